@@ -7,6 +7,7 @@
 #define HWY_TARGET_INCLUDE "kernels/gram.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/diagonals-inl.hpp"
 #include "kernels/tiles-inl.hpp"
 
 #ifndef RANKFOLD_GRAM_BLOCK
@@ -14,13 +15,12 @@
 namespace rankfold::kernels {
 namespace {
 
-/// Rows are copied this many at a time, so that they stay in the first-level cache.
-constexpr std::size_t gram_block = 64;
-
 /// An odd number of cache lines, so that a column of the block spreads over all cache sets.
 constexpr std::size_t block_stride(std::size_t k) { return padded(k) | 16U; }
 
-/// The wrapped diagonals that the widest vectors need, each a row of the workspace.
+/// The rows of the workspace that the widest vectors need: for the block, and for wrapped
+/// diagonals.
+constexpr std::size_t max_gram_block = 64;
 constexpr std::size_t max_diagonals = 9;
 
 }  // namespace
@@ -30,22 +30,10 @@ constexpr std::size_t max_diagonals = 9;
 HWY_BEFORE_NAMESPACE();
 namespace rankfold::kernels::HWY_NAMESPACE {
 
-/// A symmetric block of lanes × lanes products x_a x_b has this many distinct wrapped diagonals,
-/// so it takes that many multiplications instead of one per lane.
-constexpr std::size_t diagonals = lanes / 2 + 1;
+/// Rows are copied this many at a time, so that they stay in the first-level cache, which is larger
+/// in processors with the widest vectors.
+constexpr std::size_t gram_block = lanes == 16 ? max_gram_block : 48;
 static_assert(diagonals <= max_diagonals);
-
-/// Diagonal d is the product of x turned by these two amounts, which many diagonals share.
-constexpr std::size_t left_turn(std::size_t d) { return lanes - d % 3; }
-constexpr std::size_t right_turn(std::size_t d) { return d - d % 3; }
-
-/// Lane i of the result is lane i + turn of x, wrapping around.
-HWY_INLINE Vec turned(Vec x, std::size_t turn) {
-  if (turn % lanes == 0) return x;
-  const hn::RebindToSigned<Tag> tag;
-  const auto from = hn::Iota(tag, static_cast<int>(turn)) & hn::Set(tag, lanes - 1);
-  return hn::TableLookupLanes(x, hn::IndicesFromVec(Tag(), from));
-}
 
 /// Accumulates a Gram matrix one block of rows at a time: its symmetric blocks by wrapped
 /// diagonals, and the rest in register tiles.
@@ -58,20 +46,19 @@ struct GramPass {
   float* wrapped = block + gram_block * block_stride(sums.matrix.k);
 
   /// Copies √w_j v_j to the block, and meanwhile adds to the vector sums and the wrapped diagonals.
+  /// `starts` has the rows of this block, and from `gram_block` on those to prefetch.
   template <std::size_t width>
-  HWY_NOINLINE void gather(Range range, std::size_t column) const {
+  HWY_NOINLINE void gather(const float* const* starts, Range range, std::size_t column) const {
     constexpr std::size_t count = diagonals + 2;
     Vec totals[width * count];
     RANKFOLD_UNROLL
     for (Vec& total : totals) total = zero();
-    const Gathered from = rows;
     const Terms term = terms;
     const std::size_t stride = block_stride(sums.matrix.k);
-    const std::size_t last = from.index.size() + from.lookahead - 1;
     float* out = block + column;
-    for (std::size_t j = range.begin; j < range.end; ++j, out += stride) {
-      const float* row = from.row(j) + column;
-      const float* soon = from.row(HWY_MIN(j + gram_block, last)) + column;
+    for (std::size_t j = range.begin; j < range.end; ++j, ++starts, out += stride) {
+      const float* row = starts[0] + column;
+      const float* soon = starts[gram_block] + column;
       const Vec target = splat(term.targets != nullptr ? term.targets[j] : 0);
       const Vec root = splat(has_weights ? std::sqrt(term.weights[j]) : 1);
       RANKFOLD_UNROLL
@@ -85,8 +72,7 @@ struct GramPass {
         total[1] = has_weights ? hn::MulAdd(root, x, total[1]) : total[1] + x;
         RANKFOLD_UNROLL
         for (std::size_t d = 0; d < diagonals; ++d) {
-          total[2 + d] =
-              hn::MulAdd(turned(x, left_turn(d)), turned(x, right_turn(d)), total[2 + d]);
+          total[2 + d] = add_diagonal(x, d, total[2 + d]);
         }
       }
     }
@@ -108,11 +94,10 @@ struct GramPass {
     const std::size_t stride = sums.matrix.stride();
     RANKFOLD_UNROLL
     for (std::size_t d = 0; d < diagonals; ++d) {
-      const std::size_t distinct = 2 * d == lanes ? d : lanes;  // The middle one repeats itself.
       RANKFOLD_UNROLL
-      for (std::size_t lane = 0; lane < distinct; ++lane) {
-        const std::size_t a = (lane + left_turn(d)) % lanes;
-        const std::size_t b = (lane + right_turn(d)) % lanes;
+      for (std::size_t lane = 0; lane < lanes; ++lane) {
+        const auto [a, b] = lanes_of(d, lane);
+        if (2 * d == lanes && a > b) continue;
         corner[HWY_MIN(a, b) * stride + HWY_MAX(a, b)] += from[d * lanes + lane];
       }
     }
@@ -121,13 +106,20 @@ struct GramPass {
   void run() const {
     const std::size_t k = sums.matrix.k;
     const std::size_t stride = block_stride(k);
+    const std::size_t last = rows.index.size() + rows.lookahead - 1;
     constexpr std::size_t width = lanes == 16 ? 2 : 1;
     for (std::size_t first = 0; first < rows.index.size(); first += gram_block) {
       const Range range{first, HWY_MIN(first + gram_block, rows.index.size())};
+      const float* starts[2 * gram_block];
+      for (std::size_t j = 0; j < range.size(); ++j) {
+        starts[j] = rows.row(first + j);
+        starts[gram_block + j] = rows.row(HWY_MIN(first + gram_block + j, last));
+      }
       std::size_t column = 0;
-      for (; column + (width - 1) * lanes < k; column += width * lanes)
-        gather<width>(range, column);
-      if (column < k) gather<1>(range, column);
+      for (; column + (width - 1) * lanes < k; column += width * lanes) {
+        gather<width>(starts, range, column);
+      }
+      if (column < k) gather<1>(starts, range, column);
       for (std::size_t row = 0; diagonal_of(row) + lanes < k; row += strip) {
         multiply_strip<Mode::add>({block + row, stride, block, stride, range.size()},
                                   diagonal_of(row) + lanes, k, &sums.matrix(row, 0),
@@ -152,7 +144,9 @@ namespace rankfold::kernels {
 
 HWY_EXPORT(add_gram);
 
-std::size_t gram_workspace(std::size_t k) { return (gram_block + max_diagonals) * block_stride(k); }
+std::size_t gram_workspace(std::size_t k) {
+  return (max_gram_block + max_diagonals) * block_stride(k);
+}
 
 void add_gram(const Gathered& rows, Terms terms, const GramSums& sums, float* workspace) {
   HWY_DYNAMIC_DISPATCH(add_gram)(rows, terms, sums, workspace);
