@@ -1,5 +1,8 @@
 # Lets mpirun start more ranks than cores, quickly, as any user, with traffic on loopback only.
 file(STRINGS support/environment mpi_environment)
+# Each test names a session folder of its own below this one. Where mpiruns share a folder, one can
+# remove it while another starts.
+set(sessions OMPI_MCA_orte_tmpdir_base=${CMAKE_CURRENT_BINARY_DIR}/sessions)
 
 add_library(mpi_test_support STATIC support/mpi_test.cpp)
 target_include_directories(mpi_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
@@ -15,7 +18,7 @@ function(rankfold_mpi_tests name)
     add_test(NAME mpi.${name}.${ranks}
              COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:${name}_mpi_tests> --gtest_brief=1)
     set_tests_properties(mpi.${name}.${ranks} PROPERTIES
-                         TIMEOUT 300 LABELS mpi ENVIRONMENT "${mpi_environment}")
+                         TIMEOUT 300 LABELS mpi ENVIRONMENT "${mpi_environment};${sessions}/${name}.${ranks}")
   endforeach()
 endfunction()
 
@@ -42,6 +45,6 @@ foreach(file ${cli_tests})
   # A file whose tests were all skipped shows as skipped.
   set_tests_properties(${name} PROPERTIES
     TIMEOUT 900 LABELS cli SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "
-    ENVIRONMENT "RANKFOLD=$<TARGET_FILE:rankfold>;MPIEXEC=${MPIEXEC_EXECUTABLE};RANKFOLD_SANITIZED=${RANKFOLD_SANITIZE}")
+    ENVIRONMENT "RANKFOLD=$<TARGET_FILE:rankfold>;MPIEXEC=${MPIEXEC_EXECUTABLE};RANKFOLD_SANITIZED=${RANKFOLD_SANITIZE};${sessions}/${name}")
 endforeach()
 set_tests_properties(cli.slurm PROPERTIES RUN_SERIAL ON)

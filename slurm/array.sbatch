@@ -22,10 +22,12 @@ lambdas=(0.5 0.8 1.2 2)
 lambda=${lambdas[SLURM_ARRAY_TASK_ID]:?there are more tasks than lambdas}
 
 export OMP_NUM_THREADS=1
+# Two mpiruns on one node can remove each other's session folder, unless each job has its own.
+session=${TMPDIR:-/tmp}/ompi-job-$SLURM_JOB_ID
 # Without --kill-on-bad-exit, the other ranks would wait for ever for one that was killed.
 case ${LAUNCHER:-srun} in
   srun) launch=(srun --mpi=pmix --kill-on-bad-exit=1) ;;
-  mpirun) launch=(mpirun) ;;
+  mpirun) launch=(mpirun --mca orte_tmpdir_base "$session") ;;
   *) echo "LAUNCHER must be srun or mpirun" >&2; exit 2 ;;
 esac
 

@@ -17,10 +17,12 @@ model=${2:?give RATINGS and MODEL.h5}
 shift 2
 
 export OMP_NUM_THREADS=1
+# Two mpiruns on one node can remove each other's session folder, unless each job has its own.
+session=${TMPDIR:-/tmp}/ompi-job-$SLURM_JOB_ID
 # Without --kill-on-bad-exit, the other ranks would wait for ever for one that was killed.
 case ${LAUNCHER:-srun} in
   srun) launch=(srun --mpi=pmix --kill-on-bad-exit=1) ;;
-  mpirun) launch=(mpirun) ;;
+  mpirun) launch=(mpirun --mca orte_tmpdir_base "$session") ;;
   *) echo "LAUNCHER must be srun or mpirun" >&2; exit 2 ;;
 esac
 

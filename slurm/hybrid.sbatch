@@ -21,10 +21,12 @@ shift 2
 # srun does not inherit --cpus-per-task in every version of Slurm, and mpirun may bind all of a
 # rank's threads to one core unless told otherwise.
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}
+# Two mpiruns on one node can remove each other's session folder, unless each job has its own.
+session=${TMPDIR:-/tmp}/ompi-job-$SLURM_JOB_ID
 # Without --kill-on-bad-exit, the other ranks would wait for ever for one that was killed.
 case ${LAUNCHER:-srun} in
   srun) launch=(srun --mpi=pmix --kill-on-bad-exit=1 --cpus-per-task="$OMP_NUM_THREADS") ;;
-  mpirun) launch=(mpirun --bind-to none) ;;
+  mpirun) launch=(mpirun --mca orte_tmpdir_base "$session" --bind-to none) ;;
   *) echo "LAUNCHER must be srun or mpirun" >&2; exit 2 ;;
 esac
 

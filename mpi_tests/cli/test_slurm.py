@@ -38,6 +38,7 @@ class Job:
         program = folder / "rankfold"
         program.write_text(
             "#!/bin/sh\nhostname >>hosts\necho $$ >>pids\n"
+            'echo "$OMPI_MCA_orte_top_session_dir" >>sessions\n'
             f'sleep {delay}\nexec {shlex.quote(str(PROGRAM))} "$@"\n'
         )
         program.chmod(0o755)
@@ -153,6 +154,9 @@ def test_each_array_task_trains_its_own_lambda(submit, data, launcher):
         f"lambda-{value}.h5": local_bits(data, 5, "--lambda", value) for value in (0.5, 0.8, 1.2, 2)
     }
     assert len(set(found.values())) == 4
+    if launcher == "mpirun":
+        folders = (job.folder / "sessions").read_text().split()
+        assert len({Path(folder).parent for folder in folders}) == 4
 
 
 @with_each_launcher

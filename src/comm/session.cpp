@@ -23,6 +23,8 @@ void configure_open_mpi() {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_btl", "self", 0);
+    // All such runs would share one session folder, and remove it from under each other.
+    setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
   }
 }
 
