@@ -1,6 +1,7 @@
 """Checkpoints, signals, kills, damaged files and full disks."""
 
 import contextlib
+import glob
 import os
 import random
 import shutil
@@ -193,22 +194,26 @@ def test_kills_at_any_moment(data):
         bits(train(data.train, f"straight{i}.h5", common, model)) for i, model in enumerate(models)
     ]
     moments = {
-        "any": "**/.*.lock",
+        "any": ".model.h5.lock",
         "checkpoint": "*.checkpoints/.sweep-*.partial-*",
         "model": ".model.h5.partial-*",
     }
     interrupted = set()
-    for trial in range(int(os.environ.get("RANKFOLD_KILLS", 12))):
+    least = int(os.environ.get("RANKFOLD_KILLS", 12))
+    for trial in range(least + 60):
+        # A write can be over before the kill arrives, so go on until each moment has been hit.
+        if trial >= least and interrupted == set(moments):
+            break
         moment, which = list(moments)[trial % 3], trial // 3 % 3
         words = ["train", data.train, "-o", "model.h5", common, models[which]]
         with running(words, ranks=lottery.choice([2, 3])) as job:
             wait_until(lambda: Path("stderr.txt").read_text(), job)
             time.sleep(lottery.uniform(0, 0.1) if moment != "model" else 0)
-            wait_until(lambda pattern=moments[moment]: any(Path().glob(pattern)), job)
+            wait_until(lambda pattern=moments[moment]: glob.glob(pattern), job)
             time.sleep(lottery.uniform(0, 0.004))
             with contextlib.suppress(IndexError, ProcessLookupError):
                 os.kill(lottery.choice(ranks_of(job)), signal.SIGKILL)
-            if job.wait(60) != 0 and any(Path().glob(moments[moment])):
+            if job.wait(60) != 0 and glob.glob(moments[moment]):
                 interrupted.add(moment)
         run(words, ranks=lottery.choice([1, 2, 4]))
         assert bits("model.h5") == expected[which], trial
