@@ -69,21 +69,7 @@ def test_same_bits_on_any_ranks_threads_and_exchange(data, name):
 @pytest.mark.parametrize("name", KINDS)
 def test_same_bits_when_rows_exceed_the_budget(name):
     # Item 1 has more ratings than a batch holds, and the users fill several groups and batches.
-    run(
-        [
-            "generate",
-            "--users",
-            "2600",
-            "--items",
-            "12",
-            "--ratings",
-            "14000",
-            "--popularity",
-            "zipf",
-        ],
-        "-o",
-        "skewed.tsv",
-    )
+    run("generate", "--users 2600 --items 12 --ratings 14000 --popularity zipf", "-o", "skewed.tsv")
     assert len(by_row(ratings_in("skewed.tsv"), 1)["1"][0]) > 2048
     expected = bits(train("skewed.tsv", "one.h5", short(name, 2)))
     result = run("train", "skewed.tsv", "-o", "three.h5", short(name, 2), "--memory 1K", ranks=3)

@@ -3,12 +3,13 @@
 import contextlib
 import os
 import pty
+import re
 import subprocess
 from pathlib import Path
 
 import h5py
 import pytest
-from support import PROGRAM, bits, command, refusal, report, run, train, write_table
+from support import PROGRAM, bits, command, predictions, refusal, report, run, train, write_table
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
@@ -83,6 +84,19 @@ def test_ids_that_match_nothing_are_an_error(data):
     write_table("floats.tsv", [("1.0", "1", 3), ("2.0", "2", 4)])
     assert "none of the users in" in refusal("evaluate", model, "floats.tsv")
 
+    strangers = [(f"u{n}", f"i{n}", 3) for n in range(11)]
+    write_table("strangers.tsv", strangers)
+    assert "none of the users or items" in refusal("predict", model, "strangers.tsv", ranks=2)
+    for pairs in (strangers[:10], [*strangers, ("u0", "1", 3)]):
+        assert len(predictions(model, write_table("pairs.tsv", pairs))) == len(pairs)
+
+
+@pytest.mark.parametrize("model", ["als", "hmf", "mmmf", "implicit", "bayes"])
+def test_the_options_in_the_summary_can_be_given_again(data, model):
+    summary = run("train", data.train, "-o", "first.h5", "--factors 2 --sweeps 3 --model", model)
+    [options] = re.findall(r"^Model +(.*)", summary.stderr, re.MULTILINE)
+    assert bits(train(data.train, "again.h5", options)) == bits("first.h5")
+
 
 def test_files_of_another_kind_or_version_are_named(data):
     model = train(data.train, "model.h5", "--factors 2")
@@ -103,6 +117,12 @@ def test_awkward_paths(data):
         bits(train(data.train, folder / "a:b.h5", "--factors 2 --checkpoint-every 9", ranks=2))
         == expected
     )
+
+
+def test_a_run_without_a_launcher_shares_no_session_folder_with_others(data):
+    Path("file").touch()
+    train(data.train, "model.h5", "--factors 2", env={"OMPI_MCA_orte_tmpdir_base": "file/no"})
+    assert report("info", "model.h5")["factors"] == 2
 
 
 def test_a_config_file_supplies_what_the_command_line_does_not(data):

@@ -2,7 +2,7 @@
 
 namespace rankfold {
 
-Plan::Plan(const Settings& given) {
+Plan::Plan(const Settings& given, bool stops_early) {
   SettingsReader reader(given);
   std::vector<std::string> names;
   for (const ModelKind& kind : model_kinds()) names.push_back(kind.name);
@@ -12,7 +12,8 @@ Plan::Plan(const Settings& given) {
   schedule.sweeps = reader.count("sweeps", recipe.sweeps, 1, 10'000'000);
   if (recipe.tolerance >= 0) {
     schedule.tolerance = reader.number("tolerance", recipe.tolerance, 0, 1);
-    schedule.patience = reader.count("patience", 3, 0, 10'000'000);
+    if (stops_early || given.contains("patience"))
+      schedule.patience = reader.count("patience", 3, 0, 10'000'000);
   }
   settings = reader.resolved();
 

@@ -13,8 +13,9 @@ struct Plan {
   Schedule schedule;
   Settings settings;  ///< All of them, with the defaults that do not depend on the ratings.
 
-  /// Refuses any option that the model has no use for.
-  explicit Plan(const Settings& given);
+  /// Refuses any option that the model has no use for. Only a run that `stops_early` on validation
+  /// data gets a default --patience.
+  explicit Plan(const Settings& given, bool stops_early = false);
 
   [[nodiscard]] Feedback feedback() const {
     return recipe.takes_counts ? Feedback::counts : Feedback::ratings;

@@ -6,6 +6,9 @@
 namespace rankfold {
 namespace {
 
+/// So many pairs may all be of a new user and a new item. More are a mismatch of ids.
+constexpr Count most_newcomers = 10;
+
 std::vector<std::string> columns_for(const Traits& traits, PredictOptions options) {
   std::vector<std::string> columns{"user", "item", "prediction"};
   if (traits.samples > 0) columns.insert(columns.end(), {"median", "sd"});
@@ -54,6 +57,9 @@ void predict(const Job& job, const Path& model, const RatingsInput& pairs,
   });
   tally.finish(comm);
   if (tally.pairs() == 0) refuse("{} holds no pairs", pairs.name());
+  const Count fewest_unknown = std::min(tally.unknown(Side::users), tally.unknown(Side::items));
+  if (fewest_unknown == tally.pairs() && fewest_unknown > most_newcomers)
+    tally.refuse_mismatch(pairs.name());
   finish_table(job, table);
   tally.note(job.console);
 }

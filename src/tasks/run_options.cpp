@@ -46,8 +46,7 @@ RunOptions::RunOptions(Settings& settings, const Path& model)
 
 Workload RunOptions::workload(const RatingSummary& data, const Model& model,
                               bool reads_text) const {
-  const bool is_validated = holdout > 0 || !validation.empty();
-  return {data, model, reads_text, holdout > 0, is_validated && model.traits().samples == 0};
+  return {data, model, reads_text, holdout > 0, is_validated() && model.traits().samples == 0};
 }
 
 }  // namespace rankfold

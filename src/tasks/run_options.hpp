@@ -20,6 +20,8 @@ struct RunOptions {
   /// Takes them out of `settings`.
   RunOptions(Settings& settings, const Path& model);
 
+  [[nodiscard]] bool is_validated() const { return holdout > 0 || !validation.empty(); }
+
   [[nodiscard]] Workload workload(const RatingSummary& data, const Model& model,
                                   bool reads_text) const;
 };

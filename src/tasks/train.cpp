@@ -7,8 +7,8 @@ namespace rankfold {
 
 TrainResult train(const Job& job, TrainRequest request) {
   const RunOptions options(request.settings, request.model.path);
-  const Plan plan(request.settings);
-  if (request.settings.contains("patience") && options.holdout == 0 && options.validation.empty()) {
+  const Plan plan(request.settings, options.is_validated());
+  if (request.settings.contains("patience") && !options.is_validated()) {
     refuse("--patience needs --validation or --holdout");
   }
   TrainingJob training(job, request, options, plan);

@@ -139,7 +139,7 @@ TrainResult tune(const Job& job, TrainRequest request) {
   Settings& given = request.settings;
   const RunOptions options(given, request.model.path);
   const auto folds = take_count(given, "folds", 2, 100);
-  if (folds && (options.holdout > 0 || !options.validation.empty())) {
+  if (folds && options.is_validated()) {
     refuse("give only one of --folds, --holdout and --validation");
   }
   if (given.contains("patience"))
