@@ -106,20 +106,15 @@ struct GramPass {
   void run() const {
     const std::size_t k = sums.matrix.k;
     const std::size_t stride = block_stride(k);
-    const std::size_t last = rows.index.size() + rows.lookahead - 1;
+    const RowStarts<gram_block> starts(rows, rows.stride);
     constexpr std::size_t width = lanes == 16 ? 2 : 1;
     for (std::size_t first = 0; first < rows.index.size(); first += gram_block) {
       const Range range{first, HWY_MIN(first + gram_block, rows.index.size())};
-      const float* starts[2 * gram_block];
-      for (std::size_t j = 0; j < range.size(); ++j) {
-        starts[j] = rows.row(first + j);
-        starts[gram_block + j] = rows.row(HWY_MIN(first + gram_block + j, last));
-      }
       std::size_t column = 0;
       for (; column + (width - 1) * lanes < k; column += width * lanes) {
-        gather<width>(starts, range, column);
+        gather<width>(starts.of + first, range, column);
       }
-      if (column < k) gather<1>(starts, range, column);
+      if (column < k) gather<1>(starts.of + first, range, column);
       for (std::size_t row = 0; diagonal_of(row) + lanes < k; row += strip) {
         multiply_strip<Mode::add>({block + row, stride, block, stride, range.size()},
                                   diagonal_of(row) + lanes, k, &sums.matrix(row, 0),

@@ -25,19 +25,13 @@ enum class Fetch { all, first_half, second_half };
 /// A pass over gathered rows of `width` floats.
 template <class Width>
 struct RowPass {
-  const float* table;
-  const RowNumber* index;
-  std::size_t last;  ///< The last entry of the index that may be read.
+  const float* const* rows;
   Width width;
-
-  [[nodiscard]] HWY_INLINE const float* row(std::size_t j) const {
-    return table + index[j] * std::size_t{width};
-  }
 
   template <Fetch fetch>
   HWY_INLINE void prefetch_after(std::size_t j) const {
     const std::size_t distance = width <= 64 ? 2 * chunk : chunk;
-    const float* later = row(HWY_MIN(j + distance, last));
+    const float* later = rows[j + distance];
     const std::size_t middle = padded(width / 2);
     const std::size_t end = fetch == Fetch::first_half ? middle : width;
     for (std::size_t at = fetch == Fetch::second_half ? middle : 0; at < end; at += 16) {
@@ -45,9 +39,9 @@ struct RowPass {
     }
   }
 
-  /// Lane i is x · v_{first + i}. Lanes from `end` on repeat the last row.
+  /// Lane i is x · v_{first + i}.
   template <Fetch fetch>
-  HWY_INLINE Vec dots(std::size_t first, std::size_t end, const float* HWY_RESTRICT x) const {
+  HWY_INLINE Vec dots(std::size_t first, const float* HWY_RESTRICT x) const {
     constexpr std::size_t chains = HWY_MIN(lanes, 4);  // Enough to hide the latency of a sum.
     Vec sums[lanes];
     RANKFOLD_UNROLL
@@ -56,7 +50,7 @@ struct RowPass {
       RANKFOLD_UNROLL
       for (std::size_t i = 0; i < chains; ++i) {
         prefetch_after<fetch>(first + i);
-        v[i] = row(HWY_MIN(first + i, end - 1));
+        v[i] = rows[first + i];
         sum[i] = load(x) * load(v[i]);
       }
       for (std::size_t at = lanes; at < width; at += lanes) {
@@ -83,7 +77,7 @@ struct RowPass {
       for (std::size_t j = range.begin; j < range.end; ++j) {
         if (column == 0) prefetch_after<fetch>(j);
         const Vec c = splat(coefficient(j));
-        const float* v = row(j) + column;
+        const float* v = rows[j] + column;
         RANKFOLD_UNROLL
         for (std::size_t i = 0; i < panel; ++i) {
           if (i < vectors) totals[i] = hn::MulAdd(c, load(v + i * lanes), totals[i]);
@@ -102,8 +96,8 @@ struct RowPass {
 template <std::size_t fixed = 16, class Body>
 HWY_INLINE void with_pass(const Gathered& rows, Body body) {
   const auto run = [&]<class Width>(Width width) HWY_ATTR {
-    const std::size_t last = rows.index.size() + rows.lookahead - 1;
-    body(RowPass<Width>{rows.table, rows.index.data(), last, width});
+    const RowStarts<2 * chunk + lanes> starts(rows, width);
+    body(RowPass<Width>{starts.of, width});
   };
   if constexpr (lanes < 8 || fixed > 128) {
     run(rows.stride);
@@ -144,7 +138,7 @@ void dots(const Gathered& rows, const float* x, float* out) {
   const std::size_t size = rows.index.size();
   with_pass(rows, [=](auto pass) HWY_ATTR {
     for (std::size_t at = 0; at < size; at += lanes) {
-      store(pass.template dots<Fetch::all>(at, size, x), out + at);
+      store(pass.template dots<Fetch::all>(at, x), out + at);
     }
   });
 }
@@ -171,7 +165,7 @@ HWY_NOINLINE ResidualSums residuals_of(RowPass<Width> pass, std::size_t size, Te
     HWY_ALIGN float residuals[chunk];
     for (std::size_t at = first; at < end; at += lanes) {
       const auto is_real = hn::FirstN(Tag(), HWY_MIN(lanes, end - at));
-      const Vec score = pass.template dots<fetch>(at, end, x) + splat(offset);
+      const Vec score = pass.template dots<fetch>(at, x) + splat(offset);
       const Vec weight = terms.weights != nullptr ? load(terms.weights + at) : splat(1);
       const Vec target = terms.targets != nullptr ? load(terms.targets + at) : zero();
       const Vec residual = hn::IfThenElseZero(is_real, hn::NegMulAdd(weight, score, target));
@@ -210,7 +204,7 @@ HWY_EXPORT(add_residuals);
 
 Gathered consecutive(const float* table, std::size_t stride, std::size_t count) {
   static const auto index = [] {
-    std::array<RowNumber, max_consecutive> numbers{};
+    std::array<RowNumber, max_gathered> numbers{};
     std::iota(numbers.begin(), numbers.end(), 0);
     return numbers;
   }();

@@ -25,6 +25,21 @@ HWY_INLINE Vec load(const float* from) { return hn::Load(Tag(), from); }
 HWY_INLINE void store(Vec value, float* to) { hn::Store(value, Tag(), to); }
 HWY_INLINE float sum_of(Vec value) { return hn::GetLane(hn::SumOfLanes(Tag(), value)); }
 
+/// Where each gathered row starts, followed by `ahead` rows that are only there to be prefetched or
+/// to fill a vector. Working this out first keeps index arithmetic and bounds out of the hot loops.
+template <std::size_t ahead>
+struct RowStarts {
+  const float* of[max_gathered + ahead];
+
+  template <class Stride>
+  HWY_INLINE RowStarts(const Gathered& rows, Stride stride) {
+    const std::size_t known = rows.index.size() + HWY_MIN(rows.lookahead, ahead);
+    const RowNumber* index = rows.index.data();
+    for (std::size_t j = 0; j < known; ++j) of[j] = rows.table + index[j] * std::size_t{stride};
+    for (std::size_t j = known; j < rows.index.size() + ahead; ++j) of[j] = rows.table;
+  }
+};
+
 /// Lane i of the result is the sum of the lanes of vectors[i].
 #if HWY_TARGET == HWY_AVX2
 HWY_INLINE Vec sums_of(const Vec* vectors) {

@@ -9,7 +9,7 @@ namespace rankfold {
 
 /// A row update sees its ratings in blocks of this many, however the fixed rows reach this rank.
 /// That is why every kind of exchange gives the same bits.
-inline constexpr std::size_t block_length = kernels::max_consecutive;
+inline constexpr std::size_t block_length = kernels::max_gathered;
 
 /// Consecutive ratings of one row, with the fixed rows that they point to.
 struct Block {

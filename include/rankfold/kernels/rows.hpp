@@ -14,7 +14,9 @@ namespace rankfold::kernels {
 
 constexpr std::size_t padded(std::size_t floats) { return round_up(floats, 16); }
 
-/// The rows v_j = table[index[j]] of a table of factor rows.
+inline constexpr std::size_t max_gathered = 1024;
+
+/// The rows v_j = table[index[j]] of a table of factor rows: at most max_gathered of them.
 struct Gathered {
   const float* table = nullptr;
   std::size_t stride = 0;  ///< Floats from one row to the next: padded(k).
@@ -24,9 +26,7 @@ struct Gathered {
   [[nodiscard]] const float* row(std::size_t j) const { return table + index.data()[j] * stride; }
 };
 
-inline constexpr std::size_t max_consecutive = 1024;
-
-/// The first `count` rows of a table, at most max_consecutive.
+/// The first `count` rows of a table.
 Gathered consecutive(const float* table, std::size_t stride, std::size_t count);
 
 float dot(const float* x, const float* y, std::size_t stride);

@@ -68,7 +68,7 @@ class Kernels : public testing::TestWithParam<std::string> {
 
 TEST_P(Kernels, PassesOverRows) {
   for (const std::size_t k : factor_counts) {
-    for (const std::size_t n : {1, 5, 16, 75}) {
+    for (const std::size_t n : {1, 5, 16, 75, 1023, 1024}) {
       SCOPED_TRACE(testing::Message() << "k " << k << ", n " << n);
       const Rows rows = draw_rows(n, k);
       const auto x = draw(k);
@@ -80,7 +80,8 @@ TEST_P(Kernels, PassesOverRows) {
       dots(rows.gathered, x.data(), out.data());
       expect_close(out.data(), products);
       EXPECT_NEAR(totals(targets.data(), n).sum, t.sum(), 1e-4);
-      EXPECT_NEAR(totals(targets.data(), n).squares, t.squaredNorm(), 1e-4);
+      EXPECT_NEAR(totals(targets.data(), n).squares, t.squaredNorm(),
+                  1e-5 * (10 + t.squaredNorm()));
 
       Buffer<float> sum = x;
       add_combination(rows.gathered, targets.data(), sum.data());
