@@ -106,15 +106,19 @@ struct GramPass {
   void run() const {
     const std::size_t k = sums.matrix.k;
     const std::size_t stride = block_stride(k);
-    const RowStarts<gram_block> starts(rows, rows.stride);
+    const PaddedIndex<gram_block> index(rows);
     constexpr std::size_t width = lanes == 16 ? 2 : 1;
     for (std::size_t first = 0; first < rows.index.size(); first += gram_block) {
       const Range range{first, HWY_MIN(first + gram_block, rows.index.size())};
+      const float* starts[2 * gram_block];
+      for (std::size_t j = 0; j < gram_block + range.size(); ++j) {
+        starts[j] = rows.table + index.data()[first + j] * rows.stride;
+      }
       std::size_t column = 0;
       for (; column + (width - 1) * lanes < k; column += width * lanes) {
-        gather<width>(starts.of + first, range, column);
+        gather<width>(starts, range, column);
       }
-      if (column < k) gather<1>(starts.of + first, range, column);
+      if (column < k) gather<1>(starts, range, column);
       for (std::size_t row = 0; diagonal_of(row) + lanes < k; row += strip) {
         multiply_strip<Mode::add>({block + row, stride, block, stride, range.size()},
                                   diagonal_of(row) + lanes, k, &sums.matrix(row, 0),

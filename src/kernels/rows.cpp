@@ -18,6 +18,10 @@ namespace rankfold::kernels::HWY_NAMESPACE {
 constexpr std::size_t chunk = 16;
 static_assert(chunk % lanes == 0);
 
+/// How many rows ahead a narrow row is prefetched. Any further, and rows evict each other from the
+/// first-level cache before they are used.
+constexpr std::size_t prefetch_distance = 24;
+
 /// The share of a later row that a loop prefetches with each row. Prefetches that come in a burst
 /// stall the core, so where two loops take turns, each asks for half.
 enum class Fetch { all, first_half, second_half };
@@ -25,13 +29,18 @@ enum class Fetch { all, first_half, second_half };
 /// A pass over gathered rows of `width` floats.
 template <class Width>
 struct RowPass {
-  const float* const* rows;
+  const float* table;
+  const RowNumber* index;
   Width width;
+
+  [[nodiscard]] HWY_INLINE const float* row(std::size_t j) const {
+    return table + index[j] * std::size_t{width};
+  }
 
   template <Fetch fetch>
   HWY_INLINE void prefetch_after(std::size_t j) const {
-    const std::size_t distance = width <= 64 ? 2 * chunk : chunk;
-    const float* later = rows[j + distance];
+    const std::size_t distance = width <= 64 ? prefetch_distance : chunk;
+    const float* later = row(j + distance);
     const std::size_t middle = padded(width / 2);
     const std::size_t end = fetch == Fetch::first_half ? middle : width;
     for (std::size_t at = fetch == Fetch::second_half ? middle : 0; at < end; at += 16) {
@@ -50,7 +59,7 @@ struct RowPass {
       RANKFOLD_UNROLL
       for (std::size_t i = 0; i < chains; ++i) {
         prefetch_after<fetch>(first + i);
-        v[i] = rows[first + i];
+        v[i] = row(first + i);
         sum[i] = load(x) * load(v[i]);
       }
       for (std::size_t at = lanes; at < width; at += lanes) {
@@ -77,7 +86,7 @@ struct RowPass {
       for (std::size_t j = range.begin; j < range.end; ++j) {
         if (column == 0) prefetch_after<fetch>(j);
         const Vec c = splat(coefficient(j));
-        const float* v = rows[j] + column;
+        const float* v = row(j) + column;
         RANKFOLD_UNROLL
         for (std::size_t i = 0; i < panel; ++i) {
           if (i < vectors) totals[i] = hn::MulAdd(c, load(v + i * lanes), totals[i]);
@@ -96,8 +105,8 @@ struct RowPass {
 template <std::size_t fixed = 16, class Body>
 HWY_INLINE void with_pass(const Gathered& rows, Body body) {
   const auto run = [&]<class Width>(Width width) HWY_ATTR {
-    const RowStarts<2 * chunk + lanes> starts(rows, width);
-    body(RowPass<Width>{starts.of, width});
+    const PaddedIndex<prefetch_distance + lanes> index(rows);
+    body(RowPass<Width>{rows.table, index.data(), width});
   };
   if constexpr (lanes < 8 || fixed > 128) {
     run(rows.stride);

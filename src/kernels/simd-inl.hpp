@@ -8,6 +8,8 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
+
 #include "rankfold/kernels/rows.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -25,19 +27,24 @@ HWY_INLINE Vec load(const float* from) { return hn::Load(Tag(), from); }
 HWY_INLINE void store(Vec value, float* to) { hn::Store(value, Tag(), to); }
 HWY_INLINE float sum_of(Vec value) { return hn::GetLane(hn::SumOfLanes(Tag(), value)); }
 
-/// Where each gathered row starts, followed by `ahead` rows that are only there to be prefetched or
-/// to fill a vector. Working this out first keeps index arithmetic and bounds out of the hot loops.
+/// The index of gathered rows, which may be read `ahead` entries past its end, to prefetch or to
+/// fill a vector. That keeps bounds out of the hot loops.
 template <std::size_t ahead>
-struct RowStarts {
-  const float* of[max_gathered + ahead];
-
-  template <class Stride>
-  HWY_INLINE RowStarts(const Gathered& rows, Stride stride) {
-    const std::size_t known = rows.index.size() + HWY_MIN(rows.lookahead, ahead);
-    const RowNumber* index = rows.index.data();
-    for (std::size_t j = 0; j < known; ++j) of[j] = rows.table + index[j] * std::size_t{stride};
-    for (std::size_t j = known; j < rows.index.size() + ahead; ++j) of[j] = rows.table;
+class PaddedIndex {
+ public:
+  HWY_INLINE explicit PaddedIndex(const Gathered& rows) : entries_(rows.index.data()) {
+    if (rows.lookahead >= ahead) return;
+    std::fill_n(std::copy_n(entries_, rows.index.size(), copy_), ahead, 0);
+    entries_ = copy_;
   }
+  PaddedIndex(const PaddedIndex&) = delete;
+  PaddedIndex& operator=(const PaddedIndex&) = delete;
+
+  [[nodiscard]] const RowNumber* data() const { return entries_; }
+
+ private:
+  const RowNumber* entries_;
+  RowNumber copy_[max_gathered + ahead];
 };
 
 /// Lane i of the result is the sum of the lanes of vectors[i].

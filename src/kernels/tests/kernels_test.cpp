@@ -44,12 +44,15 @@ class Kernels : public testing::TestWithParam<std::string> {
   };
 
   Rows draw_rows(std::size_t count, std::size_t k) {
-    Rows rows{
-        Buffer<float>(200 * padded(k)), std::vector<RowNumber>(count + 3), MatrixXd(count, k), {}};
+    const std::size_t lookahead = random.below(80);
+    Rows rows{Buffer<float>(200 * padded(k)),
+              std::vector<RowNumber>(count + lookahead),
+              MatrixXd(count, k),
+              {}};
     for (std::size_t row = 0; row < 200; ++row)
       std::ranges::copy(draw(k), &rows.table[row * padded(k)]);
     for (RowNumber& row : rows.index) row = random.below(200);
-    rows.gathered = {rows.table.data(), padded(k), std::span(rows.index).first(count), 3};
+    rows.gathered = {rows.table.data(), padded(k), std::span(rows.index).first(count), lookahead};
     for (Index j = 0; j < rows.matrix.rows(); ++j)
       rows.matrix.row(j) = wide(rows.gathered.row(j), k);
     return rows;
