@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -95,6 +96,8 @@ def train(
     name: str = "model",
 ) -> Trained:
     model, log = WORK / f"{name}.h5", WORK / "log.jsonl"
+    # What an interrupted benchmark left would be resumed, or refused.
+    shutil.rmtree(f"{model}.checkpoints", ignore_errors=True)
     run = execute(
         PROGRAM,
         command,
