@@ -83,8 +83,7 @@ TEST_P(Kernels, PassesOverRows) {
       dots(rows.gathered, x.data(), out.data());
       expect_close(out.data(), products);
       EXPECT_NEAR(totals(targets.data(), n).sum, t.sum(), 1e-4);
-      EXPECT_NEAR(totals(targets.data(), n).squares, t.squaredNorm(),
-                  1e-5 * (10 + t.squaredNorm()));
+      EXPECT_NEAR(totals(targets.data(), n).squares, t.squaredNorm(), n < 100 ? 1e-4 : 1e-3);
 
       Buffer<float> sum = x;
       add_combination(rows.gathered, targets.data(), sum.data());
