@@ -88,6 +88,12 @@ class Trained:
         return report("evaluate", self.model, test, *options)
 
 
+def model_path(name: str) -> Path:
+    """Clears the checkpoints of an interrupted benchmark, which would be resumed or refused."""
+    shutil.rmtree(WORK / f"{name}.h5.checkpoints", ignore_errors=True)
+    return WORK / f"{name}.h5"
+
+
 def train(
     ratings: Path,
     *options: object,
@@ -95,9 +101,7 @@ def train(
     command: str = "train",
     name: str = "model",
 ) -> Trained:
-    model, log = WORK / f"{name}.h5", WORK / "log.jsonl"
-    # What an interrupted benchmark left would be resumed, or refused.
-    shutil.rmtree(f"{model}.checkpoints", ignore_errors=True)
+    model, log = model_path(name), WORK / "log.jsonl"
     run = execute(
         PROGRAM,
         command,
