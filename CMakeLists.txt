@@ -20,7 +20,8 @@ if(RANKFOLD_TESTS)
 endif()
 
 # In dependency order: a module may use only those before it.
-foreach(module core kernels comm io dist engine models tasks cli api)
+foreach(module core kernels comm platform data solvers exchange models formats inference training
+               tasks api cli)
   add_subdirectory(src/${module})
 endforeach()
 

@@ -1,6 +1,6 @@
 find_package(benchmark CONFIG REQUIRED)
 
 add_executable(kernel_benchmarks kernels.cpp fma_peak.cpp)
-target_include_directories(kernel_benchmarks PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(kernel_benchmarks PRIVATE .)
 target_link_libraries(kernel_benchmarks PRIVATE rankfold_kernels hwy::hwy benchmark::benchmark_main)
 set_target_properties(kernel_benchmarks PROPERTIES UNITY_BUILD OFF)

@@ -2,10 +2,10 @@
 
 #include <benchmark/benchmark.h>
 
-#include "rankfold/core/buffer.hpp"
-#include "rankfold/core/random.hpp"
-#include "rankfold/kernels/matrix.hpp"
-#include "rankfold/kernels/normal.hpp"
+#include "core/buffer.hpp"
+#include "core/random.hpp"
+#include "kernels/matrix.hpp"
+#include "kernels/normal.hpp"
 
 namespace rankfold::kernels {
 namespace {

@@ -5,8 +5,8 @@ file(STRINGS support/environment mpi_environment)
 set(sessions OMPI_MCA_orte_tmpdir_base=${CMAKE_CURRENT_BINARY_DIR}/sessions)
 
 add_library(mpi_test_support STATIC support/mpi_test.cpp)
-target_include_directories(mpi_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(mpi_test_support PUBLIC rankfold_io GTest::gmock rapidcheck PRIVATE MPI::MPI_CXX)
+target_include_directories(mpi_test_support PUBLIC .)
+target_link_libraries(mpi_test_support PUBLIC rankfold_platform GTest::gmock rapidcheck PRIVATE MPI::MPI_CXX)
 target_compile_options(mpi_test_support PUBLIC -O1)
 
 # rankfold_mpi_tests(NAME SOURCES file... [LINK target...]): one program, run at each rank count.
@@ -23,7 +23,7 @@ function(rankfold_mpi_tests name)
 endfunction()
 
 rankfold_mpi_tests(engine SOURCES comm_test.cpp engine_test.cpp
-                   LINK rankfold_models HDF5::HDF5 MPI::MPI_CXX)
+                   LINK rankfold_hdf5 HDF5::HDF5 MPI::MPI_CXX)
 add_subdirectory(text)
 
 # The tests in cli/ run the program as users do. Debian's modules belong to its own interpreter,

@@ -1,10 +1,10 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "io/hdf5_support.hpp"
-#include "rankfold/comm/native.hpp"
-#include "rankfold/comm/router.hpp"
-#include "rankfold/core/error.hpp"
+#include "comm/native.hpp"
+#include "comm/router.hpp"
+#include "core/error.hpp"
+#include "formats/hdf5/hdf5_support.hpp"
 #include "support/mpi_test.hpp"
 
 namespace rankfold::test {

@@ -1,12 +1,12 @@
 #include <map>
 #include <numeric>
 
+#include "core/hash.hpp"
+#include "core/id_table.hpp"
+#include "core/parallel.hpp"
+#include "data/holdout.hpp"
+#include "data/ratings_builder.hpp"
 #include "models/bayes/rated_prior.hpp"
-#include "rankfold/core/hash.hpp"
-#include "rankfold/core/id_table.hpp"
-#include "rankfold/core/parallel.hpp"
-#include "rankfold/dist/holdout.hpp"
-#include "rankfold/dist/ratings_builder.hpp"
 #include "support/mpi_test.hpp"
 
 namespace rankfold::test {

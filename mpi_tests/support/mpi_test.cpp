@@ -4,8 +4,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "rankfold/comm/native.hpp"
-#include "rankfold/comm/session.hpp"
+#include "comm/native.hpp"
+#include "comm/session.hpp"
 
 namespace rankfold::test {
 namespace {

@@ -6,8 +6,8 @@
 #include <functional>
 #include <string>
 
-#include "rankfold/comm/communicator.hpp"
-#include "rankfold/io/files.hpp"
+#include "comm/communicator.hpp"
+#include "platform/files.hpp"
 
 namespace rankfold::test {
 

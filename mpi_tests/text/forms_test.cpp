@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "rankfold/core/units.hpp"
+#include "core/units.hpp"
 #include "text/reading.hpp"
 
 namespace rankfold::test {

@@ -1,7 +1,7 @@
 #include "text/reading.hpp"
 
 #define ZLIB_CONST
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 namespace rankfold::test {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "rankfold/io/text_reader.hpp"
+#include "formats/text/text_reader.hpp"
 #include "support/mpi_test.hpp"
 
 namespace rankfold::test {

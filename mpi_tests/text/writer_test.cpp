@@ -1,10 +1,10 @@
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rapidcheck.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "rankfold/io/table_writer.hpp"
+#include "formats/text/table_writer.hpp"
 #include "text/reading.hpp"
 
 namespace rankfold::test {

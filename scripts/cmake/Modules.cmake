@@ -25,12 +25,28 @@ if(RANKFOLD_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# rankfold_module(NAME SOURCES file... [PUBLIC target...] [PRIVATE target...])
+# rankfold_module(NAME [PUBLIC target...] [PRIVATE target...] [EXCEPT file...])
+#
+# Makes a library of the sources in this folder and below, except tests and other modules. Its
+# headers are found through a link in a folder of their own, so a target sees only the headers of
+# the modules that it links, and an include against the direction does not compile.
 function(rankfold_module name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
-  add_library(rankfold_${name} STATIC ${ARG_SOURCES})
-  target_include_directories(rankfold_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include
-                                              PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE;EXCEPT" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  get_directory_property(inner_modules SUBDIRECTORIES)
+  foreach(folder tests ${inner_modules})
+    cmake_path(GET folder FILENAME folder)
+    list(FILTER sources EXCLUDE REGEX "^${folder}/")
+  endforeach()
+  list(REMOVE_ITEM sources "" ${ARG_EXCEPT})
+  add_library(rankfold_${name} STATIC ${sources})
+
+  set(view ${PROJECT_BINARY_DIR}/modules/${name}/src)
+  file(RELATIVE_PATH place ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
+  cmake_path(GET place PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${view}/${parent})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${place} SYMBOLIC)
+  target_include_directories(rankfold_${name} PUBLIC ${view} ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(rankfold_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
@@ -41,7 +57,6 @@ function(rankfold_unit_tests name)
   endif()
   cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})
   add_executable(${name}_tests ${ARG_SOURCES})
-  target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name}_tests PRIVATE rankfold_${name} GTest::gmock_main rapidcheck ${ARG_LINK})
   target_compile_options(${name}_tests PRIVATE -O1)
   add_test(NAME unit.${name} COMMAND ${name}_tests --gtest_brief=1)

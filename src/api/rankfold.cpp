@@ -3,12 +3,12 @@
 #include <cmath>
 #include <exception>
 
-#include "rankfold/comm/native.hpp"
-#include "rankfold/comm/router.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/id_table.hpp"
-#include "rankfold/dist/ratings_builder.hpp"
-#include "rankfold/tasks/train.hpp"
+#include "comm/native.hpp"
+#include "comm/router.hpp"
+#include "core/error.hpp"
+#include "core/id_table.hpp"
+#include "data/ratings_builder.hpp"
+#include "tasks/train.hpp"
 
 namespace rankfold {
 namespace {

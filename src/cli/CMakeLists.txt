@@ -1,15 +1,10 @@
-rankfold_module(cli
-  SOURCES command.cpp evaluate.cpp export.cpp fold_in.cpp generate.cpp info.cpp predict.cpp
-          prepare.cpp recommend.cpp similar.cpp split.cpp train.cpp tune.cpp
-  PUBLIC rankfold_tasks)
+rankfold_module(cli PUBLIC rankfold_tasks EXCEPT main.cpp parser.cpp reference.cpp)
 
 add_executable(rankfold main.cpp parser.cpp)
-target_include_directories(rankfold PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(rankfold PRIVATE rankfold_cli CLI11::CLI11)
 set_target_properties(rankfold PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_executable(rankfold_reference reference.cpp)
-target_include_directories(rankfold_reference PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(rankfold_reference PRIVATE rankfold_cli)
 set(reference_files ${PROJECT_BINARY_DIR}/rankfold.1 ${PROJECT_BINARY_DIR}/rankfold.bash)
 add_custom_command(OUTPUT ${reference_files} COMMAND rankfold_reference ${reference_files}

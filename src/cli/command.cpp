@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
 
-#include "rankfold/core/error.hpp"
+#include "core/error.hpp"
 
 namespace rankfold::cli {
 

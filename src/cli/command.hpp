@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "rankfold/dist/ratings_file.hpp"
-#include "rankfold/tasks/job.hpp"
-#include "rankfold/tasks/use_model.hpp"
+#include "formats/hdf5/ratings_file.hpp"
+#include "tasks/job.hpp"
+#include "tasks/use_model.hpp"
 
 namespace rankfold::cli {
 

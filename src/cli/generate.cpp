@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/tasks/data.hpp"
+#include "core/error.hpp"
+#include "tasks/data.hpp"
 
 namespace rankfold::cli {
 namespace {

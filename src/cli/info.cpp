@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "rankfold/tasks/data.hpp"
+#include "tasks/data.hpp"
 
 namespace rankfold::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include <csignal>
 
 #include "cli/parser.hpp"
-#include "rankfold/comm/session.hpp"
-#include "rankfold/engine/stop.hpp"
+#include "comm/session.hpp"
+#include "training/stop.hpp"
 
 int main(int argc, char** argv) {
   using namespace rankfold;

@@ -4,8 +4,8 @@
 
 #include <CLI/CLI.hpp>
 
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/record.hpp"
+#include "core/error.hpp"
+#include "core/record.hpp"
 
 namespace rankfold::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "cli/command.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/tasks/data.hpp"
+#include "core/error.hpp"
+#include "tasks/data.hpp"
 
 namespace rankfold::cli {
 namespace {

@@ -1,8 +1,8 @@
-#include "rankfold/tasks/train.hpp"
+#include "tasks/train.hpp"
 
 #include "cli/command.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/models/registry.hpp"
+#include "core/error.hpp"
+#include "models/registry.hpp"
 
 namespace rankfold::cli {
 namespace {

@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "rankfold/tasks/train.hpp"
+#include "tasks/train.hpp"
 
 namespace rankfold::cli {
 namespace {

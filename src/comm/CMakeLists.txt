@@ -1,4 +1,1 @@
-rankfold_module(comm
-  SOURCES communicator.cpp resources.cpp router.cpp session.cpp
-  PUBLIC rankfold_core
-  PRIVATE MPI::MPI_CXX)
+rankfold_module(comm PUBLIC rankfold_core PRIVATE MPI::MPI_CXX)

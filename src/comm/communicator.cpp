@@ -1,12 +1,12 @@
-#include "rankfold/comm/communicator.hpp"
+#include "comm/communicator.hpp"
 
 #include <cstdlib>
 #include <cstring>
 #include <optional>
 
-#include "rankfold/comm/native.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/units.hpp"
+#include "comm/native.hpp"
+#include "core/error.hpp"
+#include "core/units.hpp"
 
 namespace rankfold {
 

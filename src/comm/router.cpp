@@ -1,4 +1,4 @@
-#include "rankfold/comm/router.hpp"
+#include "comm/router.hpp"
 
 #include <numeric>
 

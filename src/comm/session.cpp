@@ -1,12 +1,12 @@
-#include "rankfold/comm/session.hpp"
+#include "comm/session.hpp"
 
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
 
-#include "rankfold/comm/native.hpp"
-#include "rankfold/core/units.hpp"
+#include "comm/native.hpp"
+#include "core/units.hpp"
 
 namespace rankfold {
 namespace {

@@ -1,4 +1,4 @@
-#include "rankfold/core/buffer.hpp"
+#include "core/buffer.hpp"
 
 #include <sys/mman.h>
 
@@ -6,7 +6,7 @@
 #include <memory>
 #include <new>
 
-#include "rankfold/core/types.hpp"
+#include "core/types.hpp"
 
 namespace rankfold::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "rankfold/core/exact_sum.hpp"
+#include "core/exact_sum.hpp"
 
 #include <bit>
 #include <cmath>

@@ -1,11 +1,11 @@
-#include "rankfold/core/hash.hpp"
+#include "core/hash.hpp"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <atomic>
 
-#include "rankfold/core/parallel.hpp"
+#include "core/parallel.hpp"
 
 namespace rankfold {
 namespace {

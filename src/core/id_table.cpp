@@ -1,11 +1,11 @@
-#include "rankfold/core/id_table.hpp"
+#include "core/id_table.hpp"
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <utility>
 
-#include "rankfold/core/hash.hpp"
+#include "core/hash.hpp"
 
 namespace rankfold {
 namespace {

@@ -1,4 +1,4 @@
-#include "rankfold/core/parallel.hpp"
+#include "core/parallel.hpp"
 
 #include <omp.h>
 

@@ -1,4 +1,4 @@
-#include "rankfold/core/partition.hpp"
+#include "core/partition.hpp"
 
 #include <numeric>
 

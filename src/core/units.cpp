@@ -1,10 +1,10 @@
-#include "rankfold/core/units.hpp"
+#include "core/units.hpp"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <absl/time/time.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

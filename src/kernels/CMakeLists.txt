@@ -1,5 +1,4 @@
 rankfold_module(kernels
-  SOURCES gram.cpp hinge.cpp instruction_set.cpp matrix.cpp normal.cpp rows.cpp sort.cpp
   PUBLIC rankfold_core
   PRIVATE hwy::hwy hwy::hwy_contrib)
 # Highway compiles a file once for each instruction set, by having it include itself.

@@ -1,7 +1,7 @@
 #include <cmath>
 
+#include "kernels/matrix.hpp"
 #include "kernels/targets.hpp"
-#include "rankfold/kernels/matrix.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gram.cpp"

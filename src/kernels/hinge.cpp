@@ -1,4 +1,4 @@
-#include "rankfold/kernels/hinge.hpp"
+#include "kernels/hinge.hpp"
 
 #include "kernels/targets.hpp"
 

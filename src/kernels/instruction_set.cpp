@@ -1,7 +1,7 @@
-#include "rankfold/kernels/instruction_set.hpp"
+#include "kernels/instruction_set.hpp"
 
+#include "core/error.hpp"
 #include "kernels/targets.hpp"
-#include "rankfold/core/error.hpp"
 
 // After targets.hpp.
 #include <fmt/format.h>

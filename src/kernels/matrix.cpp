@@ -1,4 +1,4 @@
-#include "rankfold/kernels/matrix.hpp"
+#include "kernels/matrix.hpp"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "rankfold/kernels/normal.hpp"
+#include "kernels/normal.hpp"
 
 #include "kernels/targets.hpp"
 

@@ -1,4 +1,4 @@
-#include "rankfold/kernels/rows.hpp"
+#include "kernels/rows.hpp"
 
 #include <numeric>
 

@@ -10,7 +10,7 @@
 
 #include <algorithm>
 
-#include "rankfold/kernels/rows.hpp"
+#include "kernels/rows.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace rankfold::kernels::HWY_NAMESPACE {

@@ -1,4 +1,4 @@
-#include "rankfold/kernels/sort.hpp"
+#include "kernels/sort.hpp"
 
 #include <hwy/contrib/sort/vqsort.h>
 

@@ -1,4 +1,4 @@
-#include "rankfold/models/registry.hpp"
+#include "models/registry.hpp"
 
 namespace rankfold {
 

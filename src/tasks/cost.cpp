@@ -1,13 +1,13 @@
 #include "tasks/cost.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
-#include "rankfold/core/hash.hpp"
-#include "rankfold/core/parallel.hpp"
-#include "rankfold/core/units.hpp"
-#include "rankfold/dist/ratings_builder.hpp"
+#include "core/hash.hpp"
+#include "core/parallel.hpp"
+#include "core/units.hpp"
+#include "data/ratings_builder.hpp"
 
 namespace rankfold {
 namespace {

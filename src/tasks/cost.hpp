@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "rankfold/dist/ratings.hpp"
-#include "rankfold/engine/model.hpp"
+#include "data/ratings.hpp"
+#include "models/model.hpp"
 
 namespace rankfold {
 

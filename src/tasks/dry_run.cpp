@@ -1,14 +1,14 @@
 #include <cmath>
 
-#include "rankfold/comm/resources.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/hash.hpp"
-#include "rankfold/core/units.hpp"
-#include "rankfold/tasks/train.hpp"
+#include "core/error.hpp"
+#include "core/hash.hpp"
+#include "core/units.hpp"
+#include "platform/resources.hpp"
 #include "tasks/cost.hpp"
 #include "tasks/plan.hpp"
 #include "tasks/report.hpp"
 #include "tasks/run_options.hpp"
+#include "tasks/train.hpp"
 
 namespace rankfold {
 namespace {

@@ -2,8 +2,8 @@
 #include <numbers>
 #include <numeric>
 
-#include "rankfold/comm/router.hpp"
-#include "rankfold/core/error.hpp"
+#include "comm/router.hpp"
+#include "core/error.hpp"
 #include "tasks/lists.hpp"
 #include "tasks/messages.hpp"
 #include "tasks/predictor.hpp"

@@ -1,9 +1,9 @@
 #include <cmath>
 
-#include "rankfold/core/error.hpp"
-#include "rankfold/tasks/use_model.hpp"
+#include "core/error.hpp"
 #include "tasks/messages.hpp"
 #include "tasks/stored_model.hpp"
+#include "tasks/use_model.hpp"
 
 namespace rankfold {
 namespace {

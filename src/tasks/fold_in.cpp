@@ -1,13 +1,13 @@
 #include <cmath>
 
-#include "rankfold/comm/router.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/units.hpp"
-#include "rankfold/dist/ratings_builder.hpp"
-#include "rankfold/dist/row_fetch.hpp"
-#include "rankfold/tasks/use_model.hpp"
+#include "comm/router.hpp"
+#include "core/error.hpp"
+#include "core/units.hpp"
+#include "data/ratings_builder.hpp"
+#include "exchange/row_fetch.hpp"
 #include "tasks/messages.hpp"
 #include "tasks/stored_model.hpp"
+#include "tasks/use_model.hpp"
 
 namespace rankfold {
 namespace {

@@ -4,14 +4,14 @@
 #include <numbers>
 #include <numeric>
 
-#include "rankfold/comm/router.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/id_table.hpp"
-#include "rankfold/core/parallel.hpp"
-#include "rankfold/core/random.hpp"
-#include "rankfold/core/units.hpp"
-#include "rankfold/dist/ratings_builder.hpp"
-#include "rankfold/tasks/data.hpp"
+#include "comm/router.hpp"
+#include "core/error.hpp"
+#include "core/id_table.hpp"
+#include "core/parallel.hpp"
+#include "core/random.hpp"
+#include "core/units.hpp"
+#include "data/ratings_builder.hpp"
+#include "tasks/data.hpp"
 #include "tasks/messages.hpp"
 
 namespace rankfold {

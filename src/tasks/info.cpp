@@ -1,5 +1,5 @@
-#include "rankfold/core/record.hpp"
-#include "rankfold/tasks/data.hpp"
+#include "core/record.hpp"
+#include "tasks/data.hpp"
 #include "tasks/report.hpp"
 #include "tasks/stored_model.hpp"
 

@@ -1,10 +1,10 @@
-#include "rankfold/tasks/job.hpp"
+#include "tasks/job.hpp"
 
-#include "rankfold/comm/resources.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/parallel.hpp"
-#include "rankfold/core/units.hpp"
-#include "rankfold/kernels/instruction_set.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
+#include "core/units.hpp"
+#include "kernels/instruction_set.hpp"
+#include "platform/resources.hpp"
 
 namespace rankfold {
 namespace {

@@ -1,6 +1,6 @@
 #include "tasks/line_search.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

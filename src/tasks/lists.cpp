@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-#include "rankfold/comm/router.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/units.hpp"
-#include "rankfold/dist/row_fetch.hpp"
-#include "rankfold/kernels/matrix.hpp"
+#include "comm/router.hpp"
+#include "core/error.hpp"
+#include "core/units.hpp"
+#include "exchange/row_fetch.hpp"
+#include "kernels/matrix.hpp"
 
 namespace rankfold {
 namespace {

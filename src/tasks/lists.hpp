@@ -2,9 +2,9 @@
 
 // What recommend, similar and evaluate share: which items may be listed, and how they are scored.
 
-#include "rankfold/engine/ranker.hpp"
-#include "rankfold/tasks/use_model.hpp"
+#include "inference/ranker.hpp"
 #include "tasks/stored_model.hpp"
+#include "tasks/use_model.hpp"
 
 namespace rankfold {
 

@@ -1,7 +1,7 @@
 #include "tasks/messages.hpp"
 
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/units.hpp"
+#include "core/error.hpp"
+#include "core/units.hpp"
 
 namespace rankfold {
 

@@ -2,9 +2,9 @@
 
 // What several commands say.
 
-#include "rankfold/dist/ratings_file.hpp"
-#include "rankfold/io/table_writer.hpp"
-#include "rankfold/tasks/job.hpp"
+#include "formats/ratings_input.hpp"
+#include "formats/text/table_writer.hpp"
+#include "tasks/job.hpp"
 
 namespace rankfold {
 

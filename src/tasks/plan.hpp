@@ -1,8 +1,8 @@
 #pragma once
 
-#include "rankfold/dist/ratings_file.hpp"
-#include "rankfold/engine/trainer.hpp"
-#include "rankfold/models/registry.hpp"
+#include "formats/ratings_input.hpp"
+#include "models/registry.hpp"
+#include "training/trainer.hpp"
 
 namespace rankfold {
 

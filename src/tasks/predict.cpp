@@ -1,7 +1,7 @@
-#include "rankfold/core/error.hpp"
-#include "rankfold/tasks/use_model.hpp"
+#include "core/error.hpp"
 #include "tasks/messages.hpp"
 #include "tasks/predictor.hpp"
+#include "tasks/use_model.hpp"
 
 namespace rankfold {
 namespace {

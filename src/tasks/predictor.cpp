@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "rankfold/comm/router.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/parallel.hpp"
-#include "rankfold/dist/row_fetch.hpp"
+#include "comm/router.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
+#include "exchange/row_fetch.hpp"
 
 namespace rankfold {
 namespace {

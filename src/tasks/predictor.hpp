@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "rankfold/tasks/job.hpp"
+#include "tasks/job.hpp"
 #include "tasks/stored_model.hpp"
 
 namespace rankfold {

@@ -1,4 +1,4 @@
-#include "rankfold/tasks/data.hpp"
+#include "tasks/data.hpp"
 #include "tasks/messages.hpp"
 
 namespace rankfold {

@@ -1,8 +1,8 @@
 #include <numeric>
 
-#include "rankfold/comm/router.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/units.hpp"
+#include "comm/router.hpp"
+#include "core/error.hpp"
+#include "core/units.hpp"
 #include "tasks/lists.hpp"
 #include "tasks/messages.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "rankfold/io/console.hpp"
+#include "platform/console.hpp"
 
 namespace rankfold {
 

@@ -1,7 +1,7 @@
 #include "tasks/run_options.hpp"
 
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/units.hpp"
+#include "core/error.hpp"
+#include "core/units.hpp"
 
 namespace rankfold {
 namespace {

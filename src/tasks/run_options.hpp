@@ -1,9 +1,9 @@
 #pragma once
 
-#include "rankfold/engine/stop.hpp"
-#include "rankfold/io/files.hpp"
-#include "rankfold/tasks/job.hpp"
+#include "platform/files.hpp"
 #include "tasks/cost.hpp"
+#include "tasks/job.hpp"
+#include "training/stop.hpp"
 
 namespace rankfold {
 

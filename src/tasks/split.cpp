@@ -1,11 +1,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "rankfold/comm/router.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/hash.hpp"
-#include "rankfold/core/units.hpp"
-#include "rankfold/tasks/data.hpp"
+#include "comm/router.hpp"
+#include "core/error.hpp"
+#include "core/hash.hpp"
+#include "core/units.hpp"
+#include "tasks/data.hpp"
 #include "tasks/messages.hpp"
 
 namespace rankfold {

@@ -1,7 +1,7 @@
 #include "tasks/stored_model.hpp"
 
-#include "rankfold/core/record.hpp"
-#include "rankfold/engine/validation.hpp"
+#include "core/record.hpp"
+#include "training/validation.hpp"
 
 namespace rankfold {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "rankfold/engine/part_file.hpp"
-#include "rankfold/engine/progress.hpp"
+#include "formats/hdf5/part_file.hpp"
+#include "formats/hdf5/progress.hpp"
 #include "tasks/plan.hpp"
 
 namespace rankfold {

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include "rankfold/core/units.hpp"
-#include "rankfold/engine/validation.hpp"
+#include "core/units.hpp"
 #include "tasks/report.hpp"
+#include "training/validation.hpp"
 
 namespace rankfold {
 

@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "rankfold/engine/model.hpp"
-#include "rankfold/engine/progress.hpp"
-#include "rankfold/io/files.hpp"
-#include "rankfold/tasks/job.hpp"
+#include "formats/hdf5/progress.hpp"
+#include "models/model.hpp"
+#include "platform/files.hpp"
+#include "tasks/job.hpp"
 
 namespace rankfold {
 

@@ -1,6 +1,6 @@
-#include "rankfold/tasks/train.hpp"
+#include "tasks/train.hpp"
 
-#include "rankfold/core/error.hpp"
+#include "core/error.hpp"
 #include "tasks/training_job.hpp"
 
 namespace rankfold {

@@ -1,6 +1,6 @@
 #include "tasks/training_data.hpp"
 
-#include "rankfold/core/error.hpp"
+#include "core/error.hpp"
 
 namespace rankfold {
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "rankfold/dist/holdout.hpp"
-#include "rankfold/engine/validation.hpp"
+#include "data/holdout.hpp"
+#include "training/validation.hpp"
 
 namespace rankfold {
 

@@ -1,9 +1,9 @@
 #include "tasks/training_job.hpp"
 
-#include "rankfold/comm/resources.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/parallel.hpp"
-#include "rankfold/kernels/instruction_set.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
+#include "kernels/instruction_set.hpp"
+#include "platform/resources.hpp"
 #include "tasks/messages.hpp"
 #include "tasks/sweep_reporter.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "rankfold/core/units.hpp"
-#include "rankfold/tasks/train.hpp"
+#include "core/units.hpp"
 #include "tasks/run_options.hpp"
+#include "tasks/train.hpp"
 #include "tasks/training_data.hpp"
 #include "tasks/warm_start.hpp"
 

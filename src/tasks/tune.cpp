@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/hash.hpp"
-#include "rankfold/core/record.hpp"
+#include "core/error.hpp"
+#include "core/hash.hpp"
+#include "core/record.hpp"
 #include "tasks/line_search.hpp"
 #include "tasks/messages.hpp"
 #include "tasks/training_job.hpp"

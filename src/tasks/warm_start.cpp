@@ -1,8 +1,8 @@
 #include "tasks/warm_start.hpp"
 
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/units.hpp"
-#include "rankfold/dist/row_fetch.hpp"
+#include "core/error.hpp"
+#include "core/units.hpp"
+#include "exchange/row_fetch.hpp"
 
 namespace rankfold {
 

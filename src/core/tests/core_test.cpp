@@ -5,12 +5,12 @@
 #include <map>
 #include <numeric>
 
-#include "rankfold/core/exact_sum.hpp"
-#include "rankfold/core/hash.hpp"
-#include "rankfold/core/id_table.hpp"
-#include "rankfold/core/partition.hpp"
-#include "rankfold/core/random.hpp"
-#include "rankfold/core/units.hpp"
+#include "core/exact_sum.hpp"
+#include "core/hash.hpp"
+#include "core/id_table.hpp"
+#include "core/partition.hpp"
+#include "core/random.hpp"
+#include "core/units.hpp"
 
 namespace rankfold {
 namespace {

@@ -5,12 +5,12 @@
 #include <Eigen/Cholesky>
 #include <numbers>
 
-#include "rankfold/core/buffer.hpp"
-#include "rankfold/core/random.hpp"
-#include "rankfold/kernels/hinge.hpp"
-#include "rankfold/kernels/instruction_set.hpp"
-#include "rankfold/kernels/matrix.hpp"
-#include "rankfold/kernels/normal.hpp"
+#include "core/buffer.hpp"
+#include "core/random.hpp"
+#include "kernels/hinge.hpp"
+#include "kernels/instruction_set.hpp"
+#include "kernels/matrix.hpp"
+#include "kernels/normal.hpp"
 
 namespace rankfold::kernels {
 namespace {

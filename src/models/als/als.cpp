@@ -1,8 +1,8 @@
 // Alternating least squares with weighted-λ regularisation (Zhou, Wilkinson, Schreiber and Pan
 // 2008), with optional biases.
 
+#include "kernels/matrix.hpp"
 #include "models/common/least_squares.hpp"
-#include "rankfold/kernels/matrix.hpp"
 
 namespace rankfold {
 namespace {

@@ -1,10 +1,10 @@
 // Bayesian ordinal factorisation by Gibbs sampling: BPMF (Salakhutdinov and Mnih 2008) with biases,
 // thresholds per user, noise per user and item, and a prior mean from who rated what.
 
+#include "core/parallel.hpp"
 #include "models/bayes/prediction.hpp"
 #include "models/bayes/rated_prior.hpp"
 #include "models/bayes/row_sampler.hpp"
-#include "rankfold/core/parallel.hpp"
 
 namespace rankfold {
 namespace bayes {

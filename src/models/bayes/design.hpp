@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/random.hpp"
 #include "models/common/levels.hpp"
 #include "models/common/options.hpp"
-#include "rankfold/core/random.hpp"
 
 namespace rankfold::bayes {
 

@@ -3,8 +3,8 @@
 #include <numbers>
 #include <numeric>
 
-#include "rankfold/kernels/matrix.hpp"
-#include "rankfold/kernels/normal.hpp"
+#include "kernels/matrix.hpp"
+#include "kernels/normal.hpp"
 
 namespace rankfold::bayes {
 namespace {

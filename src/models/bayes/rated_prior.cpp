@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "rankfold/core/parallel.hpp"
+#include "core/parallel.hpp"
 
 namespace rankfold::bayes {
 namespace {

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "rankfold/core/random.hpp"
-#include "rankfold/engine/engine.hpp"
+#include "core/random.hpp"
+#include "exchange/engine.hpp"
 
 namespace rankfold::bayes {
 

@@ -1,6 +1,6 @@
 #include "models/bayes/row_sampler.hpp"
 
-#include "rankfold/kernels/normal.hpp"
+#include "kernels/normal.hpp"
 
 namespace rankfold::bayes {
 namespace {

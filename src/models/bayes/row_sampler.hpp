@@ -3,7 +3,7 @@
 #include "models/bayes/design.hpp"
 #include "models/bayes/row_prior.hpp"
 #include "models/bayes/thresholds.hpp"
-#include "models/common/normal_equations.hpp"
+#include "solvers/normal_equations.hpp"
 
 namespace rankfold::bayes {
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "rankfold/kernels/normal.hpp"
+#include "kernels/normal.hpp"
 
 namespace rankfold::bayes {
 

@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <span>
 
-#include "rankfold/core/buffer.hpp"
-#include "rankfold/core/random.hpp"
-#include "rankfold/dist/rating_summary.hpp"
-#include "rankfold/engine/row.hpp"
+#include "core/buffer.hpp"
+#include "core/random.hpp"
+#include "data/rating_summary.hpp"
+#include "solvers/row.hpp"
 
 namespace rankfold::bayes {
 

@@ -1,10 +1,10 @@
 
 #include "models/common/least_squares.hpp"
 
-#include "models/common/nonnegative.hpp"
-#include "models/common/normal_equations.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/parallel.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
+#include "solvers/nonnegative.hpp"
+#include "solvers/normal_equations.hpp"
 
 namespace rankfold {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "rankfold/core/error.hpp"
+#include "core/error.hpp"
 
 namespace rankfold {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <vector>
 
-#include "rankfold/dist/rating_summary.hpp"
-#include "rankfold/engine/settings.hpp"
+#include "core/settings.hpp"
+#include "data/rating_summary.hpp"
 
 namespace rankfold {
 

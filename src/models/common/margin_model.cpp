@@ -1,7 +1,7 @@
 #include "models/common/margin_model.hpp"
 
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/parallel.hpp"
+#include "core/error.hpp"
+#include "core/parallel.hpp"
 
 namespace rankfold {
 

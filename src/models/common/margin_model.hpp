@@ -1,7 +1,8 @@
 #pragma once
 
-#include "models/common/hinge_solver.hpp"
 #include "models/common/levels.hpp"
+#include "models/common/options.hpp"
+#include "solvers/hinge_solver.hpp"
 
 namespace rankfold {
 

@@ -1,7 +1,7 @@
 #include "models/common/options.hpp"
 
-#include "rankfold/core/error.hpp"
-#include "rankfold/core/random.hpp"
+#include "core/error.hpp"
+#include "core/random.hpp"
 
 namespace rankfold {
 

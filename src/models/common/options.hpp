@@ -5,32 +5,15 @@
 #include <cmath>
 #include <optional>
 
-#include "rankfold/models/registry.hpp"
+#include "models/registry.hpp"
+#include "solvers/penalty.hpp"
 
 namespace rankfold {
 
 /// The largest λ, α or step that an option takes.
 inline constexpr double largest_coefficient = 1e30;
 
-/// How a row's penalty grows with its number of ratings.
-enum class Weighting { count, sqrt, none };
-
 Weighting read_weighting(SettingsReader& settings);
-
-/// A row is charged λ · w(n) · |row|².
-struct Penalty {
-  double lambda;
-  Weighting weighting;
-
-  [[nodiscard]] float ridge(std::size_t ratings) const {
-    const auto n = static_cast<double>(ratings);
-    const double w = weighting == Weighting::count  ? n
-                     : weighting == Weighting::sqrt ? std::sqrt(n)
-                                                    : 1;
-    // Below the floor, rounding would decide the row; at the cap, every row is zero already.
-    return static_cast<float>(std::clamp(lambda * w, 1e-6 * n, 1e10));
-  }
-};
 
 /// The λ that charges a typical row as much as `lambda` does under the square-root weighting, to
 /// three digits.

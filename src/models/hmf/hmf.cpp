@@ -1,9 +1,9 @@
 // Hierarchical max-margin factorisation with bias (Hu, Chen and Xie, after Kumar et al. 2017).
 // Layer q tells whether a rating is above level q; the first layer that says no gives the level.
 
+#include "core/error.hpp"
+#include "kernels/matrix.hpp"
 #include "models/common/margin_model.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/kernels/matrix.hpp"
 
 namespace rankfold {
 namespace {

@@ -1,8 +1,8 @@
 // ALS for clicks and counts (Hu, Koren and Volinsky 2008). Every pair counts: one with a positive
 // value r has target 1 and confidence 1 + α r, and every other has target 0 and confidence 1.
 
+#include "kernels/matrix.hpp"
 #include "models/common/least_squares.hpp"
-#include "rankfold/kernels/matrix.hpp"
 
 namespace rankfold {
 namespace {

@@ -2,9 +2,9 @@
 // levels by the user's own thresholds. A user's extra q is minus threshold q, which makes it the
 // bias of the question "is the rating above level q?".
 
+#include "core/error.hpp"
+#include "kernels/matrix.hpp"
 #include "models/common/margin_model.hpp"
-#include "rankfold/core/error.hpp"
-#include "rankfold/kernels/matrix.hpp"
 
 namespace rankfold {
 namespace {

@@ -1,0 +1,1 @@
+rankfold_module(data PUBLIC rankfold_comm rankfold_kernels)

@@ -1,0 +1,116 @@
+#include "data/dictionary.hpp"
+
+#include <numeric>
+
+#include "comm/router.hpp"
+#include "core/hash.hpp"
+#include "kernels/sort.hpp"
+
+namespace rankfold {
+namespace {
+
+struct BucketLoad {
+  Count bucket;
+  Count rows;
+  Count work;
+};
+
+/// The load of every bucket that has ids; a bucket may be listed once for each rank that has some.
+std::vector<BucketLoad> gather_loads(const Communicator& comm,
+                                     std::span<const std::uint32_t> buckets,
+                                     std::span<const Count> counts) {
+  std::vector<BucketLoad> loads;
+  for (std::size_t i = 0; i < buckets.size(); ++i) {
+    if (loads.empty() || loads.back().bucket != buckets[i]) loads.push_back({buckets[i], 0, 0});
+    loads.back().rows += 1;
+    loads.back().work += counts[i] + row_overhead;
+  }
+  return comm.all_gather<BucketLoad>(loads);
+}
+
+}  // namespace
+
+Dictionary::Dictionary(const Communicator& comm, const IdList& ids, std::span<const Count> counts) {
+  std::vector<std::uint32_t> buckets(ids.size());
+  for (std::size_t i = 0; i < ids.size(); ++i) buckets[i] = bucket_of(ids[i]);
+
+  std::vector<Count> bucket_rows(bucket_count);
+  std::vector<Count> bucket_work(bucket_count);
+  for (const BucketLoad& load : gather_loads(comm, buckets, counts)) {
+    bucket_rows[load.bucket] += load.rows;
+    bucket_work[load.bucket] += load.work;
+  }
+  buckets_ = Partition::by_work(bucket_work, comm.size());
+  own_buckets_ = buckets_.range(comm.rank());
+  rows_of_bucket_ =
+      Partition::of_sizes(std::span(bucket_rows).subspan(own_buckets_.begin, own_buckets_.size()));
+
+  const Router router(comm, ids.size(), [&](std::size_t i) { return buckets_.owner(buckets[i]); });
+  ids_ = router.send_ids(ids);
+  const Buffer<Count> arrived = router.send([&](std::size_t i) { return counts[i]; });
+  counts_.assign(arrived.begin(), arrived.end());
+  rows_ = comm.partition_of(ids_.size());
+  own_ = rows_.range(comm.rank());
+}
+
+RowNumber Dictionary::find_own(std::string_view id) const {
+  Range candidates = rows_of_bucket_.range(static_cast<int>(bucket_of(id) - own_buckets_.begin));
+  while (!candidates.empty()) {
+    const Count middle = std::midpoint(candidates.begin, candidates.end);
+    const int order = id.compare(ids_[middle]);
+    if (order == 0) return own_.begin + middle;
+    candidates = order < 0 ? Range{candidates.begin, middle} : Range{middle + 1, candidates.end};
+  }
+  return no_row;
+}
+
+Buffer<RowNumber> Dictionary::find(const Communicator& comm, const IdList& ids) const {
+  const Router router(comm, ids.size(),
+                      [&](std::size_t i) { return buckets_.owner(bucket_of(ids[i])); });
+  const IdList asked = router.send_ids(ids);
+  return router.reply([&](std::size_t j) { return find_own(asked[j]); });
+}
+
+Buffer<RowNumber> Dictionary::find_all(const Communicator& comm, const Dictionary& that) const {
+  Buffer<RowNumber> rows(that.ids_.size());
+  in_rounds(comm, rows.size(), round_length(comm), [&](Range chunk) {
+    std::ranges::copy(find(comm, slice(that.ids_, chunk)), rows.data() + chunk.begin);
+  });
+  return rows;
+}
+
+IdList Dictionary::ids_of(const Communicator& comm, std::span<const RowNumber> rows) const {
+  const Router there(comm, rows.size(), [&](std::size_t i) { return rows_.owner(rows[i]); });
+  IdList answers;
+  for (const RowNumber row : there.send([&](std::size_t i) { return rows[i]; })) {
+    answers.push_back(ids_[row - own_.begin]);
+  }
+  // The answers arrive ordered by owner, which for ascending rows is the order of asking.
+  const Router back(comm, answers.size(), [&](std::size_t j) { return there.arrivals().owner(j); });
+  return back.send_ids(answers);
+}
+
+double Dictionary::imbalance(const Communicator& comm) const {
+  const Count work = std::reduce(counts_.begin(), counts_.end(), row_overhead * counts_.size());
+  const auto busiest = static_cast<double>(comm.max(work));
+  return busiest * comm.size() / static_cast<double>(comm.sum(work));
+}
+
+IdList slice(const IdList& ids, Range positions) {
+  IdList part;
+  for (Count i = positions.begin; i < positions.end; ++i) part.push_back(ids[i]);
+  return part;
+}
+
+Renumbering::Renumbering(std::span<const RowNumber> rows) : index(rows.size()) {
+  Buffer<std::uint64_t> keys(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) keys[i] = kernels::pack(rows[i], i);
+  kernels::sort(keys);
+  for (const std::uint64_t key : keys) {
+    const RowNumber row = kernels::major_of(key);
+    if (distinct.empty() || distinct.back() != row) distinct.push_back(row);
+    index[kernels::minor_of(key)] = distinct.size() - 1;
+  }
+}
+
+}  // namespace rankfold

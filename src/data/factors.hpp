@@ -1,0 +1,84 @@
+#pragma once
+
+#include "core/buffer.hpp"
+#include "core/partition.hpp"
+#include "kernels/rows.hpp"
+
+namespace rankfold {
+
+inline constexpr std::size_t max_factors = 512;
+
+/// A factor row is a vector of k floats and a few extras, such as its bias.
+struct RowShape {
+  std::size_t k = 0;
+  std::size_t extras = 0;
+
+  [[nodiscard]] std::size_t stride() const { return kernels::padded(k); }
+  [[nodiscard]] std::size_t bytes() const { return (stride() + extras) * sizeof(float); }
+
+  bool operator==(const RowShape&) const = default;
+};
+
+/// A read-only factor row.
+struct RowView {
+  const float* vector;
+  const float* extras;
+};
+
+/// Factor rows in one rank's memory, zero to begin with. The extras are stored apart from the
+/// vectors, so that a bias does not cost every row another cache line.
+class FactorTable {
+ public:
+  FactorTable() = default;
+  FactorTable(RowShape shape, std::size_t size) { reshape(shape, size); }
+
+  /// Reuses the memory where it can; the contents are then arbitrary.
+  void reshape(RowShape shape, std::size_t size) {
+    shape_ = shape;
+    size_ = size;
+    vectors_.resize_for_overwrite(size * shape.stride());
+    extras_.resize_for_overwrite(size * shape.extras);
+  }
+
+  [[nodiscard]] RowShape shape() const { return shape_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t stride() const { return shape_.stride(); }
+
+  [[nodiscard]] float* vector(std::size_t i) { return vectors_.data() + i * stride(); }
+  [[nodiscard]] const float* vector(std::size_t i) const { return vectors_.data() + i * stride(); }
+  [[nodiscard]] float* extras(std::size_t i) { return extras_.data() + i * shape_.extras; }
+  [[nodiscard]] const float* extras(std::size_t i) const {
+    return extras_.data() + i * shape_.extras;
+  }
+  [[nodiscard]] RowView row(std::size_t i) const { return {vector(i), extras(i)}; }
+
+  void set_row(std::size_t i, RowView row) {
+    std::copy_n(row.vector, stride(), vector(i));
+    std::copy_n(row.extras, shape_.extras, extras(i));
+  }
+
+ private:
+  RowShape shape_;
+  std::size_t size_ = 0;
+  Buffer<float> vectors_;
+  Buffer<float> extras_;
+};
+
+/// One row for each user, or each item. The table holds those that this rank owns.
+class Factors : public FactorTable {
+ public:
+  Factors() = default;
+  Factors(RowShape shape, Partition partition, int rank)
+      : FactorTable(shape, partition.range(rank).size()),
+        own_(partition.range(rank)),
+        partition_(std::move(partition)) {}
+
+  [[nodiscard]] const Partition& partition() const { return partition_; }
+  [[nodiscard]] Range own() const { return own_; }
+
+ private:
+  Range own_;
+  Partition partition_;
+};
+
+}  // namespace rankfold

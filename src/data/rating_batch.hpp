@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "core/id_list.hpp"
+#include "core/types.hpp"
+
+namespace rankfold {
+
+inline constexpr std::size_t max_id_bytes = 1024;
+inline constexpr float max_rating = 1e30F;  ///< In magnitude.
+
+/// A bounded run of ratings in input order. Each distinct id is stored once.
+struct RatingBatch {
+  PerSide<IdList> ids;
+  std::vector<Entry> entries;  ///< The row is a position in ids.users, the column in ids.items.
+  std::vector<double> times;   ///< One per entry if times were asked for, otherwise empty.
+};
+
+}  // namespace rankfold

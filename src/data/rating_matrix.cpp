@@ -1,0 +1,173 @@
+#include "data/rating_matrix.hpp"
+
+#include <numeric>
+
+#include "comm/router.hpp"
+#include "core/parallel.hpp"
+#include "kernels/sort.hpp"
+
+namespace rankfold {
+namespace {
+
+/// Sorts one row by column and merges its repeats. Returns the number of ratings that remain.
+class RowSorter {
+ public:
+  std::size_t operator()(std::span<RowNumber> columns, float* values, Repeats repeats) {
+    if (std::ranges::adjacent_find(columns, std::greater_equal()) == columns.end()) {
+      return columns.size();
+    }
+    keys_.resize_for_overwrite(columns.size());
+    for (std::size_t j = 0; j < columns.size(); ++j) keys_[j] = kernels::pack(columns[j], j);
+    kernels::sort(keys_);
+    unsorted_.assign(values, values + columns.size());
+
+    std::size_t kept = 0;
+    double total = 0;
+    for (const std::uint64_t key : keys_) {
+      const RowNumber column = kernels::major_of(key);
+      const bool is_repeat = repeats != Repeats::keep && kept > 0 && columns[kept - 1] == column;
+      const double value = unsorted_[kernels::minor_of(key)];
+      total = is_repeat && repeats == Repeats::add_up ? total + value : value;
+      kept += is_repeat ? 0 : 1;
+      columns[kept - 1] = column;
+      values[kept - 1] = static_cast<float>(total);
+    }
+    return kept;
+  }
+
+ private:
+  Buffer<std::uint64_t> keys_;
+  std::vector<float> unsorted_;
+};
+
+template <class T>
+Buffer<T> select(const Buffer<T>& from, const std::vector<bool>& chosen, Count count) {
+  Buffer<T> selected(from.empty() ? 0 : count);
+  for (Count at = 0, to = 0; to < selected.size(); ++at) {
+    if (chosen[at]) selected[to++] = from[at];
+  }
+  return selected;
+}
+
+}  // namespace
+
+std::vector<Entry> RatingMatrix::entries(Range range) const {
+  std::vector<Entry> list(range.size());
+  std::size_t i = std::ranges::upper_bound(offsets, range.begin) - offsets.begin() - 1;
+  for (Count at = range.begin; at < range.end; ++i) {
+    const auto row = static_cast<RowNumber>(rows.begin + i);
+    for (const Count end = std::min(offsets[i + 1], range.end); at < end; ++at) {
+      list[at - range.begin] = {row, columns[at], values[at]};
+    }
+  }
+  return list;
+}
+
+RatingMatrix RatingMatrix::filtered(const std::function<bool(const Entry&, Count)>& keep) const {
+  RatingMatrix result{.rows = rows};
+  std::vector<bool> chosen(size());
+  Count count = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    for (Count at = offsets[i]; at < offsets[i + 1]; ++at) {
+      chosen[at] = keep({static_cast<RowNumber>(rows.begin + i), columns[at], values[at]}, at);
+      count += chosen[at] ? 1 : 0;
+    }
+    result.offsets.push_back(count);
+  }
+  result.columns = select(columns, chosen, count);
+  result.values = {values.levels, select(values.codes, chosen, count),
+                   select(values.floats, chosen, count)};
+  return result;
+}
+
+MatrixAssembler::MatrixAssembler(const Communicator& comm, Partition rows,
+                                 std::span<const Count> counts)
+    : comm_(comm), partition_(std::move(rows)) {
+  matrix_.rows = partition_.range(comm.rank());
+  matrix_.offsets.resize(counts.size() + 1);
+  std::partial_sum(counts.begin(), counts.end(), matrix_.offsets.begin() + 1);
+  matrix_.columns = Buffer<RowNumber>(matrix_.size());
+  matrix_.values.floats = Buffer<float>(matrix_.size());
+  next_ = matrix_.offsets;
+}
+
+void MatrixAssembler::add(std::span<const Entry> entries) {
+  if (comm_.size() == 1) return place(entries);
+  const Router router(comm_, entries.size(),
+                      [&](std::size_t i) { return partition_.owner(entries[i].row); });
+  place(router.send([&](std::size_t i) { return entries[i]; }));
+}
+
+void MatrixAssembler::place(std::span<const Entry> entries) {
+  // The cost is a cache miss per rating, so look ahead.
+  constexpr std::size_t distance = 16;
+  Count* next = next_.data();
+  const Count first = matrix_.rows.begin;
+  RowNumber* columns = matrix_.columns.data();
+  float* values = matrix_.values.floats.data();
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (i + distance < entries.size()) {
+      const Count soon = next[entries[i + distance].row - first];
+      __builtin_prefetch(columns + soon, 1);
+      __builtin_prefetch(values + soon, 1);
+    }
+    const Count at = next[entries[i].row - first]++;
+    columns[at] = entries[i].column;
+    values[at] = entries[i].value;
+  }
+}
+
+RatingMatrix MatrixAssembler::finish(Repeats repeats) && {
+  RowNumber* columns = matrix_.columns.data();
+  float* values = matrix_.values.floats.data();
+  std::vector<Count>& sizes = next_;
+  PerThread<RowSorter> sorters;
+  parallel_chunks(matrix_.rows.size(), 64, [&](Range chunk, int thread) {
+    for (Count i = chunk.begin; i < chunk.end; ++i) {
+      const Range row = matrix_.positions(i);
+      sizes[i] = sorters[thread]({columns + row.begin, row.size()}, values + row.begin, repeats);
+    }
+  });
+
+  // Close the gaps that merged repeats have left.
+  Count end = 0;
+  for (std::size_t i = 0; i < matrix_.rows.size(); end += sizes[i++]) {
+    const Count begin = std::exchange(matrix_.offsets[i], end);
+    if (begin == end) continue;
+    std::copy(columns + begin, columns + begin + sizes[i], columns + end);
+    std::copy(values + begin, values + begin + sizes[i], values + end);
+  }
+  matrix_.offsets.back() = end;
+  matrix_.columns.resize_for_overwrite(end);
+  matrix_.values.floats.resize_for_overwrite(end);
+  return std::move(matrix_);
+}
+
+std::vector<Count> count_columns(const Communicator& comm, const RatingMatrix& matrix,
+                                 const Partition& columns) {
+  const Range own = columns.range(comm.rank());
+  std::vector<Count> counts(own.size());
+  in_rounds(comm, matrix.size(), round_length(comm), [&](Range chunk) {
+    const auto mine = matrix.columns_at(chunk);
+    const Router router(comm, mine.size(), [&](std::size_t i) { return columns.owner(mine[i]); });
+    for (const RowNumber column : router.send([&](std::size_t i) { return mine[i]; })) {
+      ++counts[column - own.begin];
+    }
+  });
+  return counts;
+}
+
+RatingMatrix transpose(const Communicator& comm, const RatingMatrix& matrix,
+                       const Partition& columns, std::span<const Count> counts) {
+  MatrixAssembler assembler(comm, columns, counts);
+  in_rounds(comm, matrix.size(), round_length(comm), [&](Range chunk) {
+    std::vector<Entry> entries = matrix.entries(chunk);
+    for (Entry& entry : entries) std::swap(entry.row, entry.column);
+    assembler.add(entries);
+  });
+  RatingMatrix transposed = std::move(assembler).finish(Repeats::keep);
+  transposed.values.compact(matrix.values.levels);
+  return transposed;
+}
+
+}  // namespace rankfold

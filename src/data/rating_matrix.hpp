@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "comm/communicator.hpp"
+#include "core/buffer.hpp"
+
+namespace rankfold {
+
+/// Ratings with at most this many distinct values take one byte each.
+inline constexpr std::size_t max_compact_levels = 256;
+
+/// The values of a run of ratings: floats, or one-byte codes where there are few levels.
+struct RatingValues {
+  std::vector<float> levels;  ///< Ascending; empty if the values are kept as floats.
+  Buffer<std::uint8_t> codes;
+  Buffer<float> floats;
+
+  float operator[](Count at) const { return levels.empty() ? floats[at] : levels[codes[at]]; }
+
+  void read(Range range, float* out) const {
+    if (levels.empty()) {
+      std::copy_n(floats.data() + range.begin, range.size(), out);
+    } else {
+      std::transform(codes.data() + range.begin, codes.data() + range.end, out,
+                     [table = levels.data()](std::uint8_t code) { return table[code]; });
+    }
+  }
+
+  /// Turns the floats into codes if all ranks' values together have few levels. Collective.
+  void compact(const Communicator& comm);
+
+  /// Turns the floats into codes for `known`, which holds them all; does nothing if that is empty.
+  void compact(const std::vector<float>& known);
+};
+
+/// This rank's rows of a sparse matrix, in compressed form with ascending columns.
+struct RatingMatrix {
+  Range rows;
+  std::vector<Count> offsets{0};  ///< One more than there are rows.
+  Buffer<RowNumber> columns;
+  RatingValues values;
+
+  [[nodiscard]] Count size() const { return offsets.back(); }
+
+  /// Where the ratings of row rows.begin + i stand in `columns` and `values`.
+  [[nodiscard]] Range positions(std::size_t i) const { return {offsets[i], offsets[i + 1]}; }
+
+  [[nodiscard]] std::span<const RowNumber> columns_at(Range range) const {
+    return {columns.data() + range.begin, range.size()};
+  }
+
+  /// The ratings at some positions, with their row numbers.
+  [[nodiscard]] std::vector<Entry> entries(Range range) const;
+
+  /// The same rows, with only the ratings for which keep(entry, position) holds.
+  [[nodiscard]] RatingMatrix filtered(const std::function<bool(const Entry&, Count)>& keep) const;
+};
+
+/// What becomes of several ratings of one pair.
+enum class Repeats { last_stands, add_up, keep };
+
+/// Collects ratings from all ranks into rows of known sizes.
+class MatrixAssembler {
+ public:
+  /// This rank's rows will get exactly `counts` ratings each.
+  MatrixAssembler(const Communicator& comm, Partition rows, std::span<const Count> counts);
+
+  /// Sends a bounded list of ratings to the owners of their rows. Collective.
+  void add(std::span<const Entry> entries);
+
+  /// Sorts each row. Of repeated pairs, the last is the one that arrived last. Values stay floats.
+  RatingMatrix finish(Repeats repeats) &&;
+
+ private:
+  void place(std::span<const Entry> entries);
+
+  Communicator comm_;
+  Partition partition_;
+  RatingMatrix matrix_;
+  std::vector<Count> next_;
+};
+
+/// The number of ratings in each column that this rank owns under `columns`. Collective.
+std::vector<Count> count_columns(const Communicator& comm, const RatingMatrix& matrix,
+                                 const Partition& columns);
+
+/// The same ratings by column, given what count_columns() returns. Collective.
+RatingMatrix transpose(const Communicator& comm, const RatingMatrix& matrix,
+                       const Partition& columns, std::span<const Count> counts);
+
+}  // namespace rankfold

@@ -1,0 +1,142 @@
+#include "data/ratings.hpp"
+
+#include <cmath>
+
+#include "comm/router.hpp"
+#include "core/hash.hpp"
+
+namespace rankfold {
+namespace {
+
+/// Calls visit(value, times) for this rank's values, once per level where they are compact.
+template <class Visit>
+void for_each_value(const RatingValues& values, std::span<const Count> level_counts, Visit visit) {
+  for (std::size_t level = 0; level < level_counts.size(); ++level) {
+    visit(values.levels[level], static_cast<double>(level_counts[level]));
+  }
+  for (const float value : values.floats) visit(value, 1);
+}
+
+void describe_values(const Communicator& comm, const RatingValues& values, RatingSummary& summary) {
+  summary.levels = values.levels;
+  summary.level_counts.assign(values.levels.size(), 0);
+  for (const std::uint8_t code : values.codes) ++summary.level_counts[code];
+  comm.sum_in_place(summary.level_counts);
+
+  const auto counts =
+      std::span(summary.level_counts).first(comm.is_root() ? values.levels.size() : 0);
+  const auto ratings = static_cast<double>(std::max(summary.ratings, Count{1}));
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -lowest;
+  ExactSum sum;
+  for_each_value(values, counts, [&](double value, double times) {
+    lowest = std::min(lowest, value);
+    highest = std::max(highest, value);
+    sum += value * times;
+  });
+  summary.lowest = comm.min(lowest);
+  summary.highest = comm.max(highest);
+  summary.mean = comm.sum(sum) / ratings;
+
+  const double unit = summary.highest > summary.lowest ? summary.highest - summary.lowest : 1;
+  ExactSum squares;
+  for_each_value(values, counts, [&](double value, double times) {
+    const double distance = (value - summary.mean) / unit;
+    squares += distance * distance * times;
+  });
+  summary.deviation = unit * std::sqrt(comm.sum(squares) / ratings);
+}
+
+/// A sum over rows, so that it does not depend on who owns them.
+std::uint64_t own_fingerprint(const Ratings& ratings) {
+  const auto bytes = [](const auto* data, Range range) {
+    return std::string_view(reinterpret_cast<const char*>(data + range.begin),
+                            range.size() * sizeof *data);
+  };
+  const RatingMatrix& matrix = ratings.by_user;
+  const RatingValues& values = matrix.values;
+  std::uint64_t sum = 0;
+  for (std::size_t i = 0; i < matrix.rows.size(); ++i) {
+    const Range row = matrix.positions(i);
+    std::uint64_t hash = hash_bytes(ratings.ids.users.own_ids()[i]);
+    hash = hash_bytes(bytes(matrix.columns.data(), row), hash);
+    sum += hash_bytes(
+        values.levels.empty() ? bytes(values.floats.data(), row) : bytes(values.codes.data(), row),
+        hash);
+  }
+  const IdList& items = ratings.ids.items.own_ids();
+  for (std::size_t i = 0; i < items.size(); ++i) sum += hash_bytes(items[i], 1);
+  if (matrix.rows.contains(0))
+    sum += hash_bytes(bytes(values.levels.data(), {0, values.levels.size()}));
+  return sum;
+}
+
+}  // namespace
+
+void Ratings::summarise(const Communicator& comm) {
+  summary.rows = {ids.users.size(), ids.items.size()};
+  summary.ratings = comm.sum(by_user.size());
+  describe_values(comm, by_user.values, summary);
+  summary.fingerprint = comm.sum(own_fingerprint(*this));
+}
+
+Buffer<RowNumber> look_up(const Communicator& comm, const Partition& partition,
+                          std::span<const RowNumber> table, std::span<const RowNumber> rows) {
+  const Router router(comm, rows.size(), [&](std::size_t i) { return partition.owner(rows[i]); });
+  const auto asked = router.send([&](std::size_t i) { return rows[i]; });
+  const Count first = partition.range(comm.rank()).begin;
+  return router.reply([&](std::size_t j) { return table[asked[j] - first]; });
+}
+
+void RenumberedRatings::in_rounds(const Communicator& comm, Count length,
+                                  const std::function<void(std::span<const Entry>)>& round) const {
+  const RatingMatrix& matrix = ratings.by_user;
+  rankfold::in_rounds(comm, matrix.size(), length, [&](Range chunk) {
+    const auto items =
+        look_up(comm, ratings.ids.items.rows(), numbers.items, matrix.columns_at(chunk));
+    std::vector<Entry> entries = matrix.entries(chunk);
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      entries[i].row = numbers.users[entries[i].row - matrix.rows.begin];
+      entries[i].column = items[i];
+    }
+    round(entries);
+  });
+}
+
+RatingMatrix RenumberedRatings::to_matrix(const Communicator& comm, const Partition& users) const {
+  struct RowSize {
+    Count row;
+    Count size;
+  };
+  std::vector<RowSize> sizes;
+  for (std::size_t i = 0; i < numbers.users.size(); ++i) {
+    if (numbers.users[i] == no_row) continue;
+    sizes.push_back({numbers.users[i], ratings.by_user.positions(i).size()});
+  }
+  const Range own = users.range(comm.rank());
+  std::vector<Count> counts(own.size());
+  const Router router(comm, sizes.size(), [&](std::size_t i) { return users.owner(sizes[i].row); });
+  for (const RowSize& arrived : router.send([&](std::size_t i) { return sizes[i]; })) {
+    counts[arrived.row - own.begin] = arrived.size;
+  }
+
+  MatrixAssembler assembler(comm, users, counts);
+  std::vector<Entry> known;
+  in_rounds(comm, round_length(comm), [&](std::span<const Entry> entries) {
+    known.assign(entries.begin(), entries.end());
+    std::erase_if(known, [](const Entry& entry) { return entry.row == no_row; });
+    assembler.add(known);
+  });
+  RatingMatrix matrix = std::move(assembler).finish(Repeats::keep);
+  matrix.values.compact(ratings.by_user.values.levels);
+  return matrix;
+}
+
+RenumberedRatings match(const Communicator& comm, const Ratings& ratings,
+                        const PerSide<Dictionary>& ids) {
+  return {
+      ratings,
+      {ids.users.find_all(comm, ratings.ids.users), ids.items.find_all(comm, ratings.ids.items)}};
+}
+
+}  // namespace rankfold

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "data/dictionary.hpp"
+#include "data/rating_matrix.hpp"
+#include "data/rating_summary.hpp"
+
+namespace rankfold {
+
+/// A set of ratings with its ids, spread over the ranks by user.
+struct Ratings {
+  PerSide<Dictionary> ids;
+  RatingMatrix by_user;
+  RatingSummary summary;
+
+  /// Sets the counts, statistics and fingerprint in `summary`. Collective.
+  void summarise(const Communicator& comm);
+
+  /// The same ratings by item. Collective.
+  [[nodiscard]] RatingMatrix by_item(const Communicator& comm) const {
+    return transpose(comm, by_user, ids.items.rows(), ids.items.own_counts());
+  }
+};
+
+/// table[row] for each of a bounded list of rows, where each rank holds the part of `table` that it
+/// owns under `partition`. Collective.
+Buffer<RowNumber> look_up(const Communicator& comm, const Partition& partition,
+                          std::span<const RowNumber> table, std::span<const RowNumber> rows);
+
+/// Ratings, and new numbers for their users and items.
+struct RenumberedRatings {
+  const Ratings& ratings;
+  PerSide<Buffer<RowNumber>> numbers;  ///< For each row that this rank owns in `ratings`.
+
+  /// Calls round(entries) with at most `length` of this rank's ratings at a time, under their new
+  /// numbers. `round` may be collective. Collective.
+  void in_rounds(const Communicator& comm, Count length,
+                 const std::function<void(std::span<const Entry>)>& round) const;
+
+  /// The ratings as a matrix over `users`, without those whose user has no number. Collective.
+  [[nodiscard]] RatingMatrix to_matrix(const Communicator& comm, const Partition& users) const;
+};
+
+/// Numbers `ratings` as `ids` does, with no_row for what that lacks. Collective.
+RenumberedRatings match(const Communicator& comm, const Ratings& ratings,
+                        const PerSide<Dictionary>& ids);
+
+}  // namespace rankfold

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+
+#include "data/rating_batch.hpp"
+#include "data/ratings.hpp"
+
+namespace rankfold {
+
+/// Turns ratings that any rank may hold into Ratings. Every member is collective.
+///
+/// Each batch is routed as it comes, so no rank holds more than its share of the ids or ratings.
+/// Input order, which decides among repeated pairs, is by source, then rank, then call.
+class RatingsBuilder {
+ public:
+  /// The memory that a rating takes at the peak: once while it waits, and once in its row.
+  static constexpr Count peak_bytes_per_rating = sizeof(Entry) + sizeof(RowNumber) + sizeof(float);
+
+  explicit RatingsBuilder(const Communicator& comm);
+  ~RatingsBuilder();
+
+  /// Adds one bounded batch per rank, which may be empty, to the current source.
+  void add(const RatingBatch& batch);
+
+  /// Adds all ids and ratings of `ratings` as a source of their own.
+  void add(const Ratings& ratings);
+
+  /// Makes what is added from now on come later in input order than everything so far.
+  void next_source();
+
+  Ratings finish(Repeats repeats) &&;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rankfold

@@ -1,0 +1,1 @@
+rankfold_module(exchange PUBLIC rankfold_solvers)

@@ -1,0 +1,177 @@
+#include <fcntl.h>
+
+#include <array>
+#include <map>
+
+#include "core/buffer.hpp"
+#include "core/error.hpp"
+#include "core/hash.hpp"
+#include "formats/hdf5/hdf5_support.hpp"
+
+namespace rankfold {
+
+using hdf5::Handle;
+
+// Each rank opens the file by itself, so that closing it is not collective.
+struct Hdf5Reader::State {
+  struct Array {
+    ArrayShape shape;
+    std::uint64_t checksum;
+  };
+
+  Path name;
+  Handle file;
+  std::string kind;
+  std::map<std::string, Array> arrays;
+
+  [[noreturn]] void damaged(std::string_view detail) const {
+    refuse("{} is damaged: {}", name.string(), detail);
+  }
+
+  template <class Status>
+  Status checked(Status status) const {
+    if (status < 0) damaged("its structure cannot be read");
+    return status;
+  }
+
+  [[nodiscard]] const Array& array(const std::string& array_name) const {
+    const auto found = arrays.find(array_name);
+    if (found == arrays.end()) damaged(fmt::format("it has no array {}", array_name));
+    return found->second;
+  }
+
+  [[nodiscard]] Count count_attribute(hid_t object, const char* attribute_name) const {
+    const Handle attribute(checked(H5Aopen(object, attribute_name, H5P_DEFAULT)));
+    if (H5Aget_storage_size(attribute) != sizeof(Count)) damaged("an attribute has the wrong size");
+    Count value = 0;
+    checked(H5Aread(attribute, H5T_NATIVE_UINT64, &value));
+    return value;
+  }
+
+  void open(const Path& path);
+  void describe(const std::string& object_name);
+};
+
+void Hdf5Reader::State::open(const Path& path) {
+  try {
+    const File readable(path, O_RDONLY, name);
+  } catch (const Error& error) {
+    refuse("{}", error.what());
+  }
+  if (!is_hdf5_file(path)) refuse("{} is not an HDF5 file, or is damaged", name.string());
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_file_locking(access, false, true);
+  file = Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
+  if (file < 0) damaged("it is cut short, or its header cannot be read");
+
+  if (checked(H5Aexists(file, "rankfold")) == 0) {
+    refuse("{} is an HDF5 file that rankfold did not write", name.string());
+  }
+  if (const Count version = count_attribute(file, "format_version"); version > format_version) {
+    throw Error(
+        ExitCode::failure,
+        fmt::format("{} has format version {}, and this rankfold reads up to {}; upgrade it",
+                    name.string(), version, format_version));
+  }
+  const Handle attribute(checked(H5Aopen(file, "rankfold", H5P_DEFAULT)));
+  const Handle type(checked(H5Aget_type(attribute)));
+  std::vector<char> text(H5Aget_storage_size(attribute) + 1);
+  checked(H5Aread(attribute, type, text.data()));
+  kind = text.data();
+
+  std::vector<std::string> objects;
+  const auto collect = [](hid_t, const char* object, const H5L_info_t*, void* list) -> herr_t {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(object);
+    return 0;
+  };
+  checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, collect, &objects));
+  for (const std::string& object : objects) describe(object);
+}
+
+void Hdf5Reader::State::describe(const std::string& object_name) {
+  const Handle object(checked(H5Oopen(file, object_name.c_str(), H5P_DEFAULT)));
+  if (H5Iget_type(object) != H5I_DATASET) return;
+  const Handle space(checked(H5Dget_space(object)));
+  const Handle type(checked(H5Dget_type(object)));
+  std::array<hsize_t, H5S_MAX_RANK> size{};
+  checked(H5Sget_simple_extent_dims(space, size.data(), nullptr));
+  for (const Element element :
+       {Element::u8, Element::u32, Element::u64, Element::f32, Element::f64}) {
+    if (H5Tequal(type, hdf5::type_of(element)) > 0) {
+      arrays[object_name] = {{element, size[0], size[1]}, count_attribute(object, "checksum")};
+    }
+  }
+}
+
+Hdf5Reader::Hdf5Reader(const Communicator& comm, const Path& path, const Path& name)
+    : state_(std::make_shared<State>()) {
+  state_->name = name.empty() ? path : name;
+  std::vector<Count> checksums;
+  comm.agree([&] {
+    state_->open(path);
+    Buffer<char> piece;
+    for (const std::string& array : arrays()) {
+      const ArrayShape layout = shape(array);
+      Count& checksum = checksums.emplace_back();
+      hdf5::in_pieces(layout, comm.share_of(layout.rows), hdf5::piece_bytes, [&](Range rows) {
+        piece.resize_for_overwrite(rows.size() * layout.row_bytes());
+        read(array, layout.element, rows, piece.data());
+        checksum += checksum_rows(piece.data(), rows, layout.row_bytes());
+      });
+    }
+  });
+  if (comm.min(fingerprint()) != comm.max(fingerprint())) {
+    fail("{} is not the same file on every rank; was it just replaced?", state_->name.string());
+  }
+  comm.sum_in_place(checksums);
+  auto found = checksums.begin();
+  for (const auto& [array_name, array] : state_->arrays) {
+    if (*found++ != array.checksum) {
+      state_->damaged(fmt::format("the checksum of {} is wrong", array_name));
+    }
+  }
+}
+
+const Path& Hdf5Reader::name() const { return state_->name; }
+
+const std::string& Hdf5Reader::kind() const { return state_->kind; }
+
+void Hdf5Reader::expect(std::string_view wanted) const {
+  if (kind() != wanted) refuse("{} is a {} file, not a {} file", name().string(), kind(), wanted);
+}
+
+std::uint64_t Hdf5Reader::fingerprint() const {
+  std::uint64_t sum = 0;
+  for (const auto& [array_name, array] : state_->arrays) {
+    sum += hash_bytes(array_name, array.checksum);
+  }
+  return sum;
+}
+
+std::vector<std::string> Hdf5Reader::arrays() const {
+  std::vector<std::string> names;
+  names.reserve(state_->arrays.size());
+  for (const auto& entry : state_->arrays) names.push_back(entry.first);
+  return names;
+}
+
+bool Hdf5Reader::has(const std::string& array) const { return state_->arrays.contains(array); }
+
+ArrayShape Hdf5Reader::shape(const std::string& array) const { return state_->array(array).shape; }
+
+void Hdf5Reader::read(const std::string& array, Element element, Range rows, void* out) const {
+  if (rows.empty()) return;
+  const ArrayShape layout = shape(array);
+  const Handle dataset(state_->checked(H5Dopen2(state_->file, array.c_str(), H5P_DEFAULT)));
+  if (H5Dread(dataset, hdf5::type_of(element), hdf5::memory_space_of(layout, rows),
+              hdf5::space_of(layout, rows), H5P_DEFAULT, out) < 0) {
+    state_->damaged(fmt::format("{} cannot be read", array));
+  }
+}
+
+std::string Hdf5Reader::record(const std::string& array) const {
+  const std::vector<char> bytes = values<char>(array);
+  return {bytes.begin(), bytes.end()};
+}
+
+}  // namespace rankfold

@@ -1,0 +1,47 @@
+#include "formats/hdf5/hdf5_support.hpp"
+
+#include <array>
+
+namespace rankfold {
+
+void start_hdf5() {
+  H5dont_atexit();
+  H5open();
+}
+
+bool is_hdf5_file(const Path& path) {
+  hdf5::silence();
+  std::error_code ignored;  // Opening a pipe would wait for its writer.
+  return std::filesystem::is_regular_file(path, ignored) && H5Fis_hdf5(path.c_str()) > 0;
+}
+
+std::size_t ArrayShape::row_bytes() const {
+  return H5Tget_size(hdf5::type_of(element)) * std::max(columns, Count{1});
+}
+
+namespace hdf5 {
+
+void silence() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
+
+hid_t type_of(Element element) {
+  const std::array types{H5T_NATIVE_UINT8, H5T_NATIVE_UINT32, H5T_NATIVE_UINT64, H5T_NATIVE_FLOAT,
+                         H5T_NATIVE_DOUBLE};
+  return types.at(static_cast<std::size_t>(element));
+}
+
+Handle space_of(ArrayShape shape, Range rows) {
+  const std::array<hsize_t, 2> size{shape.rows, shape.columns};
+  const std::array<hsize_t, 2> start{rows.begin, 0};
+  const std::array<hsize_t, 2> count{rows.size(), shape.columns};
+  Handle space(H5Screate_simple(shape.columns == 0 ? 1 : 2, size.data(), nullptr));
+  H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);
+  return space;
+}
+
+void in_pieces(ArrayShape shape, Range rows, Count bytes, const std::function<void(Range)>& move) {
+  const Count length = std::max(Count{1}, bytes / shape.row_bytes());
+  for (Count i = 0; i * length < rows.size(); ++i) move(rows.chunk(i, length));
+}
+
+}  // namespace hdf5
+}  // namespace rankfold

@@ -1,0 +1,51 @@
+#pragma once
+
+// What the HDF5 reader and writer share.
+
+#include <hdf5.h>
+
+#include <utility>
+
+#include "formats/hdf5/hdf5.hpp"
+
+namespace rankfold::hdf5 {
+
+/// The bytes that one read or write moves at most, unless a single row is larger.
+inline constexpr Count piece_bytes = Count{1} << 20U;
+
+/// An HDF5 identifier whose closing involves no other rank.
+class Handle {
+ public:
+  explicit Handle(hid_t id = H5I_INVALID_HID) : id_(id) {}
+  Handle(Handle&& that) noexcept : id_(std::exchange(that.id_, H5I_INVALID_HID)) {}
+  Handle& operator=(Handle&& that) noexcept {
+    std::swap(id_, that.id_);
+    return *this;
+  }
+  ~Handle() {
+    if (id_ >= 0) H5Idec_ref(id_);
+  }
+
+  operator hid_t() const { return id_; }
+
+ private:
+  hid_t id_;
+};
+
+/// Stops HDF5 from printing its own account of an error.
+void silence();
+
+hid_t type_of(Element element);
+
+/// The dataspace of an array, with `rows` selected.
+Handle space_of(ArrayShape shape, Range rows);
+
+/// The dataspace of `rows` in memory.
+inline Handle memory_space_of(ArrayShape shape, Range rows) {
+  return space_of({shape.element, rows.size(), shape.columns}, {0, rows.size()});
+}
+
+/// Calls move(piece) for consecutive pieces of `rows` of at most `bytes` each.
+void in_pieces(ArrayShape shape, Range rows, Count bytes, const std::function<void(Range)>& move);
+
+}  // namespace rankfold::hdf5

@@ -1,0 +1,39 @@
+#pragma once
+
+// A Part as a group of arrays in an HDF5 file.
+
+#include <string>
+
+#include "data/dictionary.hpp"
+#include "formats/hdf5/hdf5.hpp"
+#include "models/model.hpp"
+
+namespace rankfold {
+
+/// The group of part `index` in a model.
+inline std::string part_group(std::size_t index) { return "parts/" + std::to_string(index); }
+
+/// The rows that stand in for an unknown user and an unknown item.
+using Fallbacks = PerSide<FactorTable>;
+
+/// The mean user and the mean item, each row weighted by its number of ratings. Collective.
+Fallbacks mean_rows(const Communicator& comm, const Part& part, const PerSide<Dictionary>& ids);
+
+/// Collective.
+void write_part(Hdf5Writer& file, const std::string& group, const Part& part,
+                std::span<const TableSpec> tables);
+void write_fallbacks(Hdf5Writer& file, const std::string& group, const Fallbacks& fallbacks);
+
+/// This rank's rows of the tables named. Collective.
+Part read_part(const Hdf5Reader& file, const Communicator& comm, const std::string& group,
+               std::span<const TableSpec> tables, const PerSide<Dictionary>& ids);
+
+/// Not collective.
+Fallbacks read_fallbacks(const Hdf5Reader& file, const std::string& group,
+                         std::span<const TableSpec> tables);
+
+/// Any ascending rows of one table, whoever owns them. Not collective.
+FactorTable read_rows(const Hdf5Reader& file, const std::string& group, const TableSpec& table,
+                      std::span<const RowNumber> rows);
+
+}  // namespace rankfold

@@ -1,0 +1,112 @@
+#include "formats/hdf5/ratings_file.hpp"
+
+#include <numeric>
+
+#include "core/record.hpp"
+
+namespace rankfold {
+namespace {
+
+std::string array_of(Side side, std::string_view name) {
+  return std::string(name_of(side)).append("/").append(name);
+}
+
+void write_dictionary(Hdf5Writer& file, const Communicator& comm, Side side,
+                      const Dictionary& dictionary) {
+  const IdList& ids = dictionary.own_ids();
+  const Count first_byte = comm.partition_of(ids.bytes.size()).range(comm.rank()).begin;
+  std::vector<Count> offsets(ids.offsets.begin() + (comm.is_root() ? 0 : 1), ids.offsets.end());
+  for (Count& offset : offsets) offset += first_byte;
+  file.joined<char>(array_of(side, "id_bytes"), ids.bytes);
+  file.joined<Count>(array_of(side, "id_offsets"), offsets);
+  file.joined<Count>(array_of(side, "counts"), dictionary.own_counts());
+}
+
+Dictionary read_dictionary(const Hdf5Reader& file, const Communicator& comm, Side side) {
+  IdList ids;
+  std::vector<Count> counts;
+  comm.agree([&] {
+    const Range rows = comm.share_of(file.shape(array_of(side, "counts")).rows);
+    counts.resize(rows.size());
+    ids.offsets.resize(rows.size() + 1);
+    file.read(array_of(side, "counts"), rows, counts.data());
+    file.read(array_of(side, "id_offsets"), {rows.begin, rows.end + 1}, ids.offsets.data());
+    const Range bytes{ids.offsets.front(), ids.offsets.back()};
+    ids.bytes.resize(bytes.size());
+    file.read(array_of(side, "id_bytes"), bytes, ids.bytes.data());
+    for (Count& offset : ids.offsets) offset -= bytes.begin;
+  });
+  return {comm, ids, counts};
+}
+
+template <class T>
+Buffer<T> read_buffer(const Hdf5Reader& file, const std::string& array, Range rows) {
+  Buffer<T> values(rows.size());
+  file.read(array, rows, values.data());
+  return values;
+}
+
+}  // namespace
+
+void write_ratings(Hdf5Writer& file, const Communicator& comm, const Ratings& ratings,
+                   bool with_matrix) {
+  const RatingSummary& summary = ratings.summary;
+  file.attribute("user_count", summary.rows.users);
+  file.attribute("item_count", summary.rows.items);
+  file.attribute("rating_count", summary.ratings);
+  file.attribute("mean", summary.mean);
+  file.attribute("lowest", summary.lowest);
+  file.attribute("highest", summary.highest);
+  file.record("records/summary", to_record(summary));
+  for (const Side side : both_sides) write_dictionary(file, comm, side, ratings.ids[side]);
+  if (!with_matrix) return;
+
+  const RatingValues& values = ratings.by_user.values;
+  file.joined<RowNumber>("ratings/items", ratings.by_user.columns);
+  if (values.levels.empty()) {
+    file.joined<float>("ratings/values", values.floats);
+  } else {
+    file.values<float>("ratings/levels", values.levels);
+    file.joined<std::uint8_t>("ratings/codes", values.codes);
+  }
+}
+
+void write_prepared(const Communicator& comm, const Destination& destination,
+                    const Ratings& ratings) {
+  Hdf5Writer file(comm, destination, "ratings");
+  write_ratings(file, comm, ratings);
+  file.publish();
+}
+
+bool has_matrix(const Hdf5Reader& file) { return file.has("ratings/items"); }
+
+RatingSummary read_summary(const Hdf5Reader& file) {
+  return from_record<RatingSummary>(file.record("records/summary"));
+}
+
+Ratings read_ids(const Hdf5Reader& file, const Communicator& comm) {
+  Ratings ratings{.summary = read_summary(file)};
+  for (const Side side : both_sides) ratings.ids[side] = read_dictionary(file, comm, side);
+  RatingMatrix& matrix = ratings.by_user;
+  matrix.rows = ratings.ids.users.own();
+  matrix.offsets.resize(matrix.rows.size() + 1);
+  return ratings;
+}
+
+void read_matrix(const Hdf5Reader& file, const Communicator& comm, Ratings& ratings) {
+  RatingMatrix& matrix = ratings.by_user;
+  const auto counts = ratings.ids.users.own_counts();
+  std::partial_sum(counts.begin(), counts.end(), matrix.offsets.begin() + 1);
+  const Range mine = comm.partition_of(matrix.size()).range(comm.rank());
+  comm.agree([&] {
+    matrix.columns = read_buffer<RowNumber>(file, "ratings/items", mine);
+    if (file.has("ratings/levels")) {
+      matrix.values.levels = file.values<float>("ratings/levels");
+      matrix.values.codes = read_buffer<std::uint8_t>(file, "ratings/codes", mine);
+    } else {
+      matrix.values.floats = read_buffer<float>(file, "ratings/values", mine);
+    }
+  });
+}
+
+}  // namespace rankfold

@@ -1,0 +1,33 @@
+#pragma once
+
+// Ratings in HDF5: prepared data, and the history inside a model. All are collective.
+
+#include <span>
+#include <string>
+
+#include "data/ratings.hpp"
+#include "formats/hdf5/hdf5.hpp"
+
+namespace rankfold {
+
+/// Writes the ids, counts and summary, and with `with_matrix` the ratings themselves.
+void write_ratings(Hdf5Writer& file, const Communicator& comm, const Ratings& ratings,
+                   bool with_matrix = true);
+
+/// Writes a prepared file.
+void write_prepared(const Communicator& comm, const Destination& destination,
+                    const Ratings& ratings);
+
+/// Whether write_ratings() included the ratings. Not collective.
+bool has_matrix(const Hdf5Reader& file);
+
+/// Not collective.
+RatingSummary read_summary(const Hdf5Reader& file);
+
+/// Reads the ids, counts and summary. Every row of the matrix is empty.
+Ratings read_ids(const Hdf5Reader& file, const Communicator& comm);
+
+/// Fills in the matrix of what read_ids() returned.
+void read_matrix(const Hdf5Reader& file, const Communicator& comm, Ratings& ratings);
+
+}  // namespace rankfold

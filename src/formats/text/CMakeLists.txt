@@ -1,0 +1,9 @@
+rankfold_module(text
+  PUBLIC rankfold_data rankfold_platform
+  PRIVATE ZLIB::ZLIB nlohmann_json::nlohmann_json absl::strings absl::time)
+target_include_directories(rankfold_text SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
+
+# scripts/fuzz builds this with Clang. It is declared for any compiler so that the linter sees it.
+add_executable(text_fuzzer EXCLUDE_FROM_ALL tests/fuzzer.cpp)
+target_link_libraries(text_fuzzer PRIVATE rankfold_text)
+target_link_options(text_fuzzer PRIVATE -fsanitize=fuzzer)

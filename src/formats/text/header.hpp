@@ -1,0 +1,20 @@
+#pragma once
+
+// Tells a header from titles and data. A data line is never given up for either.
+
+#include <optional>
+#include <string_view>
+
+#include "formats/text/sample.hpp"
+#include "formats/text/text_reader.hpp"
+
+namespace rankfold::text {
+
+/// The first row with the usual names, if all above it are titles.
+std::optional<Row> named_header(Rows rows, const ReadOptions& options);
+
+/// The header of any kind. `rows`, at least one, are `sample` split and without its comments.
+std::optional<Row> find_header(Rows sample, Rows rows, std::string_view separator,
+                               const ReadOptions& options);
+
+}  // namespace rankfold::text

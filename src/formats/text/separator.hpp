@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "formats/text/sample.hpp"
+#include "formats/text/text_reader.hpp"
+
+namespace rankfold::text {
+
+/// The separator that --separator names; empty if the option is. Refuses any other value.
+std::string parse_separator(std::string_view option);
+
+/// The separator under which the rows look most like ratings; empty if none splits them.
+std::string guess_separator(Rows rows, const ReadOptions& options);
+
+/// Such as "comma-separated".
+std::string describe_separator(std::string_view separator);
+
+}  // namespace rankfold::text

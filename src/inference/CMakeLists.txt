@@ -1,0 +1,1 @@
+rankfold_module(inference PUBLIC rankfold_formats)

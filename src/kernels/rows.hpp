@@ -1,0 +1,66 @@
+#pragma once
+
+// Kernels over vectors and gathered rows.
+//
+// Every array that a kernel takes is aligned to 64 bytes and has room for padded(size) floats. The
+// padding of a factor row or vector is zero; that of a per-rating array may hold anything.
+
+#include <cstddef>
+#include <span>
+
+#include "core/types.hpp"
+
+namespace rankfold::kernels {
+
+constexpr std::size_t padded(std::size_t floats) { return round_up(floats, 16); }
+
+inline constexpr std::size_t max_gathered = 1024;
+
+/// The rows v_j = table[index[j]] of a table of factor rows: at most max_gathered of them.
+struct Gathered {
+  const float* table = nullptr;
+  std::size_t stride = 0;  ///< Floats from one row to the next: padded(k).
+  std::span<const RowNumber> index;
+  std::size_t lookahead = 0;  ///< Entries past the end of `index` that are worth prefetching.
+
+  [[nodiscard]] const float* row(std::size_t j) const { return table + index.data()[j] * stride; }
+};
+
+/// The first `count` rows of a table.
+Gathered consecutive(const float* table, std::size_t stride, std::size_t count);
+
+float dot(const float* x, const float* y, std::size_t stride);
+
+struct Totals {
+  float sum = 0;
+  float squares = 0;
+};
+
+Totals totals(const float* values, std::size_t count);
+
+/// y = a x + b y
+void mix(float a, const float* x, float b, float* y, std::size_t stride);
+
+/// out[j] = x · v_j
+void dots(const Gathered& rows, const float* x, float* out);
+
+/// sum += Σ coefficients[j] v_j, with ones if `coefficients` is null.
+void add_combination(const Gathered& rows, const float* coefficients, float* sum);
+
+/// The per-rating terms of a least-squares objective Σ (w_j s_j² − 2 t_j s_j) in the scores s_j.
+struct Terms {
+  const float* weights = nullptr;  ///< w_j ≥ 0; ones if null.
+  const float* targets = nullptr;  ///< t_j; zeros if null.
+};
+
+struct ResidualSums {
+  float residuals = 0;  ///< Σ c_j
+  float objective = 0;
+};
+
+/// One pass of conjugate gradients. With s_j = x · v_j + offset and c_j = t_j − w_j s_j, it adds
+/// Σ c_j v_j to `sum`, unless that is null.
+ResidualSums add_residuals(const Gathered& rows, Terms terms, const float* x, float offset,
+                           float* sum);
+
+}  // namespace rankfold::kernels

@@ -1,0 +1,1 @@
+rankfold_module(platform PUBLIC rankfold_comm)

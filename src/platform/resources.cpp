@@ -1,0 +1,109 @@
+#include "platform/resources.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "core/units.hpp"
+
+namespace rankfold {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double unlimited = std::numeric_limits<double>::infinity();
+
+/// The positive number at the start of an environment variable, or infinity.
+double from_environment(const char* name) {
+  const char* text = std::getenv(name);
+  const double value = text != nullptr ? std::strtod(text, nullptr) : 0;
+  return value > 0 ? value : unlimited;
+}
+
+/// Word `index` of a file if that is a positive number, otherwise infinity.
+double from_file(const fs::path& path, int index = 0) {
+  std::ifstream file(path);
+  std::string word;
+  for (int i = 0; i <= index; ++i) file >> word;
+  const double value = parse_number(word).value_or(0);
+  return value > 0 ? value : unlimited;
+}
+
+/// The least limit_in(folder) over this process's cgroups of either version, and their ancestors.
+double cgroup_limit(const std::function<double(const fs::path&)>& limit_in) {
+  double least = unlimited;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const auto fields = split(line, ':');  // hierarchy:controllers:path
+    if (fields.size() < 3) continue;
+    fs::path folder = fs::path("/sys/fs/cgroup") / fields[1];
+    least = std::min(least, limit_in(folder));
+    for (const fs::path& name : fs::path(fields[2]).relative_path()) {
+      least = std::min(least, limit_in(folder /= name));
+    }
+  }
+  return least;
+}
+
+double cpu_quota(const fs::path& group) {
+  const double quota =
+      std::min(from_file(group / "cpu.max"), from_file(group / "cpu.cfs_quota_us"));
+  if (quota == unlimited) return unlimited;
+  return quota / std::min(from_file(group / "cpu.max", 1), from_file(group / "cpu.cfs_period_us"));
+}
+
+}  // namespace
+
+int usable_threads(const Communicator& comm) {
+  const Communicator node = comm.node();
+  cpu_set_t mine;
+  CPU_ZERO(&mine);
+  sched_getaffinity(0, sizeof mine, &mine);
+  const std::vector<cpu_set_t> all = node.all_gather(std::span<const cpu_set_t>(&mine, 1));
+
+  if (const double asked = from_environment("OMP_NUM_THREADS"); asked != unlimited) {
+    return static_cast<int>(std::clamp(asked, 1.0, double{CPU_SETSIZE}));
+  }
+  // A core that several ranks may run on counts as a fraction for each.
+  double cores = 0;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    const auto has_core = [&](const cpu_set_t& set) { return CPU_ISSET(core, &set); };
+    if (has_core(mine)) cores += 1.0 / static_cast<double>(std::ranges::count_if(all, has_core));
+  }
+  const double on_node = std::min(cgroup_limit(cpu_quota), from_environment("SLURM_CPUS_ON_NODE"));
+  cores = std::min(cores, on_node / node.size());
+  return std::max(1, static_cast<int>(cores + 1e-6));
+}
+
+Count node_memory() {
+  constexpr double mebibyte = 1 << 20;
+  const double installed =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  const double cgroup = cgroup_limit([](const fs::path& group) {
+    return std::min(from_file(group / "memory.max"), from_file(group / "memory.limit_in_bytes"));
+  });
+  const double slurm =
+      std::min(from_environment("SLURM_MEM_PER_NODE"),
+               from_environment("SLURM_MEM_PER_CPU") * from_environment("SLURM_CPUS_ON_NODE"));
+  return static_cast<Count>(std::min({installed, cgroup, slurm * mebibyte}));
+}
+
+Count memory_per_rank(const Communicator& comm) {
+  return comm.min(node_memory() / comm.node().size());
+}
+
+Count peak_memory() {
+  // Unlike getrusage, this does not include what the launcher held before it started us.
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") continue;
+  Count kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes * 1024;
+}
+
+}  // namespace rankfold

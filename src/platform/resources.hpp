@@ -1,0 +1,22 @@
+#pragma once
+
+#include "comm/communicator.hpp"
+
+namespace rankfold {
+
+/// The threads that this rank can run without oversubscribing its node: OMP_NUM_THREADS if set,
+/// otherwise its share of the cores that it is bound to, within Slurm's and the cgroup's limits.
+/// Collective.
+int usable_threads(const Communicator& comm);
+
+/// The memory of a node that the job may use: the least of what is installed, the cgroup's limit
+/// and Slurm's allocation.
+Count node_memory();
+
+/// The least share of node_memory() that any rank has. Collective.
+Count memory_per_rank(const Communicator& comm);
+
+/// The most memory that this process has had resident.
+Count peak_memory();
+
+}  // namespace rankfold

@@ -1,0 +1,1 @@
+rankfold_module(training PUBLIC rankfold_inference)

@@ -1,0 +1,129 @@
+#include "training/trainer.hpp"
+
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/units.hpp"
+
+namespace rankfold {
+namespace {
+
+/// A sampler discards the first fifth of its sweeps and spreads its samples over the rest. The
+/// last sweep is always a sample.
+bool is_sample_due(const Progress& progress, Count samples, Count sweeps) {
+  const Count burn_in = sweeps / 5;
+  const Count next = progress.parts.size() + 1;
+  return next < samples &&
+         progress.sweep >= burn_in + divide_up(next * (sweeps - burn_in), samples);
+}
+
+class TrainingLoop : Trainer {
+ public:
+  TrainingLoop(const Trainer& trainer, TrainingState& state)
+      : Trainer(trainer), state_(state), progress_(state.progress) {}
+
+  void run() {
+    if (progress_.sweep >= schedule.sweeps) {
+      refuse("the checkpoint has {} already; --sweeps must be more than that",
+             plural(progress_.sweep, "sweep"));
+    }
+    while (true) {
+      if (progress_.sweep == 0) begin_stage();
+      sweep();
+      const Stopwatch io;
+      const bool ends_stage = is_stage_over();
+      if (ends_stage) end_stage();
+      if (progress_.stage == traits_.stages) break;
+      if (ends_stage || is_sample_due(progress_, traits_.samples, schedule.sweeps)) {
+        checkpoints.keep_part(state_.current, progress_);
+      }
+      if (ends_stage) state_.current = {};
+
+      const auto verdict = timekeeper.after_sweep(progress_.curve.back().seconds() + io.seconds());
+      if (verdict.checkpoint || ends_stage) {
+        checkpoints.save(state_);
+        timekeeper.note_checkpoint(io.seconds());
+      }
+      progress_.curve.back().io_seconds = comm.max(io.seconds());
+      if (report) report(progress_);
+      if (verdict.stop_reason.empty()) continue;
+      throw Error(ExitCode::stopped,
+                  fmt::format("stopped after sweep {} with a checkpoint ({}); run the same command "
+                              "again to go on",
+                              progress_.curve.size(), verdict.stop_reason));
+    }
+    if (report) report(progress_);
+  }
+
+ private:
+  void begin_stage() {
+    for (const TableSpec& table : model.tables(progress_.stage)) {
+      state_.current.tables.push_back(engine.make_factors(table.side, table.shape));
+    }
+    model.initialise(engine, state_.current, progress_.stage);
+    if (warm_start) warm_start(state_.current, progress_.stage);
+  }
+
+  void sweep() {
+    const Stopwatch clock;
+    const double exchange_before = engine.exchange_seconds();
+    const Count bytes_before = comm.bytes_received();
+    if (tracks_best_ && progress_.best_sweep == progress_.sweep && progress_.sweep > 0) {
+      state_.best = state_.current;
+    }
+
+    const SweepLoss loss =
+        model.sweep(engine, state_.current, {progress_.stage, progress_.sweep++});
+    if (!std::isfinite(loss.objective) || !std::isfinite(loss.error)) {
+      fail("training diverged in sweep {}: {}", progress_.sweep, traits_.advice);
+    }
+    SweepRecord& record = progress_.curve.emplace_back(
+        SweepRecord{progress_.stage, progress_.sweep, loss.objective, loss.error});
+    if (validate && (schedule.keeps_best || is_stage_over())) {
+      record.validation_error = validate(state_.current, progress_.stage);
+    }
+    if (tracks_best_ &&
+        (progress_.best_sweep == 0 ||
+         record.validation_error < progress_.record_of(progress_.best_sweep).validation_error)) {
+      progress_.best_sweep = progress_.sweep;
+      state_.best = {};
+    }
+
+    record.bytes_exchanged = comm.sum(comm.bytes_received() - bytes_before);
+    const double exchange = engine.exchange_seconds() - exchange_before;
+    const double seconds = comm.max(clock.seconds());
+    record.compute_seconds = comm.max(clock.seconds() - exchange);
+    record.exchange_seconds = std::max(0.0, seconds - record.compute_seconds);
+  }
+
+  [[nodiscard]] bool is_stage_over() const {
+    if (progress_.sweep >= schedule.sweeps) return true;
+    if (tracks_best_ && schedule.patience > 0 &&
+        progress_.sweep - progress_.best_sweep >= schedule.patience) {
+      return true;
+    }
+    if (schedule.tolerance == 0 || progress_.sweep < 2) return false;
+    const double before = progress_.record_of(progress_.sweep - 1).objective;
+    return std::abs(before - progress_.curve.back().objective) <=
+           schedule.tolerance * std::abs(before);
+  }
+
+  void end_stage() {
+    progress_.kept.push_back(
+        progress_.record_of(tracks_best_ ? progress_.best_sweep : progress_.sweep));
+    if (!state_.best.tables.empty()) state_.current = std::exchange(state_.best, {});
+    progress_.sweep = progress_.best_sweep = 0;
+    ++progress_.stage;
+  }
+
+  TrainingState& state_;
+  Progress& progress_;
+  const Traits& traits_ = model.traits();
+  const bool tracks_best_ = validate && schedule.keeps_best && traits_.samples == 0;
+};
+
+}  // namespace
+
+void Trainer::run(TrainingState& state) const { TrainingLoop(*this, state).run(); }
+
+}  // namespace rankfold

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+
+#include "training/checkpoints.hpp"
+#include "training/stop.hpp"
+
+namespace rankfold {
+
+/// When a stage ends.
+struct Schedule {
+  std::uint32_t sweeps = 0;
+  double tolerance = 0;        ///< The objective fell by less than this share; zero for never.
+  std::uint32_t patience = 0;  ///< This many sweeps did not lower the validation error; likewise.
+  bool keeps_best = true;      ///< Otherwise only a stage's last sweep is validated, and kept.
+};
+
+/// Runs the stages of a model, from wherever its checkpoints left off.
+struct Trainer {
+  const Communicator& comm;
+  Engine& engine;
+  const Model& model;
+  Schedule schedule;
+  Checkpoints& checkpoints;
+  Timekeeper& timekeeper;
+
+  /// Optional. Changes the starting point of a stage.
+  std::function<void(Part&, std::uint32_t stage)> warm_start{};
+  /// Optional. The validation error of a stage's part.
+  std::function<double(Part&, std::uint32_t stage)> validate{};
+  /// Optional. Called after each sweep.
+  std::function<void(const Progress&)> report{};
+
+  /// Trains to the end, and leaves the model's last part in state.current; the others are in the
+  /// checkpoints. If it has to stop early, it saves a checkpoint and throws an Error with
+  /// ExitCode::stopped. Collective.
+  void run(TrainingState& state) const;
+};
+
+}  // namespace rankfold

@@ -1,0 +1,75 @@
+#include "training/validation.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/hash.hpp"
+#include "exchange/row_fetch.hpp"
+#include "inference/ranker.hpp"
+
+namespace rankfold {
+
+std::string_view name_of(Measure measure) {
+  constexpr std::array<std::string_view, 4> names{"RMSE", "MAE", "zero-one error", "1 - NDCG@10"};
+  return names.at(static_cast<std::size_t>(measure));
+}
+
+Validation::Validation(const Communicator& comm, RatingMatrix held_out,
+                       const RatingMatrix& training, Count budget)
+    : comm_(comm),
+      held_out_(std::move(held_out)),
+      training_(training),
+      budget_(budget),
+      size_(comm.sum(held_out_.size())) {}
+
+double Validation::error(Engine& engine, const Model& model, Part& part,
+                         std::uint32_t stage) const {
+  const Measure measure = model.traits().measure;
+  if (measure == Measure::ranking) return ranking_error(model, part);
+
+  const auto add_losses = [&](const Row& row) {
+    RowLoss sum;
+    row.for_each_block([&](const Block& block) {
+      for (std::size_t j = 0; j < block.size(); ++j) {
+        sum.data += model.loss({stage, part.shared, {row.vector, row.extras}, block.neighbour(j)},
+                               row.values[row.positions.begin + block.first + j]);
+      }
+    });
+    return sum;
+  };
+  const RowLoss total =
+      engine.half_sweep(held_out_, part[Side::items], part[Side::users], add_losses);
+  const double mean = total.data / static_cast<double>(size_);
+  return measure == Measure::rmse ? std::sqrt(mean) : mean;
+}
+
+double Validation::ranking_error(const Model& model, const Part& part) const {
+  // Ranking the whole catalogue costs far more per user than training, so take a fixed sample.
+  constexpr double sampled_users = 20000;
+  constexpr Count cutoff = 10;
+  Count users = 0;
+  for (std::size_t i = 0; i < held_out_.rows.size(); ++i)
+    users += held_out_.positions(i).empty() ? 0 : 1;
+  const double share = sampled_users / static_cast<double>(comm_.sum(users));
+  const RatingMatrix relevant = held_out_.filtered([&](const Entry& entry, Count) {
+    return entry.value > 0 && hash_fraction(0, entry.row, no_row) < share;
+  });
+
+  const auto rows_of = [&](Side side) {
+    return [&, side](std::size_t, std::span<const RowNumber> rows) {
+      return fetch_rows(comm_, part[side], rows);
+    };
+  };
+  std::vector<RowNumber> items(part[Side::items].size());
+  std::iota(items.begin(), items.end(), part[Side::items].own().begin);
+  Ranker ranker(comm_,
+                {{part.shared},
+                 part[Side::users].shape().bytes(),
+                 rows_of(Side::users),
+                 rows_of(Side::items),
+                 [&](const ScoreRun& run) { model.add_scores(run); }},
+                std::move(items), cutoff, budget_);
+  return 1 - measure_ranking(comm_, ranker, cutoff, relevant, training_).ndcg;
+}
+
+}  // namespace rankfold
