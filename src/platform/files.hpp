@@ -31,6 +31,7 @@ class File {
   void sync() const;
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
   int descriptor_;

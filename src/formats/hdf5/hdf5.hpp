@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "comm/communicator.hpp"
+#include "core/error.hpp"
 #include "platform/files.hpp"
 
 namespace rankfold {
@@ -41,11 +42,20 @@ struct ArrayShape {
   [[nodiscard]] std::size_t row_bytes() const;
 };
 
-/// A file that is open for reading on every rank, and whose checksums are all right.
+/// A file whose bytes were read without a fault of the system, held still meanwhile, and are wrong.
+/// Any other Error from a reader proves nothing about the file. Communicator::agree() passes it on
+/// as a plain Error, so catch it outside.
+class Damaged : public Error {
+ public:
+  explicit Damaged(const std::string& message) : Error(ExitCode::bad_input, message) {}
+};
+
+/// A file that is open for reading on every rank, and whose checksums are all right. A read fails
+/// if the file has been written to since they were checked.
 class Hdf5Reader {
  public:
-  /// Reads the whole file once, each rank a share, and refuses it if it is damaged. Messages call
-  /// it `name`, or else its path. Collective.
+  /// Reads the whole file once, each rank a share, and throws Damaged on all ranks if it is.
+  /// Messages call it `name`, or else its path. Collective.
   Hdf5Reader(const Communicator& comm, const Path& path, const Path& name = {});
 
   [[nodiscard]] const Path& name() const;

@@ -1,16 +1,46 @@
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
+#include <cerrno>
+#include <cstring>
 #include <map>
+#include <optional>
 
 #include "core/buffer.hpp"
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "formats/hdf5/hdf5_support.hpp"
+#include "platform/file_stamp.hpp"
 
 namespace rankfold {
 
 using hdf5::Handle;
+
+namespace {
+
+/// Like Communicator::agree(), but Damaged keeps its type. It gives way to any other Error, and
+/// counts only if every rank meets it: they all read the same structures.
+void agree_on_damage(const Communicator& comm, const std::function<void()>& work) {
+  std::string damage;
+  comm.agree([&] {
+    try {
+      work();
+    } catch (const Damaged& error) {
+      damage = error.what();
+    }
+  });
+  if (!comm.any(damage.empty())) {
+    comm.broadcast(damage);
+    throw Damaged(damage);
+  }
+  comm.agree([&] {
+    if (!damage.empty()) fail("{}, but only as some ranks see it", damage);
+  });
+}
+
+}  // namespace
 
 // Each rank opens the file by itself, so that closing it is not collective.
 struct Hdf5Reader::State {
@@ -20,18 +50,22 @@ struct Hdf5Reader::State {
   };
 
   Path name;
+  std::optional<File> raw;
+  FileStamp stamp;
   Handle file;
   std::string kind;
   std::map<std::string, Array> arrays;
 
   [[noreturn]] void damaged(std::string_view detail) const {
-    refuse("{} is damaged: {}", name.string(), detail);
+    stamp.check(*raw);
+    throw Damaged(fmt::format("{} is damaged: {}", name.string(), detail));
   }
 
   template <class Status>
-  Status checked(Status status) const {
-    if (status < 0) damaged("its structure cannot be read");
-    return status;
+  Status checked(Status status, std::string_view detail = "its structure cannot be read") const {
+    if (status >= 0) return status;
+    if (const auto fault = hdf5::system_fault()) fail("{}: cannot read: {}", name.string(), *fault);
+    damaged(detail);
   }
 
   [[nodiscard]] const Array& array(const std::string& array_name) const {
@@ -53,16 +87,23 @@ struct Hdf5Reader::State {
 };
 
 void Hdf5Reader::State::open(const Path& path) {
-  try {
-    const File readable(path, O_RDONLY, name);
-  } catch (const Error& error) {
-    refuse("{}", error.what());
+  if (access(path.c_str(), R_OK) != 0 && (errno == ENOENT || errno == ENOTDIR || errno == EACCES)) {
+    refuse("{}: cannot read: {}", name.string(), std::strerror(errno));
   }
-  if (!is_hdf5_file(path)) refuse("{} is not an HDF5 file, or is damaged", name.string());
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
-  H5Pset_file_locking(access, false, true);
-  file = Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
-  if (file < 0) damaged("it is cut short, or its header cannot be read");
+  raw.emplace(path, O_RDONLY | O_NONBLOCK, name);  // Opening a pipe would wait for its writer.
+  stamp = FileStamp::of(*raw);
+  if (!S_ISREG(stamp.mode)) refuse("{} is not an HDF5 file", name.string());
+  if (!hdf5::has_signature(*raw)) {
+    stamp.check(*raw);
+    throw Damaged(fmt::format("{} is not an HDF5 file, or is damaged", name.string()));
+  }
+  hdf5::silence();
+  const Handle properties(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_fapl_sec2(properties);
+  H5Pset_file_locking(properties, false, true);
+  file = Handle(checked(H5Fopen(path.c_str(), H5F_ACC_RDONLY, properties),
+                        "it is cut short, or its header cannot be read"));
+  stamp.check(File(path, O_RDONLY | O_NONBLOCK, name));  // HDF5 has opened the same file.
 
   if (checked(H5Aexists(file, "rankfold")) == 0) {
     refuse("{} is an HDF5 file that rankfold did not write", name.string());
@@ -107,7 +148,7 @@ Hdf5Reader::Hdf5Reader(const Communicator& comm, const Path& path, const Path& n
     : state_(std::make_shared<State>()) {
   state_->name = name.empty() ? path : name;
   std::vector<Count> checksums;
-  comm.agree([&] {
+  agree_on_damage(comm, [&] {
     state_->open(path);
     Buffer<char> piece;
     for (const std::string& array : arrays()) {
@@ -124,12 +165,14 @@ Hdf5Reader::Hdf5Reader(const Communicator& comm, const Path& path, const Path& n
     fail("{} is not the same file on every rank; was it just replaced?", state_->name.string());
   }
   comm.sum_in_place(checksums);
-  auto found = checksums.begin();
-  for (const auto& [array_name, array] : state_->arrays) {
-    if (*found++ != array.checksum) {
-      state_->damaged(fmt::format("the checksum of {} is wrong", array_name));
+  agree_on_damage(comm, [&] {
+    auto found = checksums.begin();
+    for (const auto& [array_name, array] : state_->arrays) {
+      if (*found++ != array.checksum) {
+        state_->damaged(fmt::format("the checksum of {} is wrong", array_name));
+      }
     }
-  }
+  });
 }
 
 const Path& Hdf5Reader::name() const { return state_->name; }
@@ -163,10 +206,10 @@ void Hdf5Reader::read(const std::string& array, Element element, Range rows, voi
   if (rows.empty()) return;
   const ArrayShape layout = shape(array);
   const Handle dataset(state_->checked(H5Dopen2(state_->file, array.c_str(), H5P_DEFAULT)));
-  if (H5Dread(dataset, hdf5::type_of(element), hdf5::memory_space_of(layout, rows),
-              hdf5::space_of(layout, rows), H5P_DEFAULT, out) < 0) {
-    state_->damaged(fmt::format("{} cannot be read", array));
-  }
+  state_->checked(H5Dread(dataset, hdf5::type_of(element), hdf5::memory_space_of(layout, rows),
+                          hdf5::space_of(layout, rows), H5P_DEFAULT, out),
+                  "an array cannot be read");
+  state_->stamp.check(*state_->raw);
 }
 
 std::string Hdf5Reader::record(const std::string& array) const {

@@ -1,6 +1,10 @@
 #include "formats/hdf5/hdf5_support.hpp"
 
+#include <fcntl.h>
+
 #include <array>
+#include <cstdlib>
+#include <cstring>
 
 namespace rankfold {
 
@@ -10,9 +14,13 @@ void start_hdf5() {
 }
 
 bool is_hdf5_file(const Path& path) {
-  hdf5::silence();
   std::error_code ignored;  // Opening a pipe would wait for its writer.
-  return std::filesystem::is_regular_file(path, ignored) && H5Fis_hdf5(path.c_str()) > 0;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  try {
+    return hdf5::has_signature(File(path, O_RDONLY));
+  } catch (const Error&) {
+    return false;  // Whoever reads it next reports why that is impossible.
+  }
 }
 
 std::size_t ArrayShape::row_bytes() const {
@@ -22,6 +30,32 @@ std::size_t ArrayShape::row_bytes() const {
 namespace hdf5 {
 
 void silence() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
+
+std::optional<std::string> system_fault() {
+  std::optional<std::string> fault;
+  const auto examine = [](unsigned, const H5E_error2_t* entry, void* found) -> herr_t {
+    auto& reason = *static_cast<std::optional<std::string>*>(found);
+    // HDF5's error codes are the same for a failed system call and for a wild address.
+    constexpr const char* mark = "errno = ";
+    const char* number = entry->desc != nullptr ? std::strstr(entry->desc, mark) : nullptr;
+    if (number != nullptr) {
+      reason =
+          std::strerror(static_cast<int>(std::strtol(number + std::strlen(mark), nullptr, 10)));
+    } else if (!reason && (entry->min_num == H5E_NOSPACE || entry->min_num == H5E_CANTALLOC)) {
+      reason = "out of memory";
+    }
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, examine, &fault);
+  return fault;
+}
+
+bool has_signature(const File& file) {
+  constexpr std::string_view signature = "\x89HDF\r\n\x1A\n";
+  std::string start(signature.size(), '\0');
+  file.read_at(0, start);
+  return start == signature;
+}
 
 hid_t type_of(Element element) {
   const std::array types{H5T_NATIVE_UINT8, H5T_NATIVE_UINT32, H5T_NATIVE_UINT64, H5T_NATIVE_FLOAT,

@@ -4,6 +4,8 @@
 
 #include <hdf5.h>
 
+#include <optional>
+#include <string>
 #include <utility>
 
 #include "formats/hdf5/hdf5.hpp"
@@ -34,6 +36,12 @@ class Handle {
 
 /// Stops HDF5 from printing its own account of an error.
 void silence();
+
+/// The reason why the HDF5 call just made failed, if that was the system and not the file's bytes.
+std::optional<std::string> system_fault();
+
+/// Whether the file starts as an HDF5 file does.
+bool has_signature(const File& file);
 
 hid_t type_of(Element element);
 
