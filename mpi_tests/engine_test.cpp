@@ -7,6 +7,7 @@
 #include "data/holdout.hpp"
 #include "data/ratings_builder.hpp"
 #include "models/bayes/rated_prior.hpp"
+#include "solvers/row_sums.hpp"
 #include "support/mpi_test.hpp"
 
 namespace rankfold::test {
@@ -130,28 +131,20 @@ TEST(Dictionary, BalancesCountsPastFourBillion) {
 TEST(HalfSweep, ReachesRatingsPastTwoBillion) {
   if (!world().is_root()) return;
   alone([](const Communicator& self) {
-    // The first row's ratings are mapped, but never touched.
+    // The ratings before those of the only row are mapped, but never touched.
     constexpr Count far = (Count{1} << 31U) + 5;
-    RatingMatrix matrix{{0, 2},
-                        {0, far, far + 1},
+    RatingMatrix matrix{{1, 2},
+                        {far, far + 1},
                         Buffer<RowNumber>(far + 1),
                         {{2, 4}, Buffer<std::uint8_t>(far + 1), {}}};
     matrix.columns[far] = matrix.values.codes[far] = 1;
-    Factors own({1, 1}, Partition({0, 2}), 0);
-    Factors fixed = own;
+    Factors own({1, 1}, Partition({0, 1}), 0);
+    Factors fixed({1, 1}, Partition({0, 2}), 0);
     fixed.vector(1)[0] = 3;
-    const RowLoss loss = HalfSweeper(self, 0).run(matrix, fixed, own, [](const Row& row) {
-      RowLoss result{static_cast<double>(row.size())};
-      if (row.number == 0) return result;
-      row.for_each_block([&](const Block& block) {
-        float rating = 0;
-        row.read_ratings(block, &rating);
-        result.penalty = rating * block.vectors.row(0)[0];
-      });
-      return result;
-    });
-    EXPECT_EQ(loss.data, far + 1);
-    EXPECT_EQ(loss.penalty, 12);
+    const PairTerms products{.term = [](RowView, RowView neighbour, float rating) {
+      return rating * neighbour.vector[0];
+    }};
+    EXPECT_EQ(HalfSweeper(self, 0).run(matrix, fixed, own, solvers_of<PairSum>(products)).data, 12);
     EXPECT_EQ(matrix.entries({far, far + 1})[0].row, 1);
   });
 }
@@ -180,7 +173,7 @@ struct Rig {
   }
 };
 
-TEST(HalfSweep, EveryRowSeesItsNeighboursOnEveryPass) {
+TEST(HalfSweep, EveryRowSeesItsNeighbours) {
   set_thread_count(2);
   // The items have thousands of ratings each, far more than the small budget lets a batch hold.
   const auto lines = draw_lines(1, 30000, 6000, 9, 5);
@@ -189,22 +182,14 @@ TEST(HalfSweep, EveryRowSeesItsNeighboursOnEveryPass) {
     for (const Side side : both_sides) {
       const RatingMatrix& matrix = side == Side::users ? rig.ratings.by_user : rig.by_item;
       Factors own = rig.numbered(side);
-      const RowLoss right =
-          rig.engine.half_sweep(side, rig.numbered(other(side)), own, [&](const Row& row) {
-            RowLoss count;
-            for (int pass = 0; pass < 2; ++pass) {
-              row.for_each_block([&](const Block& block) {
-                for (std::size_t j = 0; j < block.size(); ++j) {
-                  const auto column =
-                      static_cast<float>(matrix.columns[row.positions.begin + block.first + j]);
-                  count.data +=
-                      block.vectors.row(j)[0] == column && block.extras(j)[0] == -column ? 1 : 0;
-                }
-              });
-            }
-            return count;
-          });
-      EXPECT_EQ(right.data, 2 * rig.ratings.summary.ratings);
+      rig.engine.half_sweep(side, rig.numbered(other(side)), own,
+                            solvers_of<NeighbourSum>(own.shape()));
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        const auto columns = matrix.columns_at(matrix.positions(i));
+        const double sum = std::accumulate(columns.begin(), columns.end(), 0.0);
+        EXPECT_EQ(std::pair(own.vector(i)[0], -own.extras(i)[0]),
+                  (std::pair<float, float>(sum, sum)));
+      }
     }
   }
   set_thread_count(1);

@@ -105,6 +105,13 @@ Engine::Engine(const Communicator& comm, PerSide<const RatingMatrix*> ratings,
       rating_count_(comm.sum(ratings.users->size())),
       sweeper_(comm, budget) {}
 
+Count Engine::ratings_above(float cut) const {
+  const RatingMatrix& matrix = *ratings_.users;
+  Count count = 0;
+  for (Count at = 0; at < matrix.size(); ++at) count += matrix.values[at] > cut ? 1 : 0;
+  return comm_.sum(count);
+}
+
 void Engine::for_each_row(Side side, const std::function<void(const OwnRow&)>& visit) const {
   const RatingMatrix& matrix = *ratings_[side];
   parallel_chunks(matrix.rows.size(), 256, [&](Range chunk, int thread) {

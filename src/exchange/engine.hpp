@@ -23,6 +23,9 @@ class Engine {
   [[nodiscard]] Count rows(Side side) const { return rows_[side].total(); }
   [[nodiscard]] Count ratings() const { return rating_count_; }
 
+  /// How many ratings are above `cut`.
+  [[nodiscard]] Count ratings_above(float cut) const;
+
   /// A factor of zeros.
   [[nodiscard]] Factors make_factors(Side side, RowShape shape) const {
     return {shape, rows_[side], comm_.rank()};
@@ -30,14 +33,14 @@ class Engine {
 
   /// Updates each row of `own`, which belongs to `side`, from its ratings and the rows of `fixed`.
   /// Rows without ratings stay as they are.
-  RowLoss half_sweep(Side side, const Factors& fixed, Factors& own, const RowUpdate& update) {
-    return sweeper_.run(*ratings_[side], fixed, own, update);
+  RowLoss half_sweep(Side side, const Factors& fixed, Factors& own, const SolverFactory& solvers) {
+    return sweeper_.run(*ratings_[side], fixed, own, solvers);
   }
 
   /// The same over other ratings, such as those for validation.
   RowLoss half_sweep(const RatingMatrix& ratings, const Factors& fixed, Factors& own,
-                     const RowUpdate& update) {
-    return sweeper_.run(ratings, fixed, own, update);
+                     const SolverFactory& solvers) {
+    return sweeper_.run(ratings, fixed, own, solvers);
   }
 
   struct OwnRow {

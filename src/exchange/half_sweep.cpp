@@ -37,8 +37,8 @@ std::vector<Range> cut_by_work(const RatingMatrix& ratings, Range rows, Count li
 class Pass {
  public:
   Pass(const Communicator& comm, const RatingMatrix& ratings, const Factors& fixed, Factors& own,
-       const RowUpdate& update)
-      : comm_(comm), ratings_(ratings), fixed_(fixed), own_(own), update_(update) {}
+       const SolverFactory& solvers)
+      : comm_(comm), ratings_(ratings), fixed_(fixed), own_(own), solvers_(solvers) {}
 
   void update_from(const FactorTable& whole_factor) {
     update_rows({0, own_.size()}, whole_factor, ratings_.columns, nullptr);
@@ -118,9 +118,10 @@ class Pass {
   void update_row(std::size_t i, int thread, const FactorTable* table,
                   std::span<const RowNumber> index,
                   const std::function<Block(std::size_t)>* stream) {
-    const RowLoss loss =
-        update_({static_cast<RowNumber>(ratings_.rows.begin + i), i, own_.vector(i), own_.extras(i),
-                 thread, ratings_.values, ratings_.positions(i), table, index, stream});
+    const Range positions = ratings_.positions(i);
+    const RowLoss loss = solvers_[thread].solve({static_cast<RowNumber>(ratings_.rows.begin + i), i,
+                                                 positions.size(), own_.vector(i), own_.extras(i)},
+                                                {ratings_.values, positions, table, index, stream});
     losses_[thread].data += loss.data;
     losses_[thread].penalty += loss.penalty;
   }
@@ -134,7 +135,7 @@ class Pass {
       const auto work = static_cast<std::int64_t>(std::max(positions(task).size(), task_work));
       return std::pair(-work, task.begin);
     });
-    const Count first = positions(rows).begin;
+    const Count first = index.data() == ratings_.columns.data() ? 0 : positions(rows).begin;
     parallel_for(tasks.size(), [&](std::size_t task, int thread) {
       for (Count i = tasks[task].begin; i < tasks[task].end; ++i) {
         const Range row = ratings_.positions(i);
@@ -165,7 +166,7 @@ class Pass {
   const RatingMatrix& ratings_;
   const Factors& fixed_;
   Factors& own_;
-  const RowUpdate& update_;
+  PerThread<FusedSolver> solvers_;
   std::vector<ThreadLoss> losses_{static_cast<std::size_t>(thread_count())};
   double exchange_seconds_ = 0;
 };
@@ -184,8 +185,8 @@ ExchangePlan ExchangePlan::choose(Count fixed_rows, RowShape shape, int ranks, C
 }
 
 RowLoss HalfSweeper::run(const RatingMatrix& ratings, const Factors& fixed, Factors& own,
-                         const RowUpdate& update) {
-  Pass pass(comm_, ratings, fixed, own, update);
+                         const SolverFactory& solvers) {
+  Pass pass(comm_, ratings, fixed, own, solvers);
   const auto plan =
       ExchangePlan::choose(fixed.partition().total(), fixed.shape(), comm_.size(), budget_);
   switch (plan.kind) {

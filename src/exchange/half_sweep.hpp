@@ -1,7 +1,7 @@
 #pragma once
 
 #include "comm/communicator.hpp"
-#include "solvers/row.hpp"
+#include "solvers/row_solver.hpp"
 
 namespace rankfold {
 
@@ -24,7 +24,7 @@ class HalfSweeper {
 
   /// Returns the sum of the rows' losses over all ranks. Collective.
   RowLoss run(const RatingMatrix& ratings, const Factors& fixed, Factors& own,
-              const RowUpdate& update);
+              const SolverFactory& solvers);
 
   /// The time that this rank has spent so far on exchange, waiting for other ranks included.
   [[nodiscard]] double exchange_seconds() const { return exchange_seconds_; }

@@ -137,6 +137,10 @@ Totals totals(const float* values, std::size_t count) {
   return {sum_of(sum), sum_of(squares)};
 }
 
+void scale(float a, const float* x, float* y, std::size_t stride) {
+  for (std::size_t at = 0; at < stride; at += lanes) store(splat(a) * load(x + at), y + at);
+}
+
 void mix(float a, const float* x, float b, float* y, std::size_t stride) {
   for (std::size_t at = 0; at < stride; at += lanes) {
     store(hn::MulAdd(splat(a), load(x + at), splat(b) * load(y + at)), y + at);
@@ -206,6 +210,7 @@ namespace rankfold::kernels {
 
 HWY_EXPORT(dot);
 HWY_EXPORT(totals);
+HWY_EXPORT(scale);
 HWY_EXPORT(mix);
 HWY_EXPORT(dots);
 HWY_EXPORT(add_combination);
@@ -226,6 +231,10 @@ float dot(const float* x, const float* y, std::size_t stride) {
 
 Totals totals(const float* values, std::size_t count) {
   return HWY_DYNAMIC_DISPATCH(totals)(values, count);
+}
+
+void scale(float a, const float* x, float* y, std::size_t stride) {
+  HWY_DYNAMIC_DISPATCH(scale)(a, x, y, stride);
 }
 
 void mix(float a, const float* x, float b, float* y, std::size_t stride) {

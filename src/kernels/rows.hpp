@@ -38,6 +38,9 @@ struct Totals {
 
 Totals totals(const float* values, std::size_t count);
 
+/// y = a x, where y may be x.
+void scale(float a, const float* x, float* y, std::size_t stride);
+
 /// y = a x + b y
 void mix(float a, const float* x, float b, float* y, std::size_t stride);
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "core/error.hpp"
 #include "exchange/engine.hpp"
 
 namespace rankfold {
@@ -111,7 +113,17 @@ class Model {
   virtual SweepLoss sweep(Engine& engine, Part& part, Step step) const = 0;
 
   /// Fits the rows of `side` that have ratings in `engine`, with everything else fixed.
-  virtual void fold_in(Engine& engine, Side side, Part& part, std::size_t index) const = 0;
+  void fold_in(Engine& engine, Side side, Part& part, std::size_t index) const {
+    const RowLoss loss = fit_rows(engine, side, part, index);
+    if (std::isfinite(loss.data + loss.penalty)) return;
+    fail(
+        "some of the {} could not be fitted to their ratings; check the ratings' size, or train "
+        "again and {}",
+        name_of(side), traits().advice);
+  }
+
+  /// The work of fold_in(). A loss that is not finite reports a row that could not be solved.
+  virtual RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const = 0;
 
   // Prediction. These run on many threads at once.
 

@@ -39,7 +39,7 @@ void NormalEquations::add_ridge(float ridge) {
 void NormalEquations::eliminate_bias() {
   // From here on, `cross` and `bias_right` are divided by √corner.
   const float root = 1 / std::sqrt(corner);
-  kernels::mix(0, cross(), root, cross(), stride_);
+  kernels::scale(root, cross(), cross(), stride_);
   bias_right *= root;
   kernels::subtract_outer(matrix(), cross());
   kernels::mix(-bias_right, cross(), 1, right(), stride_);

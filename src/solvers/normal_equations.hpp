@@ -2,7 +2,7 @@
 
 #include "core/buffer.hpp"
 #include "kernels/matrix.hpp"
-#include "solvers/row.hpp"
+#include "solvers/rating_run.hpp"
 
 namespace rankfold {
 

@@ -6,6 +6,7 @@
 #include "core/hash.hpp"
 #include "exchange/row_fetch.hpp"
 #include "inference/ranker.hpp"
+#include "solvers/row_sums.hpp"
 
 namespace rankfold {
 
@@ -27,18 +28,11 @@ double Validation::error(Engine& engine, const Model& model, Part& part,
   const Measure measure = model.traits().measure;
   if (measure == Measure::ranking) return ranking_error(model, part);
 
-  const auto add_losses = [&](const Row& row) {
-    RowLoss sum;
-    row.for_each_block([&](const Block& block) {
-      for (std::size_t j = 0; j < block.size(); ++j) {
-        sum.data += model.loss({stage, part.shared, {row.vector, row.extras}, block.neighbour(j)},
-                               row.values[row.positions.begin + block.first + j]);
-      }
-    });
-    return sum;
-  };
-  const RowLoss total =
-      engine.half_sweep(held_out_, part[Side::items], part[Side::users], add_losses);
+  const PairTerms losses{part[Side::users].shape(), [&](RowView user, RowView item, float rating) {
+                           return model.loss({stage, part.shared, user, item}, rating);
+                         }};
+  const RowLoss total = engine.half_sweep(held_out_, part[Side::items], part[Side::users],
+                                          solvers_of<PairSum>(losses));
   const double mean = total.data / static_cast<double>(size_);
   return measure == Measure::rmse ? std::sqrt(mean) : mean;
 }

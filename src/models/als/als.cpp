@@ -3,6 +3,8 @@
 
 #include "kernels/matrix.hpp"
 #include "models/common/least_squares.hpp"
+#include "models/common/rating_scale.hpp"
+#include "solvers/row_sums.hpp"
 
 namespace rankfold {
 namespace {
@@ -45,13 +47,16 @@ class Als final : public Model {
     initialise_items(engine, part, options_.rows, options_.seed, 0.25);
     if (options_.bias.items) return;
     // As published, each item's first factor starts as its mean rating.
-    engine.half_sweep(Side::items, part[Side::users], part[Side::items], [&](const Row& row) {
-      double sum = 0;
-      for (Count at = row.positions.begin; at < row.positions.end; ++at) sum += row.values[at];
-      const double mean = (sum / static_cast<double>(row.size()) - scale_.offset) / scale_.unit;
-      row.vector[0] = static_cast<float>(options_.rows.nonnegative ? std::abs(mean) : mean);
-      return RowLoss{};
-    });
+    const PairTerms ratings{
+        .term = [](RowView, RowView, float rating) { return rating; },
+        .use =
+            [&](const Row& row, double sum) {
+              const double mean =
+                  (sum / static_cast<double>(row.ratings) - scale_.offset) / scale_.unit;
+              row.vector[0] = static_cast<float>(options_.rows.nonnegative ? std::abs(mean) : mean);
+            }};
+    engine.half_sweep(Side::items, engine.make_factors(Side::users, {}), part[Side::items],
+                      solvers_of<PairSum>(ratings));
   }
 
   SweepLoss sweep(Engine& engine, Part& part, Step /*step*/) const override {
@@ -61,8 +66,8 @@ class Als final : public Model {
     return {items.data + items.penalty + users.penalty, scale_.unit * std::sqrt(mean_square)};
   }
 
-  void fold_in(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
-    solve(engine, side, part, options_.rows.exact());
+  RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
+    return solve(engine, side, part, options_.rows.exact());
   }
 
   void add_evidence(const Pair& pair, std::span<double> evidence) const override {
@@ -101,14 +106,15 @@ class Als final : public Model {
 
   RowLoss solve(Engine& engine, Side side, Part& part, const LeastSquaresOptions& rows) const {
     const bool subtracts_bias = options_.bias[other(side)];
-    const auto targets = [&](const Row& row, const Block& block, float* out) {
-      row.read_ratings(block, out);
+    const auto targets = [&](const RatingRun& run, const Block& block, float* out) {
+      run.read_ratings(block, out);
       scale_.standardise(out, block.size());
       for (std::size_t j = 0; subtracts_bias && j < block.size(); ++j) out[j] -= block.extras(j)[0];
       return kernels::totals(out, block.size()).squares;
     };
-    return solve_least_squares(engine, side, part, rows,
-                               {targets, {}, nullptr, penalty_, options_.bias[side]});
+    return solve_least_squares(
+        engine, side, part, rows,
+        {.k = rows.k, .targets = targets, .penalty = penalty_, .has_bias = options_.bias[side]});
   }
 
   AlsOptions options_;

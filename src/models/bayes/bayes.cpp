@@ -1,7 +1,6 @@
 // Bayesian ordinal factorisation by Gibbs sampling: BPMF (Salakhutdinov and Mnih 2008) with biases,
 // thresholds per user, noise per user and item, and a prior mean from who rated what.
 
-#include "core/parallel.hpp"
 #include "models/bayes/prediction.hpp"
 #include "models/bayes/rated_prior.hpp"
 #include "models/bayes/row_sampler.hpp"
@@ -9,6 +8,9 @@
 namespace rankfold {
 namespace bayes {
 namespace {
+
+/// The tables that follow the users' and the items': B of who rated what, for each side's rows.
+enum Table : std::size_t { user_prior_table = both_sides.size(), item_prior_table };
 
 class Bayes final : public Model {
  public:
@@ -65,13 +67,16 @@ class Bayes final : public Model {
   }
 
   // Each sample gets its own short chain, given that sample's other side and prior.
-  void fold_in(Engine& engine, Side side, Part& part, std::size_t index) const override {
+  RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const override {
     constexpr std::uint32_t chain_length = 20;
     std::optional<RatedPrior> rated;
     if (design_.rated_prior) rated.emplace(engine, design_, side, weights_of(part, side));
+    RowLoss loss;
     for (std::uint32_t sweep = 0; sweep < chain_length; ++sweep) {
-      draw_rows(engine, side, part, {static_cast<std::uint32_t>(index + 1), sweep}, rated);
+      loss.data +=
+          draw_rows(engine, side, part, {static_cast<std::uint32_t>(index + 1), sweep}, rated);
     }
+    return loss;
   }
 
   [[nodiscard]] std::size_t evidence_size() const override { return bayes::evidence_size(design_); }
@@ -111,7 +116,7 @@ class Bayes final : public Model {
   }
 
   static Factors& weights_of(Part& part, Side side) {
-    return part.tables[2 + static_cast<std::size_t>(side)];
+    return part.tables[side == Side::users ? user_prior_table : item_prior_table];
   }
 
   /// Draws one side's prior and then its rows, and returns their weighted squared residuals.
@@ -138,10 +143,7 @@ class Bayes final : public Model {
                      rated ? &rated->shifts() : nullptr};
     std::copy_n(prior.mean().begin(), design_.k, given.prior_mean.vector(0));
     given.prior_mean.extras(0)[0] = static_cast<float>(prior.mean().back());
-    PerThread<RowSampler> samplers(given);
-    return engine
-        .half_sweep(side, part[other(side)], part[side],
-                    [&](const Row& row) { return samplers[row.thread](row); })
+    return engine.half_sweep(side, part[other(side)], part[side], solvers_of<RowSampler>(given))
         .data;
   }
 

@@ -3,6 +3,8 @@
 #include "core/random.hpp"
 #include "models/common/levels.hpp"
 #include "models/common/options.hpp"
+#include "models/common/rating_scale.hpp"
+#include "models/common/rows.hpp"
 
 namespace rankfold::bayes {
 

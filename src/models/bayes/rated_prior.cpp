@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/parallel.hpp"
+#include "solvers/row_sums.hpp"
 
 namespace rankfold::bayes {
 namespace {
@@ -13,18 +14,13 @@ using OwnRow = Engine::OwnRow;
 constexpr double solved_share = 1e-2;
 constexpr int step_limit = 20;
 
-/// Sets the row to the sum of its neighbours, over its vector and its first `extras` extras.
-template <std::size_t extras>
-void sum_neighbours(const Row& row, std::size_t stride) {
-  std::fill_n(row.vector, stride, 0);
-  std::array<float, extras> sums{};
-  row.for_each_block([&](const Block& block) {
-    kernels::add_combination(block.vectors, nullptr, row.vector);
-    for (std::size_t j = 0; j < block.size(); ++j) {
-      for (std::size_t e = 0; e < extras; ++e) sums[e] += block.extras(j)[e];
-    }
-  });
-  std::ranges::copy(sums, row.extras);
+/// The second extra of a working table, which multiply_transposed() uses.
+constexpr std::size_t spare = 1;
+
+/// Row i of y = a · (row i of x), over the vector and the bias.
+void scale_rows(float a, const FactorTable& x, FactorTable& y, std::size_t i) {
+  kernels::scale(a, x.vector(i), y.vector(i), y.stride());
+  y.extras(i)[0] = a * x.extras(i)[0];
 }
 
 /// Row i of y = a · (row i of x) + b · (row i of y), over the vector and the bias.
@@ -63,10 +59,10 @@ RatedPrior::RatedPrior(Engine& engine, const Design& design, Side side, Factors&
 }
 
 void RatedPrior::multiply(const Factors& by_neighbour, Factors& out) {
-  engine_.half_sweep(side_, by_neighbour, out, [&](const Row& row) {
-    sum_neighbours<1>(row, out.stride());
-    mix_rows(0, out, 1 / std::sqrt(static_cast<float>(row.size())), out, row.local);
-    return RowLoss{};
+  engine_.half_sweep(side_, by_neighbour, out, solvers_of<NeighbourSum>(RowShape{design_.k, 1}));
+  engine_.for_each_row(side_, [&](const OwnRow& row) {
+    if (row.ratings > 0)
+      scale_rows(1 / std::sqrt(static_cast<float>(row.ratings)), out, out, row.local);
   });
 }
 
@@ -74,18 +70,15 @@ void RatedPrior::multiply(const Factors& by_neighbour, Factors& out) {
 void RatedPrior::multiply_transposed(Factors& by_row, Factors& out) {
   engine_.for_each_row(side_, [&](const OwnRow& row) {
     const float share = 1 / static_cast<float>(std::max(row.ratings, Count{1}));
-    mix_rows(0, by_row, std::sqrt(share), by_row, row.local);
-    by_row.extras(row.local)[1] = share;
+    scale_rows(std::sqrt(share), by_row, by_row, row.local);
+    by_row.extras(row.local)[spare] = share;
   });
-  engine_.half_sweep(other(side_), by_row, out, [&](const Row& row) {
-    sum_neighbours<2>(row, out.stride());
-    return RowLoss{};
-  });
+  engine_.half_sweep(other(side_), by_row, out, solvers_of<NeighbourSum>(out.shape()));
 }
 
 RowPrior::Evidence RatedPrior::evidence(const Factors& rows) {
   engine_.for_each_row(side_, [&](const OwnRow& row) {
-    mix_rows(1, rows, 0, by_row_, row.local);
+    scale_rows(1, rows, by_row_, row.local);
     mix_rows(-1, shifts_, 1, by_row_, row.local);
   });
   return {engine_.moments(by_row_), engine_.rows(side_), engine_.moments(weights_),
@@ -100,7 +93,7 @@ void RatedPrior::add_noise(Side side, Factors& table, const PointMap& map, float
     Random random = design_.random(draw, side_, step, row.number);
     float* noise = normals[row.thread].data();
     draw_normals(random, noise, design_.k);
-    kernels::mix(0, noise, size, noise, stride);
+    kernels::scale(size, noise, noise, stride);
     map.add_product(noise, size * static_cast<float>(random.normal()),
                     {table.vector(row.local), table.extras(row.local)});
   });
@@ -112,7 +105,7 @@ void RatedPrior::draw(const Factors& rows, const RowPrior& prior, Step step) {
 
   // The residual of the system at the previous B, from which the solver starts.
   engine_.for_each_row(side_, [&](const OwnRow& row) {
-    mix_rows(1, rows, 0, by_row_, row.local);
+    scale_rows(1, rows, by_row_, row.local);
     mix_rows(-1, shifts_, 1, by_row_, row.local);
     float* vector = by_row_.vector(row.local);
     for (std::size_t f = 0; f < design_.k; ++f) vector[f] -= static_cast<float>(prior.mean()[f]);
@@ -137,7 +130,7 @@ void RatedPrior::solve(Factors& residual, float lambda) {
   double first_total = 0;
   for (int step = 0; step < step_limit; ++step) {
     engine_.for_each_row(features, [&](const OwnRow& row) {
-      mix_rows(1 / (residual.extras(row.local)[1] + lambda), residual, 0, work, row.local);
+      scale_rows(1 / (residual.extras(row.local)[spare] + lambda), residual, work, row.local);
     });
     const std::vector<double> sizes = engine_.column_products(residual, work);
     const double total = std::accumulate(sizes.begin(), sizes.end(), 0.0);

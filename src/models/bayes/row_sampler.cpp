@@ -10,62 +10,144 @@ constexpr PerSide<double> precision_shape{5, 20};
 
 }  // namespace
 
-void RowSampler::load(const Row& row) {
-  for (Buffer<float>* array : {&targets_, &weights_, &scores_, &roots_}) {
-    array->resize_for_overwrite(kernels::padded(row.size()));
-  }
-  levels_.resize_for_overwrite(row.size());
-  const float own_precision = given_.rating_precision * row.extras[precision];
-  row.for_each_block([&](const Block& block) {
+RowSampler::RowSampler(const Conditions& given)
+    : given_(given),
+      design_(given.design),
+      thresholds_(design_.shape(given.side).extras - first_threshold),
+      point_({design_.k, first_threshold}, 1),
+      equations_(design_.k) {}
+
+void RowSampler::begin(const Row& row) {
+  random_ = design_.random(Draw::row, given_.side, given_.step, row.number);
+  pass_ = thresholds_ > 0 ? Pass::thresholds : Pass::equations;
+  is_first_pass_ = true;
+  point_.set_row(0, {row.vector, row.extras});
+  bounds_ = bounds_of({row.extras + first_threshold, thresholds_});
+  add_prior(row);
+}
+
+void RowSampler::take_notes(const RatingRun& run) {
+  const RowView own = point_.row(0);
+  const float own_precision = given_.rating_precision * own.extras[precision];
+  run.for_each_block([&](const Block& block) {
     const std::size_t count = block.size();
-    float* ratings = &targets_[block.first];
-    float* weights = &weights_[block.first];
-    row.read_ratings(block, ratings);
+    float* ratings = run.note(target_note) + block.first;
+    float* weights = run.note(weight_note) + block.first;
+    run.read_ratings(block, ratings);
     for (std::size_t j = 0; j < count; ++j) weights[j] = block.extras(j)[precision];
     if (!design_.ordinal) {
       design_.scale.standardise(ratings, count);
       for (std::size_t j = 0; j < count; ++j) ratings[j] -= block.extras(j)[bias];
       return;
     }
-    float* scores = &scores_[block.first];
-    float* roots = &roots_[block.first];
-    kernels::dots(block.vectors, row.vector, scores);
-    for (std::size_t j = 0; j < count; ++j) scores[j] += row.extras[bias] + block.extras(j)[bias];
+    float* scores = run.note(score_note) + block.first;
+    float* roots = run.note(root_note) + block.first;
+    float* levels = run.note(level_note) + block.first;
+    kernels::dots(block.vectors, own.vector, scores);
+    for (std::size_t j = 0; j < count; ++j) scores[j] += own.extras[bias] + block.extras(j)[bias];
     for (std::size_t j = 0; j < count; ++j) roots[j] = std::sqrt(own_precision * weights[j]);
-    float* levels = first_.data();
     std::fill_n(levels, count, 0);
     for (const float cut : design_.levels.cuts()) {
       for (std::size_t j = 0; j < count; ++j) levels[j] += static_cast<float>(ratings[j] > cut);
     }
-    std::copy_n(levels, count, &levels_[block.first]);
   });
 }
 
-void RowSampler::draw_hidden_scores(const Row& row, Random& random) {
+void RowSampler::add_likelihoods(const RatingRun& run) {
+  const std::span<const float> levels(run.note(level_note), run.size());
+  if (is_first_pass_) {
+    sizes_ = {};
+    for (const float level : levels) ++sizes_[static_cast<int>(level)];
+  }
+  likelihoods_ = {};
+  likelihood_.add({levels, run.note(score_note), run.note(root_note)}, bounds_, likelihoods_);
+}
+
+void RowSampler::draw_hidden_scores(const RatingRun& run) {
   const std::size_t top = design_.levels.size() - 1;
-  row.for_each_block([&](const Block& block) {
-    const float* scores = &scores_[block.first];
-    const float* roots = &roots_[block.first];
+  run.for_each_block([&](const Block& block) {
+    const float* scores = run.note(score_note) + block.first;
+    const float* roots = run.note(root_note) + block.first;
+    const float* levels = run.note(level_note) + block.first;
     for (std::size_t j = 0; j < block.size(); ++j) {
-      const float* cuts =
-          (given_.side == Side::users ? row.extras : block.extras(j)) + first_threshold;
-      const std::size_t level = levels_[block.first + j];
+      const float* cuts = thresholds_ > 0 ? &bounds_[1] : block.extras(j) + first_threshold;
+      const std::size_t level = static_cast<int>(levels[j]);
       // Without branches, which the levels would defeat.
       const std::array lower{cuts[std::max<std::size_t>(level, 1) - 1], -kernels::unbounded};
       const std::array upper{cuts[std::min(level, top - 1)], kernels::unbounded};
       first_[j] = (lower[level == 0 ? 1 : 0] - scores[j]) * roots[j];
       second_[j] = (upper[level == top ? 1 : 0] - scores[j]) * roots[j];
     }
-    random.fill_uniform({draws_.data(), block.size()});
+    random_.fill_uniform({draws_.data(), block.size()});
     kernels::truncated_normal(first_.data(), second_.data(), block.size(), draws_.data());
-    float* targets = &targets_[block.first];
+    float* targets = run.note(target_note) + block.first;
     for (std::size_t j = 0; j < block.size(); ++j) targets[j] = scores[j] + draws_[j] / roots[j];
     for (std::size_t j = 0; j < block.size(); ++j) targets[j] -= block.extras(j)[bias];
   });
 }
 
+void RowSampler::add_equations(const RatingRun& run) {
+  const float own_precision = given_.rating_precision * point_.extras(0)[precision];
+  run.for_each_block([&](const Block& block) {
+    const float* weights = run.note(weight_note) + block.first;
+    const float* targets = run.note(target_note) + block.first;
+    for (std::size_t j = 0; j < block.size(); ++j) {
+      first_[j] = own_precision * weights[j];
+      second_[j] = first_[j] * targets[j];
+    }
+    equations_.add(block, {first_.data(), second_.data()});
+  });
+}
+
+void RowSampler::add_residuals(const RatingRun& run) {
+  const float own_bias = point_.extras(0)[bias];
+  squares_ = 0;
+  run.for_each_block([&](const Block& block) {
+    const float* weights = run.note(weight_note) + block.first;
+    const float* targets = run.note(target_note) + block.first;
+    float* squares = first_.data();
+    kernels::dots(block.vectors, point_.vector(0), squares);
+    for (std::size_t j = 0; j < block.size(); ++j) {
+      const float residual = targets[j] - squares[j] - own_bias;
+      squares[j] = weights[j] * residual * residual;
+    }
+    squares_ += kernels::totals(squares, block.size()).sum;
+  });
+}
+
+void RowSampler::add(const RatingRun& run) {
+  if (is_first_pass_) take_notes(run);
+  switch (pass_) {
+    case Pass::thresholds:
+      add_likelihoods(run);
+      break;
+    case Pass::equations:
+      if (design_.ordinal) draw_hidden_scores(run);
+      add_equations(run);
+      break;
+    case Pass::residuals:
+      add_residuals(run);
+      break;
+  }
+}
+
+void RowSampler::move_thresholds(const Row& row) {
+  if (is_first_pass_) {
+    chain_ = ThresholdChain(bounds_, thresholds_, sizes_, likelihoods_);
+  } else {
+    chain_.decide(bounds_, likelihoods_, design_.shared_thresholds, random_);
+  }
+  if (!chain_.is_done()) {
+    bounds_ = chain_.propose(random_);
+    return;
+  }
+  bounds_ = chain_.bounds();
+  std::copy_n(&bounds_[1], thresholds_, row.extras + first_threshold);
+  pass_ = Pass::equations;
+}
+
 /// The system is that of ALS with the prior's precision in place of λ.
-bool RowSampler::draw_row(const Row& row, Random& random) {
+void RowSampler::add_prior(const Row& row) {
   const std::size_t stride = kernels::padded(design_.k);
   const PointMap& prior = given_.prior_precision;
   equations_.reset(prior.square());
@@ -80,62 +162,47 @@ bool RowSampler::draw_row(const Row& row, Random& random) {
     mean_bias += given_.shifts->extras(row.local)[0];
   }
   prior.add_product(mean, mean_bias, {equations_.right(), &equations_.bias_right});
+}
 
-  const float own_precision = given_.rating_precision * row.extras[precision];
-  row.for_each_block([&](const Block& block) {
-    for (std::size_t j = 0; j < block.size(); ++j) {
-      first_[j] = own_precision * weights_[block.first + j];
-      second_[j] = first_[j] * targets_[block.first + j];
-    }
-    equations_.add(block, {first_.data(), second_.data()});
-  });
+bool RowSampler::draw_row(const Row& row) {
   equations_.add_ridge(0);
   if (design_.has_bias) equations_.eliminate_bias();
-  draw_normals(random, draws_.data(), design_.k);
+  draw_normals(random_, draws_.data(), design_.k);
   if (!equations_.solve(row.vector, draws_.data())) return false;
   if (design_.has_bias) {
     row.extras[bias] = equations_.bias_for(row.vector) +
-                       static_cast<float>(random.normal()) / std::sqrt(equations_.corner);
+                       static_cast<float>(random_.normal()) / std::sqrt(equations_.corner);
   }
   return true;
 }
 
-double RowSampler::weighted_squares(const Row& row) {
-  double sum = 0;
-  row.for_each_block([&](const Block& block) {
-    float* squares = first_.data();
-    kernels::dots(block.vectors, row.vector, squares);
-    const float own_bias = row.extras[bias];
-    for (std::size_t j = 0; j < block.size(); ++j) {
-      const float residual = targets_[block.first + j] - squares[j] - own_bias;
-      squares[j] = weights_[block.first + j] * residual * residual;
-    }
-    sum += kernels::totals(squares, block.size()).sum;
-  });
-  return sum;
-}
-
-RowLoss RowSampler::operator()(const Row& row) {
-  Random random = design_.random(Draw::row, given_.side, given_.step, row.number);
-  load(row);
-  if (design_.ordinal) {
-    if (given_.side == Side::users) {
-      thresholds_.draw({levels_, scores_.data(), roots_.data()}, design_.shared_thresholds,
-                       row.extras + first_threshold, random);
-    }
-    draw_hidden_scores(row, random);
-  }
-  if (!draw_row(row, random)) return {NAN};
-  if (!design_.noise && given_.side == Side::users) return {};
-
-  const double squares = weighted_squares(row);
+RowLoss RowSampler::draw_precision(const Row& row) {
   if (design_.noise) {
     const double shape = precision_shape[given_.side];
     row.extras[precision] =
-        static_cast<float>(random.gamma(shape + static_cast<double>(row.size()) / 2,
-                                        shape + given_.rating_precision * squares / 2));
+        static_cast<float>(random_.gamma(shape + static_cast<double>(row.ratings) / 2,
+                                         shape + given_.rating_precision * squares_ / 2));
   }
-  return {row.extras[precision] * squares};
+  return {row.extras[precision] * squares_};
+}
+
+std::optional<RowLoss> RowSampler::advance(const Row& row) {
+  switch (pass_) {
+    case Pass::thresholds:
+      move_thresholds(row);
+      break;
+    case Pass::equations:
+      if (!draw_row(row)) return RowLoss{NAN};
+      // Only the items' residuals go into the precision that all ratings share.
+      if (!design_.noise && given_.side == Side::users) return RowLoss{};
+      point_.set_row(0, {row.vector, row.extras});
+      pass_ = Pass::residuals;
+      break;
+    case Pass::residuals:
+      return draw_precision(row);
+  }
+  is_first_pass_ = false;
+  return std::nullopt;
 }
 
 }  // namespace rankfold::bayes

@@ -19,37 +19,68 @@ struct Conditions {
 };
 
 /// The Gibbs step of one row: its thresholds, its hidden scores, its vector and bias, and then its
-/// precision. An object is working space for one thread.
-class RowSampler {
+/// precision. The data loss is the row's squared residuals, each times its user's and item's
+/// precision.
+class RowSampler final : public RowSolver {
  public:
-  explicit RowSampler(const Conditions& given)
-      : given_(given), design_(given.design), equations_(design_.k) {}
+  explicit RowSampler(const Conditions& given);
 
-  /// The data loss is the row's squared residuals, each times its user's and item's precision.
-  RowLoss operator()(const Row& row);
+  [[nodiscard]] std::size_t note_arrays() const override { return note_count; }
+  void begin(const Row& row) override;
+  void add(const RatingRun& run) override;
+  std::optional<RowLoss> advance(const Row& row) override;
 
  private:
-  void load(const Row& row);
-  void draw_hidden_scores(const Row& row, Random& random);
-  bool draw_row(const Row& row, Random& random);
-  double weighted_squares(const Row& row);
+  enum Note : std::size_t {
+    target_note,  ///< The standardised or hidden rating, less the neighbour's bias.
+    weight_note,  ///< The neighbour's precision.
+    score_note,
+    root_note,  ///< Of the rating's whole precision.
+    level_note,
+    note_count
+  };
+
+  enum class Pass : std::uint8_t {
+    thresholds,  ///< Sums the log likelihood of each level at the bounds.
+    equations,   ///< Draws the hidden scores, and sums the normal equations.
+    residuals,   ///< Sums the weighted squared residuals at the new row.
+  };
+
+  void take_notes(const RatingRun& run);
+  void add_likelihoods(const RatingRun& run);
+  void draw_hidden_scores(const RatingRun& run);
+  void add_equations(const RatingRun& run);
+  void add_residuals(const RatingRun& run);
+
+  void add_prior(const Row& row);
+  void move_thresholds(const Row& row);
+  bool draw_row(const Row& row);
+  RowLoss draw_precision(const Row& row);
 
   const Conditions& given_;
   const Design& design_;
-  NormalEquations equations_;
-  ThresholdSampler thresholds_;
-
-  // For each rating of the row.
-  Buffer<float> targets_;  ///< The standardised or hidden rating, less the neighbour's bias.
-  Buffer<float> weights_;  ///< The neighbour's precision.
-  Buffer<float> scores_;
-  Buffer<float> roots_;
-  Buffer<std::uint8_t> levels_;
-
+  std::size_t thresholds_;  ///< How many the row itself has.
+  OrdinalLikelihood likelihood_;
   // For each rating of a block.
   Buffer<float> first_{block_length};
   Buffer<float> second_{block_length};
   Buffer<float> draws_{block_length};
+
+  // The probe.
+  Pass pass_ = Pass::equations;
+  bool is_first_pass_ = true;
+  FactorTable point_;  ///< The row's vector, bias and precision.
+  Bounds bounds_{};
+
+  // The sums.
+  ByLevel sizes_{};
+  ByLevel likelihoods_{};
+  NormalEquations equations_;
+  double squares_ = 0;
+
+  // The state.
+  Random random_{{}};
+  ThresholdChain chain_;
 };
 
 }  // namespace rankfold::bayes

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <functional>
-
 #include "models/common/options.hpp"
+#include "models/common/rows.hpp"
+#include "solvers/least_squares_problem.hpp"
 
 namespace rankfold {
 
@@ -24,20 +24,6 @@ struct LeastSquaresOptions {
     options.solver = Solver::cholesky;
     return options;
   }
-};
-
-/// What each row of a half-sweep minimises. With the scores s_j = u · v_j + b:
-///
-///     constant + Σ (w_j s_j² − 2 t_j s_j) + uᵀ G u + ridge · (|u|² + b²)
-struct LeastSquaresProblem {
-  /// Writes a block's t_j, and returns its share of the constant.
-  std::function<float(const Row&, const Block&, float*)> targets;
-  /// Writes a block's w_j. Without it they are all one.
-  std::function<void(const Row&, const Block&, float*)> weights;
-  /// G as a whole kernels::Square, or null for zero.
-  const float* gram;
-  Penalty penalty;
-  bool has_bias;
 };
 
 /// A half-sweep that solves `problem` for each row of `side`. Collective.

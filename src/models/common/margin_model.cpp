@@ -1,7 +1,6 @@
 #include "models/common/margin_model.hpp"
 
 #include "core/error.hpp"
-#include "core/parallel.hpp"
 
 namespace rankfold {
 
@@ -11,16 +10,16 @@ MarginOptions::MarginOptions(SettingsReader& settings, std::uint64_t random_seed
       bias(read_bias(settings)),
       seed(random_seed) {
   if (settings.choice("solver", {"cg", "gradient"}) == 0) {
-    cg_steps = static_cast<int>(settings.count("cg-steps", 3, 1, 1000));
+    steps.conjugate = static_cast<int>(settings.count("cg-steps", 3, 1, 1000));
   } else if (settings.has("step")) {
-    step = static_cast<float>(settings.number("step", 0, 1e-30, largest_coefficient));
+    steps.length = static_cast<float>(settings.number("step", 0, 1e-30, largest_coefficient));
   } else {
     refuse("--solver gradient needs a step length, such as --step 0.002");
   }
 }
 
 Recipe MarginOptions::recipe(decltype(Recipe::build) build) const {
-  if (step > 0) return {1000, 1e-6, false, std::move(build)};
+  if (steps.length > 0) return {1000, 1e-6, false, std::move(build)};
   return {30, 1e-4, false, std::move(build)};
 }
 
@@ -28,40 +27,37 @@ MarginModel::MarginModel(const MarginOptions& margin_options, const RatingSummar
     : options(margin_options),
       levels(Levels::choose(options.levels, data)),
       description{.training_error = "hinge loss",
-                  .advice = options.step > 0
+                  .advice = options.steps.length > 0
                                 ? "the objective rose; lower --step, or leave out --solver gradient"
                                 : "raise --lambda",
                   .levels = levels.values(),
                   .predicts_levels = true,
-                  .passes = options.step > 0 ? 2 : 1 + 2 * options.cg_steps} {}
+                  .passes = options.steps.length > 0 ? 2 : 1 + 2 * options.steps.conjugate} {}
 
 RowLoss MarginModel::half_sweep(Engine& engine, Side side, Part& part, std::size_t stage,
-                                int cg_steps) const {
+                                HingeSteps steps) const {
   const HingeProblem rows = problem(side, part, stage);
-  PerThread<HingeSolver> solvers(rows, part[side].shape().k);
-  return engine.half_sweep(side, part[other(side)], part[side], [&](const Row& row) {
-    HingeSolver& solver = solvers[row.thread];
-    return cg_steps > 0 ? solver.descend(row, cg_steps) : solver.gradient_step(row, options.step);
-  });
+  return engine.half_sweep(side, part[other(side)], part[side],
+                           solvers_of<HingeSolver>(rows, steps));
 }
 
 SweepLoss MarginModel::sweep(Engine& engine, Part& part, Step step) const {
-  const RowLoss users = half_sweep(engine, Side::users, part, step.stage, options.cg_steps);
-  const RowLoss items = half_sweep(engine, Side::items, part, step.stage, options.cg_steps);
+  const RowLoss users = half_sweep(engine, Side::users, part, step.stage, options.steps);
+  const RowLoss items = half_sweep(engine, Side::items, part, step.stage, options.steps);
   // Gradient steps give the objective at the start of the sweep, the other solver that at its end.
-  const double data = options.step > 0 ? users.data : items.data;
+  const double data = options.steps.length > 0 ? users.data : items.data;
   const double objective = data + users.penalty + items.penalty;
 
   // The hinge's slope is bounded, so too long a step may bounce for ever instead of overflowing.
-  double& least = part.shared[0];
+  double& least = part.shared[least_objective];
   least = step.sweep == 0 ? objective : std::min(least, objective);
-  const bool has_diverged = options.step > 0 && objective > 1.25 * least;
+  const bool has_diverged = options.steps.length > 0 && objective > 1.25 * least;
   return {has_diverged ? NAN : objective, data / static_cast<double>(engine.ratings())};
 }
 
-void MarginModel::fold_in(Engine& engine, Side side, Part& part, std::size_t index) const {
+RowLoss MarginModel::fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const {
   constexpr int steps_to_converge = 50;
-  half_sweep(engine, side, part, index, steps_to_converge);
+  return half_sweep(engine, side, part, index, {.conjugate = steps_to_converge});
 }
 
 }  // namespace rankfold

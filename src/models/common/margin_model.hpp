@@ -2,7 +2,8 @@
 
 #include "models/common/levels.hpp"
 #include "models/common/options.hpp"
-#include "solvers/hinge_solver.hpp"
+#include "models/common/rows.hpp"
+#include "solvers/hinge.hpp"
 
 namespace rankfold {
 
@@ -11,8 +12,7 @@ struct MarginOptions {
   std::vector<double> levels;
   Weighting weighting;
   PerSide<bool> bias;
-  float step = 0;  ///< Of the gradient solver; zero for conjugate gradients.
-  int cg_steps = 0;
+  HingeSteps steps;
   std::uint64_t seed;
 
   MarginOptions(SettingsReader& settings, std::uint64_t random_seed);
@@ -20,13 +20,15 @@ struct MarginOptions {
   [[nodiscard]] Recipe recipe(decltype(Recipe::build) build) const;
 };
 
-/// Trains any model that can state each side's rows as a HingeProblem. The first of a part's
-/// shared numbers is the least objective so far.
+/// The first of a max-margin part's shared numbers: the least objective so far.
+inline constexpr std::size_t least_objective = 0;
+
+/// Trains any model that can state each side's rows as a HingeProblem.
 class MarginModel : public Model {
  public:
   [[nodiscard]] const Traits& traits() const final { return description; }
   SweepLoss sweep(Engine& engine, Part& part, Step step) const final;
-  void fold_in(Engine& engine, Side side, Part& part, std::size_t index) const final;
+  RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const final;
 
  protected:
   MarginModel(const MarginOptions& margin_options, const RatingSummary& data);
@@ -39,7 +41,8 @@ class MarginModel : public Model {
   Traits description;
 
  private:
-  RowLoss half_sweep(Engine& engine, Side side, Part& part, std::size_t stage, int cg_steps) const;
+  RowLoss half_sweep(Engine& engine, Side side, Part& part, std::size_t stage,
+                     HingeSteps steps) const;
 };
 
 }  // namespace rankfold

@@ -1,7 +1,6 @@
 #include "models/common/options.hpp"
 
 #include "core/error.hpp"
-#include "core/random.hpp"
 
 namespace rankfold {
 
@@ -28,25 +27,6 @@ PerSide<bool> read_bias(SettingsReader& settings) {
 std::optional<double> read_one_lambda(SettingsReader& settings) {
   if (!settings.has("lambda")) return std::nullopt;
   return settings.number("lambda", 0, 0, 1e3 * largest_coefficient);
-}
-
-RatingScale::RatingScale(const RatingSummary& data, bool centred)
-    : offset(centred ? data.mean : 0),
-      unit(centred ? data.deviation : std::hypot(data.mean, data.deviation)),
-      lowest(data.lowest),
-      highest(data.highest) {
-  if (unit < std::numeric_limits<float>::min()) unit = 1;
-}
-
-void randomise(const Engine& engine, Side side, Factors& factors, std::uint64_t seed,
-               std::uint32_t stage, double length) {
-  const std::size_t k = factors.shape().k;
-  const auto width = static_cast<float>(length * std::sqrt(12.0 / static_cast<double>(k)));
-  engine.for_each_row(side, [&](const Engine::OwnRow& row) {
-    const std::span vector(factors.vector(row.local), k);
-    Random({seed, static_cast<std::uint32_t>(side), stage, 0, row.number}).fill_uniform(vector);
-    for (float& value : vector) value = (value - 0.5F) * width;
-  });
 }
 
 }  // namespace rankfold

@@ -16,7 +16,12 @@ struct HmfOptions {
 };
 
 /// A layer's shared numbers.
-enum Shared : std::size_t { least_objective, offset, weight_below, weight_above, shared_count };
+enum Shared : std::size_t {
+  offset = least_objective + 1,
+  weight_below,
+  weight_above,
+  shared_count
+};
 
 /// One value for each layer, from either that or a single value.
 template <class T>
@@ -51,7 +56,8 @@ class Hmf final : public MarginModel {
   }
 
   void initialise(Engine& engine, Part& part, std::uint32_t layer) const override {
-    const double above = share_above(engine, part, layer);
+    const double above = static_cast<double>(engine.ratings_above(levels.cuts()[layer])) /
+                         static_cast<double>(engine.ratings());
     const double minority = std::min(above, 1 - above);
     part.shared.assign(shared_count, 0);
     part.shared[weight_below] = balance_ && minority > 0 ? 0.5 / (1 - above) : 1;
@@ -121,18 +127,6 @@ class Hmf final : public MarginModel {
     return 1 / (1 + (mean_row / long_row) * (mean_row / long_row));
   }
 
-  double share_above(Engine& engine, Part& part, std::size_t layer) const {
-    const float cut = levels.cuts()[layer];
-    const RowLoss count =
-        engine.half_sweep(Side::users, part[Side::items], part[Side::users], [&](const Row& row) {
-          Count above = 0;
-          for (Count at = row.positions.begin; at < row.positions.end; ++at)
-            above += row.values[at] > cut ? 1 : 0;
-          return RowLoss{static_cast<double>(above)};
-        });
-    return count.data / static_cast<double>(engine.ratings());
-  }
-
   [[nodiscard]] HingeProblem problem(Side side, const Part& part,
                                      std::size_t layer) const override {
     const auto terms = [cut = levels.cuts()[layer], base = static_cast<float>(part.shared[offset]),
@@ -146,7 +140,10 @@ class Hmf final : public MarginModel {
         bases[j] = base + block.extras(j)[0];
       }
     };
-    return {terms, 1, options.bias[side] ? 1U : 0U, {lambdas_[layer], options.weighting}};
+    return {.k = factors_[layer],
+            .terms = terms,
+            .biases = options.bias[side] ? 1U : 0U,
+            .penalty = {lambdas_[layer], options.weighting}};
   }
 
   std::vector<Count> factors_;

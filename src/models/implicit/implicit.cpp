@@ -53,8 +53,8 @@ class Implicit final : public Model {
             items.data / static_cast<double>(engine.ratings())};
   }
 
-  void fold_in(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
-    solve(engine, side, part, options_.rows.exact());
+  RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
+    return solve(engine, side, part, options_.rows.exact());
   }
 
   void add_evidence(const Pair& pair, std::span<double> evidence) const override {
@@ -88,20 +88,24 @@ class Implicit final : public Model {
     for (std::size_t i = 0; i < k; ++i)
       std::copy_n(&moments.products[i * (k + 1)], k, gram.vector(i));
 
-    const auto weights = [alpha = static_cast<float>(alpha_)](const Row& row, const Block& block,
-                                                              float* out) {
-      row.read_ratings(block, out);
+    const auto weights = [alpha = static_cast<float>(alpha_)](const RatingRun& run,
+                                                              const Block& block, float* out) {
+      run.read_ratings(block, out);
       for (std::size_t j = 0; j < block.size(); ++j) out[j] *= alpha;
     };
-    const auto targets = [alpha = static_cast<float>(alpha_)](const Row& row, const Block& block,
-                                                              float* out) {
-      row.read_ratings(block, out);
+    const auto targets = [alpha = static_cast<float>(alpha_)](const RatingRun& run,
+                                                              const Block& block, float* out) {
+      run.read_ratings(block, out);
       for (std::size_t j = 0; j < block.size(); ++j)
         out[j] = out[j] * alpha + (out[j] > 0 ? 1.0F : 0.0F);
       return kernels::totals(out, block.size()).sum;
     };
     return solve_least_squares(engine, side, part, rows,
-                               {targets, weights, gram.vector(0), penalty_, false});
+                               {.k = k,
+                                .targets = targets,
+                                .weights = weights,
+                                .gram = gram.vector(0),
+                                .penalty = penalty_});
   }
 
   ImplicitOptions options_;

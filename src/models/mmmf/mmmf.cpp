@@ -94,10 +94,14 @@ class Mmmf final : public MarginModel {
       for (std::size_t j = 0; j < block.size(); ++j) labels[j] = ratings[j] > cut ? 1 : -1;
       for (std::size_t j = 0; j < block.size(); ++j) bases[j] = block.extras(j)[extra];
     };
-    const Penalty penalty{lambda_, options.weighting};
     // As published, thresholds are not penalised.
-    if (side == Side::users) return {terms, thresholds_, thresholds_, penalty, 0};
-    return {terms, thresholds_, options.bias.items ? 1U : 0U, penalty};
+    const bool has_thresholds = side == Side::users;
+    return {.k = k_,
+            .terms = terms,
+            .planes = thresholds_,
+            .biases = has_thresholds ? thresholds_ : std::size_t{options.bias.items},
+            .penalty = {lambda_, options.weighting},
+            .bias_share = has_thresholds ? 0.0F : 1.0F};
   }
 
   std::size_t k_;

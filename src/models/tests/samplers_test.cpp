@@ -61,13 +61,13 @@ TEST(RowSampler, DrawsFromTheGaussianPosterior) {
   given.prior_mean.vector(0)[0] = 1;
   given.prior_mean.extras(0)[0] = -1;
 
-  RowSampler sampler(given);
+  FusedSolver sampler(solvers_of<RowSampler>(given));
   FactorTable own(design.shape(Side::users), 1);
   own.extras(0)[precision] = 1;
   std::array<Tally, 3> tallies;
   for (RowNumber number = 0; number < draws; ++number) {
-    sampler(
-        {number, 0, own.vector(0), own.extras(0), 0, values, {0, 2}, &neighbours, index, nullptr});
+    sampler.solve({number, 0, 2, own.vector(0), own.extras(0)},
+                  {values, {0, 2}, &neighbours, index});
     tallies[0].add(own.vector(0)[0]);
     tallies[1].add(own.extras(0)[bias]);
     tallies[2].add(own.vector(0)[0] + own.extras(0)[bias]);
@@ -98,8 +98,8 @@ TEST(RowPrior, DrawsFromTheNormalWishartPosterior) {
   tallies[2].expect(1, 4 / (10 * (freedom - 3)));
 }
 
-TEST(ThresholdSampler, LeavesThePosteriorInvariant) {
-  const std::vector<std::uint8_t> levels{0, 0, 1, 1, 1, 1, 2};
+TEST(ThresholdChain, LeavesThePosteriorInvariant) {
+  const std::vector<float> levels{0, 0, 1, 1, 1, 1, 2};
   const Buffer<float> scores(std::vector<float>{0.3F, -0.2F, 0, 0.6F, 0.9F, -0.4F, 0.1F});
   const Buffer<float> roots(std::vector<float>{2, 1, 1, 3, 2, 1, 1});
   const std::array shared{-0.1F, 0.2F};
@@ -115,7 +115,8 @@ TEST(ThresholdSampler, LeavesThePosteriorInvariant) {
         const auto below = [&](double bound) {
           return std::erfc((scores[j] - bound) * roots[j] / std::numbers::sqrt2);
         };
-        weight *= below(bounds.at(levels[j] + 1)) - below(bounds.at(levels[j]));
+        const auto level = static_cast<std::size_t>(levels[j]);
+        weight *= below(bounds.at(level + 1)) - below(bounds.at(level));
       }
       for (std::size_t q = 0; q < 2; ++q) {
         for (int power = 0; power < 3; ++power)
@@ -124,13 +125,23 @@ TEST(ThresholdSampler, LeavesThePosteriorInvariant) {
     }
   }
 
-  ThresholdSampler sampler;
+  OrdinalLikelihood likelihood;
+  const auto likelihoods_at = [&](const Bounds& bounds) {
+    ByLevel sums{};
+    likelihood.add({levels, scores.data(), roots.data()}, bounds, sums);
+    return sums;
+  };
   Random random({});
-  std::array thresholds = shared;
+  Bounds bounds = bounds_of(shared);
   std::array<Tally, 2> tallies;
   for (std::uint32_t step = 0; step < 3 * draws; ++step) {
-    sampler.draw({levels, scores.data(), roots.data()}, shared, thresholds.data(), random);
-    for (std::size_t q = 0; q < 2; ++q) tallies.at(q).add(thresholds.at(q));
+    ThresholdChain chain(bounds, 2, {2, 4, 1}, likelihoods_at(bounds));
+    while (!chain.is_done()) {
+      const Bounds proposed = chain.propose(random);
+      chain.decide(proposed, likelihoods_at(proposed), shared, random);
+    }
+    bounds = chain.bounds();
+    for (std::size_t q = 0; q < 2; ++q) tallies.at(q).add(bounds.at(q + 1));
   }
   for (std::size_t q = 0; q < 2; ++q) {
     const auto [mass, first, second] = moments.at(q);

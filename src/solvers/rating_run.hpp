@@ -4,16 +4,16 @@
 
 #include "data/factors.hpp"
 #include "data/rating_matrix.hpp"
+#include "kernels/rows.hpp"
 
 namespace rankfold {
 
-/// A row update sees its ratings in blocks of this many, however the fixed rows reach this rank.
-/// That is why every kind of exchange gives the same bits.
+/// The most ratings that a solver hands to a kernel at a time.
 inline constexpr std::size_t block_length = kernels::max_gathered;
 
-/// Consecutive ratings of one row, with the fixed rows that they point to.
+/// At most block_length consecutive ratings of a run, with the fixed rows that they point to.
 struct Block {
-  std::size_t first;  ///< The position of the block's first rating within the row.
+  std::size_t first;  ///< The position of the block's first rating within the run.
   kernels::Gathered vectors;
   const float* extras_table;
   std::size_t extras_per_row;
@@ -25,30 +25,30 @@ struct Block {
   [[nodiscard]] RowView neighbour(std::size_t j) const { return {vectors.row(j), extras(j)}; }
 };
 
-/// One user or item while it is updated: its ratings, its neighbours and its own factor row.
-struct Row {
-  RowNumber number;
-  std::size_t local;  ///< Its position in this rank's Factors.
-  float* vector;
-  float* extras;
-  int thread;
-
+/// Consecutive ratings of one row, in a place where their neighbours are at hand.
+struct RatingRun {
   const RatingValues& values;
-  Range positions;
-
-  /// Where the neighbours are: in a table, or, if they are too many, fetched as they are needed.
-  const FactorTable* table;
-  std::span<const RowNumber> index;  ///< Runs on into the following rows, for prefetching.
-  const std::function<Block(std::size_t)>* stream;
+  Range positions;                   ///< Of the run in `values`.
+  const FactorTable* table;          ///< The neighbours,
+  std::span<const RowNumber> index;  ///< and each one's place there. It runs on, for prefetching.
+  const std::function<Block(std::size_t)>* stream;  ///< Or else they are fetched block by block.
+  float* notes = nullptr;
 
   [[nodiscard]] std::size_t size() const { return positions.size(); }
+
+  /// The length of an array of notes.
+  [[nodiscard]] std::size_t width() const { return kernels::padded(size()); }
+
+  /// One of the solver's arrays with a number for each rating. They lie back to back, and last
+  /// from one pass over the row to the next.
+  [[nodiscard]] float* note(std::size_t array) const { return notes + array * width(); }
 
   void read_ratings(const Block& block, float* out) const {
     const Count first = positions.begin + block.first;
     values.read({first, first + block.size()}, out);
   }
 
-  /// Calls visit(block) for each block in order. A row may be visited any number of times.
+  /// Calls visit(block) for each block in order.
   template <class Visit>
   void for_each_block(Visit visit) const {
     for (std::size_t first = 0; first < size(); first += block_length) {
@@ -62,14 +62,5 @@ struct Row {
     }
   }
 };
-
-/// What a row adds to the objective.
-struct RowLoss {
-  double data = 0;
-  double penalty = 0;
-};
-
-/// Updates one row. It runs on many threads at once and must not throw: a NaN loss reports failure.
-using RowUpdate = std::function<RowLoss(const Row&)>;
 
 }  // namespace rankfold

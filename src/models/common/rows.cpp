@@ -1,0 +1,20 @@
+#include "models/common/rows.hpp"
+
+#include <cmath>
+
+#include "core/random.hpp"
+
+namespace rankfold {
+
+void randomise(const Engine& engine, Side side, Factors& factors, std::uint64_t seed,
+               std::uint32_t stage, double length) {
+  const std::size_t k = factors.shape().k;
+  const auto width = static_cast<float>(length * std::sqrt(12.0 / static_cast<double>(k)));
+  engine.for_each_row(side, [&](const Engine::OwnRow& row) {
+    const std::span vector(factors.vector(row.local), k);
+    Random({seed, static_cast<std::uint32_t>(side), stage, 0, row.number}).fill_uniform(vector);
+    for (float& value : vector) value = (value - 0.5F) * width;
+  });
+}
+
+}  // namespace rankfold

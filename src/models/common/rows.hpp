@@ -1,0 +1,19 @@
+#pragma once
+
+// What most models do with their factor rows.
+
+#include "models/model.hpp"
+
+namespace rankfold {
+
+/// u · v + both biases.
+inline float score_of(const Pair& pair, std::size_t k) {
+  return kernels::dot(pair.user.vector, pair.item.vector, kernels::padded(k)) +
+         (pair.user.extras[0] + pair.item.extras[0]);
+}
+
+/// Fills the vectors of one side with seeded noise, to an expected length of `length`.
+void randomise(const Engine& engine, Side side, Factors& factors, std::uint64_t seed,
+               std::uint32_t stage, double length);
+
+}  // namespace rankfold

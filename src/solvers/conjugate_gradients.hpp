@@ -1,0 +1,57 @@
+#pragma once
+
+#include "solvers/least_squares_problem.hpp"
+
+namespace rankfold {
+
+/// A few conjugate-gradient steps on a row's system A x = b, from the row's previous value. The
+/// matrix is never formed: one pass gives the residual, and each step takes another.
+class ConjugateGradients final : public RowSolver {
+ public:
+  ConjugateGradients(const LeastSquaresProblem& problem, int steps);
+
+  void begin(const Row& row) override;
+  void add(const RatingRun& run) override;
+  std::optional<RowLoss> advance(const Row& row) override;
+
+ private:
+  /// A vector and a bias.
+  struct Point {
+    Buffer<float> vector;
+    float bias = 0;
+  };
+
+  /// What a pass gives at the probe p, as a point and as a value.
+  enum class Pass : std::uint8_t {
+    residual,   ///< b − A p, and the objective.
+    product,    ///< −A p, and pᵀA p.
+    curvature,  ///< Only pᵀA p, which is all that the last step needs.
+  };
+
+  [[nodiscard]] double dot(const Point& x, const Point& y) const;
+  void add_penalty_terms(const Row& row);
+  bool choose_direction();
+  bool take_step(const Row& row);
+
+  const LeastSquaresProblem& problem_;
+  int steps_;
+  std::size_t stride_ = kernels::padded(problem_.k);
+  Buffer<float> targets_{block_length};
+  Buffer<float> weights_{block_length};
+
+  // The probe: the row itself, and from then on the direction.
+  Pass pass_ = Pass::residual;
+  Point probe_{Buffer<float>(stride_)};
+
+  // The sums.
+  Point sum_{Buffer<float>(stride_)};
+  double value_ = 0;
+
+  // The state.
+  Point residual_{Buffer<float>(stride_)};
+  double residual_size_ = 0;
+  double objective_ = 0;
+  int steps_begun_ = 0;
+};
+
+}  // namespace rankfold

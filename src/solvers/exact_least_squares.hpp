@@ -1,0 +1,32 @@
+#pragma once
+
+#include "solvers/least_squares_problem.hpp"
+#include "solvers/nonnegative.hpp"
+#include "solvers/normal_equations.hpp"
+
+namespace rankfold {
+
+/// Sums a row's normal equations in one pass, and solves them by Cholesky or, with `nonnegative`,
+/// for the best vector that has no negative element.
+class ExactLeastSquares final : public RowSolver {
+ public:
+  ExactLeastSquares(const LeastSquaresProblem& problem, bool nonnegative)
+      : problem_(problem), is_nonnegative_(nonnegative), equations_(problem.k) {}
+
+  void begin(const Row& row) override;
+  void add(const RatingRun& run) override;
+  std::optional<RowLoss> advance(const Row& row) override;
+
+ private:
+  const LeastSquaresProblem& problem_;
+  bool is_nonnegative_;
+  NonnegativeSolver nonnegative_;
+  Buffer<float> targets_{block_length};
+  Buffer<float> weights_{block_length};
+
+  // The sums. There is neither probe nor state.
+  NormalEquations equations_;
+  double constant_ = 0;
+};
+
+}  // namespace rankfold
