@@ -24,6 +24,7 @@ endfunction()
 
 rankfold_mpi_tests(engine SOURCES comm_test.cpp engine_test.cpp
                    LINK rankfold_hdf5 HDF5::HDF5 MPI::MPI_CXX)
+rankfold_mpi_tests(comm SOURCES failure_test.cpp mailbox_test.cpp LINK MPI::MPI_CXX)
 add_subdirectory(text)
 
 # The tests in cli/ run the program as users do. Debian's modules belong to its own interpreter,

@@ -1,7 +1,5 @@
-#include <cstdlib>
 #include <numeric>
 
-#include "comm/native.hpp"
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "formats/hdf5/hdf5_support.hpp"
@@ -12,17 +10,6 @@ namespace {
 
 using testing::ElementsAreArray;
 using testing::HasSubstr;
-
-/// Runs `work` with the usual message cap, and with one of a few bytes.
-void with_each_cap(const std::function<void(const Communicator&)>& work) {
-  work(world());
-  setenv("RANKFOLD_MESSAGE_CAP", "5", 1);
-  with_communicator(native_handle(world()), [&](const Communicator& comm) {
-    ASSERT_EQ(comm.message_cap(), 5);
-    work(comm);
-  });
-  unsetenv("RANKFOLD_MESSAGE_CAP");
-}
 
 /// What a rank holds in these tests. Rank 1 holds nothing.
 std::vector<Count> values_of(int rank) {
@@ -55,6 +42,27 @@ TEST(Communicator, GathersSumsAndFunnelsInRankOrder) {
     std::string expected;
     for (const Count value : all) expected += std::to_string(value);
     EXPECT_EQ(funnelled, comm.is_root() ? expected : "");
+  });
+}
+
+TEST(Communicator, TakesMaximaAndSumsOverLowerRanks) {
+  with_each_cap([](const Communicator& comm) {
+    const Count rank = comm.rank();
+    const Count last = comm.size() - 1;
+    constexpr Count top_bit = Count{1} << 63U;
+    const Count received = comm.bytes_received();
+    std::vector<Count> most{rank, last - rank + 7, rank == last / 2 ? top_bit : 1};
+    comm.max_in_place(most);
+    EXPECT_EQ(most, (std::vector{last, last + 7, top_bit}));
+    std::vector<Count> before{1, rank + 1, 5'000'000'000};
+    comm.sum_before_in_place(before);
+    EXPECT_EQ(before, (std::vector{rank, rank * (rank + 1) / 2, rank * 5'000'000'000}));
+    EXPECT_EQ(comm.bytes_received() - received, (last > 0 ? 24 : 0) + (rank > 0 ? 24 : 0));
+    comm.max_in_place({});
+    comm.sum_before_in_place({});
+    EXPECT_EQ(comm.max(rank == 0 ? top_bit : 1), top_bit);
+    EXPECT_TRUE(comm.all_have(last));
+    EXPECT_EQ(comm.all_have(rank), last == 0);
   });
 }
 

@@ -74,4 +74,4 @@ def test_a_rank_that_fails_alone_ends_the_job(data):
     words = [MPIEXEC, "-n", "1", PROGRAM, "info", data.train, ":", "-n", "1", PROGRAM, "nonsense"]
     result = subprocess.run(words, capture_output=True, text=True, timeout=120)
     assert result.returncode == 2
-    assert 'rankfold: rank 1: "nonsense" is not a command' in result.stderr
+    assert 'rankfold: "nonsense" is not a command' in result.stderr

@@ -24,6 +24,16 @@ void alone(const std::function<void(const Communicator&)>& work) {
   with_communicator(MPI_COMM_SELF, work);
 }
 
+void with_each_cap(const std::function<void(const Communicator&)>& work) {
+  work(world());
+  setenv("RANKFOLD_MESSAGE_CAP", "5", 1);
+  with_communicator(native_handle(world()), [&](const Communicator& comm) {
+    ASSERT_EQ(comm.message_cap(), 5);
+    work(comm);
+  });
+  unsetenv("RANKFOLD_MESSAGE_CAP");
+}
+
 std::string error_of(const std::function<void()>& work) {
   try {
     work();

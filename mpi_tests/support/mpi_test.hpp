@@ -17,6 +17,9 @@ const Communicator& world();
 /// Runs `work` on every rank with a communicator of that rank alone.
 void alone(const std::function<void(const Communicator&)>& work);
 
+/// Runs `work` on all ranks with the usual message cap, and with one of 5 bytes.
+void with_each_cap(const std::function<void(const Communicator&)>& work);
+
 /// The message of the Error that `work` throws; empty if it throws none.
 std::string error_of(const std::function<void()>& work);
 

@@ -15,12 +15,15 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 
-if(NOT HDF5_IS_PARALLEL)
+# HDF5_IS_PARALLEL is wrong for HDF5 2 under older CMake, so ask the library's own header.
+find_file(HDF5_CONFIGURATION H5pubconf.h PATHS ${HDF5_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CACHE
+          NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+file(STRINGS ${HDF5_CONFIGURATION} hdf5_has_mpi REGEX "^#define H5_HAVE_PARALLEL ")
+if(NOT hdf5_has_mpi)
   message(FATAL_ERROR "rankfold needs HDF5 built with MPI. Load that module, or set HDF5_ROOT.")
 endif()
 
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
 
 if(RANKFOLD_TESTS)

@@ -1,13 +1,14 @@
 #include "rankfold/rankfold.hpp"
 
 #include <cmath>
-#include <exception>
 
 #include "comm/native.hpp"
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/id_table.hpp"
+#include "core/parallel.hpp"
 #include "data/ratings_builder.hpp"
+#include "kernels/instruction_set.hpp"
 #include "tasks/train.hpp"
 
 namespace rankfold {
@@ -62,19 +63,19 @@ LoadedRatings collect(const Communicator& comm, std::span<const Rating> ratings,
 Outcome train(MPI_Comm comm, std::span<const Rating> ratings, const std::filesystem::path& model,
               std::map<std::string, std::string> options) {
   Outcome outcome;
-  std::exception_ptr failure;
-  with_communicator(comm, [&](const Communicator& ranks) {
-    try {
+  try {
+    with_communicator(comm, [&](const Communicator& ranks) {
+      const ThreadCountScope threads(1);
+      const kernels::InstructionSetScope instructions(kernels::current_instruction_set());
       const Job job(ranks, options);
       const auto load = [&](Feedback feedback) { return collect(ranks, ratings, feedback); };
       const auto [data, progress] =
           train(job, {{}, {model, take_flag(options, "overwrite")}, options, load});
       outcome = {true, data.rows.users, data.rows.items, data.ratings, progress.curve.size()};
-    } catch (const Error& error) {
-      if (error.code() != ExitCode::stopped) failure = std::current_exception();
-    }
-  });
-  if (failure) std::rethrow_exception(failure);
+    });
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::stopped) throw;
+  }
   return outcome;
 }
 

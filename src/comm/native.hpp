@@ -10,7 +10,11 @@ namespace rankfold {
 
 MPI_Comm native_handle(const Communicator& comm);
 
-/// Calls `work` with a private duplicate of `comm`. Collective.
+/// A private duplicate of `comm`, to keep for as long as one likes. MPI errors on it become Errors,
+/// whatever handler `comm` has. Collective.
+Communicator duplicate(MPI_Comm comm);
+
+/// Calls `work` with a duplicate of `comm`, guarded. Collective.
 void with_communicator(MPI_Comm comm, const std::function<void(const Communicator&)>& work);
 
 }  // namespace rankfold

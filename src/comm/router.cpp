@@ -8,17 +8,19 @@ void Router::plan(std::span<const Count> sizes) {
   outgoing_ = Partition::of_sizes(sizes);
   incoming_ = comm_.incoming(outgoing_);
   std::vector<std::uint32_t> next(sizes.size());
-  for (int rank = 0; rank < comm_.size(); ++rank) next[rank] = outgoing_.range(rank).begin;
+  for (int rank = 0; rank < comm_.size(); ++rank) {
+    next[rank] = narrow<std::uint32_t>(outgoing_.range(rank).begin);
+  }
   for (std::uint32_t& rank_then_slot : slots_) rank_then_slot = next[rank_then_slot]++;
 }
 
 IdList Router::send_ids(const IdList& ids) const {
+  RANKFOLD_ASSERT(ids.size() == outgoing_.total());
   if (comm_.size() == 1) return ids;
-  const auto lengths =
-      send([&](std::size_t i) { return static_cast<std::uint32_t>(ids[i].size()); });
+  const auto lengths = send([&](std::size_t i) { return narrow<std::uint32_t>(ids[i].size()); });
 
   std::vector<std::uint32_t> in_slot(ids.size());
-  for (std::size_t i = 0; i < ids.size(); ++i) in_slot[slots_[i]] = i;
+  for (std::size_t i = 0; i < ids.size(); ++i) in_slot[slots_[i]] = narrow<std::uint32_t>(i);
   IdList sorted;
   for (const std::uint32_t i : in_slot) sorted.push_back(ids[i]);
 

@@ -24,7 +24,11 @@ class Router {
       sizes[0] = count;
     } else {
       slots_.resize(count);
-      for (std::size_t i = 0; i < count; ++i) ++sizes[slots_[i] = destination(i)];
+      for (std::size_t i = 0; i < count; ++i) {
+        slots_[i] = destination(i);
+        RANKFOLD_ASSERT(slots_[i] < sizes.size());
+        ++sizes[slots_[i]];
+      }
     }
     plan(sizes);
   }

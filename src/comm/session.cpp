@@ -1,12 +1,10 @@
 #include "comm/session.hpp"
 
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
-#include <thread>
 
+#include "comm/channel.hpp"
 #include "comm/native.hpp"
-#include "core/units.hpp"
 
 namespace rankfold {
 namespace {
@@ -28,29 +26,13 @@ void configure_open_mpi() {
   }
 }
 
-/// Whether every other rank has failed too, or does so within a few seconds.
-bool all_ranks_failed() {
+/// A program that owns its job need not wait for ranks that compute for long, or are stuck in
+/// another library, only to end.
+void abort_if_late(const Error& error, double seconds_waited) {
   constexpr double patience = 10;
-  MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Ibarrier(MPI_COMM_WORLD, &request);
-  for (const Stopwatch waited; waited.seconds() < patience;) {
-    int done = 0;
-    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-    if (done != 0) return true;
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  return false;
-}
-
-ExitCode report(ExitCode code, const char* cause) {
-  int rank = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  if (!all_ranks_failed()) {
-    fmt::print(stderr, "rankfold: rank {}: {}\n", rank, cause);
-    MPI_Abort(MPI_COMM_WORLD, static_cast<int>(code));
-  }
-  if (rank == 0) fmt::print(stderr, "rankfold: {}\n", cause);
-  return code;
+  if (seconds_waited < patience) return;
+  fmt::print(stderr, "rankfold: {}\n", error.what());
+  MPI_Abort(MPI_COMM_WORLD, static_cast<int>(error.code()));
 }
 
 }  // namespace
@@ -58,19 +40,27 @@ ExitCode report(ExitCode code, const char* cause) {
 int run_mpi_program(const std::function<ExitCode(const Communicator&)>& program) {
   configure_open_mpi();
   int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  int rank = 0;
+  if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS ||
+      MPI_Comm_rank(MPI_COMM_WORLD, &rank) != MPI_SUCCESS) {
+    fmt::print(stderr, "rankfold: MPI did not start\n");
+    return static_cast<int>(ExitCode::failure);
+  }
   auto code = ExitCode::done;
   try {
-    with_communicator(MPI_COMM_WORLD, [&](const Communicator& world) { code = program(world); });
+    const Communicator world = duplicate(MPI_COMM_WORLD);
+    world.channel()->while_alone = abort_if_late;
+    code = world.guarded([&] { return program(world); });
   } catch (const Error& error) {
-    code = report(error.code(), error.what());
-  } catch (const std::bad_alloc&) {
-    code = report(ExitCode::failure, "out of memory; use more nodes, or a smaller --memory");
+    if (rank == 0) fmt::print(stderr, "rankfold: {}\n", error.what());
+    code = error.code();
   } catch (const std::exception& error) {
-    code = report(ExitCode::failure, error.what());
+    // The ranks could not even agree on what went wrong.
+    fmt::print(stderr, "rankfold: rank {}: {}\n", rank, error.what());
+    MPI_Abort(MPI_COMM_WORLD, static_cast<int>(ExitCode::failure));
   }
   std::fflush(nullptr);
-  MPI_Finalize();
+  if (MPI_Finalize() != MPI_SUCCESS && code == ExitCode::done) code = ExitCode::failure;
   return static_cast<int>(code);
 }
 

@@ -9,8 +9,8 @@ namespace rankfold {
 
 /// Starts MPI, runs `program` on every rank, ends MPI and returns the exit code.
 ///
-/// An Error that every rank throws is printed once. If a rank fails alone, or with any other
-/// exception, it prints the cause and aborts the job, so that the others never wait for it.
+/// Whatever any rank throws is printed once, and gives all ranks their exit code. If the others do
+/// not notice a failure within seconds, the rank that had it prints it and aborts the job.
 int run_mpi_program(const std::function<ExitCode(const Communicator&)>& program);
 
 }  // namespace rankfold

@@ -6,6 +6,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/assert.hpp"
+
 namespace rankfold {
 
 namespace detail {
@@ -54,8 +56,14 @@ class Buffer {
   [[nodiscard]] const T* begin() const { return data_; }
   [[nodiscard]] T* end() { return data_ + size_; }
   [[nodiscard]] const T* end() const { return data_ + size_; }
-  T& operator[](std::size_t i) { return data_[i]; }
-  const T& operator[](std::size_t i) const { return data_[i]; }
+  T& operator[](std::size_t i) {
+    RANKFOLD_ASSERT(i < size_);
+    return data_[i];
+  }
+  const T& operator[](std::size_t i) const {
+    RANKFOLD_ASSERT(i < size_);
+    return data_[i];
+  }
 
  private:
   void swap(Buffer& that) noexcept {

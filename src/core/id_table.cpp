@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "core/assert.hpp"
 #include "core/hash.hpp"
 
 namespace rankfold {
@@ -38,7 +39,7 @@ IdTable::~IdTable() = default;
 
 RowNumber IdTable::intern(std::string_view id) {
   IdList& ids = state_->ids;
-  const auto next = static_cast<RowNumber>(ids.size());
+  const auto next = narrow<RowNumber>(ids.size());
   if (id.size() < sizeof(std::uint64_t)) {
     std::uint64_t key = id.size();
     for (const char byte : id) key = (key << 8U) | static_cast<unsigned char>(byte);

@@ -7,13 +7,28 @@
 namespace rankfold {
 namespace {
 
-int threads_in_use = 1;
+thread_local int threads_in_use = 1;
 
 }  // namespace
 
+cpu_set_t usable_cores() {
+  cpu_set_t cores{};
+  // Under OMP_PROC_BIND or OMP_PLACES, OpenMP has bound the main thread to the first of its places.
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> in_place(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, in_place.data());
+    for (const int core : in_place) CPU_SET(core, &cores);
+  }
+  if (CPU_COUNT(&cores) == 0) sched_getaffinity(0, sizeof cores, &cores);
+  return cores;
+}
+
 int thread_count() { return threads_in_use; }
 
-void set_thread_count(int threads) { threads_in_use = threads; }
+void set_thread_count(int threads) {
+  RANKFOLD_ASSERT(threads > 0);
+  threads_in_use = threads;
+}
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t, int)>& task) {
   if (threads_in_use == 1 || count < 2 || omp_in_parallel() != 0) {
@@ -22,8 +37,10 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t, int)>
   }
   std::exception_ptr first_error;
   std::size_t first_index = count;
-#pragma omp parallel for schedule(dynamic) num_threads(threads_in_use)
+  const int threads = threads_in_use;
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
   for (std::size_t index = 0; index < count; ++index) {
+    const ThreadCountScope inherited(threads);
     try {
       task(index, omp_get_thread_num());
     } catch (...) {

@@ -1,16 +1,37 @@
 #pragma once
 
+#include <sched.h>
+
 #include <cstddef>
 #include <functional>
 #include <vector>
 
+#include "core/assert.hpp"
 #include "core/types.hpp"
 
 namespace rankfold {
 
-/// The number of threads that this rank computes with.
+/// The cores that this process's threads may run on.
+cpu_set_t usable_cores();
+
+/// The number of threads that the current call computes with. Each thread that calls the library
+/// has its own, which starts at 1, and OpenMP's settings stay as the host left them.
 int thread_count();
+
+/// Holds until the enclosing ThreadCountScope ends.
 void set_thread_count(int threads);
+
+/// Sets the thread count for as long as it lives.
+class ThreadCountScope {
+ public:
+  explicit ThreadCountScope(int threads) : previous_(thread_count()) { set_thread_count(threads); }
+  ThreadCountScope(const ThreadCountScope&) = delete;
+  ThreadCountScope& operator=(const ThreadCountScope&) = delete;
+  ~ThreadCountScope() { set_thread_count(previous_); }
+
+ private:
+  int previous_;
+};
 
 /// Calls task(index, thread) for each index below `count`, handing indices to threads as they come
 /// free. Thread 0 is the caller. If tasks throw, the exception of the lowest index is rethrown.
@@ -26,7 +47,10 @@ class PerThread {
     for (int thread = 0; thread < thread_count(); ++thread) slots_.push_back({T(args...)});
   }
 
-  T& operator[](int thread) { return slots_[thread].value; }
+  T& operator[](int thread) {
+    RANKFOLD_ASSERT(std::cmp_less(thread, slots_.size()));
+    return slots_[thread].value;
+  }
 
  private:
   struct alignas(128) Slot {

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "core/assert.hpp"
 #include "core/types.hpp"
 
 namespace rankfold {
@@ -13,7 +14,9 @@ namespace rankfold {
 class Partition {
  public:
   Partition() = default;
-  explicit Partition(std::vector<Count> bounds) : bounds_(std::move(bounds)) {}
+  explicit Partition(std::vector<Count> bounds) : bounds_(std::move(bounds)) {
+    RANKFOLD_ASSERT(!bounds_.empty() && std::ranges::is_sorted(bounds_));
+  }
 
   /// Rank r owns the next sizes[r] numbers.
   static Partition of_sizes(std::span<const Count> sizes);
@@ -21,9 +24,12 @@ class Partition {
   /// The cut of [0, work.size()) that gives the busiest rank the least work.
   static Partition by_work(std::span<const Count> work, int ranks);
 
-  [[nodiscard]] int ranks() const { return static_cast<int>(bounds_.size()) - 1; }
+  [[nodiscard]] int ranks() const { return narrow<int>(bounds_.size()) - 1; }
   [[nodiscard]] Count total() const { return bounds_.back(); }
-  [[nodiscard]] Range range(int rank) const { return {bounds_[rank], bounds_[rank + 1]}; }
+  [[nodiscard]] Range range(int rank) const {
+    RANKFOLD_ASSERT(0 <= rank && rank < ranks());
+    return {bounds_[rank], bounds_[rank + 1]};
+  }
 
   [[nodiscard]] int owner(Count number) const {
     // A branch-free search: the numbers are hashed, so a branch here would be a coin toss.

@@ -1,18 +1,17 @@
 #include "core/random.hpp"
 
-#include <Random123/philox.h>
-
 #include <cmath>
 #include <numbers>
+
+#include "core/assert.hpp"
+#include "core/philox.hpp"
 
 namespace rankfold {
 namespace {
 
 std::array<std::uint32_t, 4> draw_block(const RandomKey& key, std::uint32_t counter) {
-  const r123::Philox4x32::ctr_type block = r123::Philox4x32()(
-      {{counter, key.row, key.sweep, (key.stage << 16U) | key.purpose}},
-      {{static_cast<std::uint32_t>(key.seed), static_cast<std::uint32_t>(key.seed >> 32U)}});
-  return {block[0], block[1], block[2], block[3]};
+  RANKFOLD_ASSERT(key.stage <= 0xFFFFU && key.purpose <= 0xFFFFU);
+  return philox({counter, key.row, key.sweep, (key.stage << 16U) | key.purpose}, key.seed);
 }
 
 float to_uniform(std::uint32_t bits) { return (static_cast<float>(bits >> 9U) + 0.5F) * 0x1p-23F; }

@@ -53,8 +53,8 @@ class Pass {
     }
     const Count fitting = batches.size();
 
-    RowFetch fetch(comm_, fixed_, batch_ratings);
     std::array<FactorTable, 2> tables;
+    RowFetch fetch(comm_, fixed_, batch_ratings);
     std::array<Renumbering, 2> needs;
     const auto rows_of = [&](Count batch) { return batch < fitting ? batches[batch] : Range{}; };
     const Count rounds = comm_.max(fitting);

@@ -8,6 +8,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <mutex>
 
 namespace rankfold::kernels {
 namespace {
@@ -22,7 +23,11 @@ std::string name_of(std::int64_t target) {
 struct Targets {
   std::vector<std::int64_t> masks = hwy::SupportedAndGeneratedTargets();
   std::vector<std::string> names;
+
+  std::mutex mutex;  ///< For what follows.
   std::size_t current = 0;
+  std::size_t outside_scopes = 0;
+  int open_scopes = 0;
 
   Targets() { std::ranges::transform(masks, std::back_inserter(names), name_of); }
 };
@@ -32,22 +37,60 @@ Targets& targets() {
   return instance;
 }
 
-}  // namespace
+thread_local int own_scopes = 0;
 
-const std::vector<std::string>& instruction_sets() { return targets().names; }
+bool is_held_by_another_thread() { return targets().open_scopes > own_scopes; }
 
-void use_instruction_set(std::string_view name) {
+void choose(std::size_t index) {
+  if (std::exchange(targets().current, index) == index) return;
+  // Highway orders its targets best first, and each library falls back to the next one it has.
+  hwy::DisableTargets(index == 0 ? 0 : targets().masks[index] - 1);
+  hwy::GetChosenTarget().Update(hwy::SupportedTargets());
+}
+
+void choose(std::string_view name) {
   const auto found = std::ranges::find(instruction_sets(), name);
   if (found == instruction_sets().end()) {
     refuse("this processor has no instruction set \"{}\"; it has {}", name,
            fmt::join(instruction_sets(), ", "));
   }
-  targets().current = found - instruction_sets().begin();
-  // Highway orders its targets best first, and each library falls back to the next one it has.
-  hwy::DisableTargets(targets().masks[targets().current] - 1);
-  hwy::GetChosenTarget().Update(hwy::SupportedTargets());
+  if (const std::string& held = targets().names[targets().current];
+      held != name && is_held_by_another_thread()) {
+    refuse("cannot use the instruction set {} while another thread's call uses {}", name, held);
+  }
+  choose(found - instruction_sets().begin());
 }
 
-const std::string& current_instruction_set() { return targets().names[targets().current]; }
+}  // namespace
+
+const std::vector<std::string>& instruction_sets() { return targets().names; }
+
+void use_instruction_set(std::string_view name) {
+  const std::scoped_lock lock(targets().mutex);
+  choose(name);
+}
+
+const std::string& current_instruction_set() {
+  const std::scoped_lock lock(targets().mutex);
+  return targets().names[targets().current];
+}
+
+InstructionSetScope::InstructionSetScope(std::string_view name) {
+  const std::scoped_lock lock(targets().mutex);
+  previous_ = targets().current;
+  choose(name);
+  if (targets().open_scopes++ == 0) targets().outside_scopes = previous_;
+  ++own_scopes;
+}
+
+InstructionSetScope::~InstructionSetScope() {
+  const std::scoped_lock lock(targets().mutex);
+  --own_scopes;
+  if (--targets().open_scopes == 0) {
+    choose(targets().outside_scopes);
+  } else if (!is_held_by_another_thread()) {
+    choose(previous_);
+  }
+}
 
 }  // namespace rankfold::kernels

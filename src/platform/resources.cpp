@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "core/parallel.hpp"
 #include "core/units.hpp"
 
 namespace rankfold {
@@ -59,11 +60,8 @@ double cpu_quota(const fs::path& group) {
 }  // namespace
 
 int usable_threads(const Communicator& comm) {
-  const Communicator node = comm.node();
-  cpu_set_t mine;
-  CPU_ZERO(&mine);
-  sched_getaffinity(0, sizeof mine, &mine);
-  const std::vector<cpu_set_t> all = node.all_gather(std::span<const cpu_set_t>(&mine, 1));
+  const cpu_set_t mine = usable_cores();
+  const std::vector<cpu_set_t> all = comm.gather_on_node(mine);
 
   if (const double asked = from_environment("OMP_NUM_THREADS"); asked != unlimited) {
     return static_cast<int>(std::clamp(asked, 1.0, double{CPU_SETSIZE}));
@@ -75,7 +73,7 @@ int usable_threads(const Communicator& comm) {
     if (has_core(mine)) cores += 1.0 / static_cast<double>(std::ranges::count_if(all, has_core));
   }
   const double on_node = std::min(cgroup_limit(cpu_quota), from_environment("SLURM_CPUS_ON_NODE"));
-  cores = std::min(cores, on_node / node.size());
+  cores = std::min(cores, on_node / comm.node().size());
   return std::max(1, static_cast<int>(cores + 1e-6));
 }
 

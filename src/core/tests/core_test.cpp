@@ -4,11 +4,15 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <thread>
 
+#include "core/buffer.hpp"
 #include "core/exact_sum.hpp"
 #include "core/hash.hpp"
 #include "core/id_table.hpp"
+#include "core/parallel.hpp"
 #include "core/partition.hpp"
+#include "core/philox.hpp"
 #include "core/random.hpp"
 #include "core/units.hpp"
 
@@ -124,6 +128,32 @@ TEST(Random, HasTheKnownMoments) {
         return std::reduce(values.begin(), values.end());
       },
       5.5, 11.0 / 12);
+}
+
+TEST(Random, GivesThePublishedAnswersOfPhilox) {
+  using Block = std::array<std::uint32_t, 4>;
+  EXPECT_EQ(philox({}, 0), (Block{0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}));
+  EXPECT_EQ(philox({~0U, ~0U, ~0U, ~0U}, ~std::uint64_t{0}),
+            (Block{0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}));
+  EXPECT_EQ(philox({0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}, 0x299f31d0'a4093822),
+            (Block{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}));
+}
+
+TEST(Threads, AScopeReachesItsTasksAndNoOtherCaller) {
+  {
+    const ThreadCountScope scope(3);
+    parallel_for(64, [](std::size_t, int) { EXPECT_EQ(thread_count(), 3); });
+    std::thread([] { EXPECT_EQ(thread_count(), 1); }).join();
+  }
+  EXPECT_EQ(thread_count(), 1);
+}
+
+TEST(AssertionsDeathTest, CatchNarrowingAndIndicesPastTheEnd) {
+  if (!assertions_are_on) GTEST_SKIP() << "assertions are off in this build";
+  EXPECT_EQ(narrow<int>(Count{0x7FFFFFFF}), 0x7FFFFFFF);
+  EXPECT_DEATH(narrow<int>(Count{0x80000000}), "assertion failed");
+  EXPECT_DEATH(narrow<Count>(-1), "assertion failed");
+  EXPECT_DEATH(Buffer<char>(3)[3] = 0, "assertion failed: i < size_");
 }
 
 TEST(Units, ReadWhatPeopleType) {

@@ -1,0 +1,210 @@
+#include "comm/channel.hpp"
+
+#include <sched.h>
+
+#include <array>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/parallel.hpp"
+#include "core/units.hpp"
+
+namespace rankfold {
+namespace {
+
+Count configured_message_cap() {
+  constexpr Count largest = Count{1} << 30U;
+  const char* text = std::getenv("RANKFOLD_MESSAGE_CAP");
+  return std::clamp(parse_size(text != nullptr ? text : "").value_or(largest), Count{1}, largest);
+}
+
+}  // namespace
+
+void check_mpi(int code) {
+  if (code == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  const bool is_known = MPI_Error_string(code, text.data(), &length) == MPI_SUCCESS;
+  // Not an Error, which a caller might take for a failure that all ranks share.
+  throw std::runtime_error(
+      fmt::format("MPI error {}: {}", code, is_known ? text.data() : "unknown"));
+}
+
+/// What a rank brings to a gate. It leaves with the maximum of each word.
+struct Channel::Ballot {
+  Count has_failed = 0;
+  Count step = 0;
+  Count inverted_step = 0;  ///< Its maximum gives the minimum of the steps.
+  Count value = 0;
+};
+
+std::shared_ptr<Channel> Channel::duplicate(MPI_Comm parent) {
+  int has_started = 0;
+  int has_ended = 0;
+  check_mpi(MPI_Initialized(&has_started));
+  check_mpi(MPI_Finalized(&has_ended));
+  if (has_started == 0 || has_ended != 0) refuse("MPI is not running; call MPI_Init_thread first");
+  if (parent == MPI_COMM_NULL) refuse("the communicator is MPI_COMM_NULL");
+
+  MPI_Comm own = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_dup(parent, &own));
+  check_mpi(MPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN));
+  std::shared_ptr<Channel> channel;
+  cpu_set_t cores{};
+  Count cap = 0;
+  try {
+    channel = std::make_shared<Channel>();
+    cores = usable_cores();
+    cap = configured_message_cap();
+  } catch (const std::bad_alloc&) {
+    cap = 0;  // There is no gate yet, so the least cap tells the others.
+  }
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &cap, 1, MPI_UINT64_T, MPI_MIN, own));
+  if (cap == 0) {
+    check_mpi(MPI_Comm_free(&own));
+    fail("a rank is out of memory");
+  }
+
+  channel->handle = own;
+  channel->message_cap = cap;
+  check_mpi(MPI_Comm_rank(own, &channel->rank));
+  check_mpi(MPI_Comm_size(own, &channel->size));
+  check_mpi(MPI_Comm_split_type(own, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &channel->node));
+  check_mpi(MPI_Comm_size(channel->node, &channel->node_size));
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, channel->node));
+  channel->is_crowded_ = channel->node_size > CPU_COUNT(&cores);
+  return channel;
+}
+
+Channel::~Channel() {
+  int has_ended = 0;
+  if (MPI_Finalized(&has_ended) != MPI_SUCCESS || has_ended != 0) return;
+  // If freeing fails, a handle is lost and nothing else.
+  if (node != MPI_COMM_NULL) MPI_Comm_free(&node);
+  if (handle != MPI_COMM_NULL) MPI_Comm_free(&handle);
+}
+
+void Channel::rest() const {
+  if (is_crowded_) sched_yield();
+}
+
+bool Channel::probe(int source, int tag, MPI_Status& status) const {
+  int has_come = 0;
+  check_mpi(MPI_Iprobe(source, tag, handle, &has_come, &status));
+  return has_come != 0;
+}
+
+void Channel::raise_alarm() {
+  if (std::exchange(is_alarmed_, true) || size == 1) return;
+  check_mpi(MPI_Isend(nullptr, 0, MPI_BYTE, (rank + 1) % size, alarm_tag, handle, &alarm_));
+  ++unreceived_;
+}
+
+bool Channel::listen() {
+  if (size == 1) return is_alarmed_;
+  MPI_Status status;
+  if (!is_alarmed_ && !probe((rank + size - 1) % size, alarm_tag, status)) return false;
+  raise_alarm();
+  while (probe(MPI_ANY_SOURCE, MPI_ANY_TAG, status)) {
+    check_mpi(MPI_Recv(scratch_.data(), narrow<int>(scratch_.size()), MPI_BYTE, status.MPI_SOURCE,
+                       status.MPI_TAG, handle, MPI_STATUS_IGNORE));
+    --unreceived_;
+  }
+  return true;
+}
+
+void Channel::heed_alarm() {
+  if (listen()) throw Abandoned();
+}
+
+void Channel::reduce_listening(void* words, int count, MPI_Op operation,
+                               const std::exception_ptr& thrown) {
+  if (size == 1) return;
+  const Stopwatch waited;
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, words, count, MPI_UINT64_T, operation, handle, &request));
+  while (true) {
+    int is_done = 0;
+    check_mpi(MPI_Test(&request, &is_done, MPI_STATUS_IGNORE));
+    if (is_done != 0) return;
+    listen();
+    if (thrown && while_alone) {
+      const ExitCode code = describe(thrown);
+      while_alone(Error(code, scratch_.data()), waited.seconds());
+    }
+    rest();
+  }
+}
+
+void Channel::vote(Ballot& ballot, const std::exception_ptr& thrown) {
+  reduce_listening(&ballot, sizeof ballot / sizeof(Count), MPI_MAX, thrown);
+}
+
+Count Channel::gate(Step step, Count length, Count value) {
+  if (is_alarmed_) throw Abandoned();
+  const Count named = (length << 8U) | static_cast<Count>(step);
+  Ballot ballot{.step = named, .inverted_step = ~named, .value = value};
+  vote(ballot);
+  if (ballot.has_failed == 0 && ballot.step == ~ballot.inverted_step) return ballot.value;
+  all_are_alarmed_ = true;
+  raise_alarm();
+  throw Abandoned();
+}
+
+/// Leaves the message in scratch_, since memory may have run out.
+ExitCode Channel::describe(const std::exception_ptr& thrown) {
+  const auto write = [&]<class... Args>(fmt::format_string<const Args&...> format,
+                                        const Args&... args) {
+    *fmt::format_to_n(scratch_.data(), scratch_.size() - 1, format, args...).out = '\0';
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    write("{}", error.what());
+    return error.code();
+  } catch (const std::bad_alloc&) {
+    write("rank {} is out of memory; use more nodes, or a smaller memory budget", rank);
+  } catch (const std::exception& error) {
+    write("rank {}: {}", rank, error.what());
+  } catch (...) {
+    write("rank {}: an exception of an unknown type", rank);
+  }
+  return ExitCode::failure;
+}
+
+Error Channel::recover(const std::exception_ptr& thrown) {
+  raise_alarm();
+  if (!all_are_alarmed_) {
+    Ballot ballot{.has_failed = 1};
+    vote(ballot, thrown);
+  }
+  // No rank sends any more, so the count only falls.
+  for (Count in_flight = 1; in_flight != 0;) {
+    listen();
+    in_flight = unreceived_;
+    reduce_listening(&in_flight, 1, MPI_SUM, nullptr);
+  }
+  check_mpi(MPI_Wait(&alarm_, MPI_STATUS_IGNORE));
+  is_alarmed_ = all_are_alarmed_ = false;
+  mailboxes_opened = 0;
+
+  int first = thrown ? rank : size;
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, handle));
+  if (first == size) {
+    return {ExitCode::failure,
+            "the ranks are out of step: each must make the same calls in the same order"};
+  }
+  struct {
+    ExitCode code;
+    int length;
+  } failure{};
+  if (rank == first) {
+    failure.code = describe(thrown);
+    failure.length = narrow<int>(std::strlen(scratch_.data()) + 1);
+  }
+  check_mpi(MPI_Bcast(&failure, sizeof failure, MPI_BYTE, first, handle));
+  check_mpi(MPI_Bcast(scratch_.data(), failure.length, MPI_BYTE, first, handle));
+  return {failure.code, scratch_.data()};
+}
+
+}  // namespace rankfold

@@ -1,0 +1,83 @@
+#include "comm/channel.hpp"
+
+namespace rankfold {
+namespace {
+
+/// Forgets the requests once all are complete.
+bool test_all(std::vector<MPI_Request>& requests) {
+  if (requests.empty()) return true;
+  int is_done = 0;
+  check_mpi(
+      MPI_Testall(narrow<int>(requests.size()), requests.data(), &is_done, MPI_STATUSES_IGNORE));
+  if (is_done != 0) requests.clear();
+  return is_done != 0;
+}
+
+}  // namespace
+
+Requests::~Requests() {
+  if (sends_.empty() && receives_.empty()) return;
+  try {
+    if (std::uncaught_exceptions() > exceptions_at_start_) channel_->raise_alarm();
+    while (!test()) {
+      if (channel_->listen()) withdraw_receives();
+      channel_->rest();
+    }
+  } catch (const std::exception&) {
+    // MPI itself has failed, and there is nothing left to wait with.
+    channel_->is_alarmed_ = true;
+  }
+}
+
+void Requests::withdraw_receives() {
+  for (MPI_Request& request : receives_) {
+    if (request == MPI_REQUEST_NULL) continue;
+    // One that has begun to arrive cannot be cancelled, and completes.
+    check_mpi(MPI_Cancel(&request));
+    MPI_Status status;
+    check_mpi(MPI_Wait(&request, &status));
+    int was_cancelled = 0;
+    check_mpi(MPI_Test_cancelled(&status, &was_cancelled));
+    if (was_cancelled != 0) ++channel_->unreceived_;
+  }
+  receives_.clear();
+}
+
+void Requests::send_one(int target, int tag, std::span<const char> bytes, Until until) {
+  RANKFOLD_ASSERT(bytes.size() <= Channel::largest_piece);
+  if (channel_->is_alarmed_) throw Abandoned();
+  const auto start = until == Until::sent ? MPI_Isend : MPI_Issend;
+  check_mpi(start(bytes.data(), narrow<int>(bytes.size()), MPI_BYTE, target, tag, channel_->handle,
+                  &sends_.emplace_back(MPI_REQUEST_NULL)));
+  ++channel_->unreceived_;
+}
+
+void Requests::receive_one(int source, int tag, std::span<char> bytes) {
+  // Its message may have been discarded, and it would match the next.
+  if (channel_->is_alarmed_) throw Abandoned();
+  check_mpi(MPI_Irecv(bytes.data(), narrow<int>(bytes.size()), MPI_BYTE, source, tag,
+                      channel_->handle, &receives_.emplace_back(MPI_REQUEST_NULL)));
+  --channel_->unreceived_;
+}
+
+void Requests::send(int target, int tag, std::span<const char> bytes, Until until) {
+  in_messages(bytes.size(), channel_->piece_bytes(), [&](Count at, int length) {
+    send_one(target, tag, bytes.subspan(at, length), until);
+  });
+}
+
+void Requests::receive(int source, int tag, std::span<char> bytes) {
+  in_messages(bytes.size(), channel_->piece_bytes(),
+              [&](Count at, int length) { receive_one(source, tag, bytes.subspan(at, length)); });
+}
+
+bool Requests::test() { return test_all(receives_) && test_all(sends_); }
+
+void Requests::wait() {
+  while (!test()) {
+    channel_->heed_alarm();
+    channel_->rest();
+  }
+}
+
+}  // namespace rankfold
