@@ -89,7 +89,8 @@ class Trained:
 
 
 def model_path(name: str) -> Path:
-    """Clears the checkpoints of an interrupted benchmark, which would be resumed or refused."""
+    """Clears what an earlier benchmark left, which would be resumed or taken as finished."""
+    (WORK / f"{name}.h5").unlink(missing_ok=True)
     shutil.rmtree(WORK / f"{name}.h5.checkpoints", ignore_errors=True)
     return WORK / f"{name}.h5"
 

@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 import pytest
 from support import (
+    bits,
     exported,
     predictions,
     ratings_in,
@@ -100,7 +101,7 @@ def test_a_prediction_is_the_mean_over_the_exported_samples(data):
     assert exported(model)[0]["1"][4] == pytest.approx(np.mean(biases), abs=1e-5)
 
 
-def test_samples_are_written_once_and_more_sweeps_continue(data):
+def test_samples_are_written_once(data):
     options = "--model bayes --factors 4 --samples 8 --checkpoint-every 1"
 
     def samples():
@@ -112,7 +113,8 @@ def test_samples_are_written_once_and_more_sweeps_continue(data):
     assert len(early) == 3 and early.items() < samples().items()
     with h5py.File(max(Path("model.h5.checkpoints").glob("sweep-*"))) as state:
         assert "parts" not in state
-    train(data.train, "model.h5", options, "--sweeps 30")
+    train(data.train, "model.h5", options, "--sweeps 100")
+    assert bits("model.h5") == bits(train(data.train, "straight.h5", options, "--sweeps 100"))
     assert report("info", "model.h5")["parts"] == 8
 
 

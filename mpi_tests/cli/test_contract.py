@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from support import (
@@ -38,6 +39,10 @@ def short(name, sweeps=4):
     return f"{MODELS[name]} --factors 9 --sweeps {sweeps}"
 
 
+def fair(name):
+    return short(name, 60) + " --samples 20" if name == "bayes" else short(name, 15)
+
+
 @pytest.fixture(scope="module")
 def trained(data, tmp_path_factory):
     """Each model after a fair number of sweeps, trained once."""
@@ -46,8 +51,7 @@ def trained(data, tmp_path_factory):
     def model(name):
         path = folder / f"{name}.h5"
         if not path.exists():
-            more = "--sweeps 60 --samples 20" if name == "bayes" else "--sweeps 15"
-            train(data.train, path, MODELS[name], "--factors 9", more)
+            train(data.train, path, fair(name))
         return path
 
     return model
@@ -64,6 +68,15 @@ def test_same_bits_on_any_ranks_threads_and_exchange(data, name):
     ]:
         assert bits(train(data.train, f"{ranks}.h5", short(name), options, ranks=ranks)) == expected
     assert bits(train(data.train, "seed.h5", short(name), "--seed 2")) != expected
+
+
+@pytest.mark.parametrize("factors", [64, 100])
+@pytest.mark.parametrize("name", [*KINDS, "als-cholesky"])
+def test_same_bits_with_many_factors(data, name, factors):
+    options = [short(name, 2), f"--factors {factors}"]
+    expected = bits(train(data.train, "one.h5", options, "--threads 2"))
+    assert bits(train(data.train, "two.h5", options, ranks=2)) == expected
+    assert bits(train(data.train, "three.h5", options, "--memory 1K", ranks=3)) == expected
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -216,17 +229,12 @@ def test_fold_in_keeps_a_known_users_earlier_ratings(data, trained, name):
         by_row(ratings_in(data.train), 0).items(), key=lambda row: len(row[1][0])
     )
     unseen = next(str(item) for item in range(1, 121) if str(item) not in items)
-    whole = [(user, item, value) for item, value in zip(items, values, strict=True)] * (
-        name != "implicit"
-    )
+    whole = [(user, item, value) for item, value in zip(items, values, strict=True)]
     run("fold-in", trained(name), write_table("new.tsv", [(user, unseen, 1)]), "-o", "new.h5")
-    run(
-        "fold-in",
-        trained(name),
-        write_table("all.tsv", [*whole, (user, unseen, 1)]),
-        "-o",
-        "all.h5",
-    )
+    # The same factors without their history have to be told all of the user's ratings.
+    bare = train(data.train, "bare.h5", fair(name), "--no-history")
+    write_table("all.tsv", [*whole, (user, unseen, 1)])
+    run("fold-in", bare, "all.tsv", "-o", "all.h5", "--refit")
     assert bits("new.h5") == bits("all.h5") != bits(trained(name))
     pairs = write_table("pairs.tsv", [(user, item) for item in items], ("user", "item"))
     assert np.abs(predictions("new.h5", pairs) - predictions(trained(name), pairs)).mean() < 0.2
@@ -269,19 +277,23 @@ def test_degenerate_problems_give_finite_models(name):
         options = f"{MODELS[name]} --factors 15 --sweeps 8" + (value and f" --lambda {value}")
         model = train(identity, f"model{value}.h5", options, ranks=1 if value else 7)
         assert np.isfinite(predictions(model, pairs)).all()
+        # A level is finite whatever the factors are.
+        with h5py.File(model) as file:
+            for part in file["parts"].values():
+                for side in ("users", "items"):
+                    assert all(np.isfinite(array[:]).all() for array in part[side].values())
 
 
 @pytest.mark.parametrize("name", RATING_KINDS)
 def test_any_rating_scale_gives_the_same_relative_accuracy(data, trained, name):
     expected = report("evaluate", trained(name), data.test)["nmae"]
-    more = "--sweeps 60 --samples 20" if name == "bayes" else "--sweeps 15"
     for low, high in [(0, 1), (-10, 10), (0, 100)]:
         for part in ("train", "test"):
             rows = ratings_in(getattr(data, part))
             write_table(
                 f"{part}.tsv", [(u, i, low + (r - 1) * (high - low) / 4) for u, i, r in rows]
             )
-        model = train("train.tsv", f"{high}.h5", MODELS[name], "--factors 9", more)
+        model = train("train.tsv", f"{high}.h5", fair(name))
         assert report("evaluate", model, "test.tsv")["nmae"] == pytest.approx(expected, rel=0.02)
         predicted = predictions(model, "test.tsv")
         assert low <= predicted.min() < (low + high) / 2 < predicted.max() <= high

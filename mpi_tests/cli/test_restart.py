@@ -51,7 +51,9 @@ def wait_until(condition, job):
 def running(*arguments, ranks=1):
     with open("stderr.txt", "w") as errors:
         job = subprocess.Popen(
-            command(*arguments, ranks=ranks), stderr=errors, stdin=subprocess.DEVNULL
+            ["env", "--default-signal=HUP", *command(*arguments, ranks=ranks)],
+            stderr=errors,
+            stdin=subprocess.DEVNULL,
         )
     try:
         yield job
@@ -76,11 +78,15 @@ def test_the_last_two_are_kept_and_a_damaged_one_is_passed_over(data):
     expected = bits(train(data.train, "straight.h5", SHORT))
     train(data.train, "model.h5", SHORT, "--checkpoint-every 1 --stop-after 5", code=75)
     assert [report("info", path)["sweeps_done"] for path in states()] == [4, 5]
-    flip(states()[-1], -100)
+    newest = states()[-1]
+    flip(newest, -100)
+    damaged = newest.read_bytes()
     result = run("train", data.train, "-o", "model.h5", SHORT, ranks=2)
     assert "is damaged" in result.stderr and "Resuming after sweep 4" in result.stderr
     assert bits("model.h5") == expected
-    assert not FOLDER.exists()
+    assert {path.name: path.read_bytes() for path in FOLDER.iterdir()} == {
+        f"{newest.name}.damaged": damaged
+    }
 
 
 def test_a_damaged_layer_is_trained_again(data):
@@ -89,6 +95,7 @@ def test_a_damaged_layer_is_trained_again(data):
     flip(max(FOLDER.glob("part-*")), -3)
     assert "is damaged" in run("train", data.train, "-o", "model.h5", options).stderr
     assert bits("model.h5") == bits(train(data.train, "straight.h5", options))
+    assert [path.suffix for path in FOLDER.iterdir()] == [".damaged"] * 3
 
 
 def test_early_stopping_survives_every_restart(data):
@@ -145,7 +152,14 @@ def test_other_files_in_the_checkpoint_folder_stay(data):
 
 
 @pytest.mark.parametrize(
-    ("number", "ranks"), [(signal.SIGUSR1, 1), (signal.SIGTERM, 1), (signal.SIGTERM, 3)]
+    ("number", "ranks"),
+    [
+        (signal.SIGUSR1, 1),
+        (signal.SIGTERM, 1),
+        (signal.SIGINT, 1),
+        (signal.SIGHUP, 1),
+        (signal.SIGTERM, 3),
+    ],
 )
 def test_a_signal_to_one_rank_stops_all_with_a_checkpoint(data, number, ranks):
     with running(
@@ -157,6 +171,24 @@ def test_a_signal_to_one_rank_stops_all_with_a_checkpoint(data, number, ranks):
     total = f"--sweeps {len(log_of('log.jsonl')) + 2}"
     assert "Resuming" in run("train", data.train, "-o", "model.h5", ENDLESS, total).stderr
     assert bits("model.h5") == bits(train(data.train, "straight.h5", ENDLESS, total))
+
+
+def test_nohup_holds_and_a_lost_reader_of_the_progress_costs_nothing(data):
+    words = command(
+        "train", data.train, "-o", "model.h5", ENDLESS, "--log log.jsonl --time-limit 1m"
+    )
+    with subprocess.Popen(
+        ["nohup", *words], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL
+    ) as job:
+        wait_until(lambda: Path("log.jsonl").exists(), job)
+        job.stderr.close()
+        job.send_signal(signal.SIGHUP)
+        length = Path("log.jsonl").stat().st_size
+        wait_until(lambda: Path("log.jsonl").stat().st_size > length + 5000, job)
+        assert job.poll() is None
+        job.send_signal(signal.SIGINT)
+        assert job.wait(60) == 75
+    assert len(states()) == 1
 
 
 def test_time_limits(data):
@@ -306,6 +338,31 @@ def small_disk():
     subprocess.run(["umount", disk], check=True)
 
 
+def test_a_job_that_cannot_fit_is_refused_before_it_trains(data, small_disk):
+    samples = "--model bayes --factors 16 --samples 50"
+    for words, purpose in [
+        (["train", "-o", small_disk / "model.h5", samples, "--checkpoint-dir here"], "the model,"),
+        (["train", "-o", "model.h5", samples, "--checkpoint-dir", small_disk], "its checkpoints"),
+        (["tune", "-o", small_disk / "model.h5", "--try-factors 2,256"], "the model and its"),
+    ]:
+        errors = run(words, data.train, code=1, ranks=2).stderr
+        assert f"for {purpose}" in errors and "sweep 1" not in errors and "Trial" not in errors
+    train(data.train, small_disk / "model.h5", "--factors 256 --sweeps 1 --checkpoint-every 0")
+
+
+def test_a_disk_that_fills_during_training_loses_nothing(data, small_disk):
+    words = ["train", data.train, "-o", small_disk / "model.h5", ENDLESS]
+    run(words, "--stop-after 2", code=75)
+    before = {path: path.read_bytes() for path in small_disk.rglob("*.h5")}
+    with running(words, "--log log.jsonl", ranks=2) as job:
+        wait_until(lambda: Path("log.jsonl").exists(), job)
+        (small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free))
+        os.kill(ranks_of(job)[0], signal.SIGUSR1)
+        assert job.wait(60) == 1
+    assert "No space left" in Path("stderr.txt").read_text()
+    assert {path: path.read_bytes() for path in small_disk.rglob("*.h5")} == before != {}
+
+
 @pytest.mark.parametrize("ranks", [1, 2, 4])
 def test_a_full_disk_loses_nothing(data, small_disk, ranks):
     model = small_disk / "model.h5"
@@ -323,7 +380,8 @@ def test_a_full_disk_loses_nothing(data, small_disk, ranks):
             ["prepare", data.train, "-o", small_disk / "data.h5"],
             ["predict", model, data.all, "-o", small_disk / "out.tsv"],
         ):
-            assert "No space left" in refusal(words, code=1, ranks=ranks)
+            cause = "more of disk" if words[0] == "train" else "No space left"
+            assert cause in refusal(words, code=1, ranks=ranks)
         (small_disk / "ballast").unlink()
         assert {
             path: path.read_bytes() for path in small_disk.rglob("*") if path.is_file()

@@ -99,11 +99,11 @@ def test_the_options_in_the_summary_can_be_given_again(data, model):
 
 
 def test_files_of_another_kind_or_version_are_named(data):
-    model = train(data.train, "model.h5", "--factors 2")
+    model = train(data.train, "model.h5", "--factors 2 --no-history")
     run("prepare", data.train, "-o", "data.h5")
     assert "not a model file" in refusal("predict", "data.h5", data.test)
     assert "not an HDF5 file" in refusal("predict", data.test, model)
-    assert "not a ratings file" in refusal("train", model, "-o", "new.h5")
+    assert "holds no ratings" in refusal("train", model, "-o", "new.h5")
     with h5py.File(model, "r+") as file:
         file.attrs.modify("format_version", 99)
     assert "format version 99" in refusal("predict", model, data.test, code=1)
@@ -162,7 +162,7 @@ def test_progress_is_lines_in_a_log_and_a_bar_on_a_terminal(data):
     assert all(
         fact in log for fact in ("2 ranks", "thread", "instruction set", "busiest rank", "left")
     )
-    assert run(words, "--quiet").stderr == ""
+    assert run(words, "--quiet --seed 2").stderr == ""
 
     screen, terminal = pty.openpty()
     subprocess.run(command(words), stderr=terminal, check=True)
@@ -179,7 +179,7 @@ def test_threads_fill_the_cores_without_oversubscribing(data, monkeypatch):
     cores = sorted(os.sched_getaffinity(0))[:2]
     for ranks in (1, 2, 3):
         words = command(
-            "train", data.train, "-o", "model.h5", "--sweeps 1 --overwrite", ranks=ranks
+            "train", data.train, "-o", "model.h5", f"--sweeps {ranks} --overwrite", ranks=ranks
         )
         result = subprocess.run(
             ["taskset", "-c", ",".join(map(str, cores)), *words], capture_output=True, text=True

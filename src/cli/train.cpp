@@ -10,7 +10,7 @@ namespace {
 const OptionGroup planning{
     "Planning",
     {{"dry-run", "",
-      "Print memory per rank, traffic per sweep and the fewest nodes, and do not train"},
+      "Print memory per rank, disk, traffic per sweep and the fewest nodes, and do not train"},
      {"users", "M", "Plan for stated counts instead of RATINGS, such as 1B"},
      {"items", "N", "Likewise"},
      {"ratings", "COUNT", "Likewise"},
@@ -59,7 +59,7 @@ std::vector<OptionGroup> training_options() {
              "Measure it on this share of RATINGS, which training then does not see"},
             {"patience", "N",
              "Stop after N sweeps without a lower validation error (default 3); 0 never stops"},
-            {"init", "OLD.h5", "Start from an earlier model, matched by id"},
+            {"init", "OLD.h5", "Start from an earlier model, matched by id, and with its options"},
             seed_option}},
           {"Checkpoints",
            {{"checkpoint-every", "N|DURATION",

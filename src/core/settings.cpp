@@ -28,8 +28,8 @@ double to_number(const std::string& name, const std::string& text, double least,
 
 const std::string* SettingsReader::find(const std::string& name) {
   read_.insert(name);
-  const auto found = given_.find(name);
-  return found != given_.end() ? &found->second : nullptr;
+  if (given_.contains(name)) return &given_.at(name);
+  return inherited_.contains(name) ? &inherited_.at(name) : nullptr;
 }
 
 Count SettingsReader::count(const std::string& name, Count fallback, Count least, Count most) {

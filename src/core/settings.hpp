@@ -17,9 +17,13 @@ using Settings = std::map<std::string, std::string>;
 /// included, in one canonical spelling. That record identifies a run and rebuilds its model.
 class SettingsReader {
  public:
-  explicit SettingsReader(Settings given) : given_(std::move(given)) {}
+  /// An option that is not `given` is `inherited` from an earlier run, or else has its default.
+  explicit SettingsReader(Settings given, Settings inherited = {})
+      : given_(std::move(given)), inherited_(std::move(inherited)) {}
 
-  [[nodiscard]] bool has(const std::string& name) const { return given_.contains(name); }
+  [[nodiscard]] bool has(const std::string& name) const {
+    return given_.contains(name) || inherited_.contains(name);
+  }
 
   Count count(const std::string& name, Count fallback, Count least, Count most);
   double number(const std::string& name, double fallback, double least, double most);
@@ -42,6 +46,7 @@ class SettingsReader {
   const std::string* find(const std::string& name);
 
   Settings given_;
+  Settings inherited_;
   Settings resolved_;
   std::set<std::string> read_;
 };

@@ -32,12 +32,6 @@ struct RatingSummary {
   [[nodiscard]] bool is_ordinal() const {
     return levels.size() >= 2 && levels.size() <= max_levels;
   }
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & rows.users & rows.items & ratings & mean & deviation & lowest & highest;
-    archive & levels & level_counts & repeats & repeats_added & missing & has_values & fingerprint;
-  }
 };
 
 }  // namespace rankfold

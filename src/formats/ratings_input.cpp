@@ -9,10 +9,11 @@
 namespace rankfold {
 namespace {
 
-Ratings read_prepared(const Communicator& comm, const Path& path, Feedback feedback,
-                      const std::function<void(const RatingSummary&)>& preview = {}) {
+LoadedRatings read_prepared(const Communicator& comm, const Path& path, Feedback feedback,
+                            const std::function<void(const RatingSummary&)>& preview = {}) {
   const Hdf5Reader file(comm, path);
-  file.expect("ratings");
+  expect_ratings(file);
+  const bool is_model = file.kind() == "model";
   const RatingSummary summary = read_summary(file);
   const std::string name = path.string();
   if (feedback == Feedback::ratings && !summary.has_values) {
@@ -23,12 +24,17 @@ Ratings read_prepared(const Communicator& comm, const Path& path, Feedback feedb
   }
   const bool should_add = feedback == Feedback::counts;
   if (feedback != Feedback::either && summary.repeats > 0 && summary.repeats_added != should_add) {
+    if (is_model) {
+      refuse("{} keeps {}, which changes its {}; read the original input instead", name,
+             should_add ? "ratings and not counts" : "counts and not ratings",
+             plural(summary.repeats, "repeated pair"));
+    }
     refuse("{} was prepared {} --implicit, which changes its {}; prepare it again {}", name,
            should_add ? "without" : "with", plural(summary.repeats, "repeated pair"),
            should_add ? "with --implicit" : "without");
   }
   if (preview) preview(summary);
-  Ratings ratings = read_ids(file, comm);
+  LoadedRatings ratings{read_ids(file, comm), is_model ? "a model's ratings" : "prepared data"};
   read_matrix(file, comm, ratings);
   return ratings;
 }
@@ -50,10 +56,10 @@ class InputJoiner {
          reader.description());
   }
 
-  void add_prepared(const Ratings& ratings) {
+  void add_prepared(const LoadedRatings& ratings) {
     check_room(ratings_ += ratings.summary.ratings);
     builder_.add(ratings);
-    note(ratings.summary, "prepared data");
+    note(ratings.summary, ratings.description);
   }
 
   LoadedRatings finish(Feedback feedback) && {
@@ -112,8 +118,7 @@ LoadedRatings load_ratings(const Communicator& comm, const RatingsInput& input, 
     for (const Path& path : input.paths) flags += is_hdf5_file(path) ? 'y' : 'n';
     return flags;
   });
-  if (is_prepared == "y")
-    return {read_prepared(comm, input.paths[0], feedback, preview), "prepared data"};
+  if (is_prepared == "y") return read_prepared(comm, input.paths[0], feedback, preview);
 
   ReadOptions options =
       input.options(feedback == Feedback::ratings ? Fields::ratings : Fields::counts);

@@ -16,7 +16,8 @@ enum class Feedback {
   either,   ///< Ratings if the input has values, otherwise counts.
 };
 
-/// The RATINGS of a command line: text files, folders of them, and prepared files.
+/// The RATINGS of a command line: text files, folders of them, prepared files, and models,
+/// which stand for the ratings that they keep.
 struct RatingsInput {
   std::vector<Path> paths;
   std::string columns;

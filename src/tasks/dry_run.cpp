@@ -9,9 +9,13 @@
 #include "tasks/report.hpp"
 #include "tasks/run_options.hpp"
 #include "tasks/train.hpp"
+#include "training/inherited_options.hpp"
 
 namespace rankfold {
 namespace {
+
+/// The length of an id, where only counts are known.
+constexpr Count stated_id_bytes = 8;
 
 /// Stands for ratings of which only the counts are known: five levels, equally common.
 RatingSummary stated_summary(Settings& settings) {
@@ -42,13 +46,19 @@ void dry_run(const Job& job, const RatingsInput& input, Settings settings) {
   const Count memory = take_size(settings, "node-memory").value_or(comm.min(node_memory()));
   Ratings ratings;
   if (input.paths.empty()) ratings.summary = stated_summary(settings);
-  const RunOptions run(settings, {});
-  const Plan plan(settings);
+  const Settings given = settings;
+  RunOptions run(settings, {});
+  const Settings inherited =
+      run.init.empty()
+          ? Settings()
+          : options_for_warm_start(ModelRecord::read(Hdf5Reader(comm, run.init)), given);
+  run.inherit(inherited, given);
+  const Plan plan(settings, run.is_validated(), inherited);
 
   const bool is_prepared = input.is_prepared(comm);
   if (is_prepared) {
     const Hdf5Reader file(comm, input.paths[0]);
-    file.expect("ratings");
+    expect_ratings(file);
     ratings = read_ids(file, comm);
   } else if (!input.paths.empty()) {
     ratings = load_ratings(comm, input, plan.feedback());
@@ -59,6 +69,11 @@ void dry_run(const Job& job, const RatingsInput& input, Settings settings) {
   const double traffic = sweep_traffic(comm, workload, ranks, cost.budget,
                                        input.paths.empty() ? nullptr : &ratings.ids);
   const auto nodes = fewest_nodes(workload, ranks_per_node, memory, job.given_budget);
+  const Count rows = ratings.summary.rows.users + ratings.summary.rows.items;
+  const DiskCost disk =
+      run.disk_cost(ratings.summary, *model,
+                    input.paths.empty() ? stated_id_bytes * rows : id_bytes(comm, ratings.ids),
+                    plan.schedule.sweeps);
 
   const auto size = [&](double bytes) {
     return json ? Report(std::llround(bytes)) : Report(format_size(bytes));
@@ -76,6 +91,11 @@ void dry_run(const Job& job, const RatingsInput& input, Settings settings) {
                   {"exchange", size(cost.exchange)}}},
                 {"exchange", describe_exchange(workload, ranks, cost.budget)},
                 {"bytes_exchanged_per_sweep", size(traffic)},
+                {"disk", size(disk.peak())},
+                {"disk_for",
+                 {{"model", size(disk.model)},
+                  {"checkpoint", size(disk.checkpoint)},
+                  {"kept_parts", size(disk.kept_parts)}}},
                 {"node_memory", size(static_cast<double>(memory))},
                 {"ranks_per_node", ranks_per_node},
                 {"fewest_nodes", nodes ? Report(*nodes) : Report()}},

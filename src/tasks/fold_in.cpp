@@ -144,10 +144,12 @@ void fold_in(const Job& job, const Path& model, const RatingsInput& ratings,
   if (!has_history) folding.count_earlier_ratings(comm, stored.ratings);
 
   ModelRecord record = stored.record;
-  record.job["data"] =
+  record.run.history = has_history && options.history;
+  record.run.added_ratings.clear();
+  record.run.identity["data"] =
       fmt::format("folded in, with fingerprint {:016x}", folding.all.summary.fingerprint);
   Hdf5Writer file(comm, output, "model");
-  write_model_head(file, comm, record, folding.all, has_history && options.history);
+  write_model_head(file, comm, record, folding.all, record.run.history);
   Engine engine(comm, {&folding.to_fit.users, &folding.to_fit.items},
                 {folding.all.ids.users.rows(), folding.all.ids.items.rows()}, job.budget());
   for (std::size_t index = 0; index < record.parts; ++index) {

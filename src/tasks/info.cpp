@@ -1,4 +1,3 @@
-#include "core/record.hpp"
 #include "tasks/data.hpp"
 #include "tasks/report.hpp"
 #include "tasks/stored_model.hpp"
@@ -31,10 +30,15 @@ void add_settings(const Settings& settings, Report& report) {
   }
 }
 
+void add_instruction_set(const RunRecord& run, Report& report) {
+  if (!run.instruction_set.empty()) report["instruction_set"] = run.instruction_set;
+}
+
 void add_model(const Hdf5Reader& file, Report& report) {
   const ModelRecord record = ModelRecord::read(file);
   const auto model = Plan(record.settings).recipe.build(record.trained_on);
   add_settings(record.settings, report);
+  add_instruction_set(record.run, report);
   report["offset"] = model->traits().scale.offset;
   if (!model->traits().levels.empty()) report["model_levels"] = shortest(model->traits().levels);
   report["parts"] = record.parts;
@@ -64,10 +68,11 @@ void info(const Job& job, const RatingsInput& input, Feedback feedback, bool jso
     const Hdf5Reader file(job.comm, input.paths[0]);
     report["kind"] = file.kind();
     if (file.kind() == "checkpoint") {
-      add_settings(from_record<Settings>(file.record("records/identity")), report);
-      if (file.has("records/progress")) {
-        report["sweeps_done"] = from_record<Progress>(file.record("records/progress")).curve.size();
-      }
+      const auto run = read_record<RunRecord>(file);
+      add_settings(run.options(), report);
+      add_instruction_set(run, report);
+      if (has_record<Progress>(file))
+        report["sweeps_done"] = read_record<Progress>(file).curve.size();
     } else {
       add_summary(read_summary(file), report);
     }

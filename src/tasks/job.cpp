@@ -9,6 +9,10 @@
 namespace rankfold {
 namespace {
 
+bool all_have_instruction_set(const Communicator& comm, const std::string& name) {
+  return !comm.any(std::ranges::count(kernels::instruction_sets(), name) == 0);
+}
+
 /// Different instruction sets round differently, so all ranks have to use the same one.
 std::string best_shared_instruction_set(const Communicator& comm) {
   const std::vector<std::string>& mine = kernels::instruction_sets();
@@ -17,7 +21,7 @@ std::string best_shared_instruction_set(const Communicator& comm) {
       if (i == mine.size()) fail("the ranks' processors share no instruction set");
       return mine[i];
     });
-    if (!comm.any(std::ranges::find(mine, name) == mine.end())) return name;
+    if (all_have_instruction_set(comm, name)) return name;
   }
 }
 
@@ -27,12 +31,18 @@ Job::Job(const Communicator& ranks, Settings& settings)
     : comm(ranks),
       console(ranks, take_flag(settings, "quiet")),
       memory(memory_per_rank(ranks)),
-      given_budget(take_size(settings, "memory")) {
+      given_budget(take_size(settings, "memory")),
+      has_given_instruction_set(settings.contains("instruction-set")) {
   const Count usable = usable_threads(comm);
   set_thread_count(static_cast<int>(take_count(settings, "threads", 1, 1024).value_or(usable)));
   const std::string name =
       take(settings, "instruction-set").value_or(best_shared_instruction_set(comm));
   comm.agree([&] { kernels::use_instruction_set(name); });
+}
+
+void Job::prefer_instruction_set(const std::string& name) const {
+  if (!has_given_instruction_set && all_have_instruction_set(comm, name))
+    kernels::use_instruction_set(name);
 }
 
 std::optional<std::string> take(Settings& settings, const std::string& name) {

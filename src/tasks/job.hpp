@@ -13,6 +13,7 @@ struct Job {
   Console console;
   Count memory;                       ///< What each rank has.
   std::optional<Count> given_budget;  ///< --memory
+  bool has_given_instruction_set;
 
   /// Takes `threads`, `instruction-set`, `memory` and `quiet` out of `settings`, and makes all
   /// ranks use the best instruction set that they share. Collective.
@@ -20,6 +21,10 @@ struct Job {
 
   /// Each rank's memory for rows that it fetches.
   [[nodiscard]] Count budget() const { return given_budget.value_or(memory / 4); }
+
+  /// Makes all ranks use an earlier run's instruction set, if they have it and the user has not
+  /// chosen one. Collective.
+  void prefer_instruction_set(const std::string& name) const;
 };
 
 /// Removes an option from `settings` and returns it.

@@ -2,8 +2,10 @@
 
 namespace rankfold {
 
-Plan::Plan(const Settings& given, bool stops_early) {
-  SettingsReader reader(given);
+Plan::Plan(const Settings& given, bool stops_early, const Settings& inherited) {
+  const bool is_other_model = given.contains("model") && inherited.contains("model") &&
+                              given.at("model") != inherited.at("model");
+  SettingsReader reader(given, is_other_model ? Settings() : inherited);
   std::vector<std::string> names;
   for (const ModelKind& kind : model_kinds()) names.push_back(kind.name);
   const ModelKind& kind = model_kinds()[reader.choice("model", names)];

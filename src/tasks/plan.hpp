@@ -14,8 +14,9 @@ struct Plan {
   Settings settings;  ///< All of them, with the defaults that do not depend on the ratings.
 
   /// Refuses any option that the model has no use for. Only a run that `stops_early` on validation
-  /// data gets a default --patience.
-  explicit Plan(const Settings& given, bool stops_early = false);
+  /// data gets a default --patience. The `inherited` options of an earlier run of the same model
+  /// come before the defaults.
+  explicit Plan(const Settings& given, bool stops_early = false, const Settings& inherited = {});
 
   [[nodiscard]] Feedback feedback() const {
     return recipe.takes_counts ? Feedback::counts : Feedback::ratings;

@@ -44,6 +44,23 @@ RunOptions::RunOptions(Settings& settings, const Path& model)
   }
 }
 
+void RunOptions::inherit(const Settings& earlier, const Settings& given) {
+  if (!given.contains("no-history")) history = !earlier.contains("no-history");
+  if (!is_validated() && !given.contains("folds"))
+    holdout = SettingsReader(earlier).number("holdout", 0, 0, 1);
+}
+
+DiskCost RunOptions::disk_cost(const RatingSummary& data, const Model& model, Count id_bytes,
+                               Count sweeps) const {
+  return DiskCost({.data = data,
+                   .model = model,
+                   .id_bytes = id_bytes,
+                   .sweeps = sweeps,
+                   .history = history,
+                   .keeps_best = is_validated() && model.traits().samples == 0,
+                   .checkpoints = limits.expect_checkpoints()});
+}
+
 Workload RunOptions::workload(const RatingSummary& data, const Model& model,
                               bool reads_text) const {
   return {data, model, reads_text, holdout > 0, is_validated() && model.traits().samples == 0};

@@ -3,6 +3,7 @@
 #include "platform/files.hpp"
 #include "tasks/cost.hpp"
 #include "tasks/job.hpp"
+#include "training/disk_cost.hpp"
 #include "training/stop.hpp"
 
 namespace rankfold {
@@ -20,10 +21,16 @@ struct RunOptions {
   /// Takes them out of `settings`.
   RunOptions(Settings& settings, const Path& model);
 
+  /// Takes those that are not `given` from the options of an earlier run.
+  void inherit(const Settings& earlier, const Settings& given);
+
   [[nodiscard]] bool is_validated() const { return holdout > 0 || !validation.empty(); }
 
   [[nodiscard]] Workload workload(const RatingSummary& data, const Model& model,
                                   bool reads_text) const;
+
+  [[nodiscard]] DiskCost disk_cost(const RatingSummary& data, const Model& model, Count id_bytes,
+                                   Count sweeps) const;
 };
 
 }  // namespace rankfold

@@ -1,6 +1,5 @@
 #include "tasks/stored_model.hpp"
 
-#include "core/record.hpp"
 #include "training/validation.hpp"
 
 namespace rankfold {
@@ -25,11 +24,6 @@ void write_curve(Hdf5Writer& file, std::span<const SweepRecord> curve) {
 
 }  // namespace
 
-ModelRecord ModelRecord::read(const Hdf5Reader& file) {
-  file.expect("model");
-  return from_record<ModelRecord>(file.record("records/model"));
-}
-
 void write_model_head(Hdf5Writer& file, const Communicator& comm, const ModelRecord& record,
                       const Ratings& ratings, bool with_history) {
   const auto model = Plan(record.settings).recipe.build(record.trained_on);
@@ -42,7 +36,7 @@ void write_model_head(Hdf5Writer& file, const Communicator& comm, const ModelRec
   file.attribute("offset", offset);
   file.attribute("unit", unit);
   file.values<float>("level_values", model->traits().levels);
-  file.record("records/model", to_record(record));
+  write_record(file, record);
   write_curve(file, record.progress.curve);
   write_ratings(file, comm, ratings, with_history);
 }

@@ -3,27 +3,10 @@
 #include <memory>
 
 #include "formats/hdf5/part_file.hpp"
-#include "formats/hdf5/progress.hpp"
+#include "formats/hdf5/records.hpp"
 #include "tasks/plan.hpp"
 
 namespace rankfold {
-
-/// Everything in a model file that is not an array.
-struct ModelRecord {
-  Settings settings;         ///< With `trained_on`, they rebuild the Model.
-  RatingSummary trained_on;  ///< Folding in leaves it as it is.
-  Settings job;              ///< Identifies the command that made the file, so that a rerun knows.
-  Progress progress;
-  Count parts = 0;
-
-  /// Not collective.
-  static ModelRecord read(const Hdf5Reader& file);
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & settings & trained_on & job & progress & parts;
-  }
-};
 
 /// Writes all of a model but its parts. Collective.
 void write_model_head(Hdf5Writer& file, const Communicator& comm, const ModelRecord& record,

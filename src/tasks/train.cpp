@@ -6,13 +6,15 @@
 namespace rankfold {
 
 TrainResult train(const Job& job, TrainRequest request) {
-  const RunOptions options(request.settings, request.model.path);
-  const Plan plan(request.settings, options.is_validated());
-  if (request.settings.contains("patience") && !options.is_validated()) {
+  TrainingJob training(job, request, false);
+  const bool is_validated = training.options().is_validated();
+  const Plan plan(request.settings, is_validated, training.inherited());
+  if (request.settings.contains("patience") && !is_validated) {
     refuse("--patience needs --validation or --holdout");
   }
-  TrainingJob training(job, request, options, plan);
+  training.load(plan);
   if (auto result = training.finished()) return std::move(*result);
+  training.check_start(plan);
   return training.train(plan, true);
 }
 

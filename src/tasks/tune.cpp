@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "core/error.hpp"
 #include "core/hash.hpp"
-#include "core/record.hpp"
 #include "tasks/line_search.hpp"
 #include "tasks/messages.hpp"
 #include "tasks/training_job.hpp"
@@ -25,11 +25,10 @@ class Trials {
   Trials(const Job& job, TrainingJob& training, Folds folds)
       : job_(job), training_(training), folds_(std::move(folds)) {
     const CheckpointFolder& folder = training.folder();
-    if (const auto file = folder.list(record_name).empty()
-                              ? std::nullopt
-                              : folder.open(record_name, job.console)) {
-      folder.expect_run(*file, training.identity());
-      results_ = from_record<Results>(file->record("records/trials"));
+    if (const auto file =
+            folder.list(record_name).empty() ? std::nullopt : folder.open(record_name)) {
+      folder.expect_run(*file, training.run());
+      job.comm.agree([&] { results_ = read_record<TrialErrors>(*file); });
       job.console.note("Resuming after {}", plural(results_.size(), "trial"));
     }
   }
@@ -72,26 +71,27 @@ class Trials {
   }
 
  private:
-  using Results = std::map<std::string, std::vector<double>>;
   using Tried = std::pair<Settings, std::vector<double>>;
-  static constexpr const char* record_name = "tuning";
+  static constexpr const char* record_name = CheckpointFolder::search_name;
 
   const std::vector<double>& result(const Settings& settings, std::size_t fold) {
     const std::string key = fmt::format("{} fold {}", as_options(settings), fold);
     if (results_.contains(key)) return results_.at(key);
-    const std::string name = fmt::format("trial-{:016x}-", hash_bytes(key));
+    const std::string name =
+        fmt::format("{}{:016x}-", CheckpointFolder::trial_prefix, hash_bytes(key));
     results_[key] = training_.try_out(Plan(settings), folds_[fold], name);
-    const auto file = training_.folder().create(record_name, training_.identity());
-    file->record("records/trials", to_record(results_));
+    const CheckpointFolder& folder = training_.folder();
+    const auto file = folder.create(record_name, training_.run());
+    write_record(*file, results_);
     file->publish();
-    training_.folder().remove_all(name);
+    for (const std::string& stale : folder.list(name)) folder.remove(stale);
     return results_.at(key);
   }
 
   const Job& job_;
   TrainingJob& training_;
   Folds folds_;
-  Results results_;
+  TrialErrors results_;
   std::vector<Tried> tried_;
 };
 
@@ -99,10 +99,9 @@ class Trials {
 /// serves the searches of all.
 void search(Trials& trials, Settings& settings, const std::string& name) {
   std::vector<LineSearch> stages;
-  for (const std::string& start : split(settings.at(name), ',')) {
-    if (std::stod(start) == 0)
-      refuse("tune searches in multiples of --{}, so that cannot be 0", name);
-    stages.emplace_back(std::stod(start));
+  for (const double start : SettingsReader(settings).numbers(name, 0, HUGE_VAL)) {
+    if (start == 0) refuse("tune searches in multiples of --{}, so that cannot be 0", name);
+    stages.emplace_back(start);
   }
   for (bool is_open = true; is_open;) {
     is_open = std::ranges::any_of(stages,
@@ -137,8 +136,11 @@ Trials::Folds choose_folds(const RunOptions& options, std::optional<Count> asked
 
 TrainResult tune(const Job& job, TrainRequest request) {
   Settings& given = request.settings;
-  const RunOptions options(given, request.model.path);
-  const auto folds = take_count(given, "folds", 2, 100);
+  TrainingJob training(job, request, true);
+  const RunOptions& options = training.options();
+  Settings inherited = training.inherited();
+  auto folds = take_count(given, "folds", 2, 100);
+  if (!folds && !options.is_validated()) folds = parse_count(take(inherited, "folds").value_or(""));
   if (folds && options.is_validated()) {
     refuse("give only one of --folds, --holdout and --validation");
   }
@@ -146,7 +148,7 @@ TrainResult tune(const Job& job, TrainRequest request) {
     refuse("--patience does not apply to tune, whose trials do not stop early");
   const auto factor_list = take(given, "try-factors");
   if (factor_list && given.contains("factors")) refuse("give --factors or --try-factors, not both");
-  const Plan plan(given);
+  const Plan plan(given, false, inherited);
   if (plan.recipe.tolerance < 0)
     refuse("--model {} has nothing to tune; use train", plan.settings.at("model"));
   std::vector<std::string> factors{plan.settings.at("factors")};
@@ -154,12 +156,16 @@ TrainResult tune(const Job& job, TrainRequest request) {
     SettingsReader reader({{"try-factors", *factor_list}});
     reader.counts("try-factors", 0, 1, max_factors);
     factors = split(reader.resolved().at("try-factors"), ',');
+  } else if (inherited.contains("try-factors") && !given.contains("factors")) {
+    factors = split(inherited.at("try-factors"), ' ');
   }
 
-  TrainingJob training(job, request, options, plan,
-                       {{"try-factors", fmt::format("{}", fmt::join(factors, " "))},
-                        {"folds", folds ? std::to_string(*folds) : "automatic"}});
+  training.load(plan, {{"try-factors", fmt::format("{}", fmt::join(factors, " "))},
+                       {"folds", folds ? std::to_string(*folds) : "automatic"}});
   if (auto result = training.finished()) return std::move(*result);
+  Settings largest = plan.settings;
+  largest["factors"] = std::ranges::max(factors, {}, parse_count);
+  training.check_start(Plan(largest));
   const auto model = plan.recipe.build(training.data());
   const std::vector<Hyperparameter>& searched = model->traits().hyperparameters;
   Trials trials(job, training, choose_folds(options, folds, training.data(), plan.seed));

@@ -6,15 +6,26 @@
 
 namespace rankfold {
 
-WarmStart::WarmStart(const Communicator& comm, const Path& path, const PerSide<Dictionary>& ids)
-    : comm_(comm), old_(comm, path) {
+void WarmStart::match(const PerSide<Dictionary>& ids) {
   for (const Side side : both_sides) {
-    old_rows_[side] = old_.ratings.ids[side].find_all(comm, ids[side]);
+    old_rows_[side] = old_.ratings.ids[side].find_all(comm_, ids[side]);
     matched_[side] =
-        ids[side].size() - comm.sum(Count(std::ranges::count(old_rows_[side], no_row)));
+        ids[side].size() - comm_.sum(Count(std::ranges::count(old_rows_[side], no_row)));
   }
   if (matched_.users + matched_.items == 0)
-    refuse("--init: {} has none of these users or items", path.string());
+    refuse("--init: {} has none of these users or items", old_.file.name().string());
+}
+
+void WarmStart::check_little_is_lost() const {
+  const std::string name = old_.file.name();
+  for (const Side side : both_sides) {
+    const Count before = old_.ratings.ids[side].size();
+    if (2 * matched_[side] >= before) continue;
+    refuse("this would replace {} by a model with only {} of its {} {}; {}, or choose another -o",
+           name, format_count(matched_[side]), format_count(before), name_of(side),
+           has_matrix(old_.file) ? fmt::format("put {} first among RATINGS to keep them", name)
+                                 : "add the earlier ratings to RATINGS");
+  }
 }
 
 void WarmStart::check(const Plan& plan, const Model& model) const {

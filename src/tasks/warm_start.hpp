@@ -7,8 +7,15 @@ namespace rankfold {
 /// Starts training from an earlier model's rows, matched by id. Every member is collective.
 class WarmStart {
  public:
-  /// Refuses a model that shares no id with `ids`.
-  WarmStart(const Communicator& comm, const Path& path, const PerSide<Dictionary>& ids);
+  WarmStart(const Communicator& comm, const Path& path) : comm_(comm), old_(comm, path) {}
+
+  [[nodiscard]] const ModelRecord& source() const { return old_.record; }
+
+  /// Finds the earlier model's row of each id. Refuses a model that has none of them.
+  void match(const PerSide<Dictionary>& ids);
+
+  /// For a run that replaces the earlier model: refuses to lose most of its users or items.
+  void check_little_is_lost() const;
 
   /// Refuses a model whose rows would not fit those of `model`.
   void check(const Plan& plan, const Model& model) const;

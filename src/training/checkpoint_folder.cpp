@@ -1,8 +1,9 @@
+#include "training/checkpoint_folder.hpp"
+
 #include <unistd.h>
 
 #include "core/error.hpp"
 #include "core/record.hpp"
-#include "training/checkpoints.hpp"
 
 namespace rankfold {
 namespace {
@@ -11,15 +12,17 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view suffix = ".rankfold-checkpoint.h5";
 
-std::string difference(const Hdf5Reader& checkpoint, const Settings& identity) {
-  return describe_difference(from_record<Settings>(checkpoint.record("records/identity")),
-                             identity);
+RunRecord run_of(const Communicator& comm, const Hdf5Reader& checkpoint) {
+  checkpoint.expect("checkpoint");
+  RunRecord run;
+  comm.agree([&] { run = read_record<RunRecord>(checkpoint); });
+  return run;
 }
 
 }  // namespace
 
-CheckpointFolder::CheckpointFolder(const Communicator& comm, Path path)
-    : comm_(comm), path_(std::move(path)) {
+CheckpointFolder::CheckpointFolder(const Communicator& comm, const Console& console, Path path)
+    : comm_(comm), console_(console), path_(std::move(path)) {
   make_folder(comm, path_);
   check_destination(comm, {file("probe"), true});
   lock_.emplace(comm, path_ / "checkpoints");
@@ -44,8 +47,9 @@ std::vector<std::string> CheckpointFolder::list(const std::string& prefix) const
   return from_record<std::vector<std::string>>(comm_.from_root([&] {
     std::vector<std::string> names;
     std::error_code error;
-    for (const Path& entry : fs::directory_iterator(path_, error)) {
-      const std::string name = entry.filename();
+    for (fs::directory_iterator entry(path_, error), end; !error && entry != end;
+         entry.increment(error)) {
+      const std::string name = entry->path().filename();
       if (name.starts_with(prefix) && name.ends_with(suffix)) {
         names.push_back(name.substr(0, name.size() - suffix.size()));
       }
@@ -56,51 +60,94 @@ std::vector<std::string> CheckpointFolder::list(const std::string& prefix) const
   }));
 }
 
-void CheckpointFolder::remove(const std::string& name) const {
-  comm_.on_root([&] { unlink(file(name).c_str()); });
-}
-
-void CheckpointFolder::remove_all(const std::string& prefix) const {
-  // Backwards, so that states go before the parts that they refer to.
-  const std::vector<std::string> names = list(prefix);
-  std::for_each(names.rbegin(), names.rend(), [&](const std::string& name) { remove(name); });
-}
-
-void CheckpointFolder::remove_run(const Settings& identity, const Console& console) const {
-  for (const std::string& name : list("")) {
-    const auto checkpoint = open(name, console);
-    if (checkpoint && !difference(*checkpoint, identity).empty()) return;
+Count CheckpointFolder::bytes(const std::string& prefix) const {
+  Count total = 0;
+  for (const std::string& name : list(prefix)) {
+    std::error_code error;
+    const Count size = comm_.is_root() ? fs::file_size(file(name), error) : 0;
+    if (!error) total += size;
   }
-  remove_all();
+  return comm_.sum(total);
 }
 
-std::optional<Hdf5Reader> CheckpointFolder::open(const std::string& name,
-                                                 const Console& console) const {
+std::optional<Hdf5Reader> CheckpointFolder::open(const std::string& name) const {
   try {
-    Hdf5Reader checkpoint(comm_, file(name));
-    checkpoint.expect("checkpoint");
-    return checkpoint;
-  } catch (const Error& error) {
-    if (error.code() != ExitCode::bad_input) throw;
-    console.warn("{}; falling back to what came before it", error.what());
+    return Hdf5Reader(comm_, file(name));
+  } catch (const Damaged& damage) {
+    set_aside(name, damage.what());
     return std::nullopt;
   }
 }
 
+void CheckpointFolder::set_aside(const std::string& name, const std::string& reason) const {
+  const std::string new_name = comm_.from_root([&] {
+    std::error_code error;
+    Path target = file(name) += ".damaged";
+    for (int copy = 2; fs::exists(target, error); ++copy)
+      target = file(name) += fmt::format(".damaged-{}", copy);
+    if (!error) fs::rename(file(name), target, error);
+    if (error) fail("{}, and cannot be set aside: {}", reason, error.message());
+    return target.filename().string();
+  });
+  console_.warn("{}; it is set aside as {}", reason, new_name);
+}
+
+std::optional<RunRecord> CheckpointFolder::stopped_run(bool is_search) const {
+  for (const char* prefix :
+       is_search ? std::vector{search_name, trial_prefix} : std::vector{state_prefix}) {
+    for (std::vector<std::string> names = list(prefix); !names.empty(); names.pop_back()) {
+      const auto checkpoint = open(names.back());
+      if (!checkpoint) continue;
+      RunRecord run = run_of(comm_, *checkpoint);
+      if (run.is_search() == is_search) return run;
+    }
+  }
+  return std::nullopt;
+}
+
 std::unique_ptr<Hdf5Writer> CheckpointFolder::create(const std::string& name,
-                                                     const Settings& identity) const {
+                                                     const RunRecord& run) const {
   auto writer = std::make_unique<Hdf5Writer>(comm_, Destination{file(name), true}, "checkpoint");
-  writer->record("records/identity", to_record(identity));
+  write_record(*writer, run);
   return writer;
 }
 
-void CheckpointFolder::expect_run(const Hdf5Reader& checkpoint, const Settings& identity) const {
-  if (const std::string change = difference(checkpoint, identity); !change.empty()) {
+RunRecord CheckpointFolder::expect_run(const Hdf5Reader& checkpoint, const RunRecord& run) const {
+  RunRecord found = run_of(comm_, checkpoint);
+  // Every trial of a search depends on the number of sweeps, and so does its choice.
+  const std::string change = found.is_search() && found.sweeps > 0
+                                 ? describe_difference(found.with_sweeps(), run.with_sweeps())
+                                 : describe_difference(found.identity, run.identity);
+  if (!change.empty()) {
     refuse(
-        "{} holds checkpoints of another run: {}. Restore that, or delete the folder to start "
-        "afresh",
+        "{} holds checkpoints of another run: {}. Restore that, or give another --checkpoint-dir "
+        "or delete the folder to start afresh",
         path_.string(), change);
   }
+  return found;
+}
+
+void CheckpointFolder::remove(const std::string& name) const {
+  comm_.on_root([&] { unlink(file(name).c_str()); });
+}
+
+void CheckpointFolder::remove_run(const RunRecord& run) const {
+  std::vector<std::string> own;
+  bool has_other_goal = false;
+  for (const std::string& name : list("")) {
+    try {
+      const RunRecord found = run_of(comm_, Hdf5Reader(comm_, file(name)));
+      if (found.identity != run.identity) continue;
+      own.push_back(name);
+      // The newest state comes last, and says how far the run was last meant to go.
+      if (!name.starts_with(part_prefix))
+        has_other_goal = found.sweeps > 0 && found.sweeps != run.sweeps;
+    } catch (const Error& error) {
+      console_.warn("{}; it stays where it is", error.what());
+    }
+  }
+  if (has_other_goal) return;
+  for (const std::string& name : own) remove(name);
 }
 
 }  // namespace rankfold

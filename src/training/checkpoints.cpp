@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "core/record.hpp"
 
 namespace rankfold {
 
@@ -11,26 +10,36 @@ Checkpoints::Checkpoints(const Communicator& comm, const CheckpointFolder& folde
     : comm_(comm), folder_(folder), run_(std::move(run)) {}
 
 std::string Checkpoints::part_name(std::size_t index) const {
-  return fmt::format("{}part-{:04}", run_.prefix, index);
+  return fmt::format("{}{}{:04}", run_.prefix, CheckpointFolder::part_prefix, index);
 }
 
-bool Checkpoints::has_parts(const Progress& progress, const Console& console) const {
+std::vector<std::string> Checkpoints::states() const {
+  return folder_.list(run_.prefix + CheckpointFolder::state_prefix);
+}
+
+bool Checkpoints::has_parts(const Progress& progress) const {
+  const std::vector<std::string> present =
+      folder_.list(run_.prefix + CheckpointFolder::part_prefix);
   for (std::size_t index = 0; index < progress.parts.size(); ++index) {
-    const auto part = folder_.open(part_name(index), console);
+    if (!std::ranges::binary_search(present, part_name(index))) return false;
+    const auto part = folder_.open(part_name(index));
     if (!part || part->fingerprint() != progress.parts[index]) return false;
   }
   return true;
 }
 
 TrainingState Checkpoints::resume(const Console& console) {
-  std::vector<std::string> names = folder_.list(run_.prefix + "sweep-");
+  std::vector<std::string> names = states();
   std::ranges::reverse(names);
   for (const std::string& name : names) {
-    const auto file = folder_.open(name, console);
+    const auto file = folder_.open(name);
     if (!file) continue;
-    folder_.expect_run(*file, run_.identity);
-    TrainingState state{from_record<Progress>(file->record("records/progress"))};
-    if (!has_parts(state.progress, console)) continue;
+    TrainingState state{.planned_sweeps = folder_.expect_run(*file, run_.record).sweeps};
+    comm_.agree([&] { state.progress = read_record<Progress>(*file); });
+    if (!has_parts(state.progress)) {
+      folder_.set_aside(name, file->name().string() + " needs a part that is missing or damaged");
+      continue;
+    }
 
     const std::vector<TableSpec> tables = run_.model.tables(state.progress.stage);
     if (file->has("current/shared"))
@@ -47,24 +56,32 @@ TrainingState Checkpoints::resume(const Console& console) {
 
 void Checkpoints::save(const TrainingState& state) {
   const Progress& progress = state.progress;
-  const std::string name = fmt::format("{}sweep-{:08}", run_.prefix, progress.curve.size());
-  const auto file = folder_.create(name, run_.identity);
+  const std::string name =
+      fmt::format("{}{}{:08}", run_.prefix, CheckpointFolder::state_prefix, progress.curve.size());
+  const auto file = folder_.create(name, run_.record);
   file->attribute("sweeps_done", Count{progress.curve.size()});
-  file->record("records/progress", to_record(progress));
+  write_record(*file, progress);
   const std::vector<TableSpec> tables = run_.model.tables(progress.stage);
   if (!state.current.tables.empty()) rankfold::write_part(*file, "current", state.current, tables);
   if (!state.best.tables.empty()) rankfold::write_part(*file, "best", state.best, tables);
   file->publish();
 
-  for (const std::string& old : folder_.list(run_.prefix + "sweep-")) {
-    if (old != name && old != newest_) folder_.remove(old);
+  // A state is stale once two later ones are whole.
+  for (const std::string& old : states()) {
+    if (old < newest_ && newest_ < name) folder_.remove(old);
   }
   newest_ = name;
 }
 
+void Checkpoints::remove(const Progress& progress) const {
+  for (const std::string& name : states()) folder_.remove(name);
+  for (std::size_t index = 0; index < progress.parts.size(); ++index)
+    folder_.remove(part_name(index));
+}
+
 void Checkpoints::keep_part(const Part& part, Progress& progress) const {
   const std::size_t index = progress.parts.size();
-  const auto file = folder_.create(part_name(index), run_.identity);
+  const auto file = folder_.create(part_name(index), run_.record);
   write_part(*file, part, index);
   progress.parts.push_back(file->publish());
 }

@@ -1,57 +1,17 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
-#include "core/settings.hpp"
 #include "formats/hdf5/part_file.hpp"
-#include "formats/hdf5/progress.hpp"
-#include "platform/console.hpp"
+#include "training/checkpoint_folder.hpp"
 
 namespace rankfold {
 
-/// The folder of a job's checkpoints, locked while this lives and removed if it ends up empty.
-/// Only checkpoint files are ever deleted from it. Every member is collective.
-class CheckpointFolder {
- public:
-  CheckpointFolder(const Communicator& comm, Path path);
-  CheckpointFolder(const CheckpointFolder&) = delete;
-  CheckpointFolder& operator=(const CheckpointFolder&) = delete;
-  ~CheckpointFolder();
-
-  /// The path of the checkpoint called `name`.
-  [[nodiscard]] Path file(const std::string& name) const;
-
-  /// The names that start with `prefix`, in ascending order.
-  [[nodiscard]] std::vector<std::string> list(const std::string& prefix) const;
-
-  void remove(const std::string& name) const;
-  void remove_all(const std::string& prefix = {}) const;
-
-  /// Removes everything, unless some checkpoint belongs to another run.
-  void remove_run(const Settings& identity, const Console& console) const;
-
-  /// The checkpoint called `name`, or nothing, with a note, if it is damaged.
-  [[nodiscard]] std::optional<Hdf5Reader> open(const std::string& name,
-                                               const Console& console) const;
-
-  /// Starts to write a checkpoint of the run that `identity` describes.
-  [[nodiscard]] std::unique_ptr<Hdf5Writer> create(const std::string& name,
-                                                   const Settings& identity) const;
-
-  /// Refuses a checkpoint of another run, naming the difference.
-  void expect_run(const Hdf5Reader& checkpoint, const Settings& identity) const;
-
- private:
-  Communicator comm_;
-  Path path_;
-  std::optional<JobLock> lock_;
-};
-
 struct TrainingState {
   Progress progress;
-  Part current;  ///< Empty between stages.
-  Part best;     ///< Empty unless the best sweep so far is an earlier one.
+  Part current;                      ///< Empty between stages.
+  Part best;                         ///< Empty unless the best sweep so far is an earlier one.
+  std::uint32_t planned_sweeps = 0;  ///< The --sweeps of a resumed checkpoint, if that is known.
 };
 
 /// The checkpoints of one training run: its last two states, and the parts that it has finished,
@@ -59,7 +19,7 @@ struct TrainingState {
 class Checkpoints {
  public:
   struct Run {
-    Settings identity;   ///< Everything that decides the result, except the number of sweeps.
+    RunRecord record;
     std::string prefix;  ///< Keeps the files of several runs in one folder apart.
     const Model& model;
     const PerSide<Dictionary>& ids;
@@ -72,6 +32,9 @@ class Checkpoints {
 
   void save(const TrainingState& state);
 
+  /// Removes the states, and then the parts that `progress` lists.
+  void remove(const Progress& progress) const;
+
   /// Stores the next part of the model, and notes it in `progress`.
   void keep_part(const Part& part, Progress& progress) const;
 
@@ -81,7 +44,8 @@ class Checkpoints {
 
  private:
   [[nodiscard]] std::string part_name(std::size_t index) const;
-  [[nodiscard]] bool has_parts(const Progress& progress, const Console& console) const;
+  [[nodiscard]] bool has_parts(const Progress& progress) const;
+  [[nodiscard]] std::vector<std::string> states() const;
 
   Communicator comm_;
   const CheckpointFolder& folder_;

@@ -14,6 +14,25 @@ namespace {
 
 const Stopwatch since_start;
 std::atomic<int> caught_signal = 0;
+std::atomic<double> first_interrupt = -1;
+
+struct StopSignal {
+  int number;
+  const char* name;
+};
+constexpr std::array<StopSignal, 4> stop_signals{
+    {{SIGUSR1, "USR1"}, {SIGTERM, "TERM"}, {SIGINT, "INT"}, {SIGHUP, "HUP"}}};
+
+void note_signal(int signal) {
+  caught_signal = signal;
+  if (signal != SIGINT) return;
+  // Some launchers deliver one interrupt twice, which is not yet a user who insists.
+  const double now = since_start.seconds();
+  if (first_interrupt < 0) first_interrupt = now;
+  if (now - first_interrupt < 1) return;
+  std::signal(SIGINT, SIG_DFL);
+  std::raise(SIGINT);
+}
 
 /// The seconds until this Slurm job is killed, if this is one and it has a limit.
 std::optional<double> slurm_seconds_left() {
@@ -40,10 +59,16 @@ std::optional<double> slurm_seconds_left() {
 
 void catch_stop_signals() {
   struct sigaction action{};
-  action.sa_handler = [](int signal) { caught_signal = signal; };
+  action.sa_handler = note_signal;
   action.sa_flags = SA_RESTART;
-  sigaction(SIGUSR1, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
+  for (const StopSignal& signal : stop_signals) {
+    struct sigaction before{};
+    sigaction(signal.number, nullptr, &before);
+    if (signal.number != SIGHUP || before.sa_handler != SIG_IGN)
+      sigaction(signal.number, &action, nullptr);
+  }
+  // The same Ctrl-C or hang-up ends a `tee` that reads the progress, before the checkpoint is safe.
+  std::signal(SIGPIPE, SIG_IGN);
 }
 
 Timekeeper::Timekeeper(const Communicator& comm, Limits limits) : comm_(comm), limits_(limits) {
@@ -64,7 +89,9 @@ Timekeeper::Verdict Timekeeper::after_sweep(double seconds) {
   const double done_by =
       now + 1.5 * longest_sweep_ + 2 * std::max(longest_checkpoint_, longest_sweep_);
   verdict.stop_reason = comm_.from_root([&]() -> std::string {
-    if (signal != 0) return signal == SIGTERM ? "signal TERM" : "signal USR1";
+    for (const StopSignal& known : stop_signals) {
+      if (signal == static_cast<Count>(known.number)) return std::string("signal ") + known.name;
+    }
     if (limits_.sweeps && sweeps_ >= *limits_.sweeps) return "--stop-after";
     if (limits_.seconds && done_by > *limits_.seconds) return "--time-limit";
     return job_end_ && done_by > *job_end_ ? "the Slurm job is about to end" : "";

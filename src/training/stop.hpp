@@ -7,7 +7,8 @@
 
 namespace rankfold {
 
-/// From now on, USR1 and TERM ask training to stop instead of ending the process.
+/// From now on, USR1, TERM, INT and HUP ask training to stop instead of ending the process. An INT
+/// that comes over a second after the first does end it, and under nohup HUP stays ignored.
 void catch_stop_signals();
 
 /// When a job checkpoints, and when it stops early.
@@ -16,6 +17,11 @@ struct Limits {
   double checkpoint_seconds = 300;  ///< or after this much time, unless zero.
   std::optional<double> seconds;    ///< Since the program started.
   std::optional<Count> sweeps;      ///< In this run of the program.
+
+  /// Whether they call for any checkpoint.
+  [[nodiscard]] bool expect_checkpoints() const {
+    return checkpoint_sweeps > 0 || checkpoint_seconds > 0 || seconds || sweeps;
+  }
 };
 
 /// Makes the decisions that depend on clocks and signals, so that all ranks make the same ones.

@@ -8,24 +8,15 @@
 namespace rankfold {
 namespace {
 
-/// A sampler discards the first fifth of its sweeps and spreads its samples over the rest. The
-/// last sweep is always a sample.
-bool is_sample_due(const Progress& progress, Count samples, Count sweeps) {
-  const Count burn_in = sweeps / 5;
-  const Count next = progress.parts.size() + 1;
-  return next < samples &&
-         progress.sweep >= burn_in + divide_up(next * (sweeps - burn_in), samples);
-}
-
 class TrainingLoop : Trainer {
  public:
   TrainingLoop(const Trainer& trainer, TrainingState& state)
       : Trainer(trainer), state_(state), progress_(state.progress) {}
 
   void run() {
-    if (progress_.sweep >= schedule.sweeps) {
-      refuse("the checkpoint has {} already; --sweeps must be more than that",
-             plural(progress_.sweep, "sweep"));
+    if (!progress_.curve.empty() && state_.planned_sweeps != schedule.sweeps) {
+      schedule.adopt(progress_, state_.planned_sweeps, traits_.samples);
+      checkpoints.save(state_);  // Before a part that it no longer lists is written anew.
     }
     while (true) {
       if (progress_.sweep == 0) begin_stage();
@@ -34,7 +25,7 @@ class TrainingLoop : Trainer {
       const bool ends_stage = is_stage_over();
       if (ends_stage) end_stage();
       if (progress_.stage == traits_.stages) break;
-      if (ends_stage || is_sample_due(progress_, traits_.samples, schedule.sweeps)) {
+      if (ends_stage || is_sample_due()) {
         checkpoints.keep_part(state_.current, progress_);
       }
       if (ends_stage) state_.current = {};
@@ -97,15 +88,11 @@ class TrainingLoop : Trainer {
   }
 
   [[nodiscard]] bool is_stage_over() const {
-    if (progress_.sweep >= schedule.sweeps) return true;
-    if (tracks_best_ && schedule.patience > 0 &&
-        progress_.sweep - progress_.best_sweep >= schedule.patience) {
-      return true;
-    }
-    if (schedule.tolerance == 0 || progress_.sweep < 2) return false;
-    const double before = progress_.record_of(progress_.sweep - 1).objective;
-    return std::abs(before - progress_.curve.back().objective) <=
-           schedule.tolerance * std::abs(before);
+    return schedule.ends_stage(progress_.curve, progress_.best_sweep);
+  }
+
+  [[nodiscard]] bool is_sample_due() const {
+    return schedule.sample_sweeps(traits_.samples, progress_.sweep).size() > progress_.parts.size();
   }
 
   void end_stage() {

@@ -3,17 +3,10 @@
 #include <functional>
 
 #include "training/checkpoints.hpp"
+#include "training/schedule.hpp"
 #include "training/stop.hpp"
 
 namespace rankfold {
-
-/// When a stage ends.
-struct Schedule {
-  std::uint32_t sweeps = 0;
-  double tolerance = 0;        ///< The objective fell by less than this share; zero for never.
-  std::uint32_t patience = 0;  ///< This many sweeps did not lower the validation error; likewise.
-  bool keeps_best = true;      ///< Otherwise only a stage's last sweep is validated, and kept.
-};
 
 /// Runs the stages of a model, from wherever its checkpoints left off.
 struct Trainer {

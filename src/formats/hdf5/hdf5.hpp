@@ -18,7 +18,7 @@
 namespace rankfold {
 
 /// The version that this build writes, and the newest that it reads.
-inline constexpr Count format_version = 1;
+inline constexpr Count format_version = 2;
 
 /// Call it before MPI starts. HDF5 then never closes files of its own accord at exit, which crashes
 /// after a failed write.

@@ -20,12 +20,6 @@ struct SweepRecord {
   Count bytes_exchanged = 0;  ///< Received by all ranks together.
 
   [[nodiscard]] double seconds() const { return compute_seconds + exchange_seconds + io_seconds; }
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & stage & sweep & objective & training_error & validation_error;
-    archive & compute_seconds & exchange_seconds & io_seconds & bytes_exchanged;
-  }
 };
 
 /// How far training has come. With the factors, it is all that a restart needs.
@@ -40,11 +34,6 @@ struct Progress {
   /// The record of a sweep in this stage, counted from one.
   [[nodiscard]] const SweepRecord& record_of(std::uint32_t number) const {
     return curve[curve.size() - 1 - (sweep - number)];
-  }
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & stage & sweep & best_sweep & curve & kept & parts;
   }
 };
 

@@ -2,7 +2,8 @@
 
 #include <numeric>
 
-#include "core/record.hpp"
+#include "core/error.hpp"
+#include "formats/hdf5/records.hpp"
 
 namespace rankfold {
 namespace {
@@ -57,7 +58,7 @@ void write_ratings(Hdf5Writer& file, const Communicator& comm, const Ratings& ra
   file.attribute("mean", summary.mean);
   file.attribute("lowest", summary.lowest);
   file.attribute("highest", summary.highest);
-  file.record("records/summary", to_record(summary));
+  write_record(file, summary);
   for (const Side side : both_sides) write_dictionary(file, comm, side, ratings.ids[side]);
   if (!with_matrix) return;
 
@@ -80,9 +81,13 @@ void write_prepared(const Communicator& comm, const Destination& destination,
 
 bool has_matrix(const Hdf5Reader& file) { return file.has("ratings/items"); }
 
-RatingSummary read_summary(const Hdf5Reader& file) {
-  return from_record<RatingSummary>(file.record("records/summary"));
+void expect_ratings(const Hdf5Reader& file) {
+  if (file.kind() != "model") file.expect("ratings");
+  if (!has_matrix(file))
+    refuse("{} was written with --no-history, so it holds no ratings", file.name().string());
 }
+
+RatingSummary read_summary(const Hdf5Reader& file) { return read_record<RatingSummary>(file); }
 
 Ratings read_ids(const Hdf5Reader& file, const Communicator& comm) {
   Ratings ratings{.summary = read_summary(file)};

@@ -21,6 +21,9 @@ void write_prepared(const Communicator& comm, const Destination& destination,
 /// Whether write_ratings() included the ratings. Not collective.
 bool has_matrix(const Hdf5Reader& file);
 
+/// Refuses all but prepared data and models that keep their ratings. Not collective.
+void expect_ratings(const Hdf5Reader& file);
+
 /// Not collective.
 RatingSummary read_summary(const Hdf5Reader& file);
 

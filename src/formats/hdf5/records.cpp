@@ -1,0 +1,232 @@
+#include "formats/hdf5/records.hpp"
+
+#include <charconv>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/error.hpp"
+#include "formats/hdf5/version_1.hpp"
+
+namespace rankfold {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Marks 64-bit hashes. They are stored as hexadecimal text, because many readers of JSON round
+/// whole numbers above 2^53.
+template <class T>
+struct Hashes {
+  T& value;
+};
+
+template <class T>
+Hashes<T> as_hashes(T& value) {
+  return {value};
+}
+
+template <class T, class Record>
+concept Is = std::same_as<std::remove_const_t<T>, Record>;
+
+// Each record's fields under their stored names, for writing and for reading.
+
+void name_fields(Is<RatingSummary> auto& summary, auto field) {
+  field("users", summary.rows.users);
+  field("items", summary.rows.items);
+  field("ratings", summary.ratings);
+  field("mean", summary.mean);
+  field("deviation", summary.deviation);
+  field("lowest", summary.lowest);
+  field("highest", summary.highest);
+  field("levels", summary.levels);
+  field("level_counts", summary.level_counts);
+  field("repeats", summary.repeats);
+  field("repeats_added", summary.repeats_added);
+  field("missing", summary.missing);
+  field("has_values", summary.has_values);
+  field("fingerprint", as_hashes(summary.fingerprint));
+}
+
+void name_fields(Is<SweepRecord> auto& sweep, auto field) {
+  field("stage", sweep.stage);
+  field("sweep", sweep.sweep);
+  field("objective", sweep.objective);
+  field("training_error", sweep.training_error);
+  field("validation_error", sweep.validation_error);
+  field("compute_seconds", sweep.compute_seconds);
+  field("exchange_seconds", sweep.exchange_seconds);
+  field("io_seconds", sweep.io_seconds);
+  field("bytes_exchanged", sweep.bytes_exchanged);
+}
+
+void name_fields(Is<Progress> auto& progress, auto field) {
+  field("stage", progress.stage);
+  field("sweep", progress.sweep);
+  field("best_sweep", progress.best_sweep);
+  field("curve", progress.curve);
+  field("kept", progress.kept);
+  field("parts", as_hashes(progress.parts));
+}
+
+void name_fields(Is<RunRecord> auto& run, auto field) {
+  field("identity", run.identity);
+  field("sweeps", run.sweeps);
+  field("history", run.history);
+  field("instruction_set", run.instruction_set);
+  field("output", run.output);
+  field("given", run.given);
+  field("replaces_init", run.replaces_init);
+  field("added_ratings", run.added_ratings);
+}
+
+void name_fields(Is<ModelRecord> auto& model, auto field) {
+  field("settings", model.settings);
+  field("trained_on", model.trained_on);
+  field("run", model.run);
+  field("progress", model.progress);
+  field("parts", model.parts);
+}
+
+template <class T>
+concept HasFields = requires(T& record) { name_fields(record, nullptr); };
+
+template <class T>
+concept IsList = std::same_as<T, std::vector<typename T::value_type>>;
+
+template <class T>
+concept IsMap = std::same_as<T, std::map<std::string, typename T::mapped_type>>;
+
+template <class T>
+Json encode(Hashes<T> hashes) {
+  if constexpr (std::integral<T>) {
+    return fmt::format("{:016x}", hashes.value);
+  } else {
+    Json list = Json::array();
+    for (const std::uint64_t hash : hashes.value) list.push_back(encode(as_hashes(hash)));
+    return list;
+  }
+}
+
+template <class T>
+Json encode(const T& value) {
+  Json json = IsList<T> ? Json::array() : Json::object();
+  if constexpr (HasFields<T>) {
+    name_fields(value, [&](const char* name, const auto& field) { json[name] = encode(field); });
+  } else if constexpr (IsMap<T>) {
+    for (const auto& entry : value) json[entry.first] = encode(entry.second);
+  } else if constexpr (IsList<T>) {
+    for (const auto& element : value) json.push_back(encode(element));
+  } else if constexpr (std::floating_point<T>) {
+    // JSON has no numbers for "inf", "-inf" and "nan".
+    json = std::isfinite(value) ? Json(value) : Json(fmt::format("{}", value));
+  } else {
+    json = value;
+  }
+  return json;
+}
+
+template <class T, class... Base>
+void parse_text(const Json& json, T& value, Base... base) {
+  const auto text = json.get<std::string>();
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
+  if (error != std::errc() || *end != '\0') refuse("\"{}\" is not a number", text);
+}
+
+template <class T>
+void decode(const Json& json, Hashes<T> hashes) {
+  if constexpr (std::integral<T>) {
+    parse_text(json, hashes.value, 16);
+  } else {
+    for (const Json& hash : json) decode(hash, as_hashes(hashes.value.emplace_back()));
+  }
+}
+
+template <class T>
+void decode(const Json& json, T& value) {
+  if constexpr (HasFields<T>) {
+    name_fields(value, [&](const char* name, auto&& field) {
+      if (json.contains(name)) decode(json.at(name), field);
+    });
+  } else if constexpr (IsMap<T>) {
+    for (const auto& entry : json.items()) decode(entry.value(), value[entry.key()]);
+  } else if constexpr (IsList<T>) {
+    for (const Json& element : json) decode(element, value.emplace_back());
+  } else {
+    if constexpr (std::floating_point<T>) {
+      if (json.is_string()) return parse_text(json, value);
+    }
+    json.get_to(value);
+  }
+}
+
+template <class Record>
+std::string array_of_record() {
+  if constexpr (Is<Record, RatingSummary>) return "records/summary";
+  if constexpr (Is<Record, Progress>) return "records/progress";
+  if constexpr (Is<Record, RunRecord>) return "records/identity";
+  return Is<Record, ModelRecord> ? "records/model" : "records/trials";
+}
+
+}  // namespace
+
+Settings RunRecord::with_sweeps() const {
+  Settings all = identity;
+  if (sweeps > 0) all["sweeps"] = std::to_string(sweeps);
+  return all;
+}
+
+Settings RunRecord::options() const {
+  Settings all = with_sweeps();
+  if (!history) all["no-history"] = "true";
+  return all;
+}
+
+ModelRecord ModelRecord::read(const Hdf5Reader& file) {
+  file.expect("model");
+  return read_record<ModelRecord>(file);
+}
+
+template <class Record>
+void write_record(Hdf5Writer& file, const Record& record) {
+  // Only a file's name can be other than UTF-8, and it serves only to tell runs apart.
+  file.record(array_of_record<Record>(),
+              encode(record).dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+template <class Record>
+Record read_record(const Hdf5Reader& file) {
+  const std::string array = array_of_record<Record>();
+  const std::string text = file.record(array);
+  Record record;
+  try {
+    if (version_1::is_record(text)) {
+      version_1::migrate(text, record);
+    } else {
+      decode(Json::parse(text), record);
+    }
+  } catch (const std::exception& error) {
+    refuse("{}: cannot understand {}: {}", file.name().string(), array, error.what());
+  }
+  if constexpr (Is<Record, RunRecord>) {
+    if (version_1::is_record(text) && has_record<TrialErrors>(file))
+      record.sweeps = version_1::sweeps_of(read_record<TrialErrors>(file));
+  }
+  return record;
+}
+
+template <class Record>
+bool has_record(const Hdf5Reader& file) {
+  return file.has(array_of_record<Record>());
+}
+
+template void write_record(Hdf5Writer&, const RatingSummary&);
+template void write_record(Hdf5Writer&, const Progress&);
+template void write_record(Hdf5Writer&, const RunRecord&);
+template void write_record(Hdf5Writer&, const ModelRecord&);
+template void write_record(Hdf5Writer&, const TrialErrors&);
+template RatingSummary read_record(const Hdf5Reader&);
+template Progress read_record(const Hdf5Reader&);
+template RunRecord read_record(const Hdf5Reader&);
+template TrialErrors read_record(const Hdf5Reader&);
+template bool has_record<Progress>(const Hdf5Reader&);
+
+}  // namespace rankfold

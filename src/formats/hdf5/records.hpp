@@ -1,0 +1,73 @@
+#pragma once
+
+// Everything in a file that is not an array of numbers. A record is stored as JSON with named
+// fields: a reader ignores the names that it does not know, and a field that is absent keeps the
+// default that its struct gives it. docs/formats.md lists the fields.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/settings.hpp"
+#include "data/rating_summary.hpp"
+#include "formats/hdf5/hdf5.hpp"
+#include "formats/hdf5/progress.hpp"
+
+namespace rankfold {
+
+/// The training run that wrote a checkpoint or a model, so that a rerun knows it.
+struct RunRecord {
+  /// What must not change while the run lasts: its inputs, and its options with every default
+  /// resolved.
+  Settings identity;
+
+  // These may change from one start to the next.
+  std::uint32_t sweeps = 0;        ///< Zero if it is not known.
+  bool history = true;             ///< The model keeps its ratings.
+  std::string instruction_set;     ///< Empty if it is not known.
+  std::string output;              ///< The model's file name; empty if it is not known.
+  std::vector<std::string> given;  ///< The options that the command named.
+
+  // A run may replace a model that it reads. A rerun then finds the result in that input's place.
+  bool replaces_init = false;  ///< The output is the --init model.
+  std::string added_ratings;   ///< If the output is among RATINGS, this identifies the others.
+
+  [[nodiscard]] bool is_search() const { return identity.contains("try-factors"); }
+
+  /// The identity and the number of sweeps.
+  [[nodiscard]] Settings with_sweeps() const;
+
+  /// The identity, and the other options that decide the model, as a command would give them.
+  [[nodiscard]] Settings options() const;
+};
+
+struct ModelRecord {
+  Settings settings;         ///< With `trained_on`, they rebuild the Model.
+  RatingSummary trained_on;  ///< Folding in leaves it as it is.
+  RunRecord run;
+  Progress progress;
+  Count parts = 0;
+
+  /// Refuses a file that is not a model. Not collective.
+  static ModelRecord read(const Hdf5Reader& file);
+};
+
+/// For each finished trial of a search, the validation error of each stage.
+using TrialErrors = std::map<std::string, std::vector<double>>;
+
+// A file holds at most one record of each type: RatingSummary, Progress, RunRecord, ModelRecord
+// and TrialErrors.
+
+/// Collective.
+template <class Record>
+void write_record(Hdf5Writer& file, const Record& record);
+
+/// Reads a record of any format version. Not collective.
+template <class Record>
+Record read_record(const Hdf5Reader& file);
+
+/// Not collective.
+template <class Record>
+bool has_record(const Hdf5Reader& file);
+
+}  // namespace rankfold
