@@ -12,6 +12,7 @@ from support import (
     log_of,
     predictions,
     ratings_in,
+    refusal,
     report,
     run,
     table,
@@ -297,3 +298,11 @@ def test_any_rating_scale_gives_the_same_relative_accuracy(data, trained, name):
         assert report("evaluate", model, "test.tsv")["nmae"] == pytest.approx(expected, rel=0.02)
         predicted = predictions(model, "test.tsv")
         assert low <= predicted.min() < (low + high) / 2 < predicted.max() <= high
+
+
+@pytest.mark.parametrize("user", ["1", "new"])
+def test_fold_in_reports_a_row_that_cannot_be_solved(data, user):
+    model = train(data.train, "model.h5", short("implicit"), "--alpha 1e12")
+    write_table("huge.tsv", [(user, "1", 1e30), (user, "2", 1e30)])
+    message = refusal("fold-in", model, "huge.tsv", "-o", "folded.h5", code=1, ranks=2)
+    assert "users could not be fitted" in message and not Path("folded.h5").exists()

@@ -52,7 +52,8 @@ int run_mpi_program(const std::function<ExitCode(const Communicator&)>& program)
     world.channel()->while_alone = abort_if_late;
     code = world.guarded([&] { return program(world); });
   } catch (const Error& error) {
-    if (rank == 0) fmt::print(stderr, "rankfold: {}\n", error.what());
+    // Unlike fmt::print, this does not throw when the terminal has gone.
+    if (rank == 0) std::fprintf(stderr, "rankfold: %s\n", error.what());
     code = error.code();
   } catch (const std::exception& error) {
     // The ranks could not even agree on what went wrong.

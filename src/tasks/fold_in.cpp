@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/units.hpp"
@@ -157,8 +155,6 @@ void fold_in(const Job& job, const Path& model, const RatingsInput& ratings,
     for (const Side side : both_sides) {
       if (comm.any(folding.to_fit[side].size() > 0))
         stored.model->fold_in(engine, side, part, index);
-      if (!std::isfinite(engine.column_products(part[side], part[side])[0]))
-        fail("fitting the new ratings diverged");
     }
     write_part(file, part_group(index), part, stored.model->tables(index));
     write_fallbacks(file, part_group(index), stored.fallbacks(index));
