@@ -44,6 +44,11 @@ def fair(name):
     return short(name, 60) + " --samples 20" if name == "bayes" else short(name, 15)
 
 
+def user_rows(model):
+    with h5py.File(model, "r", locking=False) as file:
+        return [part["users/vectors"][:].tolist() for part in file["parts"].values()]
+
+
 @pytest.fixture(scope="module")
 def trained(data, tmp_path_factory):
     """Each model after a fair number of sweeps, trained once."""
@@ -236,7 +241,9 @@ def test_fold_in_keeps_a_known_users_earlier_ratings(data, trained, name):
     bare = train(data.train, "bare.h5", fair(name), "--no-history")
     write_table("all.tsv", [*whole, (user, unseen, 1)])
     run("fold-in", bare, "all.tsv", "-o", "all.h5", "--refit")
-    assert bits("new.h5") == bits("all.h5") != bits(trained(name))
+    everything = write_table("row.tsv", [(user, item) for item in range(1, 121)], ("user", "item"))
+    assert list(predictions("new.h5", everything)) == list(predictions("all.h5", everything))
+    assert user_rows("new.h5") == user_rows("all.h5") != user_rows(trained(name))
     pairs = write_table("pairs.tsv", [(user, item) for item in items], ("user", "item"))
     assert np.abs(predictions("new.h5", pairs) - predictions(trained(name), pairs)).mean() < 0.2
 
