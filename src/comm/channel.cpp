@@ -69,6 +69,7 @@ std::shared_ptr<Channel> Channel::duplicate(MPI_Comm parent) {
   channel->message_cap = cap;
   check_mpi(MPI_Comm_rank(own, &channel->rank));
   check_mpi(MPI_Comm_size(own, &channel->size));
+  check_mpi(MPI_Comm_dup(own, &channel->gates_));
   check_mpi(MPI_Comm_split_type(own, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &channel->node));
   check_mpi(MPI_Comm_size(channel->node, &channel->node_size));
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, channel->node));
@@ -80,8 +81,9 @@ Channel::~Channel() {
   int has_ended = 0;
   if (MPI_Finalized(&has_ended) != MPI_SUCCESS || has_ended != 0) return;
   // If freeing fails, a handle is lost and nothing else.
-  if (node != MPI_COMM_NULL) MPI_Comm_free(&node);
-  if (handle != MPI_COMM_NULL) MPI_Comm_free(&handle);
+  for (MPI_Comm* comm : {&node, &gates_, &handle}) {
+    if (*comm != MPI_COMM_NULL) MPI_Comm_free(comm);
+  }
 }
 
 void Channel::rest() const {
@@ -117,27 +119,48 @@ void Channel::heed_alarm() {
   if (listen()) throw Abandoned();
 }
 
-void Channel::reduce_listening(void* words, int count, MPI_Op operation,
-                               const std::exception_ptr& thrown) {
-  if (size == 1) return;
+bool Channel::idle() {
+  if (!is_alarmed_ && ++turns_ % 16 != 0) return false;
+  rest();
+  return listen();
+}
+
+void Channel::wait_listening(std::span<MPI_Request> requests, const std::exception_ptr& thrown) {
   const Stopwatch waited;
-  MPI_Request request = MPI_REQUEST_NULL;
-  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, words, count, MPI_UINT64_T, operation, handle, &request));
   while (true) {
     int is_done = 0;
-    check_mpi(MPI_Test(&request, &is_done, MPI_STATUS_IGNORE));
+    check_mpi(
+        MPI_Testall(narrow<int>(requests.size()), requests.data(), &is_done, MPI_STATUSES_IGNORE));
     if (is_done != 0) return;
-    listen();
+    idle();
     if (thrown && while_alone) {
       const ExitCode code = describe(thrown);
       while_alone(Error(code, scratch_.data()), waited.seconds());
     }
-    rest();
   }
 }
 
+/// Each rank passes what it knows to the ranks 1 to 7 places ahead, then to those 8, 16, … 56
+/// ahead, and so on. Hops are what a gate costs, above all on a crowded node, and 512 ranks need
+/// three.
 void Channel::vote(Ballot& ballot, const std::exception_ptr& thrown) {
-  reduce_listening(&ballot, sizeof ballot / sizeof(Count), MPI_MAX, thrown);
+  constexpr int fan_out = 7;
+  for (int stride = 1; stride < size; stride *= fan_out + 1) {
+    std::array<Ballot, fan_out> heard{};
+    std::array<MPI_Request, std::size_t{2} * fan_out> requests{};
+    std::size_t started = 0;
+    for (int i = 0, distance = stride; i < fan_out && distance < size; ++i, distance += stride) {
+      check_mpi(MPI_Irecv(&heard[i], sizeof(Ballot), MPI_BYTE, (rank + size - distance) % size, 0,
+                          gates_, &requests[started++]));
+      check_mpi(MPI_Isend(&ballot, sizeof(Ballot), MPI_BYTE, (rank + distance) % size, 0, gates_,
+                          &requests[started++]));
+    }
+    wait_listening({requests.data(), started}, thrown);
+    for (const auto word :
+         {&Ballot::has_failed, &Ballot::step, &Ballot::inverted_step, &Ballot::value}) {
+      for (const Ballot& theirs : heard) ballot.*word = std::max(ballot.*word, theirs.*word);
+    }
+  }
 }
 
 Count Channel::gate(Step step, Count length, Count value) {
@@ -182,7 +205,9 @@ Error Channel::recover(const std::exception_ptr& thrown) {
   for (Count in_flight = 1; in_flight != 0;) {
     listen();
     in_flight = unreceived_;
-    reduce_listening(&in_flight, 1, MPI_SUM, nullptr);
+    MPI_Request sum = MPI_REQUEST_NULL;
+    check_mpi(MPI_Iallreduce(MPI_IN_PLACE, &in_flight, 1, MPI_UINT64_T, MPI_SUM, handle, &sum));
+    wait_listening({&sum, 1});
   }
   check_mpi(MPI_Wait(&alarm_, MPI_STATUS_IGNORE));
   is_alarmed_ = all_are_alarmed_ = false;

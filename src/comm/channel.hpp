@@ -83,8 +83,12 @@ class Channel {
   /// Returns the failure of the lowest rank that had one.
   Error recover(const std::exception_ptr& thrown);
 
-  /// Gives the processor away if ranks outnumber cores. Every loop that waits calls it.
+  /// Gives the processor away if ranks outnumber cores.
   void rest() const;
+
+  /// Ends a turn of a loop that waits, and says whether the alarm has come. Only some turns listen
+  /// and rest, since Open MPI yields in every call on a crowded node, and each yield delays a rank.
+  bool idle();
 
   /// Whether a message has come that no receive was posted for.
   bool probe(int source, int tag, MPI_Status& status) const;
@@ -113,10 +117,12 @@ class Channel {
   static constexpr Count largest_piece = Count{4} << 20U;
 
   void vote(Ballot& ballot, const std::exception_ptr& thrown = nullptr);
-  void reduce_listening(void* words, int count, MPI_Op operation, const std::exception_ptr& thrown);
+  void wait_listening(std::span<MPI_Request> requests, const std::exception_ptr& thrown = nullptr);
   [[nodiscard]] ExitCode describe(const std::exception_ptr& thrown);
 
+  MPI_Comm gates_ = MPI_COMM_NULL;  ///< Apart from `handle`, whose messages may be discarded.
   bool is_crowded_ = false;
+  Count turns_ = 0;
   Buffer<char> scratch_{largest_piece};
   Count unreceived_ = 0;  ///< Messages sent less those received here, modulo 2^64.
   MPI_Request alarm_ = MPI_REQUEST_NULL;

@@ -111,7 +111,7 @@ void Communicator::agree(const std::function<void()>& work) const {
 }
 
 void Communicator::on_root(const std::function<void()>& work) const {
-  agree([&] {
+  share_error(*this, [&] {
     if (is_root()) work();
   });
 }
@@ -273,8 +273,7 @@ void Communicator::funnel(const std::function<std::string()>& next,
   for (int source = 1; source < size_;) {
     MPI_Status status;
     while (!channel_->probe(source, funnel_tag, status)) {
-      channel_->heed_alarm();
-      channel_->rest();
+      if (channel_->idle()) throw Abandoned();
     }
     int length = 0;
     check_mpi(MPI_Get_count(&status, MPI_BYTE, &length));

@@ -20,8 +20,7 @@ Requests::~Requests() {
   try {
     if (std::uncaught_exceptions() > exceptions_at_start_) channel_->raise_alarm();
     while (!test()) {
-      if (channel_->listen()) withdraw_receives();
-      channel_->rest();
+      if (channel_->idle()) withdraw_receives();
     }
   } catch (const std::exception&) {
     // MPI itself has failed, and there is nothing left to wait with.
@@ -75,8 +74,7 @@ bool Requests::test() { return test_all(receives_) && test_all(sends_); }
 
 void Requests::wait() {
   while (!test()) {
-    channel_->heed_alarm();
-    channel_->rest();
+    if (channel_->idle()) throw Abandoned();
   }
 }
 
