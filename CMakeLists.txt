@@ -6,6 +6,7 @@ option(RANKFOLD_TESTS "Build the tests" OFF)
 option(RANKFOLD_BENCHMARKS "Build the kernel benchmarks" OFF)
 option(RANKFOLD_WERROR "Treat compiler warnings as errors" OFF)
 option(RANKFOLD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(RANKFOLD_QUICK "Compile quickly: optimise the kernels a little, and nothing else" OFF)
 option(RANKFOLD_ASSERTIONS "Check assertions, as RANKFOLD_SANITIZE always does" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

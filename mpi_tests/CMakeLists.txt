@@ -7,7 +7,7 @@ set(sessions OMPI_MCA_orte_tmpdir_base=${CMAKE_CURRENT_BINARY_DIR}/sessions)
 add_library(mpi_test_support STATIC support/mpi_test.cpp)
 target_include_directories(mpi_test_support PUBLIC .)
 target_link_libraries(mpi_test_support PUBLIC rankfold_platform GTest::gmock rapidcheck PRIVATE MPI::MPI_CXX)
-target_compile_options(mpi_test_support PUBLIC -O1)
+target_compile_options(mpi_test_support PUBLIC ${test_optimisation})
 
 # rankfold_mpi_tests(NAME SOURCES file... [LINK target...]): one program, run at each rank count.
 function(rankfold_mpi_tests name)
@@ -25,6 +25,11 @@ endfunction()
 rankfold_mpi_tests(engine SOURCES comm_test.cpp engine_test.cpp
                    LINK rankfold_hdf5 HDF5::HDF5 MPI::MPI_CXX)
 rankfold_mpi_tests(comm SOURCES failure_test.cpp mailbox_test.cpp LINK MPI::MPI_CXX)
+# Up to eight ranks pass a gate in one hop.
+add_test(NAME mpi.comm.10 COMMAND ${MPIEXEC_EXECUTABLE} -n 10 $<TARGET_FILE:comm_mpi_tests>
+                                  --gtest_brief=1 --gtest_filter=-*AnyAllocation*)
+set_tests_properties(mpi.comm.10 PROPERTIES
+                     TIMEOUT 300 LABELS mpi ENVIRONMENT "${mpi_environment};${sessions}/comm.10")
 add_subdirectory(text)
 
 # The tests in cli/ run the program as users do. Debian's modules belong to its own interpreter,
@@ -33,6 +38,7 @@ foreach(python python3 /usr/bin/python3)
   execute_process(COMMAND ${python} -c "import pytest, h5py, matplotlib" RESULT_VARIABLE failed ERROR_QUIET)
   if(NOT failed)
     set(test_python ${python})
+    break()
   endif()
 endforeach()
 if(NOT test_python)

@@ -5,7 +5,8 @@
 #
 #   sbatch hybrid.sbatch RATINGS MODEL.h5 [options of rankfold train]
 #
-# Set RANKFOLD if the program is not on PATH, and LAUNCHER=mpirun if srun lacks PMIx.
+# Set RANKFOLD if the program is not on PATH, SLURM_MPI_TYPE if your MPI needs another --mpi type
+# than pmix (MPICH often needs pmi2), or LAUNCHER=mpirun to start it with Open MPI's or MPICH's own.
 
 #SBATCH --job-name=rankfold
 #SBATCH --nodes=2
@@ -22,11 +23,12 @@ shift 2
 # rank's threads to one core unless told otherwise.
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}
 # Two mpiruns on one node can remove each other's session folder, unless each job has its own.
-session=${TMPDIR:-/tmp}/ompi-job-$SLURM_JOB_ID
+export OMPI_MCA_orte_tmpdir_base=${TMPDIR:-/tmp}/ompi-job-$SLURM_JOB_ID
 # Without --kill-on-bad-exit, the other ranks would wait for ever for one that was killed.
 case ${LAUNCHER:-srun} in
-  srun) launch=(srun --mpi=pmix --kill-on-bad-exit=1 --cpus-per-task="$OMP_NUM_THREADS") ;;
-  mpirun) launch=(mpirun --mca orte_tmpdir_base "$session" --bind-to none) ;;
+  srun) launch=(srun --mpi="${SLURM_MPI_TYPE:-pmix}" --kill-on-bad-exit=1
+    --cpus-per-task="$OMP_NUM_THREADS") ;;
+  mpirun) launch=(mpirun --bind-to none) ;;
   *) echo "LAUNCHER must be srun or mpirun" >&2; exit 2 ;;
 esac
 

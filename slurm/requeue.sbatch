@@ -4,7 +4,8 @@
 #
 #   sbatch requeue.sbatch RATINGS MODEL.h5 [options of rankfold train]
 #
-# Set RANKFOLD if the program is not on PATH, and LAUNCHER=mpirun if srun lacks PMIx.
+# Set RANKFOLD if the program is not on PATH, SLURM_MPI_TYPE if your MPI needs another --mpi type
+# than pmix (MPICH often needs pmi2), or LAUNCHER=mpirun to start it with Open MPI's or MPICH's own.
 
 #SBATCH --job-name=rankfold
 #SBATCH --nodes=2
@@ -25,11 +26,12 @@ shift 2
 # rank's threads to one core unless told otherwise.
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}
 # Two mpiruns on one node can remove each other's session folder, unless each job has its own.
-session=${TMPDIR:-/tmp}/ompi-job-$SLURM_JOB_ID
+export OMPI_MCA_orte_tmpdir_base=${TMPDIR:-/tmp}/ompi-job-$SLURM_JOB_ID
 # Without --kill-on-bad-exit, the other ranks would wait for ever for one that was killed.
 case ${LAUNCHER:-srun} in
-  srun) launch=(srun --mpi=pmix --kill-on-bad-exit=1 --cpus-per-task="$OMP_NUM_THREADS") ;;
-  mpirun) launch=(mpirun --mca orte_tmpdir_base "$session" --bind-to none) ;;
+  srun) launch=(srun --mpi="${SLURM_MPI_TYPE:-pmix}" --kill-on-bad-exit=1
+    --cpus-per-task="$OMP_NUM_THREADS") ;;
+  mpirun) launch=(mpirun --bind-to none) ;;
   *) echo "LAUNCHER must be srun or mpirun" >&2; exit 2 ;;
 esac
 
@@ -43,10 +45,24 @@ while kill -0 "$launcher" 2>/dev/null; do wait "$launcher" || true; done
 status=0
 wait "$launcher" || status=$?
 
+# A busy controller drops requests now and then.
+patiently() {
+  local pause
+  for pause in 1 2 4 8 16; do
+    "$@" && return
+    sleep "$pause"
+  done
+  "$@"
+}
+
 # 75 means that at least one more sweep is safe in a checkpoint, so the turns come to an end.
 # scancel can cause a 75 too, and requeueing would bring the cancelled job back.
-if ((status == 75)) && [[ $(squeue -h -j "$SLURM_JOB_ID" -o %T) == *RUNNING* ]]; then
-  echo "Requeueing job $SLURM_JOB_ID after turn $((${SLURM_RESTART_COUNT:-0} + 1))"
-  scontrol requeue "$SLURM_JOB_ID"
+if ((status == 75)); then
+  if ! state=$(patiently squeue -h -j "$SLURM_JOB_ID" -o %T); then
+    echo "Slurm does not answer, so job $SLURM_JOB_ID is not requeued; submit it again" >&2
+  elif [[ $state == *RUNNING* ]]; then
+    echo "Requeueing job $SLURM_JOB_ID after turn $((${SLURM_RESTART_COUNT:-0} + 1))"
+    patiently scontrol requeue "$SLURM_JOB_ID" || echo "Requeueing failed; submit the job again" >&2
+  fi
 fi
 exit "$status"

@@ -15,6 +15,8 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("RANKFOLD", REPOSITORY / "build/rankfold"))
 MPIEXEC = os.environ.get("MPIEXEC", "mpirun")
 SANITIZED = os.environ.get("RANKFOLD_SANITIZED") == "ON"
+# Whether the program was built in the environment of environment.yml.
+IN_CONDA = "CONDA_PREFIX" in os.environ and Path(MPIEXEC).is_relative_to(os.environ["CONDA_PREFIX"])
 
 for _line in (REPOSITORY / "mpi_tests/support/environment").read_text().split():
     os.environ.setdefault(*_line.split("=", 1))

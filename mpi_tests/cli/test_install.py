@@ -1,12 +1,13 @@
 """The installed package, used from outside the checkout."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import MPIEXEC, PROGRAM, REPOSITORY, bits, train, unsanitized, write_table
+from support import IN_CONDA, MPIEXEC, PROGRAM, REPOSITORY, bits, train, unsanitized, write_table
 
 pytestmark = unsanitized
 BUILD = PROGRAM.parent
@@ -38,6 +39,7 @@ def test_the_installed_program(prefix):
     check_program(prefix / "bin/rankfold")
 
 
+@pytest.mark.skipif(IN_CONDA, reason="a Debian package needs Debian's libraries")
 def test_the_debian_package():
     shell("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path.cwd())
     [package] = Path().glob("rankfold_*.deb")
@@ -76,6 +78,7 @@ def test_the_example_builds_against_the_package_and_trains_as_the_command_does(p
     assert failed.returncode == 1 and failed.stderr.count("same.tsv already exists") == 1
 
 
+@pytest.mark.skipif(not shutil.which("man"), reason="man is missing")
 def test_the_man_page_and_the_completion(prefix):
     page = shell("man", "--warnings", "-l", prefix / "share/man/man1/rankfold.1")
     assert "--checkpoint-every" in page.stdout and page.stderr == ""

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import PROGRAM, REPOSITORY, bits, run, train
+from support import IN_CONDA, PROGRAM, REPOSITORY, bits, run, train
 
 SCRIPTS = REPOSITORY / "slurm"
 LAUNCHERS = ["srun", "mpirun"]
@@ -94,6 +94,8 @@ class Job:
 @pytest.fixture(scope="module")
 def head(tmp_path_factory):
     """Runs a command on the cluster's head, which sets Open MPI up for its network."""
+    if IN_CONDA:
+        pytest.skip("the test cluster is set up for the system's Open MPI")
     if os.geteuid() != 0:
         pytest.skip("the test cluster needs root")
     for tool in ("slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare"):
@@ -201,6 +203,22 @@ def test_cancelled_job_is_not_requeued(head, submit, data, launcher):
     job.wait_for_training()
     head("scancel", job.id)
     job.expect_end("CANCELLED")
+
+
+def test_unconnected_tasks_are_refused_and_other_lone_ranks_are_not(head, data):
+    def status_of(line):
+        return head("sh", "-c", f"{line} >out 2>&1; echo $?").strip(), Path("out").read_text()
+
+    info = shlex.join([str(PROGRAM), "info", str(data.all)])
+    status, output = status_of(f"srun --mpi=none -N 2 -n 2 {info}")
+    assert status == "2" and output.count("srun started 2 tasks") == 2, output
+
+    Path("job").write_text(
+        f"#!/bin/sh -e\n{info}\nsrun --mpi=none -N 1 -n 1 {info}\nmpirun -n 1 --host node2 {info}\n"
+    )
+    # As if it were submitted from a step of four tasks.
+    status, output = status_of("SLURM_STEP_NUM_TASKS=4 sbatch --wait -N 2 -o job.out job")
+    assert status == "0", output + Path("job.out").read_text()
 
 
 @with_each_launcher

@@ -1,5 +1,15 @@
 # Everything comes from the system: compute nodes are often offline, so the build downloads nothing.
 
+# conda's libraries do not mix with the system's, so its compiler gets only its own.
+if(DEFINED ENV{CONDA_PREFIX})
+  set(conda_prefix $ENV{CONDA_PREFIX})
+  cmake_path(IS_PREFIX conda_prefix ${CMAKE_CXX_COMPILER} NORMALIZE compiler_is_condas)
+  if(compiler_is_condas)
+    list(APPEND CMAKE_PREFIX_PATH ${conda_prefix})
+    list(APPEND CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)
+  endif()
+endif()
+
 set(MPI_CXX_SKIP_MPICXX ON)
 set(HDF5_PREFER_PARALLEL ON)
 

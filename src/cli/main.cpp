@@ -2,6 +2,7 @@
 
 #include "cli/parser.hpp"
 #include "comm/session.hpp"
+#include "platform/launch.hpp"
 #include "training/stop.hpp"
 
 int main(int argc, char** argv) {
@@ -15,6 +16,8 @@ int main(int argc, char** argv) {
   start_hdf5();
 
   return run_mpi_program([&](const Communicator& world) {
+    refuse_unconnected_tasks(world);
+    unbind_colliding_threads(world);
     if (auto invocation = cli::parse(world, words)) {
       const Job job(world, invocation->arguments.options);
       invocation->command->run(job, invocation->arguments);

@@ -23,6 +23,8 @@ void configure_open_mpi() {
     setenv("OMPI_MCA_btl", "self", 0);
     // All such runs would share one session folder, and remove it from under each other.
     setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
+    // In a Slurm step, even an interactive one, Open MPI 4 would look for PMI and abort.
+    unsetenv("SLURM_STEP_ID");
   }
 }
 

@@ -2,12 +2,23 @@
 
 #include <omp.h>
 
+#include <atomic>
 #include <exception>
 
 namespace rankfold {
 namespace {
 
 thread_local int threads_in_use = 1;
+
+std::atomic<bool> threads_are_unbound = false;
+
+/// OpenMP binds a thread when it starts it, so each has to free itself.
+void unbind_if_asked() {
+  thread_local bool is_unbound = false;
+  if (!threads_are_unbound || std::exchange(is_unbound, true)) return;
+  const cpu_set_t cores = usable_cores();
+  sched_setaffinity(0, sizeof cores, &cores);
+}
 
 }  // namespace
 
@@ -21,6 +32,11 @@ cpu_set_t usable_cores() {
   }
   if (CPU_COUNT(&cores) == 0) sched_getaffinity(0, sizeof cores, &cores);
   return cores;
+}
+
+void unbind_threads() {
+  threads_are_unbound = omp_get_num_places() > 0;
+  unbind_if_asked();
 }
 
 int thread_count() { return threads_in_use; }
@@ -42,6 +58,7 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t, int)>
   for (std::size_t index = 0; index < count; ++index) {
     const ThreadCountScope inherited(threads);
     try {
+      unbind_if_asked();
       task(index, omp_get_thread_num());
     } catch (...) {
 #pragma omp critical

@@ -14,6 +14,9 @@ namespace rankfold {
 /// The cores that this process's threads may run on.
 cpu_set_t usable_cores();
 
+/// Undoes OpenMP's binding, if there is one: from now on each thread may run on all usable_cores().
+void unbind_threads();
+
 /// The number of threads that the current call computes with. Each thread that calls the library
 /// has its own, which starts at 1, and OpenMP's settings stay as the host left them.
 int thread_count();

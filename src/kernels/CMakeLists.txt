@@ -3,7 +3,7 @@ rankfold_module(kernels
   PRIVATE hwy::hwy hwy::hwy_contrib)
 # Highway compiles a file once for each instruction set, by having it include itself.
 set_target_properties(rankfold_kernels PROPERTIES UNITY_BUILD OFF)
-if(RANKFOLD_SANITIZE)
+if(RANKFOLD_SANITIZE OR RANKFOLD_QUICK)
   target_compile_options(rankfold_kernels PRIVATE -O1)
 endif()
 
