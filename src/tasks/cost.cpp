@@ -18,7 +18,7 @@ constexpr double mebibyte = 1 << 20;
 // eight bytes with its offsets and counts, in training and while ids are being numbered.
 constexpr double program_bytes = 32 * mebibyte;
 constexpr double parser_bytes = 12 * mebibyte;
-constexpr double id_bytes = 40;
+constexpr double bytes_per_id = 40;
 constexpr double numbering_bytes = 100;
 
 /// The widest row of a side in any stage.
@@ -72,7 +72,7 @@ MemoryCost memory_cost(const Workload& job, Count ranks, Count available,
   const auto stored =
       static_cast<double>(sizeof(RowNumber) + (job.data.levels.empty() ? sizeof(float) : 1));
 
-  MemoryCost cost{ratings * stored * (job.holds_out ? 3 : 2), rows * id_bytes,
+  MemoryCost cost{ratings * stored * (job.holds_out ? 3 : 2), rows * bytes_per_id,
                   share * factor_bytes(job)};
   const double resident = program_bytes + cost.ratings + cost.ids + cost.factors;
   const double spare = std::max(0.0, static_cast<double>(available) - resident);
