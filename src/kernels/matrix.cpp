@@ -86,9 +86,10 @@ bool cholesky(Square matrix, float* inverse_diagonal) {
     }
     factor_strip(matrix, row, inverse_diagonal + row);
   }
-  // A bad pivot leaves a NaN or an infinity in every later strip, so the last strip tells.
-  const std::span last(inverse_diagonal + round_up(matrix.k, strip) - strip, strip);
-  return std::ranges::all_of(last, [](float value) { return value > 0 && std::isfinite(value); });
+  // A bad pivot need not spread to later strips: Highway's emulated vectors take 1 / 0 for 0.
+  const std::span inverses(inverse_diagonal, matrix.k);
+  return std::ranges::all_of(inverses,
+                             [](float value) { return value > 0 && std::isfinite(value); });
 }
 
 void solve_lower(Square factor, const float* inverse_diagonal, float* HWY_RESTRICT b,
