@@ -32,6 +32,13 @@ set_tests_properties(mpi.comm.10 PROPERTIES
                      TIMEOUT 300 LABELS mpi ENVIRONMENT "${mpi_environment};${sessions}/comm.10")
 add_subdirectory(text)
 
+# What cli/faults.py loads into the program, and a program of a user's to load it into.
+add_library(faults MODULE support/faults.cpp)
+target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(faults PRIVATE -U_FORTIFY_SOURCE)
+add_executable(failing_host support/failing_host.cpp)
+target_link_libraries(failing_host PRIVATE rankfold_library HDF5::HDF5)
+
 # The tests in cli/ run the program as users do. Debian's modules belong to its own interpreter,
 # which need not be the first on PATH.
 foreach(python python3 /usr/bin/python3)

@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
+#include "formats/input_files.hpp"
+
 namespace rankfold::test {
 
 std::string lines_of(const RatingBatch& batch) {

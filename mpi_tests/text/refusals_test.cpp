@@ -143,6 +143,7 @@ TEST(TextRefusals, Paths) {
   EXPECT_THAT(error_for("/dev/null"), HasSubstr("save it to a file first"));
   scratch.write("outer/inner/_SUCCESS", "");
   EXPECT_THAT(error_for(scratch / "outer/inner"), HasSubstr("no data files"));
+  scratch.write("outer/inner/part", "1,2,3\n");
   EXPECT_THAT(error_for(scratch / "outer"), HasSubstr("a folder inside a folder"));
   scratch.write("parts/xaa", "item,user,rating\n1,2,3\n");
   scratch.write("parts/xab", "4,5,6\n");

@@ -60,7 +60,7 @@ RatingsInput Arguments::input(const std::string& from) {
 Destination Arguments::output() {
   Destination destination{take(options, "output").value_or(""), take_flag(options, "overwrite"),
                           inputs};
-  destination.inputs.push_back(model);
+  destination.inputs.insert(destination.inputs.end(), {model, config});
   return destination;
 }
 

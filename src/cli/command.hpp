@@ -30,6 +30,7 @@ struct Arguments {
   Path model;
   std::vector<Path> inputs;
   Settings options;
+  Path config;  ///< The file that some options came from, if any.
 
   // These take the options that they use out of `options`.
 

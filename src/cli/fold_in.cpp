@@ -5,7 +5,9 @@ namespace {
 
 void run_fold_in(const Job& job, Arguments& arguments) {
   Destination output = arguments.required_output();
-  output.inputs = arguments.inputs;  // The new model may replace the old one, which it contains.
+  // The new model may replace the old one, which it contains.
+  output.inputs = arguments.inputs;
+  output.inputs.push_back(arguments.config);
   fold_in(job, arguments.model, arguments.input(), output,
           {!take_flag(arguments.options, "no-history"), take_flag(arguments.options, "refit")});
 }

@@ -13,7 +13,6 @@ int main(int argc, char** argv) {
     if (command.stops_on_signal && !words.empty() && words[0] == command.name) catch_stop_signals();
   }
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit becomes an ordinary write error.
-  start_hdf5();
 
   return run_mpi_program([&](const Communicator& world) {
     refuse_unconnected_tasks(world);

@@ -100,8 +100,10 @@ std::optional<Invocation> parse(const Communicator& comm, std::span<const std::s
   } catch (const CLI::ParseError& error) {
     refuse("{}; see {} --help", error.what(), app.get_name());
   }
-  if (const auto path = take(options, "config")) add_config(comm, app, *path, options);
-  return Invocation{&*command, {model, {inputs.begin(), inputs.end()}, options}};
+  const auto config = take(options, "config");
+  if (config) add_config(comm, app, *config, options);
+  return Invocation{&*command,
+                    {model, {inputs.begin(), inputs.end()}, options, config.value_or("")}};
 }
 
 }  // namespace rankfold::cli

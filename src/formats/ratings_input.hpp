@@ -5,6 +5,7 @@
 #include <string>
 
 #include "formats/hdf5/ratings_file.hpp"
+#include "formats/input_files.hpp"
 #include "formats/text/text_reader.hpp"
 
 namespace rankfold {

@@ -1,1 +1,1 @@
-rankfold_module(platform PUBLIC rankfold_comm)
+rankfold_module(platform PUBLIC rankfold_comm PRIVATE absl::strings)

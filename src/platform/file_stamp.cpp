@@ -1,5 +1,6 @@
 #include "platform/file_stamp.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -41,6 +42,15 @@ void FileStamp::check(const File& file) const {
   if (!holds_at(of(file))) {
     fail("{} changed while it was being read; run again when nothing writes to it", file.name());
   }
+}
+
+// Unlike stat, opening a file makes an NFS client ask the server.
+void FileWatch::add(const Path& path) {
+  if (!stamps_.contains(path)) stamps_[path] = FileStamp::of(File(path, O_RDONLY));
+}
+
+void FileWatch::check() const {
+  for (const auto& [path, stamp] : stamps_) stamp.check(File(path, O_RDONLY));
 }
 
 }  // namespace rankfold

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 
 #include "platform/files.hpp"
 
@@ -23,6 +24,19 @@ struct FileStamp {
 
   /// Throws unless `file` is the file that was stamped, with the same bytes.
   void check(const File& file) const;
+};
+
+/// Files that are opened by name, perhaps many times, and have to stay as they are meanwhile. Each
+/// rank keeps its own stamps, since nodes may have copies of their own. Not collective.
+class FileWatch {
+ public:
+  void add(const Path& path);
+
+  /// Throws if any file has been changed or replaced since it was added.
+  void check() const;
+
+ private:
+  std::map<Path, FileStamp> stamps_;
 };
 
 }  // namespace rankfold

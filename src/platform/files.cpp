@@ -1,45 +1,34 @@
 #include "platform/files.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fcntl.h>
-#include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstring>
 #include <random>
-#include <thread>
 
 #include "core/error.hpp"
-#include "core/units.hpp"
+#include "platform/file_kinds.hpp"
+#include "platform/paths.hpp"
 
 namespace rankfold {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace paths;
 
 constexpr std::string_view temporary_mark = ".partial-";
 
-[[noreturn]] void fail_with_errno(std::string_view action, const std::string& name) {
-  fail("{}: cannot {}: {}", name, action, std::strerror(errno));
-}
-
-/// The file that writing to `path` should replace: a link's target, not the link.
-Path resolved(const Path& path) {
-  std::error_code error;
-  const Path target = fs::weakly_canonical(fs::absolute(path), error);
-  return error ? fs::absolute(path) : target;
-}
-
-/// A hidden neighbour of `path`, which readers of the folder skip.
-Path hidden_beside(const Path& path, std::string_view suffix) {
-  const Path target = resolved(path);
-  return target.parent_path() / fmt::format(".{}{}", target.filename().string(), suffix);
-}
-
 Path create_temporary(const Path& path) {
   std::random_device entropy;
-  Path temporary = hidden_beside(path, fmt::format("{}{:08x}", temporary_mark, entropy()));
+  Path target = resolved(path);
+  // Some MPI libraries cannot open a name that has a colon.
+  target.replace_filename(
+      absl::StrReplaceAll(target.filename().string(), {{":", "%3A"}, {"%", "%25"}}));
+  Path temporary = hidden_beside(target, fmt::format("{}{:08x}", temporary_mark, entropy()));
   const File file(temporary, O_WRONLY | O_CREAT | O_EXCL, path);
   // A private file stays private when it is replaced.
   if (struct stat old{}; stat(path.c_str(), &old) == 0) {
@@ -52,11 +41,32 @@ Path create_temporary(const Path& path) {
   refuse("{} already exists; add --overwrite to replace it", path.string());
 }
 
-bool is_still_at(const File& file, const Path& path) {
-  struct stat opened{};
-  struct stat named{};
-  return fstat(file.descriptor(), &opened) == 0 && stat(path.c_str(), &named) == 0 &&
-         opened.st_ino == named.st_ino;
+/// Whether reading `folder` would come upon `file`, under any name.
+bool is_read_with(const Path& file, const Path& folder) {
+  std::error_code ignored;
+  fs::recursive_directory_iterator next(folder, fs::directory_options::follow_directory_symlink,
+                                        ignored);
+  for (; next != fs::recursive_directory_iterator(); next.increment(ignored)) {
+    if (is_hidden(*next)) {
+      next.disable_recursion_pending();
+    } else if (fs::equivalent(*next, file, ignored)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void refuse_input(const Path& path, const Path& input) {
+  std::error_code ignored;
+  if (fs::equivalent(path, input, ignored)) {
+    refuse("{} is also an input; choose another output", path.string());
+  }
+  // Models and logs may lie among the data, since they are never read as part of it.
+  if (is_read_with(path, input) && !is_hdf5_file(path) && !is_training_log(path) &&
+      !fs::is_empty(path, ignored)) {
+    refuse("{} is also an input, as part of {}; choose another output", path.string(),
+           input.string());
+  }
 }
 
 }  // namespace
@@ -79,6 +89,14 @@ File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
+File File::in_memory(const Path& name) {
+  File file;
+  file.name_ = name;
+  file.descriptor_ = memfd_create("rankfold", MFD_CLOEXEC);
+  if (file.descriptor_ < 0) fail_with_errno("write", name);
+  return file;
+}
+
 std::size_t File::read_at(Count offset, std::span<char> bytes) const {
   std::size_t done = 0;
   while (done < bytes.size()) {
@@ -92,8 +110,12 @@ std::size_t File::read_at(Count offset, std::span<char> bytes) const {
 }
 
 void File::write_at(Count offset, std::string_view bytes) const {
-  if (lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) fail_with_errno("write", name_);
-  append(bytes);
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t count = TEMP_FAILURE_RETRY(
+        pwrite(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done)));
+    if (count < 0) fail_with_errno("write", name_);
+    done += count;
+  }
 }
 
 void File::append(std::string_view bytes) const {
@@ -107,11 +129,29 @@ void File::append(std::string_view bytes) const {
 void File::reserve(Range bytes) const {
   const auto status = TEMP_FAILURE_RETRY(
       fallocate(descriptor_, 0, static_cast<off_t>(bytes.begin), static_cast<off_t>(bytes.size())));
-  if (status != 0 && errno != EOPNOTSUPP) fail_with_errno("write", name_);
+  if (status == 0) return;
+  if (errno != EOPNOTSUPP && errno != ENOSYS) fail_with_errno("write", name_);
+  resize(bytes.end);
+}
+
+void File::resize(Count size) const {
+  if (TEMP_FAILURE_RETRY(ftruncate(descriptor_, static_cast<off_t>(size))) != 0) {
+    fail_with_errno("write", name_);
+  }
 }
 
 void File::sync() const {
   if (fsync(descriptor_) != 0 && errno != EINVAL) fail_with_errno("write", name_);
+  if (file_system() == FileSystem::nfs) posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+FileSystem File::file_system() const {
+  constexpr long nfs_magic = 0x6969;
+  constexpr long lustre_magic = 0x0BD00BD0;
+  struct statfs status{};
+  if (fstatfs(descriptor_, &status) != 0) return FileSystem::other;
+  if (status.f_type == nfs_magic) return FileSystem::nfs;
+  return status.f_type == lustre_magic ? FileSystem::lustre : FileSystem::other;
 }
 
 void check_destination(const Communicator& comm, const Destination& destination) {
@@ -122,13 +162,13 @@ void check_destination(const Communicator& comm, const Destination& destination)
       refuse("\"{}\" is not a file name; name a file to write", path.string());
     }
     if (fs::is_other(path, ignored)) refuse("{} is not a regular file", path.string());
-    for (const Path& input : destination.inputs) {
-      if (fs::equivalent(path, input, ignored)) {
-        refuse("{} is also an input; choose another output", path.string());
-      }
+    if (fs::exists(path, ignored)) {
+      for (const Path& input : destination.inputs) refuse_input(path, input);
     }
-    if (fs::exists(path, ignored) && !destination.overwrite) refuse_existing(path);
     try {
+      // First, since a job can be killed after its output has appeared.
+      JobLock::clear_after_dead_jobs(path);
+      if (fs::exists(path, ignored) && !destination.overwrite) refuse_existing(path);
       fs::remove(create_temporary(path), ignored);
     } catch (const Error& error) {
       refuse("{}", error.what());
@@ -139,7 +179,7 @@ void check_destination(const Communicator& comm, const Destination& destination)
 void make_folder(const Communicator& comm, const Path& folder) {
   comm.on_root([&] {
     std::error_code error;
-    fs::create_directories(folder, error);
+    fs::create_directories(resolved(folder), error);
     if (!error) return;
     throw Error(error == std::errc::no_space_on_device ? ExitCode::failure : ExitCode::bad_input,
                 fmt::format("{}: cannot create the folder: {}", folder.string(), error.message()));
@@ -155,16 +195,31 @@ AtomicFile::~AtomicFile() {
   if (comm_.is_root()) unlink(temporary_.c_str());
 }
 
+File AtomicFile::open_shared() const {
+  File file(temporary_, O_WRONLY, name());
+  // An NFS client widens a write to whole pages, over what other nodes have written there, unless
+  // the write is synchronous (nfs_can_extend_write in Linux).
+  if (comm_.size() == 1 || file.file_system() != FileSystem::nfs) return file;
+  return {temporary_, O_WRONLY | O_DSYNC, name()};
+}
+
+File AtomicFile::scratch() const {
+  const Path path = create_temporary(name());
+  File file(path, O_RDWR, name());
+  unlink(path.c_str());
+  return file;
+}
+
 void AtomicFile::publish() {
   comm_.on_root([&] {
-    const Path target = resolved(name());
+    const Path target = destination_.held_at.empty() ? resolved(name()) : destination_.held_at;
     // A hard link fails if another job has taken the name since it was checked.
     if (destination_.overwrite || link(temporary_.c_str(), target.c_str()) != 0) {
       if (!destination_.overwrite && access(target.c_str(), F_OK) == 0) refuse_existing(name());
       if (rename(temporary_.c_str(), target.c_str()) != 0) fail_with_errno("write", name());
     }
     unlink(temporary_.c_str());
-    File(target.parent_path(), O_RDONLY | O_DIRECTORY).sync();
+    sync_folder(target.parent_path());
   });
 }
 
@@ -172,37 +227,10 @@ std::string AtomicFile::intended_name(const Path& temporary) {
   const std::string name = temporary.filename();
   const std::size_t mark = name.rfind(temporary_mark);
   if (!name.starts_with('.') || mark == std::string::npos || mark == 0) return {};
-  return name.substr(1, mark - 1);
-}
-
-JobLock::JobLock(const Communicator& comm, const Path& guarded)
-    : path_(hidden_beside(guarded, ".lock")) {
-  comm.on_root([&] {
-    // The ranks of a job that was just killed may take a moment to go.
-    constexpr double patience = 3;
-    for (const Stopwatch waited; held_.empty();) {
-      File file(path_, O_RDWR | O_CREAT, guarded);
-      if (flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0) {
-        if (is_still_at(file, path_)) held_.push_back(std::move(file));
-      } else if (errno != EWOULDBLOCK) {
-        unlink(path_.c_str());
-        return;
-      } else if (waited.seconds() > patience) {
-        fail("{} is in use by another running job", guarded.string());
-      } else {
-        std::this_thread::sleep_for(std::chrono::milliseconds(50));
-      }
-    }
-    std::error_code ignored;
-    const std::string name = resolved(guarded).filename();
-    for (const Path& path : fs::directory_iterator(path_.parent_path(), ignored)) {
-      if (AtomicFile::intended_name(path) == name) fs::remove(path, ignored);
-    }
-  });
-}
-
-JobLock::~JobLock() {
-  if (!held_.empty()) unlink(path_.c_str());
+  // MPI libraries name files of their own after it, as in NAME.partial-0123abcd.data.0.
+  const std::string rest = name.substr(mark + temporary_mark.size()) + '.';
+  if (rest.find_first_not_of("0123456789abcdef") != 8) return {};
+  return absl::StrReplaceAll(name.substr(1, mark - 1), {{"%3A", ":"}, {"%25", "%"}});
 }
 
 }  // namespace rankfold

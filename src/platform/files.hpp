@@ -12,6 +12,9 @@ namespace rankfold {
 
 using Path = std::filesystem::path;
 
+/// The file systems that need care of their own.
+enum class FileSystem { nfs, lustre, other };
+
 /// An open file. A call that fails throws an Error with the file's name and the system's reason.
 class File {
  public:
@@ -21,20 +24,30 @@ class File {
   File& operator=(File&& that) noexcept;
   ~File();
 
+  /// A sparse file that is on no disk. Messages call it `name`.
+  static File in_memory(const Path& name);
+
   /// Reads as much of `bytes` as the file has from `offset` on, and returns how much that was.
   std::size_t read_at(Count offset, std::span<char> bytes) const;
   void write_at(Count offset, std::string_view bytes) const;
   void append(std::string_view bytes) const;
 
-  /// Claims disk space for a range of bytes, where the file system can.
+  /// Extends the file by a range of bytes, and claims their disk space where the file system can.
   void reserve(Range bytes) const;
+  void resize(Count size) const;
+
+  /// Puts what was written on the disk. On NFS, later reads then come from the server.
   void sync() const;
+
+  [[nodiscard]] FileSystem file_system() const;
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
-  int descriptor_;
+  File() = default;
+
+  int descriptor_ = -1;
   std::string name_;
 };
 
@@ -43,13 +56,15 @@ struct Destination {
   Path path;
   bool overwrite = false;
   std::vector<Path> inputs{};  ///< What the command reads, which it must never replace.
+  Path held_at{};              ///< For a member of a FileSet, where it waits for the others.
 
   /// The file `name` in this destination, taken as a folder.
   Destination operator/(const Path& name) const { return {path / name, overwrite, inputs}; }
 };
 
-/// Refuses a destination that cannot be written, that is an input, or that exists and may
-/// not be overwritten. Commands call it before they start work. Collective.
+/// Refuses a destination that cannot be written, that is an input or data in an input folder, or
+/// that exists and may not be overwritten. Clears what killed jobs left of it. Commands call it
+/// before they start work. Collective.
 void check_destination(const Communicator& comm, const Destination& destination);
 
 /// Creates a folder and its parents, unless it exists. Collective.
@@ -68,6 +83,12 @@ class AtomicFile {
   [[nodiscard]] const Path& temporary() const { return temporary_; }
   [[nodiscard]] const Path& name() const { return destination_.path; }
 
+  /// Opens the temporary file for this rank to write its own ranges of bytes. Not collective.
+  [[nodiscard]] File open_shared() const;
+
+  /// A file without a name on the same disk. Not collective.
+  [[nodiscard]] File scratch() const;
+
   /// Gives the file its name and syncs the folder. Every writer has synced its data. Collective.
   void publish();
 
@@ -85,11 +106,14 @@ class AtomicFile {
 class JobLock {
  public:
   /// Throws if another job holds the lock. Clears the temporary files that killed jobs left for
-  /// `guarded`. Collective.
-  JobLock(const Communicator& comm, const Path& guarded);
+  /// `guarded`. Messages call that `name`, or else its path. Collective.
+  JobLock(const Communicator& comm, const Path& guarded, const Path& name = {});
   JobLock(const JobLock&) = delete;
   JobLock& operator=(const JobLock&) = delete;
   ~JobLock();
+
+  /// Clears the lock and the temporary files of `guarded`, unless a job holds it. Not collective.
+  static void clear_after_dead_jobs(const Path& guarded);
 
  private:
   Path path_;

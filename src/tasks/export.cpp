@@ -1,12 +1,19 @@
 #include <cmath>
+#include <regex>
 
 #include "core/error.hpp"
+#include "platform/file_set.hpp"
 #include "tasks/messages.hpp"
 #include "tasks/stored_model.hpp"
 #include "tasks/use_model.hpp"
 
 namespace rankfold {
 namespace {
+
+bool is_export_file(const std::string& name) {
+  static const std::regex pattern(R"((users|items)(-(layer|sample)[1-9][0-9]*)?\.tsv)");
+  return std::regex_match(name, pattern);
+}
 
 /// Writes rows in the ratings' own unit, so that a prediction is offset + biases + u · v.
 void write_side(const Job& job, const StoredModel& stored, const Part& part, Side side,
@@ -63,21 +70,23 @@ void export_factors(const Job& job, const Path& model, const Destination& folder
     refuse("--each-sample needs a model that has samples");
   const bool is_numbered = each_sample || stored.traits().is_layered();
   const std::size_t count = is_numbered ? stored.record.parts : 1;
-  const auto destination = [&](Side side, std::size_t index) {
+  const auto file_name = [&](Side side, std::size_t index) {
     const std::string suffix =
         is_numbered ? fmt::format("-{}{}", each_sample ? "sample" : "layer", index + 1) : "";
-    return folder / fmt::format("{}{}.tsv", name_of(side), suffix);
+    return fmt::format("{}{}.tsv", name_of(side), suffix);
   };
 
-  make_folder(comm, folder.path);
+  std::vector<std::string> names;
   for (std::size_t index = 0; index < count; ++index) {
-    for (const Side side : both_sides) check_destination(comm, destination(side, index));
+    for (const Side side : both_sides) names.push_back(file_name(side, index));
   }
+  FileSet files(comm, folder, {"export", is_export_file, "id\tf0"}, names);
   for (std::size_t index = 0; index < count; ++index) {
     const Part part = is_numbered ? stored.part(comm, index) : mean_of_samples(comm, stored);
     for (const Side side : both_sides)
-      write_side(job, stored, part, side, destination(side, index));
+      write_side(job, stored, part, side, files.member(file_name(side, index)));
   }
+  files.publish();
   job.console.field("Wrote",
                     fmt::format("{} tables in {}; the offset of a prediction is {}", 2 * count,
                                 folder.path.string(), stored.traits().scale.offset));

@@ -179,6 +179,7 @@ void generate(const Job& job, const GenerateOptions& options, const Destination&
   }
   if (output.path.extension() == ".h5") {
     check_destination(comm, output);
+    const JobLock lock(comm, output.path);
     RatingsBuilder builder(comm);
     for_each_batch(comm, options, [&](const RatingBatch& batch) { builder.add(batch); });
     write_prepared(comm, output, std::move(builder).finish(Repeats::last_stands));

@@ -5,6 +5,8 @@
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/units.hpp"
+#include "platform/file_set.hpp"
+#include "platform/file_stamp.hpp"
 #include "tasks/data.hpp"
 #include "tasks/messages.hpp"
 
@@ -14,6 +16,11 @@ namespace {
 using Protocol = SplitOptions::Protocol;
 
 enum class Fate : std::uint8_t { train, test, fold_in, dropped };
+
+/// The file for each fate but the last.
+constexpr std::array<std::string_view, 3> file_names{"train.tsv", "test.tsv", "fold-in.tsv"};
+
+bool is_split_file(const std::string& name) { return std::ranges::count(file_names, name) > 0; }
 
 /// Whether each of this rank's users is among `wanted` chosen at random.
 std::vector<bool> choose_users(const Communicator& comm, const Dictionary& users, Count wanted,
@@ -121,43 +128,51 @@ std::vector<Fate> decide(const Communicator& comm, const RatingsInput& input,
 void split_ratings(const Job& job, const RatingsInput& input, const Destination& folder,
                    const SplitOptions& options) {
   const Communicator& comm = job.comm;
-  std::vector<Destination> outputs{folder / "train.tsv", folder / "test.tsv"};
-  if (options.protocol == Protocol::strong) outputs.push_back(folder / "fold-in.tsv");
-  make_folder(comm, folder.path);
-  for (const Destination& output : outputs) check_destination(comm, output);
+  const std::vector<std::string> names(
+      file_names.begin(), file_names.begin() + (options.protocol == Protocol::strong ? 3 : 2));
+  FileSet files(comm, folder, {"split", is_split_file, "user\titem"}, names);
 
+  FileWatch watch;  // The times come from a second pass, which has to see the same text.
+  if (options.protocol == Protocol::latest) {
+    const std::vector<Path> inputs = list_input_files(comm, input.paths);
+    comm.on_root([&] {
+      for (const Path& path : inputs) watch.add(path);
+    });
+  }
   const LoadedRatings ratings = load_ratings(comm, input, options.feedback);
   note_input(job.console, ratings);
   const std::vector<Fate> fates = decide(comm, input, ratings, options);
+  comm.on_root([&] { watch.check(); });
 
   // Plain clicks stay two columns, so that they cannot be taken for ratings.
   const bool has_values = ratings.summary.has_values || ratings.summary.repeats > 0;
   std::vector<std::string> columns{"user", "item"};
   if (has_values) columns.emplace_back(ratings.summary.repeats_added ? "count" : "rating");
   std::vector<std::unique_ptr<TableWriter>> tables;
-  tables.reserve(outputs.size());
-  for (const Destination& output : outputs)
-    tables.push_back(std::make_unique<TableWriter>(comm, output, columns));
+  tables.reserve(names.size());
+  for (const std::string& name : names)
+    tables.push_back(std::make_unique<TableWriter>(comm, files.member(name), columns));
 
   const RatingMatrix& matrix = ratings.by_user;
   in_rounds(comm, matrix.size(), 4 * round_length(comm), [&](Range chunk) {
     const Renumbering items(matrix.columns_at(chunk));
-    const IdList names = ratings.ids.items.ids_of(comm, items.distinct);
+    const IdList item_ids = ratings.ids.items.ids_of(comm, items.distinct);
     const std::vector<Entry> entries = matrix.entries(chunk);
     for (std::size_t i = 0; i < entries.size(); ++i) {
       const Fate fate = fates[chunk.begin + i];
       if (fate == Fate::dropped) continue;
       TableWriter& table = *tables[static_cast<std::size_t>(fate)];
       table.text(ratings.ids.users.own_ids()[entries[i].row - matrix.rows.begin])
-          .text(names[items.index[i]]);
+          .text(item_ids[items.index[i]]);
       if (has_values) table.number(entries[i].value);
     }
   });
+  for (const auto& table : tables) finish_table(job, *table);
+  files.publish();
   for (std::size_t i = 0; i < tables.size(); ++i) {
-    finish_table(job, *tables[i]);
     const Count count = comm.sum(Count(std::ranges::count(fates, static_cast<Fate>(i))));
-    job.console.field("Wrote",
-                      fmt::format("{} with {}", outputs[i].path.string(), plural(count, "rating")));
+    job.console.field("Wrote", fmt::format("{} with {}", (folder.path / names[i]).string(),
+                                           plural(count, "rating")));
   }
 }
 

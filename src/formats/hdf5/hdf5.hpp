@@ -13,6 +13,7 @@
 
 #include "comm/communicator.hpp"
 #include "core/error.hpp"
+#include "platform/file_kinds.hpp"
 #include "platform/files.hpp"
 
 namespace rankfold {
@@ -20,11 +21,8 @@ namespace rankfold {
 /// The version that this build writes, and the newest that it reads.
 inline constexpr Count format_version = 2;
 
-/// Call it before MPI starts. HDF5 then never closes files of its own accord at exit, which crashes
-/// after a failed write.
-void start_hdf5();
-
-bool is_hdf5_file(const Path& path);
+/// Hdf5Reader::kind() without the checksums; empty if that is not to be had. Not collective.
+std::string peek_kind(const Path& path);
 
 enum class Element { u8, u32, u64, f32, f64 };
 
@@ -94,6 +92,7 @@ class Hdf5Reader {
   [[nodiscard]] std::string record(const std::string& array) const;
 
  private:
+  friend std::string peek_kind(const Path& path);
   struct State;
   std::shared_ptr<State> state_;
 };

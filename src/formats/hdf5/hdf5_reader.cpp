@@ -93,7 +93,9 @@ void Hdf5Reader::State::open(const Path& path) {
   raw.emplace(path, O_RDONLY | O_NONBLOCK, name);  // Opening a pipe would wait for its writer.
   stamp = FileStamp::of(*raw);
   if (!S_ISREG(stamp.mode)) refuse("{} is not an HDF5 file", name.string());
-  if (!hdf5::has_signature(*raw)) {
+  std::string start(hdf5_signature.size(), '\0');
+  raw->read_at(0, start);
+  if (start != hdf5_signature) {
     stamp.check(*raw);
     throw Damaged(fmt::format("{} is not an HDF5 file, or is damaged", name.string()));
   }
@@ -142,6 +144,17 @@ void Hdf5Reader::State::describe(const std::string& object_name) {
       arrays[object_name] = {{element, size[0], size[1]}, count_attribute(object, "checksum")};
     }
   }
+}
+
+std::string peek_kind(const Path& path) {
+  if (!is_hdf5_file(path)) return {};
+  Hdf5Reader::State state;
+  try {
+    state.open(path);
+  } catch (const Error&) {
+    return {};
+  }
+  return state.kind;
 }
 
 Hdf5Reader::Hdf5Reader(const Communicator& comm, const Path& path, const Path& name)

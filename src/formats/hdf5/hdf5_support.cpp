@@ -1,27 +1,10 @@
 #include "formats/hdf5/hdf5_support.hpp"
 
-#include <fcntl.h>
-
 #include <array>
 #include <cstdlib>
 #include <cstring>
 
 namespace rankfold {
-
-void start_hdf5() {
-  H5dont_atexit();
-  H5open();
-}
-
-bool is_hdf5_file(const Path& path) {
-  std::error_code ignored;  // Opening a pipe would wait for its writer.
-  if (!std::filesystem::is_regular_file(path, ignored)) return false;
-  try {
-    return hdf5::has_signature(File(path, O_RDONLY));
-  } catch (const Error&) {
-    return false;  // Whoever reads it next reports why that is impossible.
-  }
-}
 
 std::size_t ArrayShape::row_bytes() const {
   return H5Tget_size(hdf5::type_of(element)) * std::max(columns, Count{1});
@@ -48,13 +31,6 @@ std::optional<std::string> system_fault() {
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, examine, &fault);
   return fault;
-}
-
-bool has_signature(const File& file) {
-  constexpr std::string_view signature = "\x89HDF\r\n\x1A\n";
-  std::string start(signature.size(), '\0');
-  file.read_at(0, start);
-  return start == signature;
 }
 
 hid_t type_of(Element element) {

@@ -40,9 +40,6 @@ void silence();
 /// The reason why the HDF5 call just made failed, if that was the system and not the file's bytes.
 std::optional<std::string> system_fault();
 
-/// Whether the file starts as an HDF5 file does.
-bool has_signature(const File& file);
-
 hid_t type_of(Element element);
 
 /// The dataspace of an array, with `rows` selected.

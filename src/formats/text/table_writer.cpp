@@ -3,6 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <fcntl.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <cerrno>
 #include <csignal>
@@ -14,6 +15,7 @@
 
 #include "core/error.hpp"
 #include "formats/text/table_format.hpp"
+#include "platform/file_stamp.hpp"
 
 namespace rankfold {
 namespace {
@@ -46,6 +48,11 @@ File create_spool(const Path& folder, const Path& name) {
   return spool;
 }
 
+uLong extend_checksum(uLong checksum, std::string_view bytes) {
+  if (bytes.empty()) return checksum;  // zlib starts afresh at a null pointer.
+  return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
 void write_standard_output(std::string_view bytes) {
   if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() ||
       std::fflush(stdout) != 0) {
@@ -73,6 +80,7 @@ struct TableWriter::State {
       : comm(communicator), path(destination.path), formatter(path, std::move(columns)) {
     if (!is_stream(comm, path)) {
       check_destination(comm, destination);
+      lock.emplace(comm, path);
       output.emplace(comm, destination);
     }
     if (comm.is_root()) formatter.header();
@@ -100,7 +108,7 @@ struct TableWriter::State {
     if (!output)
       return create_spool(temporary_folder(), "a temporary file in " + temporary_folder().string());
     if (comm.is_root()) return {output->temporary(), O_WRONLY, path};
-    return create_spool(output->temporary().parent_path(), path);
+    return output->scratch();
   }
 
   void spill_if_full() {
@@ -109,6 +117,7 @@ struct TableWriter::State {
       if (!spool) spool = open_spool();
       spool->append(formatter.bytes());
       spooled += formatter.bytes().size();
+      spooled_checksum = extend_checksum(spooled_checksum, formatter.bytes());
     });
     formatter.clear();
   }
@@ -122,10 +131,17 @@ struct TableWriter::State {
   }
 
   void publish(AtomicFile& file) const {
-    const Range mine = comm.partition_of(spooled + formatter.bytes().size()).range(comm.rank());
+    const Partition bytes = comm.partition_of(spooled + formatter.bytes().size());
+    const Range mine = bytes.range(comm.rank());
+    // Rank 0's spool is on the disk and the file has its length before any other rank writes.
+    comm.on_root([&] {
+      const File target = file.open_shared();
+      target.resize(bytes.total());
+      if (spool) spool->sync();
+    });
     comm.agree([&] {
       if (mine.empty()) return;
-      const File target(file.temporary(), O_WRONLY, path);
+      const File target = file.open_shared();
       for (Count done = comm.is_root() ? spooled : 0; done < mine.size();) {
         const std::string chunk = chunk_at(done);
         target.write_at(mine.begin + done, chunk);
@@ -133,7 +149,24 @@ struct TableWriter::State {
       }
       target.sync();
     });
+    comm.agree([&] { read_back(File(file.temporary(), O_RDONLY, path), mine, bytes.total()); });
     file.publish();
+  }
+
+  /// Throws unless the file, now that all ranks have written, holds this rank's lines at `mine`.
+  void read_back(const File& file, Range mine, Count size) const {
+    uLong found = 0;
+    std::string chunk;
+    for (Count at = mine.begin; at < mine.end; at += chunk_bytes) {
+      chunk.resize(std::min<Count>(chunk_bytes, mine.end - at));
+      chunk.resize(file.read_at(at, chunk));
+      found = extend_checksum(found, chunk);
+    }
+    if (found != extend_checksum(spooled_checksum, formatter.bytes()) ||
+        FileStamp::of(file).size != size) {
+      fail("{}: cannot write: the file system gave back other bytes than it was given",
+           path.string());
+    }
   }
 
   void stream() {
@@ -158,9 +191,11 @@ struct TableWriter::State {
   Communicator comm;
   Path path;
   text::TableFormatter formatter;
+  std::optional<JobLock> lock;
   std::optional<AtomicFile> output;  ///< None for a stream.
   std::optional<File> spool;         ///< None until the lines outgrow a chunk.
   Count spooled = 0;
+  uLong spooled_checksum = 0;
   std::optional<Error> error;
 };
 
@@ -203,6 +238,8 @@ Count TableWriter::finish() {
     state.stream();
   }
   state.spool.reset();
+  state.output.reset();
+  state.lock.reset();
   return state.comm.sum(state.formatter.guarded());
 }
 

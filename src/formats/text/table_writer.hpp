@@ -16,7 +16,7 @@ namespace rankfold {
 /// standard output. Memory is bounded, and nothing appears until finish().
 class TableWriter {
  public:
-  /// Collective.
+  /// Checks a destination that is a file, and locks it until finish(). Collective.
   TableWriter(const Communicator& comm, const Destination& destination,
               std::vector<std::string> columns);
   ~TableWriter();
@@ -27,8 +27,8 @@ class TableWriter {
   TableWriter& number(float value);  ///< In the shortest form that reads back exactly.
   TableWriter& integer(Count value);
 
-  /// Publishes the table. Returns the number of cells, over all ranks, that were marked as text so
-  /// that a spreadsheet does not run them. Collective.
+  /// Reads a file back and publishes it. Returns the number of cells, over all ranks, that were
+  /// marked as text so that a spreadsheet does not run them. Collective.
   Count finish();
 
  private:

@@ -9,6 +9,7 @@
 #include "formats/text/separator.hpp"
 #include "formats/text/share_reader.hpp"
 #include "formats/text/sniff.hpp"
+#include "platform/file_stamp.hpp"
 
 namespace rankfold {
 namespace {
@@ -17,15 +18,27 @@ using text::Format;
 using text::InputFile;
 using text::Role;
 
-/// Each rank sniffs some of the files, and all get the results.
+/// Like Communicator::agree(). What looks like bad input may come of a change to a file.
+void agree_on_reading(const Communicator& comm, const FileWatch& watch,
+                      const std::function<void()>& work) {
+  try {
+    comm.agree(work);
+  } catch (const Error&) {
+    comm.agree([&] { watch.check(); });
+    throw;
+  }
+}
+
+/// Each rank sniffs and watches some of the files, and all get the results.
 std::vector<InputFile> sniff_all(const Communicator& comm, std::span<const Path> paths,
-                                 const ReadOptions& options) {
+                                 const ReadOptions& options, FileWatch& watch) {
   std::vector<InputFile> mine;
-  comm.agree([&] {
+  agree_on_reading(comm, watch, [&] {
     text::check_columns_option(options);
     text::parse_separator(options.separator);
     const Range share = comm.share_of(paths.size());
     for (const Path& path : paths.subspan(share.begin, share.size())) {
+      watch.add(path);
       mine.push_back(text::sniff(path, options));
     }
   });
@@ -87,12 +100,21 @@ Count total_size(std::span<const InputFile> files) {
 }  // namespace
 
 struct TextReader::State {
-  State(const Communicator& communicator, std::vector<InputFile> sniffed,
-        const ReadOptions& options)
+  State(const Communicator& communicator, std::span<const Path> paths, const ReadOptions& options)
       : comm(communicator),
-        files(std::move(sniffed)),
+        files(sniff_all(comm, paths, options, watch)),
         reader(files, comm.share_of(total_size(files)), options),
         description(describe(files)) {}
+
+  /// This node may read a copy of its own, which the rank that sniffed the file does not see.
+  void watch_share() {
+    const Range share = comm.share_of(total_size(files));
+    Count start = 0;
+    for (const InputFile& file : files) {
+      if (!Range{start, start + file.size}.within(share).empty()) watch.add(file.path);
+      start += file.size;
+    }
+  }
 
   /// Matrix Market files say how many entries they have, which shows up a file that was cut off.
   void check_entry_counts() const {
@@ -110,6 +132,7 @@ struct TextReader::State {
   }
 
   Communicator comm;
+  FileWatch watch;
   std::vector<InputFile> files;
   text::ShareReader reader;
   std::string description;
@@ -117,15 +140,17 @@ struct TextReader::State {
 
 TextReader::TextReader(const Communicator& comm, std::span<const Path> files,
                        const ReadOptions& options)
-    : state_(std::make_unique<State>(comm, sniff_all(comm, files, options), options)) {
+    : state_(std::make_unique<State>(comm, files, options)) {
+  comm.agree([&] { state_->watch_share(); });
   check_parts_agree(state_->files);
 }
 
 TextReader::~TextReader() = default;
 
 bool TextReader::next(std::vector<RatingBatch>& batches) {
-  state_->comm.agree([&] { state_->reader.next(batches); });
+  agree_on_reading(state_->comm, state_->watch, [&] { state_->reader.next(batches); });
   if (state_->comm.any(!batches.empty())) return true;
+  state_->comm.agree([&] { state_->watch.check(); });
   state_->check_entry_counts();
   return false;
 }

@@ -28,14 +28,11 @@ struct ReadOptions {
   std::string separator;     ///< --separator; empty to work it out.
 };
 
-/// The files that `inputs` name, with each folder replaced by its data files in name order.
-/// Refuses what is missing or is not a regular file or folder. Collective.
-std::vector<Path> list_input_files(const Communicator& comm, std::span<const Path> inputs);
-
 /// Reads text files in bounded rounds, each rank its own byte range.
 ///
 /// Input order is rank 0's batches in the order returned, then rank 1's, and so on. Bad input
-/// throws the same Error on every rank, with file, line and cause.
+/// throws the same Error on every rank, with file, line and cause. So does a file that changes
+/// before the last batch has been read.
 class TextReader {
  public:
   /// Works out the layout of each of `files`, as list_input_files() gives them. Collective.

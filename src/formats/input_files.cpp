@@ -1,3 +1,5 @@
+#include "formats/input_files.hpp"
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -6,7 +8,8 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
-#include "formats/text/text_reader.hpp"
+#include "formats/hdf5/hdf5.hpp"
+#include "platform/file_kinds.hpp"
 
 namespace rankfold {
 namespace {
@@ -25,17 +28,30 @@ bool is_folder(const Path& path) {
   return fs::is_directory(path, ignored);
 }
 
-void add_folder(const Path& folder, std::vector<Path>& files) {
+std::vector<Path> visible_entries(const Path& folder) {
   std::vector<Path> entries;
   try {
     entries.assign(fs::directory_iterator(folder), fs::directory_iterator());
   } catch (const fs::filesystem_error& error) {
     refuse("{}: cannot read: {}", folder.string(), error.code().message());
   }
+  std::erase_if(entries, is_hidden);
   std::ranges::sort(entries);
-  for (const Path& entry : entries) {
+  return entries;
+}
+
+/// A model, a log, a checkpoint, or a folder with nothing else, as `train DIR -o DIR/m.h5` leaves.
+bool is_left_by_training(const Path& path) {
+  // By name, because a damaged checkpoint is kept too.
+  if (path.filename().string().find(".rankfold-checkpoint.") != std::string::npos) return true;
+  if (is_folder(path)) return std::ranges::all_of(visible_entries(path), is_left_by_training);
+  return is_training_log(path) || peek_kind(path) == "model";
+}
+
+void add_folder(const Path& folder, std::vector<Path>& files) {
+  for (const Path& entry : visible_entries(folder)) {
+    if (is_left_by_training(entry)) continue;
     const std::string name = entry.filename();
-    if (name.starts_with('.') || name.starts_with('_')) continue;
     if (!is_folder(entry)) {
       files.push_back(entry);
     } else if (name.find('=') != std::string::npos) {  // A partition, such as year=2024.

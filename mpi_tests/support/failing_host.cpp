@@ -1,0 +1,23 @@
+// A program that embeds the library, uses HDF5 itself, and carries on after a failed call.
+// Usage: failing_host MODEL.h5 [hdf5-first]
+
+#include <hdf5.h>
+
+#include <iostream>
+#include <rankfold/rankfold.hpp>
+#include <vector>
+
+int main(int argc, char** argv) {
+  // Started before MPI, HDF5 closes its files at exit; otherwise it does so in MPI_Finalize.
+  if (argc > 2) H5open();
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  const std::vector<rankfold::Rating> ratings{{"a", "x", 1}, {"a", "y", 2}, {"b", "x", 3}};
+  try {
+    rankfold::train(MPI_COMM_WORLD, ratings, argv[1], {{"factors", "2"}, {"quiet", "true"}});
+    std::cout << "trained\n";
+  } catch (const std::runtime_error& error) {
+    std::cout << std::string("caught ") + error.what() + "\n";
+  }
+  MPI_Finalize();
+}
