@@ -30,6 +30,12 @@ void check_mpi(int code) {
       fmt::format("MPI error {}: {}", code, is_known ? text.data() : "unknown"));
 }
 
+bool is_complete(MPI_Request& request) {
+  int is_done = 0;
+  check_mpi(MPI_Test(&request, &is_done, MPI_STATUS_IGNORE));
+  return is_done != 0;
+}
+
 /// What a rank brings to a gate. It leaves with the maximum of each word.
 struct Channel::Ballot {
   Count has_failed = 0;
@@ -127,11 +133,7 @@ bool Channel::idle() {
 
 void Channel::wait_listening(std::span<MPI_Request> requests, const std::exception_ptr& thrown) {
   const Stopwatch waited;
-  while (true) {
-    int is_done = 0;
-    check_mpi(
-        MPI_Testall(narrow<int>(requests.size()), requests.data(), &is_done, MPI_STATUSES_IGNORE));
-    if (is_done != 0) return;
+  while (!std::ranges::all_of(requests, is_complete)) {
     idle();
     if (thrown && while_alone) {
       const ExitCode code = describe(thrown);

@@ -19,6 +19,9 @@ namespace rankfold {
 /// Throws unless `code`, which an MPI function returned, says that it succeeded.
 void check_mpi(int code);
 
+/// Moves a request along. MPICH's MPI_Testall would hand an error to the host's handler, not ours.
+bool is_complete(MPI_Request& request);
+
 /// Unwinds a rank because another has failed. It is no std::exception, so that only
 /// Communicator::guarded() catches it.
 struct Abandoned {};

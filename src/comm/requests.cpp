@@ -3,14 +3,10 @@
 namespace rankfold {
 namespace {
 
-/// Forgets the requests once all are complete.
+/// Forgets complete requests up to the first that is not, and says whether none is left.
 bool test_all(std::vector<MPI_Request>& requests) {
-  if (requests.empty()) return true;
-  int is_done = 0;
-  check_mpi(
-      MPI_Testall(narrow<int>(requests.size()), requests.data(), &is_done, MPI_STATUSES_IGNORE));
-  if (is_done != 0) requests.clear();
-  return is_done != 0;
+  while (!requests.empty() && is_complete(requests.back())) requests.pop_back();
+  return requests.empty();
 }
 
 }  // namespace
