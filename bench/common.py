@@ -16,6 +16,7 @@ from typing import Any
 REPOSITORY = Path(__file__).resolve().parents[1]
 BUILD = REPOSITORY / "build"
 PROGRAM = Path(os.environ.get("RANKFOLD", BUILD / "rankfold"))
+BASELINE = Path(os.environ["RANKFOLD_BASELINE"]) if "RANKFOLD_BASELINE" in os.environ else None
 WORK = Path(os.environ.get("RANKFOLD_BENCH_DIR", BUILD / "bench-data"))
 SEEDS = (1, 2, 3)
 
@@ -101,10 +102,12 @@ def train(
     launcher: Words = (),
     command: str = "train",
     name: str = "model",
+    program: Path = PROGRAM,
+    code: int = 0,
 ) -> Trained:
     model, log = model_path(name), WORK / "log.jsonl"
     run = execute(
-        PROGRAM,
+        program,
         command,
         ratings,
         "-o",
@@ -113,6 +116,7 @@ def train(
         log,
         *options,
         launcher=launcher,
+        code=code,
     )
     return Trained(model, run, [json.loads(line) for line in log.read_text().splitlines()])
 

@@ -25,6 +25,7 @@ struct Row {
   std::vector<RowNumber> index = std::vector<RowNumber>(1024);
   Buffer<float> matrix{stride * stride};
   Buffer<float> vectors{3 * stride};
+  Buffer<float> wrapped{wrapped_size(k)};
   Buffer<float> workspace{gram_workspace(k)};
 
   explicit Row(const benchmark::State& state) : k(state.range(0)) {
@@ -35,8 +36,9 @@ struct Row {
   [[nodiscard]] Gathered gathered() const { return {table.data(), stride, index}; }
 
   void add_to_matrix() {
-    add_gram(gathered(), {.targets = targets.data()},
-             {{matrix.data(), k}, &vectors[0], &vectors[stride]}, workspace.data());
+    const GramSums sums{{matrix.data(), k}, wrapped.data(), &vectors[0], &vectors[stride]};
+    add_gram(gathered(), {.targets = targets.data()}, sums, workspace.data());
+    unwrap_gram(sums);
   }
 };
 
@@ -59,7 +61,8 @@ void cholesky_and_solve(benchmark::State& state) {
   Buffer<float> inverses(row.stride);
   const Square factor{values.data(), row.k};
   measure(state, row.k * row.k * row.k / 3, [&] {
-    assign(factor, row.matrix.data());
+    clear(factor);
+    add_square(factor, row.matrix.data());
     std::copy_n(row.targets.data(), row.k, &row.vectors[0]);
     cholesky(factor, inverses.data());
     solve_lower(factor, inverses.data(), &row.vectors[0], &row.vectors[row.stride]);
@@ -69,9 +72,12 @@ void cholesky_and_solve(benchmark::State& state) {
 
 void conjugate_gradient_pass(benchmark::State& state) {
   Row row(state);
+  const Terms terms{.targets = row.targets.data(), .constants = row.targets.data()};
+  float total = 0;
+  LaneSum objective;
   measure(state, 4 * row.index.size() * row.k, [&] {
-    add_residuals(row.gathered(), {.targets = row.targets.data()}, row.table.data(), 0,
-                  row.vectors.data());
+    add_residuals(row.gathered(), terms, row.table.data(), 0,
+                  {row.vectors.data(), &total, &objective});
   });
 }
 

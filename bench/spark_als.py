@@ -10,8 +10,8 @@ from pyspark.ml.recommendation import ALS
 from pyspark.sql import SparkSession
 
 
-def main(train: str, test: str, k: str, penalty: str, sweeps: str) -> None:
-    spark = (
+def local_spark() -> SparkSession.Builder:
+    return (
         SparkSession.builder.master("local[2]")
         .config("spark.driver.memory", "8g")
         # A long run needs either a deep stack or checkpoints, which would cost Spark time.
@@ -20,8 +20,11 @@ def main(train: str, test: str, k: str, penalty: str, sweeps: str) -> None:
         .config("spark.driver.bindAddress", "127.0.0.1")
         .config("spark.ui.enabled", "false")
         .config("spark.sql.shuffle.partitions", "2")
-        .getOrCreate()
     )
+
+
+def main(train: str, test: str, k: str, penalty: str, sweeps: str) -> None:
+    spark = local_spark().getOrCreate()
     reader = spark.read.schema("user INT, item INT, rating FLOAT").option("sep", " ")
     start = time.perf_counter()
     ratings = reader.csv(train).cache()

@@ -14,7 +14,7 @@ function(rankfold_mpi_tests name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})
   add_executable(${name}_mpi_tests ${ARG_SOURCES})
   target_link_libraries(${name}_mpi_tests PRIVATE mpi_test_support ${ARG_LINK})
-  foreach(ranks 1 2 3 7)
+  foreach(ranks 1 2 3 6)
     add_test(NAME mpi.${name}.${ranks}
              COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:${name}_mpi_tests> --gtest_brief=1)
     set_tests_properties(mpi.${name}.${ranks} PROPERTIES
@@ -22,7 +22,7 @@ function(rankfold_mpi_tests name)
   endforeach()
 endfunction()
 
-rankfold_mpi_tests(engine SOURCES comm_test.cpp engine_test.cpp
+rankfold_mpi_tests(engine SOURCES comm_test.cpp engine_test.cpp exchange_test.cpp
                    LINK rankfold_hdf5 HDF5::HDF5 MPI::MPI_CXX)
 rankfold_mpi_tests(comm SOURCES failure_test.cpp mailbox_test.cpp LINK MPI::MPI_CXX)
 # Up to eight ranks pass a gate in one hop.

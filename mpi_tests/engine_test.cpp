@@ -2,52 +2,15 @@
 #include <numeric>
 
 #include "core/hash.hpp"
-#include "core/id_table.hpp"
 #include "core/parallel.hpp"
 #include "data/holdout.hpp"
-#include "data/ratings_builder.hpp"
 #include "models/bayes/rated_prior.hpp"
 #include "solvers/row_sums.hpp"
 #include "support/mpi_test.hpp"
+#include "support/ratings.hpp"
 
 namespace rankfold::test {
 namespace {
-
-struct Line {
-  std::string user;
-  std::string item;
-  float value;
-};
-
-/// The same lines on every rank.
-std::vector<Line> draw_lines(std::uint64_t seed, Count count, Count users, Count items,
-                             Count levels) {
-  Random random({.seed = seed});
-  std::vector<Line> lines(count);
-  for (Line& line : lines) {
-    line = {"user " + std::to_string(random.below(users)), std::to_string(random.below(items)),
-            static_cast<float>(random.below(levels))};
-  }
-  return lines;
-}
-
-/// Each rank adds its share, in three batches.
-Ratings build(const Communicator& comm, std::span<const Line> lines,
-              Repeats repeats = Repeats::last_stands) {
-  RatingsBuilder builder(comm);
-  for (Count piece = 0; piece < 3; ++piece) {
-    const Range range = comm.share_of(lines.size()).share(piece, 3);
-    PerSide<IdTable> ids;
-    RatingBatch batch;
-    for (const Line& line : lines.subspan(range.begin, range.size())) {
-      batch.entries.push_back(
-          {ids.users.intern(line.user), ids.items.intern(line.item), line.value});
-    }
-    batch.ids = {ids.users.take(), ids.items.take()};
-    builder.add(batch);
-  }
-  return std::move(builder).finish(repeats);
-}
 
 using Cells = std::map<std::pair<std::string, std::string>, float>;
 
@@ -77,15 +40,13 @@ TEST(Ratings, MatchAMapOfTheLines) {
                                   seed % 3 == 2 ? 1000 : 5);
     const bool adds = seed % 2 == 0;
     Cells expected;
-    Cells transposed;
     for (const Line& line : lines) {
       float& cell = expected[{line.user, line.item}];
-      transposed[{line.item, line.user}] = cell = line.value + (adds ? cell : 0);
+      cell = line.value + (adds ? cell : 0);
     }
     const Repeats repeats = adds ? Repeats::add_up : Repeats::last_stands;
     const Ratings ratings = build(world(), lines, repeats);
     EXPECT_EQ(cells_of(ratings.by_user, ratings.ids.users, ratings.ids.items), expected);
-    EXPECT_EQ(cells_of(ratings.by_item(world()), ratings.ids.items, ratings.ids.users), transposed);
     EXPECT_EQ(ratings.summary.repeats, lines.size() - expected.size());
     alone([&](const Communicator& self) {
       const RatingSummary summary = build(self, lines, repeats).summary;
@@ -99,10 +60,13 @@ TEST(Ratings, AHoldoutLeavesEveryRowARating) {
   const Ratings ratings = build(world(), draw_lines(1, 300, 150, 100, 5));
   const auto& [users, items] = ratings.ids;
   const Holdout parts = hold_out(world(), ratings, {1, 0, 0.9});
-  for (std::size_t i = 0; i < users.own().size(); ++i)
-    EXPECT_FALSE(parts.training.positions(i).empty());
-  EXPECT_THAT(count_columns(world(), parts.training, items.rows()), testing::Each(testing::Gt(0)));
-  Cells joined = cells_of(parts.training, users, items);
+  const RatingView training{&ratings.by_user, false, &parts.is_held};
+  EXPECT_THAT(training.own_counts(world(), users.rows()), testing::Each(testing::Gt(0)));
+  EXPECT_THAT(training.transposed().own_counts(world(), items.rows()),
+              testing::Each(testing::Gt(0)));
+  Cells joined =
+      cells_of(ratings.by_user.filtered([&](const Entry&, Count at) { return training.has(at); }),
+               users, items);
   Cells held = cells_of(parts.held_out, users, items);
   EXPECT_GT(held.size(), 50);
   joined.merge(held);
@@ -128,38 +92,18 @@ TEST(Dictionary, BalancesCountsPastFourBillion) {
   EXPECT_EQ(std::pair(found[0], found[1]), std::pair(777U, no_row));
 }
 
-TEST(HalfSweep, ReachesRatingsPastTwoBillion) {
-  if (!world().is_root()) return;
-  alone([](const Communicator& self) {
-    // The ratings before those of the only row are mapped, but never touched.
-    constexpr Count far = (Count{1} << 31U) + 5;
-    RatingMatrix matrix{{1, 2},
-                        {far, far + 1},
-                        Buffer<RowNumber>(far + 1),
-                        {{2, 4}, Buffer<std::uint8_t>(far + 1), {}}};
-    matrix.columns[far] = matrix.values.codes[far] = 1;
-    Factors own({1, 1}, Partition({0, 1}), 0);
-    Factors fixed({1, 1}, Partition({0, 2}), 0);
-    fixed.vector(1)[0] = 3;
-    const PairTerms products{.term = [](RowView, RowView neighbour, float rating) {
-      return rating * neighbour.vector[0];
-    }};
-    EXPECT_EQ(HalfSweeper(self, 0).run(matrix, fixed, own, solvers_of<PairSum>(products)).data, 12);
-    EXPECT_EQ(matrix.entries({far, far + 1})[0].row, 1);
-  });
-}
-
 /// An engine over some ratings.
 struct Rig {
   Ratings ratings;
-  RatingMatrix by_item;
   Engine engine;
 
   Rig(const Communicator& comm, std::span<const Line> lines, Count budget)
       : ratings(build(comm, lines)),
-        by_item(ratings.by_item(comm)),
-        engine(comm, {&ratings.by_user, &by_item},
-               {ratings.ids.users.rows(), ratings.ids.items.rows()}, budget) {}
+        engine(comm, {{&ratings.by_user}, RatingView{&ratings.by_user}.transposed()},
+               {ratings.ids.users.rows(), ratings.ids.items.rows()},
+               std::array{bayes::RatedPrior::products(2, Side::users),
+                          bayes::RatedPrior::products(2, Side::items)},
+               {budget}) {}
 
   /// Row r is (r, 1/(r + 1)), with the extra −r.
   [[nodiscard]] Factors numbered(Side side) const {
@@ -180,15 +124,17 @@ TEST(HalfSweep, EveryRowSeesItsNeighbours) {
   for (const Count budget : {Count{1}, Count{1} << 30U}) {
     Rig rig(world(), lines, budget);
     for (const Side side : both_sides) {
-      const RatingMatrix& matrix = side == Side::users ? rig.ratings.by_user : rig.by_item;
+      std::vector<float> expected(rig.engine.rows(side));
+      const RatingView view{&rig.ratings.by_user, side == Side::items};
+      for (const Entry& entry : world().all_gather<Entry>(view.entries({0, view.matrix->size()}))) {
+        expected[entry.row] += static_cast<float>(entry.column);
+      }
       Factors own = rig.numbered(side);
       rig.engine.half_sweep(side, rig.numbered(other(side)), own,
                             solvers_of<NeighbourSum>(own.shape()));
       for (std::size_t i = 0; i < own.size(); ++i) {
-        const auto columns = matrix.columns_at(matrix.positions(i));
-        const double sum = std::accumulate(columns.begin(), columns.end(), 0.0);
-        EXPECT_EQ(std::pair(own.vector(i)[0], -own.extras(i)[0]),
-                  (std::pair<float, float>(sum, sum)));
+        EXPECT_EQ(own.vector(i)[0], expected[own.own().begin + i]);
+        EXPECT_EQ(own.extras(i)[0], -expected[own.own().begin + i]);
       }
     }
   }

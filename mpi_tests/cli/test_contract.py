@@ -1,5 +1,6 @@
 """What every model promises. A new model adds a line to MODELS."""
 
+import re
 from pathlib import Path
 
 import h5py
@@ -85,15 +86,25 @@ def test_same_bits_with_many_factors(data, name, factors):
     assert bits(train(data.train, "three.h5", options, "--memory 1K", ranks=3)) == expected
 
 
+@pytest.fixture(scope="module")
+def skewed(tmp_path_factory):
+    """Item 1 has two strands of ratings, and the rarest items have a few."""
+    path = tmp_path_factory.mktemp("skewed") / "ratings.tsv"
+    run("generate", "--users 50k --items 1500 --ratings 180k --popularity zipf", "-o", path)
+    lengths = [len(users) for users, _ in by_row(ratings_in(path), 1).values()]
+    assert min(lengths) < 50 and max(lengths) > 16384
+    return path
+
+
 @pytest.mark.parametrize("name", KINDS)
-def test_same_bits_when_rows_exceed_the_budget(name):
-    # Item 1 has more ratings than a batch holds, and the users fill several groups and batches.
-    run("generate", "--users 2600 --items 12 --ratings 14000 --popularity zipf", "-o", "skewed.tsv")
-    assert len(by_row(ratings_in("skewed.tsv"), 1)["1"][0]) > 2048
-    expected = bits(train("skewed.tsv", "one.h5", short(name, 2)))
-    result = run("train", "skewed.tsv", "-o", "three.h5", short(name, 2), "--memory 1K", ranks=3)
-    assert "users in batches" in result.stderr
-    assert bits("three.h5") == expected
+@pytest.mark.parametrize(("long", "columns"), [("items", "1,2,3"), ("users", "2,1,3")])
+def test_same_bits_when_sums_travel(skewed, name, long, columns):
+    options = [short(name, 1), "--holdout 0.05 --columns", columns]
+    expected = bits(train(skewed, "one.h5", options, "--threads 1"))
+    for ranks, budget, plan in [(3, "1K", "travel"), (2, "1G", "shared out")]:
+        result = run("train", skewed, "-o", f"{ranks}.h5", options, "--memory", budget, ranks=ranks)
+        assert re.search(f"the sums of \\w+ {long} .*{plan}", result.stderr)
+        assert bits(f"{ranks}.h5") == expected
 
 
 @pytest.mark.parametrize("name", KINDS)

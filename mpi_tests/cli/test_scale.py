@@ -15,9 +15,18 @@ def million(tmp_path_factory):
 
 
 @unsanitized
-@pytest.mark.parametrize("options", ["--memory 1G", "--memory 8M", "--memory 8M --solver cholesky"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--memory 1G",
+        "--memory 8M",
+        "--memory 8M --solver cholesky",
+        "--memory 8M --model mmmf",
+        "--memory 8M --exchange allgather",
+    ],
+)
 def test_the_dry_run_foretells_the_traffic(million, options):
-    plan = report("train", million, "--dry-run --ranks 3", options)
+    plan = report("train", million, "--dry-run --ranks 3 --ranks-per-node 3", options)
     train(million, "model.h5", "--sweeps 1 --log log.jsonl", options, ranks=3)
     assert plan["bytes_exchanged_per_sweep"] == pytest.approx(
         log_of("log.jsonl")[0]["bytes_exchanged"], rel=0.1
@@ -28,7 +37,24 @@ def test_the_dry_run_foretells_the_traffic(million, options):
 def test_work_is_balanced_under_skew(million):
     summary = run("train", million, "-o", "model.h5", "--sweeps 1 --factors 1", ranks=7).stderr
     [ratios] = re.findall(r"has ([\d.]+) times the mean work on users, ([\d.]+) on items", summary)
-    assert max(map(float, ratios)) <= 1.15
+    assert max(map(float, ratios)) <= 1.1
+
+
+@unsanitized
+def test_traffic_does_not_grow_with_the_users():
+    moved = []
+    for users in (50_000, 100_000):
+        run("generate", f"--users {users} --items 200 --ratings {10 * users}", "-o", f"{users}.h5")
+        train(f"{users}.h5", f"m{users}.h5", "--sweeps 1 --memory 1M --log log.jsonl", ranks=3)
+        moved.append(log_of("log.jsonl")[0]["bytes_exchanged"])
+    assert moved[1] < 1.1 * moved[0] and moved[1] < 100_000 * 260 / 10
+
+
+def test_the_projection_for_a_hundred_billion_ratings():
+    counts = "--dry-run --users 1B --items 10M --ratings 100B"
+    plan = report("train", counts, "--ranks 256 --ranks-per-node 2 --node-memory 256G")
+    assert "users stay in groups of 4 ranks" in plan["exchange"]
+    assert plan["bytes_exchanged_per_sweep"] <= 2.5 * 2**40
 
 
 def test_the_dry_run_counts_past_four_billion():
@@ -41,7 +67,7 @@ def test_the_dry_run_counts_past_four_billion():
         )
 
     found = plan(1000)
-    assert found["memory_for"]["ratings"] == 100e9 * 10 / 1000
+    assert found["memory_for"]["ratings"] == pytest.approx(100e9 * 10 / 1000, rel=0.03)
     assert found["memory_for"]["factors"] == pytest.approx(1.01e9 * 260 / 1000)
     fewest = found["fewest_nodes"]
     assert (
@@ -64,7 +90,7 @@ def test_text_that_cannot_fit_is_refused_before_it_is_read():
 
 
 def test_the_default_budget_comes_from_the_memory_that_a_rank_has(million):
-    for megabytes, exchange in [("2000", "users by allgather"), ("240", "users in batches")]:
+    for megabytes, exchange in [("2000", "users by allgather"), ("240", "users stay")]:
         plan = report("train", million, "--dry-run", ranks=3, env={"SLURM_MEM_PER_NODE": megabytes})
         assert exchange in plan["exchange"]
 

@@ -60,6 +60,8 @@ std::vector<OptionGroup> training_options() {
             {"patience", "N",
              "Stop after N sweeps without a lower validation error (default 3); 0 never stops"},
             {"init", "OLD.h5", "Start from an earlier model, matched by id, and with its options"},
+            {"exchange", "auto|allgather",
+             "allgather sends every rank the whole fixed factor, whatever that costs"},
             seed_option}},
           {"Checkpoints",
            {{"checkpoint-every", "N|DURATION",

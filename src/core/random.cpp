@@ -35,6 +35,15 @@ void Random::fill_uniform(std::span<float> values) {
   for (float& value : values.subspan(4 * blocks)) value = to_uniform(bits());
 }
 
+void Random::fill_uniform_from(std::uint64_t first, std::span<float> values) const {
+  Random stream(key_);
+  stream.counter_ = narrow<std::uint32_t>(first / 4);
+  for (std::size_t skipped = 0; skipped < first % 4; ++skipped) stream.bits();
+  const std::size_t head = std::min(values.size(), block_.size() - stream.used_);
+  for (float& value : values.first(head)) value = to_uniform(stream.bits());
+  stream.fill_uniform(values.subspan(head));
+}
+
 std::uint64_t Random::below(std::uint64_t limit) {
   const std::uint64_t high = bits();
   return ((high << 32U) | bits()) % limit;

@@ -32,6 +32,9 @@ class Random {
   /// Fills `values` with floats that are uniform in (0, 1).
   void fill_uniform(std::span<float> values);
 
+  /// The same with the stream's draws from number `first` on, wherever this generator stands.
+  void fill_uniform_from(std::uint64_t first, std::span<float> values) const;
+
   /// Uniform in [0, limit).
   std::uint64_t below(std::uint64_t limit);
 

@@ -4,6 +4,7 @@
 
 #include "comm/router.hpp"
 #include "core/hash.hpp"
+#include "data/row_lengths.hpp"
 #include "kernels/sort.hpp"
 
 namespace rankfold {
@@ -19,11 +20,14 @@ struct BucketLoad {
 std::vector<BucketLoad> gather_loads(const Communicator& comm,
                                      std::span<const std::uint32_t> buckets,
                                      std::span<const Count> counts) {
+  // The work of a longer row is shared out among the ranks, whoever owns it.
+  const Count fair =
+      longest_fair_row(comm.sum(std::reduce(counts.begin(), counts.end())), comm.size());
   std::vector<BucketLoad> loads;
   for (std::size_t i = 0; i < buckets.size(); ++i) {
     if (loads.empty() || loads.back().bucket != buckets[i]) loads.push_back({buckets[i], 0, 0});
     loads.back().rows += 1;
-    loads.back().work += counts[i] + row_overhead;
+    loads.back().work += (counts[i] <= fair ? counts[i] : 0) + row_overhead;
   }
   return comm.all_gather<BucketLoad>(loads);
 }
@@ -88,12 +92,6 @@ IdList Dictionary::ids_of(const Communicator& comm, std::span<const RowNumber> r
   // The answers arrive ordered by owner, which for ascending rows is the order of asking.
   const Router back(comm, answers.size(), [&](std::size_t j) { return there.arrivals().owner(j); });
   return back.send_ids(answers);
-}
-
-double Dictionary::imbalance(const Communicator& comm) const {
-  const Count work = std::reduce(counts_.begin(), counts_.end(), row_overhead * counts_.size());
-  const auto busiest = static_cast<double>(comm.max(work));
-  return busiest * comm.size() / static_cast<double>(comm.sum(work));
 }
 
 IdList slice(const IdList& ids, Range positions) {

@@ -10,9 +10,6 @@
 
 namespace rankfold {
 
-/// A row costs about as much as this many ratings, for the purpose of balancing work.
-inline constexpr Count row_overhead = 32;
-
 /// The ids of one side, spread over the ranks.
 ///
 /// Rows are numbered by (bucket of the id's hash, bytes of the id), so a row's number depends only
@@ -42,9 +39,6 @@ class Dictionary {
 
   /// The ids of a bounded, ascending list of rows. Collective.
   [[nodiscard]] IdList ids_of(const Communicator& comm, std::span<const RowNumber> rows) const;
-
-  /// The busiest rank's work over the mean. Collective.
-  [[nodiscard]] double imbalance(const Communicator& comm) const;
 
  private:
   [[nodiscard]] RowNumber find_own(std::string_view id) const;

@@ -2,46 +2,66 @@
 
 #include "comm/router.hpp"
 #include "core/hash.hpp"
+#include "data/rating_view.hpp"
 #include "kernels/sort.hpp"
 
 namespace rankfold {
+namespace {
+
+/// For each item whose ratings are all in `drawn`, the first of them, as a packed pair at the rank
+/// of its user. Collective.
+Buffer<std::uint64_t> first_of_lost_items(const Communicator& comm, const RatingMatrix& drawn,
+                                          const PerSide<Dictionary>& ids) {
+  const Range own = ids.items.own();
+  std::vector<Count> counts(own.size());
+  std::vector<RowNumber> first_users(own.size(), no_row);
+  in_rounds(comm, drawn.size(), round_length(comm), [&](Range chunk) {
+    const std::vector<Entry> mine = drawn.entries(chunk);
+    const Router router(comm, mine.size(),
+                        [&](std::size_t i) { return ids.items.rows().owner(mine[i].column); });
+    for (const Entry& entry : router.send([&](std::size_t i) { return mine[i]; })) {
+      const std::size_t i = entry.column - own.begin;
+      ++counts[i];
+      first_users[i] = std::min(first_users[i], entry.row);
+    }
+  });
+  std::vector<std::uint64_t> pairs;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (counts[i] > 0 && counts[i] == ids.items.own_counts()[i]) {
+      pairs.push_back(kernels::pack(first_users[i], own.begin + i));
+    }
+  }
+  const Router router(comm, pairs.size(), [&](std::size_t i) {
+    return ids.users.rows().owner(kernels::major_of(pairs[i]));
+  });
+  return router.send([&](std::size_t i) { return pairs[i]; });
+}
+
+}  // namespace
 
 Holdout hold_out(const Communicator& comm, const Ratings& ratings, HoldoutRule rule) {
   const RatingMatrix& all = ratings.by_user;
-  const auto is_drawn = [&](const Entry& entry, Count /*position*/ = 0) {
+  std::vector<bool> is_held(all.size());
+  const RatingMatrix drawn = all.filtered([&](const Entry& entry, Count position) -> bool {
     // Another stream than that of `split`, whose training part would have nothing left to draw.
     const double fraction = hash_fraction(~rule.seed, entry.row, entry.column);
-    return rule.from <= fraction && fraction < rule.to;
-  };
-  const RatingMatrix drawn = all.filtered(is_drawn);
+    return is_held[position] = rule.from <= fraction && fraction < rule.to;
+  });
 
   // A user or item whose ratings were all drawn gets the first of them back.
-  const Dictionary& items = ratings.ids.items;
-  const RatingMatrix drawn_by_item =
-      transpose(comm, drawn, items.rows(), count_columns(comm, drawn, items.rows()));
-  std::vector<std::uint64_t> pairs;
-  for (std::size_t i = 0; i < items.own().size(); ++i) {
-    const Range row = drawn_by_item.positions(i);
-    if (row.empty() || row.size() < items.own_counts()[i]) continue;
-    pairs.push_back(kernels::pack(drawn_by_item.columns[row.begin], items.own().begin + i));
-  }
   for (std::size_t i = 0; i < all.rows.size(); ++i) {
-    const Range row = drawn.positions(i);
-    if (row.empty() || row.size() < all.positions(i).size()) continue;
-    pairs.push_back(kernels::pack(all.rows.begin + i, drawn.columns[row.begin]));
+    const Range row = all.positions(i);
+    if (!row.empty() && drawn.positions(i).size() == row.size()) is_held[row.begin] = false;
   }
-  const Router router(comm, pairs.size(), [&](std::size_t i) {
-    return ratings.ids.users.rows().owner(kernels::major_of(pairs[i]));
-  });
-  auto returned = router.send([&](std::size_t i) { return pairs[i]; });
-  kernels::sort(returned);
-
-  const auto is_returned = [&](const Entry& entry) {
-    return std::ranges::binary_search(returned, kernels::pack(entry.row, entry.column));
-  };
-  return {all.filtered(
-              [&](const Entry& entry, Count) { return !is_drawn(entry) || is_returned(entry); }),
-          drawn.filtered([&](const Entry& entry, Count) { return !is_returned(entry); })};
+  for (const std::uint64_t pair : first_of_lost_items(comm, drawn, ratings.ids)) {
+    const Range row = all.positions(kernels::major_of(pair) - all.rows.begin);
+    const auto columns = all.columns_at(row);
+    is_held[row.begin +
+            (std::ranges::lower_bound(columns, kernels::minor_of(pair)) - columns.begin())] = false;
+  }
+  RatingMatrix held_out =
+      all.filtered([&](const Entry&, Count position) { return is_held[position]; });
+  return {std::move(is_held), std::move(held_out)};
 }
 
 }  // namespace rankfold

@@ -12,7 +12,7 @@ struct HoldoutRule {
 };
 
 struct Holdout {
-  RatingMatrix training;
+  std::vector<bool> is_held;  ///< By position among all ratings, which stay where they are.
   RatingMatrix held_out;
 };
 

@@ -4,15 +4,17 @@
 
 #include "comm/router.hpp"
 #include "core/parallel.hpp"
+#include "data/value_cache.hpp"
 #include "kernels/sort.hpp"
 
 namespace rankfold {
 namespace {
 
 /// Sorts one row by column and merges its repeats. Returns the number of ratings that remain.
+template <class Value>
 class RowSorter {
  public:
-  std::size_t operator()(std::span<RowNumber> columns, float* values, Repeats repeats) {
+  std::size_t operator()(std::span<RowNumber> columns, Value* values, Repeats repeats) {
     if (std::ranges::adjacent_find(columns, std::greater_equal()) == columns.end()) {
       return columns.size();
     }
@@ -30,14 +32,14 @@ class RowSorter {
       total = is_repeat && repeats == Repeats::add_up ? total + value : value;
       kept += is_repeat ? 0 : 1;
       columns[kept - 1] = column;
-      values[kept - 1] = static_cast<float>(total);
+      values[kept - 1] = static_cast<Value>(total);
     }
     return kept;
   }
 
  private:
   Buffer<std::uint64_t> keys_;
-  std::vector<float> unsorted_;
+  std::vector<Value> unsorted_;
 };
 
 template <class T>
@@ -80,31 +82,32 @@ RatingMatrix RatingMatrix::filtered(const std::function<bool(const Entry&, Count
   return result;
 }
 
-MatrixAssembler::MatrixAssembler(const Communicator& comm, Partition rows,
-                                 std::span<const Count> counts)
-    : comm_(comm), partition_(std::move(rows)) {
-  matrix_.rows = partition_.range(comm.rank());
+MatrixAssembler::MatrixAssembler(Range rows, std::span<const Count> counts,
+                                 const std::vector<float>& levels) {
+  matrix_.rows = rows;
   matrix_.offsets.resize(counts.size() + 1);
   std::partial_sum(counts.begin(), counts.end(), matrix_.offsets.begin() + 1);
   matrix_.columns = Buffer<RowNumber>(matrix_.size());
-  matrix_.values.floats = Buffer<float>(matrix_.size());
+  matrix_.values = {levels, Buffer<std::uint8_t>(levels.empty() ? 0 : matrix_.size()),
+                    Buffer<float>(levels.empty() ? matrix_.size() : 0)};
   next_ = matrix_.offsets;
 }
 
-void MatrixAssembler::add(std::span<const Entry> entries) {
-  if (comm_.size() == 1) return place(entries);
-  const Router router(comm_, entries.size(),
-                      [&](std::size_t i) { return partition_.owner(entries[i].row); });
+void MatrixAssembler::deliver(const Communicator& comm, const Partition& rows,
+                              std::span<const Entry> entries) {
+  if (comm.size() == 1) return place(entries);
+  const Router router(comm, entries.size(),
+                      [&](std::size_t i) { return rows.owner(entries[i].row); });
   place(router.send([&](std::size_t i) { return entries[i]; }));
 }
 
-void MatrixAssembler::place(std::span<const Entry> entries) {
+template <class Value, class Encode>
+void MatrixAssembler::place(std::span<const Entry> entries, Value* values, Encode encode) {
   // The cost is a cache miss per rating, so look ahead.
   constexpr std::size_t distance = 16;
   Count* next = next_.data();
   const Count first = matrix_.rows.begin;
   RowNumber* columns = matrix_.columns.data();
-  float* values = matrix_.values.floats.data();
   for (std::size_t i = 0; i < entries.size(); ++i) {
     if (i + distance < entries.size()) {
       const Count soon = next[entries[i + distance].row - first];
@@ -112,20 +115,30 @@ void MatrixAssembler::place(std::span<const Entry> entries) {
       __builtin_prefetch(values + soon, 1);
     }
     const Count at = next[entries[i].row - first]++;
+    RANKFOLD_ASSERT(at < matrix_.offsets[entries[i].row - first + 1]);
     columns[at] = entries[i].column;
-    values[at] = entries[i].value;
+    values[at] = encode(entries[i].value);
   }
 }
 
-RatingMatrix MatrixAssembler::finish(Repeats repeats) && {
+void MatrixAssembler::place(std::span<const Entry> entries) {
+  RatingValues& values = matrix_.values;
+  if (values.levels.empty()) return place(entries, values.floats.data(), std::identity());
+  ValueCache cache;
+  place(entries, values.codes.data(),
+        [&](float value) { return cache.code_of(value, values.levels); });
+}
+
+template <class Value>
+void MatrixAssembler::sort_rows(Buffer<Value>& values, Repeats repeats) {
   RowNumber* columns = matrix_.columns.data();
-  float* values = matrix_.values.floats.data();
   std::vector<Count>& sizes = next_;
-  PerThread<RowSorter> sorters;
+  PerThread<RowSorter<Value>> sorters;
   parallel_chunks(matrix_.rows.size(), 64, [&](Range chunk, int thread) {
     for (Count i = chunk.begin; i < chunk.end; ++i) {
       const Range row = matrix_.positions(i);
-      sizes[i] = sorters[thread]({columns + row.begin, row.size()}, values + row.begin, repeats);
+      sizes[i] =
+          sorters[thread]({columns + row.begin, row.size()}, values.data() + row.begin, repeats);
     }
   });
 
@@ -135,39 +148,21 @@ RatingMatrix MatrixAssembler::finish(Repeats repeats) && {
     const Count begin = std::exchange(matrix_.offsets[i], end);
     if (begin == end) continue;
     std::copy(columns + begin, columns + begin + sizes[i], columns + end);
-    std::copy(values + begin, values + begin + sizes[i], values + end);
+    std::copy(values.data() + begin, values.data() + begin + sizes[i], values.data() + end);
   }
   matrix_.offsets.back() = end;
   matrix_.columns.resize_for_overwrite(end);
-  matrix_.values.floats.resize_for_overwrite(end);
+  values.resize_for_overwrite(end);
+}
+
+RatingMatrix MatrixAssembler::finish(Repeats repeats) && {
+  if (matrix_.values.levels.empty()) {
+    sort_rows(matrix_.values.floats, repeats);
+  } else {
+    RANKFOLD_ASSERT(repeats != Repeats::add_up);
+    sort_rows(matrix_.values.codes, repeats);
+  }
   return std::move(matrix_);
-}
-
-std::vector<Count> count_columns(const Communicator& comm, const RatingMatrix& matrix,
-                                 const Partition& columns) {
-  const Range own = columns.range(comm.rank());
-  std::vector<Count> counts(own.size());
-  in_rounds(comm, matrix.size(), round_length(comm), [&](Range chunk) {
-    const auto mine = matrix.columns_at(chunk);
-    const Router router(comm, mine.size(), [&](std::size_t i) { return columns.owner(mine[i]); });
-    for (const RowNumber column : router.send([&](std::size_t i) { return mine[i]; })) {
-      ++counts[column - own.begin];
-    }
-  });
-  return counts;
-}
-
-RatingMatrix transpose(const Communicator& comm, const RatingMatrix& matrix,
-                       const Partition& columns, std::span<const Count> counts) {
-  MatrixAssembler assembler(comm, columns, counts);
-  in_rounds(comm, matrix.size(), round_length(comm), [&](Range chunk) {
-    std::vector<Entry> entries = matrix.entries(chunk);
-    for (Entry& entry : entries) std::swap(entry.row, entry.column);
-    assembler.add(entries);
-  });
-  RatingMatrix transposed = std::move(assembler).finish(Repeats::keep);
-  transposed.values.compact(matrix.values.levels);
-  return transposed;
 }
 
 }  // namespace rankfold

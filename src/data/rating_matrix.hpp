@@ -32,9 +32,6 @@ struct RatingValues {
 
   /// Turns the floats into codes if all ranks' values together have few levels. Collective.
   void compact(const Communicator& comm);
-
-  /// Turns the floats into codes for `known`, which holds them all; does nothing if that is empty.
-  void compact(const std::vector<float>& known);
 };
 
 /// This rank's rows of a sparse matrix, in compressed form with ascending columns.
@@ -49,6 +46,7 @@ struct RatingMatrix {
   /// Where the ratings of row rows.begin + i stand in `columns` and `values`.
   [[nodiscard]] Range positions(std::size_t i) const { return {offsets[i], offsets[i + 1]}; }
 
+  [[nodiscard]] Range positions(Range run) const { return {offsets[run.begin], offsets[run.end]}; }
   [[nodiscard]] std::span<const RowNumber> columns_at(Range range) const {
     return {columns.data() + range.begin, range.size()};
   }
@@ -63,33 +61,30 @@ struct RatingMatrix {
 /// What becomes of several ratings of one pair.
 enum class Repeats { last_stands, add_up, keep };
 
-/// Collects ratings from all ranks into rows of known sizes.
+/// Collects ratings into rows of known sizes.
 class MatrixAssembler {
  public:
-  /// This rank's rows will get exactly `counts` ratings each.
-  MatrixAssembler(const Communicator& comm, Partition rows, std::span<const Count> counts);
+  /// The `rows` will get exactly `counts` ratings each. If their values are all among `levels` and
+  /// none are to be added up, they are kept as codes from the start.
+  MatrixAssembler(Range rows, std::span<const Count> counts, const std::vector<float>& levels = {});
 
-  /// Sends a bounded list of ratings to the owners of their rows. Collective.
-  void add(std::span<const Entry> entries);
+  void place(std::span<const Entry> entries);
 
-  /// Sorts each row. Of repeated pairs, the last is the one that arrived last. Values stay floats.
+  /// Has the owners of their rows place a bounded list of ratings. Collective.
+  void deliver(const Communicator& comm, const Partition& rows, std::span<const Entry> entries);
+
+  /// Sorts each row. Of repeated pairs, the last is the one that arrived last.
   RatingMatrix finish(Repeats repeats) &&;
 
  private:
-  void place(std::span<const Entry> entries);
+  template <class Value, class Encode>
+  void place(std::span<const Entry> entries, Value* values, Encode encode);
 
-  Communicator comm_;
-  Partition partition_;
+  template <class Value>
+  void sort_rows(Buffer<Value>& values, Repeats repeats);
+
   RatingMatrix matrix_;
   std::vector<Count> next_;
 };
-
-/// The number of ratings in each column that this rank owns under `columns`. Collective.
-std::vector<Count> count_columns(const Communicator& comm, const RatingMatrix& matrix,
-                                 const Partition& columns);
-
-/// The same ratings by column, given what count_columns() returns. Collective.
-RatingMatrix transpose(const Communicator& comm, const RatingMatrix& matrix,
-                       const Partition& columns, std::span<const Count> counts);
 
 }  // namespace rankfold

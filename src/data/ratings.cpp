@@ -120,16 +120,14 @@ RatingMatrix RenumberedRatings::to_matrix(const Communicator& comm, const Partit
     counts[arrived.row - own.begin] = arrived.size;
   }
 
-  MatrixAssembler assembler(comm, users, counts);
+  MatrixAssembler assembler(own, counts, ratings.by_user.values.levels);
   std::vector<Entry> known;
   in_rounds(comm, round_length(comm), [&](std::span<const Entry> entries) {
     known.assign(entries.begin(), entries.end());
     std::erase_if(known, [](const Entry& entry) { return entry.row == no_row; });
-    assembler.add(known);
+    assembler.deliver(comm, users, known);
   });
-  RatingMatrix matrix = std::move(assembler).finish(Repeats::keep);
-  matrix.values.compact(ratings.by_user.values.levels);
-  return matrix;
+  return std::move(assembler).finish(Repeats::keep);
 }
 
 RenumberedRatings match(const Communicator& comm, const Ratings& ratings,

@@ -17,11 +17,6 @@ struct Ratings {
 
   /// Sets the counts, statistics and fingerprint in `summary`. Collective.
   void summarise(const Communicator& comm);
-
-  /// The same ratings by item. Collective.
-  [[nodiscard]] RatingMatrix by_item(const Communicator& comm) const {
-    return transpose(comm, by_user, ids.items.rows(), ids.items.own_counts());
-  }
 };
 
 /// table[row] for each of a bounded list of rows, where each rank holds the part of `table` that it

@@ -1,24 +1,21 @@
 #pragma once
 
-#include <functional>
-#include <vector>
-
-#include "exchange/half_sweep.hpp"
+#include "exchange/moments.hpp"
+#include "exchange/placement.hpp"
 
 namespace rankfold {
 
-/// Sums over all rows x of a factor, where x is the vector followed by the first extra.
-struct Moments {
-  std::vector<double> sums;      ///< Σ x
-  std::vector<double> products;  ///< Σ x xᵀ, (k + 1) × (k + 1)
-};
+/// The ranks of a running job. Collective.
+Cluster cluster_of(const Communicator& comm);
 
 /// What a model can do with the training ratings. It hides the ranks: every result is the same on
-/// any number of them. Every member that sums or sweeps is collective.
+/// any number of them, under any plan. Every member that sums, places or sweeps is collective.
 class Engine {
  public:
-  Engine(const Communicator& comm, PerSide<const RatingMatrix*> ratings, PerSide<Partition> rows,
-         Count budget);
+  /// Plans the exchange for half-sweeps like `costs`, and places the ratings accordingly. The
+  /// matrix behind the users' view must outlive this.
+  Engine(const Communicator& comm, PerSide<RatingView> ratings, PerSide<Partition> rows,
+         std::span<const HalfSweepCost> costs, ExchangeLimits limits);
 
   [[nodiscard]] Count rows(Side side) const { return rows_[side].total(); }
   [[nodiscard]] Count ratings() const { return rating_count_; }
@@ -31,17 +28,17 @@ class Engine {
     return {shape, rows_[side], comm_.rank()};
   }
 
-  /// Updates each row of `own`, which belongs to `side`, from its ratings and the rows of `fixed`.
-  /// Rows without ratings stay as they are.
+  /// Updates each row of `own`, which belongs to `side`, from its ratings and the rows of `fixed`,
+  /// and returns the sum of their losses. Rows without ratings stay as they are.
   RowLoss half_sweep(Side side, const Factors& fixed, Factors& own, const SolverFactory& solvers) {
-    return sweeper_.run(*ratings_[side], fixed, own, solvers);
+    return half_sweep(*placed_[side], fixed, own, solvers);
   }
 
-  /// The same over other ratings, such as those for validation.
-  RowLoss half_sweep(const RatingMatrix& ratings, const Factors& fixed, Factors& own,
-                     const SolverFactory& solvers) {
-    return sweeper_.run(ratings, fixed, own, solvers);
-  }
+  /// Places other ratings, such as those for validation, for half-sweeps like `cost`.
+  [[nodiscard]] Placement place(const RatingMatrix& by_row, HalfSweepCost cost) const;
+
+  RowLoss half_sweep(const Placement& ratings, const Factors& fixed, Factors& own,
+                     const SolverFactory& solvers);
 
   struct OwnRow {
     RowNumber number;
@@ -53,19 +50,30 @@ class Engine {
   /// Calls `visit` for each row that this rank owns, on all threads. Not collective.
   void for_each_row(Side side, const std::function<void(const OwnRow&)>& visit) const;
 
-  [[nodiscard]] Moments moments(const Factors& factors) const;
+  [[nodiscard]] Moments moments(const Factors& factors) const { return moments_of(comm_, factors); }
 
-  /// Σ a ⊙ b over all rows, for each of the k + 1 columns that Moments covers.
-  [[nodiscard]] std::vector<double> column_products(const Factors& a, const Factors& b) const;
+  [[nodiscard]] std::vector<double> column_products(const Factors& a, const Factors& b) const {
+    return column_products_of(comm_, a, b);
+  }
 
-  [[nodiscard]] double exchange_seconds() const { return sweeper_.exchange_seconds(); }
+  [[nodiscard]] const ExchangePlan& plan(Side side) const { return placed_[side]->plan; }
+
+  /// The busiest rank's work in a half-sweep of `side`, over the mean.
+  [[nodiscard]] double imbalance(Side side) const;
+
+  /// The time that this rank has spent so far on exchange, waiting for other ranks included.
+  [[nodiscard]] double exchange_seconds() const { return exchange_seconds_; }
 
  private:
   Communicator comm_;
-  PerSide<const RatingMatrix*> ratings_;
+  RatingView by_user_;
   PerSide<Partition> rows_;
-  Count rating_count_;
-  HalfSweeper sweeper_;
+  ExchangeLimits limits_;
+  RatingShape shape_;
+  Count rating_count_ = 0;
+  PerSide<std::unique_ptr<Placement>> placed_;
+  FactorTable pool_;
+  double exchange_seconds_ = 0;
 };
 
 }  // namespace rankfold

@@ -8,8 +8,33 @@
 
 namespace rankfold {
 
-/// Puts every rank's rows into `all`. Collective.
-void gather_rows(const Communicator& comm, const Factors& factors, FactorTable& all);
+/// Factor rows under way, as by Communicator::start_exchange().
+class RowTransfer {
+ public:
+  RowTransfer() = default;
+  RowTransfer(const Communicator& comm, const FactorTable& from, const Partition& outgoing,
+              FactorTable& to, const Partition& incoming);
+
+  void progress();
+  void wait();
+
+ private:
+  Transfer vectors_;
+  Transfer extras_;
+};
+
+/// Which rows every rank wants from this one. It serves any factor over the same rows, any number
+/// of times.
+struct FetchPlan {
+  /// This rank wants `rows`, which are distinct and ascending. If the last is no_row, its place is
+  /// left for the caller to fill. Collective.
+  FetchPlan(const Communicator& comm, const Partition& partition, std::span<const RowNumber> rows);
+
+  Count size;        ///< Of `rows`.
+  Partition owners;  ///< Which of them come from which rank.
+  Partition askers;  ///< Which of `asked` go to which rank.
+  Buffer<RowNumber> asked;
+};
 
 /// Brings chosen rows of a factor from their owners while this rank does other work.
 ///
@@ -18,9 +43,8 @@ class RowFetch {
  public:
   RowFetch(const Communicator& comm, const Factors& source, std::size_t capacity);
 
-  /// Starts to fill `out` with `rows`, which are distinct and ascending. If the last is no_row, its
-  /// place is left for the caller to fill. Collective.
-  void start(std::span<const RowNumber> rows, FactorTable& out);
+  /// Starts to fill `out`. The plan must live until wait() returns. Collective.
+  void start(const FetchPlan& plan, FactorTable& out);
 
   /// Moves data along without blocking. Only the main thread may call it.
   void progress();
@@ -29,17 +53,17 @@ class RowFetch {
   void wait();
 
  private:
+  void pack(int asker, FactorTable& out, Count at) const;
   void send_next_wave();
 
   Communicator comm_;
   const Factors& source_;
   std::size_t capacity_;
-  Partition askers_;
-  Buffer<RowNumber> asked_;
+  const FetchPlan* plan_ = nullptr;
   int next_asker_ = 0;
   FactorTable packed_;
-  std::vector<Transfer> sends_;
-  std::vector<Transfer> receives_;
+  RowTransfer sends_;
+  RowTransfer receives_;
 };
 
 /// The same in one step. Collective.

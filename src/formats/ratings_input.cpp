@@ -74,7 +74,8 @@ class InputJoiner {
 
  private:
   void check_room(Count ratings) const {
-    const Count needed = ratings * RatingsBuilder::peak_bytes_per_rating;
+    const Count needed =
+        static_cast<Count>(static_cast<double>(ratings) * RatingsBuilder::peak_bytes_per_rating);
     if (needed <= memory_) return;
     fail(
         "the input has at least {}, which take {} of memory to sort, and the ranks have {} "

@@ -18,10 +18,8 @@ namespace {
 /// An odd number of cache lines, so that a column of the block spreads over all cache sets.
 constexpr std::size_t block_stride(std::size_t k) { return padded(k) | 16U; }
 
-/// The rows of the workspace that the widest vectors need: for the block, and for wrapped
-/// diagonals.
+/// The rows of the block with the widest vectors.
 constexpr std::size_t max_gram_block = 64;
-constexpr std::size_t max_diagonals = 9;
 
 }  // namespace
 }  // namespace rankfold::kernels
@@ -33,7 +31,6 @@ namespace rankfold::kernels::HWY_NAMESPACE {
 /// Rows are copied this many at a time, so that they stay in the first-level cache, which is larger
 /// in processors with the widest vectors.
 constexpr std::size_t gram_block = lanes == 16 ? max_gram_block : 48;
-static_assert(diagonals <= max_diagonals);
 
 /// Accumulates a Gram matrix one block of rows at a time: its symmetric blocks by wrapped
 /// diagonals, and the rest in register tiles.
@@ -43,7 +40,6 @@ struct GramPass {
   Terms terms;
   GramSums sums;
   float* block;
-  float* wrapped = block + gram_block * block_stride(sums.matrix.k);
 
   /// Copies √w_j v_j to the block, and meanwhile adds to the vector sums and the wrapped diagonals.
   /// `starts` has the rows of this block, and from `gram_block` on those to prefetch.
@@ -51,8 +47,15 @@ struct GramPass {
   HWY_NOINLINE void gather(const float* const* starts, Range range, std::size_t column) const {
     constexpr std::size_t count = diagonals + 2;
     Vec totals[width * count];
+    const auto place_of = [&](std::size_t i) HWY_ATTR {
+      const std::size_t at = column + i / count * lanes;
+      const std::size_t which = i % count;
+      return which == 0   ? sums.projected + at
+             : which == 1 ? sums.weighted + at
+                          : sums.wrapped + at * diagonals + (which - 2) * lanes;
+    };
     RANKFOLD_UNROLL
-    for (Vec& total : totals) total = zero();
+    for (std::size_t i = 0; i < width * count; ++i) totals[i] = load(place_of(i));
     const Terms term = terms;
     const std::size_t stride = block_stride(sums.matrix.k);
     float* out = block + column;
@@ -77,30 +80,7 @@ struct GramPass {
       }
     }
     RANKFOLD_UNROLL
-    for (std::size_t i = 0; i < width * count; ++i) {
-      const std::size_t at = column + i / count * lanes;
-      const std::size_t which = i % count;
-      float* to = which == 0   ? sums.projected + at
-                  : which == 1 ? sums.weighted + at
-                               : wrapped + at * diagonals + (which - 2) * lanes;
-      store(which >= 2 && range.begin == 0 ? totals[i] : load(to) + totals[i], to);
-    }
-  }
-
-  /// Adds the wrapped diagonals to the symmetric block that starts at `column`.
-  void unwrap(std::size_t column) const {
-    const float* HWY_RESTRICT from = wrapped + column * diagonals;
-    float* HWY_RESTRICT corner = &sums.matrix(column, column);
-    const std::size_t stride = sums.matrix.stride();
-    RANKFOLD_UNROLL
-    for (std::size_t d = 0; d < diagonals; ++d) {
-      RANKFOLD_UNROLL
-      for (std::size_t lane = 0; lane < lanes; ++lane) {
-        const auto [a, b] = lanes_of(d, lane);
-        if (2 * d == lanes && a > b) continue;
-        corner[HWY_MIN(a, b) * stride + HWY_MAX(a, b)] += from[d * lanes + lane];
-      }
-    }
+    for (std::size_t i = 0; i < width * count; ++i) store(totals[i], place_of(i));
   }
 
   void run() const {
@@ -125,7 +105,6 @@ struct GramPass {
                                   sums.matrix.stride());
       }
     }
-    for (std::size_t column = 0; column < k; column += lanes) unwrap(column);
   }
 };
 
@@ -135,6 +114,23 @@ void add_gram(const Gathered& rows, Terms terms, const GramSums& sums, float* wo
   GramPass<false>{rows, terms, sums, workspace}.run();
 }
 
+void unwrap_gram(const GramSums& sums) {
+  const std::size_t stride = sums.matrix.stride();
+  for (std::size_t column = 0; column < sums.matrix.k; column += lanes) {
+    const float* HWY_RESTRICT from = sums.wrapped + column * diagonals;
+    float* HWY_RESTRICT corner = &sums.matrix(column, column);
+    RANKFOLD_UNROLL
+    for (std::size_t d = 0; d < diagonals; ++d) {
+      RANKFOLD_UNROLL
+      for (std::size_t lane = 0; lane < lanes; ++lane) {
+        const auto [a, b] = lanes_of(d, lane);
+        if (2 * d == lanes && a > b) continue;
+        corner[HWY_MIN(a, b) * stride + HWY_MAX(a, b)] += from[d * lanes + lane];
+      }
+    }
+  }
+}
+
 }  // namespace rankfold::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -142,14 +138,17 @@ HWY_AFTER_NAMESPACE();
 namespace rankfold::kernels {
 
 HWY_EXPORT(add_gram);
+HWY_EXPORT(unwrap_gram);
 
-std::size_t gram_workspace(std::size_t k) {
-  return (max_gram_block + max_diagonals) * block_stride(k);
-}
+std::size_t gram_workspace(std::size_t k) { return max_gram_block * block_stride(k); }
 
 void add_gram(const Gathered& rows, Terms terms, const GramSums& sums, float* workspace) {
+  RANKFOLD_ASSERT(is_whole(rows) && rows.stride == sums.matrix.stride());
+  RANKFOLD_ASSERT(is_aligned(sums.wrapped) && is_aligned(workspace));
   HWY_DYNAMIC_DISPATCH(add_gram)(rows, terms, sums, workspace);
 }
+
+void unwrap_gram(const GramSums& sums) { HWY_DYNAMIC_DISPATCH(unwrap_gram)(sums); }
 
 }  // namespace rankfold::kernels
 #endif

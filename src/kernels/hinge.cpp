@@ -1,5 +1,6 @@
 #include "kernels/hinge.hpp"
 
+#include "kernels/rows.hpp"
 #include "kernels/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,32 +20,40 @@ HWY_INLINE Vec shortfall(Vec label, Vec score) {
 /// −h′(z), from 1 − z.
 HWY_INLINE Vec pull(Vec gap) { return hn::Min(hn::Max(gap, zero()), splat(1)); }
 
-LinePoint hinge_along(HingeTerms terms, const float* changes, float step) {
-  Vec value = zero();
-  Vec slope = zero();
-  Vec curvature = zero();
-  for (std::size_t j = 0; j < terms.count; j += lanes) {
-    const Vec label = load(terms.labels + j);
-    const Vec change = load(changes + j);
-    const Vec gap = shortfall(label, hn::MulAdd(splat(step), change, load(terms.scores + j)));
-    const Vec p = pull(gap);
-    const Vec weight = hn::Abs(label);
-    value = hn::MulAdd(weight * p, hn::NegMulAdd(splat(0.5F), p, gap), value);
-    slope = hn::NegMulAdd(label * p, change, slope);
-    curvature = hn::MulAdd(hn::IfThenElseZero(hn::Eq(p, gap), weight * change), change, curvature);
+void add_hinge_line(HingeTerms terms, const float* changes, float step, LineSums& sums) {
+  Vec value = load(sums.value.lanes.data());
+  Vec slope = load(sums.slope.lanes.data());
+  Vec curvature = load(sums.curvature.lanes.data());
+  const std::size_t end = terms.planes * terms.count;
+  for (std::size_t first = 0; first < terms.count; first += lanes) {
+    for (std::size_t j = first; j < end; j += terms.count) {
+      const Vec label = load(terms.labels + j);
+      const Vec change = load(changes + j);
+      const Vec gap = shortfall(label, hn::MulAdd(splat(step), change, load(terms.scores + j)));
+      const Vec p = pull(gap);
+      const Vec weight = hn::Abs(label);
+      value = hn::MulAdd(weight * p, hn::NegMulAdd(splat(0.5F), p, gap), value);
+      slope = hn::NegMulAdd(label * p, change, slope);
+      curvature =
+          hn::MulAdd(hn::IfThenElseZero(hn::Eq(p, gap), weight * change), change, curvature);
+    }
   }
-  return {sum_of(value), sum_of(slope), sum_of(curvature)};
+  store(value, sums.value.lanes.data());
+  store(slope, sums.slope.lanes.data());
+  store(curvature, sums.curvature.lanes.data());
 }
 
-float hinge_slopes(HingeTerms terms, float* slopes) {
-  Vec sum = zero();
-  for (std::size_t j = 0; j < terms.count; j += lanes) {
-    const Vec label = load(terms.labels + j);
-    const Vec slope = hn::Neg(label * pull(shortfall(label, load(terms.scores + j))));
-    store(slope, slopes + j);
-    sum = sum + slope;
+void hinge_slopes(HingeTerms terms, float* slopes, LaneSum* sums) {
+  for (std::size_t plane = 0; plane < terms.planes; ++plane) {
+    Vec sum = load(sums[plane].lanes.data());
+    for (std::size_t j = plane * terms.count; j < (plane + 1) * terms.count; j += lanes) {
+      const Vec label = load(terms.labels + j);
+      const Vec slope = hn::Neg(label * pull(shortfall(label, load(terms.scores + j))));
+      store(slope, slopes + j);
+      sum = sum + slope;
+    }
+    store(sum, sums[plane].lanes.data());
   }
-  return sum_of(sum);
 }
 
 }  // namespace rankfold::kernels::HWY_NAMESPACE
@@ -53,15 +62,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace rankfold::kernels {
 
-HWY_EXPORT(hinge_along);
+HWY_EXPORT(add_hinge_line);
 HWY_EXPORT(hinge_slopes);
 
-LinePoint hinge_along(HingeTerms terms, const float* changes, float step) {
-  return HWY_DYNAMIC_DISPATCH(hinge_along)(terms, changes, step);
+void add_hinge_line(HingeTerms terms, const float* changes, float step, LineSums& sums) {
+  RANKFOLD_ASSERT(is_aligned(terms.labels) && is_aligned(terms.scores) && is_aligned(changes));
+  HWY_DYNAMIC_DISPATCH(add_hinge_line)(terms, changes, step, sums);
 }
 
-float hinge_slopes(HingeTerms terms, float* slopes) {
-  return HWY_DYNAMIC_DISPATCH(hinge_slopes)(terms, slopes);
+void hinge_slopes(HingeTerms terms, float* slopes, LaneSum* sums) {
+  RANKFOLD_ASSERT(terms.count == padded(terms.count) && is_aligned(slopes));
+  HWY_DYNAMIC_DISPATCH(hinge_slopes)(terms, slopes, sums);
 }
 
 }  // namespace rankfold::kernels

@@ -6,6 +6,8 @@
 
 #include <cstddef>
 
+#include "kernels/lane_sum.hpp"
+
 namespace rankfold::kernels {
 
 /// The terms |y_j| h(sign(y_j) s_j): a label's sign is its class and its size is its weight.
@@ -13,6 +15,7 @@ struct HingeTerms {
   const float* labels;
   float* scores;
   std::size_t count;
+  std::size_t planes = 1;  ///< Each array has this many runs of `count`, back to back.
 };
 
 /// A function of one variable and its first two derivatives, at one point.
@@ -22,10 +25,22 @@ struct LinePoint {
   float curvature = 0;
 };
 
-/// The sum of the terms at the scores s_j + step · changes[j], as a function of the step.
-LinePoint hinge_along(HingeTerms terms, const float* changes, float step);
+/// A LinePoint while it is summed.
+struct LineSums {
+  LaneSum value;
+  LaneSum slope;
+  LaneSum curvature;
 
-/// Stores each term's derivative by its score, and returns their sum.
-float hinge_slopes(HingeTerms terms, float* slopes);
+  [[nodiscard]] LinePoint total() const {
+    return {total_of(value), total_of(slope), total_of(curvature)};
+  }
+};
+
+/// Adds the terms at the scores s_j + step · changes[j], as a function of the step. A rating's
+/// terms in all planes go to one lane.
+void add_hinge_line(HingeTerms terms, const float* changes, float step, LineSums& sums);
+
+/// Stores each term's derivative by its score, and adds those of plane q to sums[q].
+void hinge_slopes(HingeTerms terms, float* slopes, LaneSum* sums);
 
 }  // namespace rankfold::kernels

@@ -13,14 +13,23 @@
 HWY_BEFORE_NAMESPACE();
 namespace rankfold::kernels::HWY_NAMESPACE {
 
-void assign(Square matrix, const float* source) {
+/// Sets each vector of the blocks that kernels use to value(its offset).
+template <class Value>
+HWY_INLINE void set_blocks(Square matrix, Value value) {
   const std::size_t stride = matrix.stride();
   for (std::size_t column = 0; column < stride; column += lanes) {
     const std::size_t end = padded(column + 1) * stride;
-    for (std::size_t at = column; at < end; at += stride) {
-      store(source != nullptr ? load(source + at) : zero(), matrix.values + at);
-    }
+    for (std::size_t at = column; at < end; at += stride) store(value(at), matrix.values + at);
   }
+}
+
+void clear(Square matrix) {
+  set_blocks(matrix, [](std::size_t) HWY_ATTR { return zero(); });
+}
+
+void add_square(Square matrix, const float* source) {
+  set_blocks(matrix,
+             [=](std::size_t at) HWY_ATTR { return load(matrix.values + at) + load(source + at); });
 }
 
 void subtract_outer(Square matrix, const float* v) {
@@ -178,7 +187,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace rankfold::kernels {
 
-HWY_EXPORT(assign);
+HWY_EXPORT(clear);
+HWY_EXPORT(add_square);
 HWY_EXPORT(subtract_outer);
 HWY_EXPORT(cholesky);
 HWY_EXPORT(solve_lower);
@@ -186,7 +196,12 @@ HWY_EXPORT(solve_upper);
 HWY_EXPORT(multiply);
 HWY_EXPORT(find_at_least);
 
-void assign(Square matrix, const float* source) { HWY_DYNAMIC_DISPATCH(assign)(matrix, source); }
+void clear(Square matrix) { HWY_DYNAMIC_DISPATCH(clear)(matrix); }
+
+void add_square(Square matrix, const float* source) {
+  RANKFOLD_ASSERT(is_aligned(matrix.values) && is_aligned(source));
+  HWY_DYNAMIC_DISPATCH(add_square)(matrix, source);
+}
 
 void subtract_outer(Square matrix, const float* v) {
   HWY_DYNAMIC_DISPATCH(subtract_outer)(matrix, v);

@@ -18,20 +18,36 @@ struct Square {
   float& operator()(std::size_t i, std::size_t j) const { return values[i * stride() + j]; }
 };
 
-/// Sets `matrix` to `source`, which has the same layout, or to zero if that is null.
-void assign(Square matrix, const float* source);
+void clear(Square matrix);
+
+/// matrix += source, which has the same layout.
+void add_square(Square matrix, const float* source);
 
 /// What add_gram() accumulates.
+///
+/// The blocks on the matrix's diagonal, lane_count() wide, are symmetric, so they are summed apart,
+/// as wrapped diagonals: products of a vector with itself turned. With four lanes, x = (a, b, c, d)
+/// has ten distinct products, which take three multiplications instead of four:
+///
+///     (aa, bb, cc, dd)    (ab, bc, cd, da)    (ac, bd, ca, db)
 struct GramSums {
-  Square matrix;     ///< Σ w_j v_j v_jᵀ
+  Square matrix;     ///< Σ w_j v_j v_jᵀ, right of the diagonal blocks.
+  float* wrapped;    ///< The diagonal blocks: wrapped_size() floats.
   float* projected;  ///< Σ t_j v_j
   float* weighted;   ///< Σ w_j v_j
 };
+
+inline std::size_t wrapped_size(std::size_t k) {
+  return round_up(k, lane_count()) * (lane_count() / 2 + 1);
+}
 
 /// The floats of working space that add_gram() needs.
 std::size_t gram_workspace(std::size_t k);
 
 void add_gram(const Gathered& rows, Terms terms, const GramSums& sums, float* workspace);
+
+/// Completes the matrix, by adding the wrapped diagonals to their blocks.
+void unwrap_gram(const GramSums& sums);
 
 /// matrix −= v vᵀ
 void subtract_outer(Square matrix, const float* v);

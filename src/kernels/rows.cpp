@@ -71,9 +71,11 @@ struct RowPass {
     return sums_of(sums);
   }
 
-  /// sum += Σ coefficient(j) v_j, in panels of columns that stay in registers.
+  /// sum += Σ coefficient(j) v_j, in panels of columns that stay in registers. Each lane of `total`
+  /// gets Σ coefficient(j).
   template <Fetch fetch, class Coefficient>
-  HWY_INLINE void combine(Range range, Coefficient coefficient, float* HWY_RESTRICT sum) const {
+  HWY_INLINE void combine(Range range, Coefficient coefficient, float* HWY_RESTRICT sum,
+                          Vec& total) const {
     constexpr std::size_t panel = 8;
 #pragma GCC unroll 2
     for (std::size_t column = 0; column < width; column += panel * lanes) {
@@ -86,6 +88,7 @@ struct RowPass {
       for (std::size_t j = range.begin; j < range.end; ++j) {
         if (column == 0) prefetch_after<fetch>(j);
         const Vec c = splat(coefficient(j));
+        if (column == 0) total = total + c;
         const float* v = row(j) + column;
         RANKFOLD_UNROLL
         for (std::size_t i = 0; i < panel; ++i) {
@@ -125,17 +128,18 @@ float dot(const float* x, const float* y, std::size_t stride) {
   return sum_of(sum);
 }
 
-Totals totals(const float* values, std::size_t count) {
-  Vec sum = zero();
-  Vec squares = zero();
+std::size_t lane_count() { return lanes; }
+
+void add_terms(const float* terms, std::size_t count, LaneSum& sum) {
+  Vec total = load(sum.lanes.data());
   for (std::size_t at = 0; at < count; at += lanes) {
     const auto is_real = hn::FirstN(Tag(), HWY_MIN(lanes, count - at));
-    const Vec value = hn::IfThenElseZero(is_real, load(values + at));
-    sum = sum + value;
-    squares = hn::MulAdd(value, value, squares);
+    total = total + hn::IfThenElseZero(is_real, load(terms + at));
   }
-  return {sum_of(sum), sum_of(squares)};
+  store(total, sum.lanes.data());
 }
+
+float total_of(const LaneSum& sum) { return sum_of(load(sum.lanes.data())); }
 
 void scale(float a, const float* x, float* y, std::size_t stride) {
   for (std::size_t at = 0; at < stride; at += lanes) store(splat(a) * load(x + at), y + at);
@@ -161,18 +165,21 @@ void add_combination(const Gathered& rows, const float* coefficients, float* sum
   const auto coefficient = [=](std::size_t j)
                                HWY_ATTR { return coefficients != nullptr ? coefficients[j] : 1; };
   with_pass(rows, [=](auto pass) HWY_ATTR {
+    Vec unused = zero();
     for (std::size_t first = 0; first < size; first += chunk) {
-      pass.template combine<Fetch::all>({first, HWY_MIN(first + chunk, size)}, coefficient, sum);
+      pass.template combine<Fetch::all>({first, HWY_MIN(first + chunk, size)}, coefficient, sum,
+                                        unused);
     }
   });
 }
 
 template <bool adds, class Width>
-HWY_NOINLINE ResidualSums residuals_of(RowPass<Width> pass, std::size_t size, Terms terms,
-                                       const float* x, float offset, float* sum) {
+HWY_NOINLINE void residuals_of(RowPass<Width> pass, std::size_t size, Terms terms, const float* x,
+                               float offset, const ResidualSums& sums) {
   constexpr Fetch fetch = adds ? Fetch::first_half : Fetch::all;
-  Vec total = zero();
-  Vec objective = zero();
+  float* sum = sums.vector;
+  Vec total = splat(*sums.total);
+  Vec objective = load(sums.objective->lanes.data());
   for (std::size_t first = 0; first < size; first += chunk) {
     const std::size_t end = HWY_MIN(first + chunk, size);
     HWY_ALIGN float residuals[chunk];
@@ -181,25 +188,26 @@ HWY_NOINLINE ResidualSums residuals_of(RowPass<Width> pass, std::size_t size, Te
       const Vec score = pass.template dots<fetch>(at, x) + splat(offset);
       const Vec weight = terms.weights != nullptr ? load(terms.weights + at) : splat(1);
       const Vec target = terms.targets != nullptr ? load(terms.targets + at) : zero();
-      const Vec residual = hn::IfThenElseZero(is_real, hn::NegMulAdd(weight, score, target));
-      total = total + residual;
-      objective = hn::NegMulAdd(score, hn::IfThenElseZero(is_real, target + residual), objective);
+      const Vec constant = terms.targets != nullptr ? load(terms.constants + at) : zero();
+      const Vec residual = hn::NegMulAdd(weight, score, target);
+      const Vec term = hn::NegMulAdd(score, target + residual, constant);
+      objective = objective + hn::IfThenElseZero(is_real, term);
       store(residual, residuals + (at - first));
     }
     const auto coefficient = [&](std::size_t j) HWY_ATTR { return residuals[j - first]; };
-    if (adds) pass.template combine<Fetch::second_half>({first, end}, coefficient, sum);
+    if (adds) pass.template combine<Fetch::second_half>({first, end}, coefficient, sum, total);
   }
-  return {sum_of(total), sum_of(objective)};
+  *sums.total = hn::GetLane(total);
+  store(objective, sums.objective->lanes.data());
 }
 
-ResidualSums add_residuals(const Gathered& rows, Terms terms, const float* x, float offset,
-                           float* sum) {
-  ResidualSums sums;
+void add_residuals(const Gathered& rows, Terms terms, const float* x, float offset,
+                   const ResidualSums& sums) {
   with_pass(rows, [&](auto pass) HWY_ATTR {
-    sums = sum != nullptr ? residuals_of<true>(pass, rows.index.size(), terms, x, offset, sum)
-                          : residuals_of<false>(pass, rows.index.size(), terms, x, offset, sum);
+    if (sums.vector == nullptr)
+      return residuals_of<false>(pass, rows.index.size(), terms, x, offset, sums);
+    residuals_of<true>(pass, rows.index.size(), terms, x, offset, sums);
   });
-  return sums;
 }
 
 }  // namespace rankfold::kernels::HWY_NAMESPACE
@@ -209,7 +217,9 @@ HWY_AFTER_NAMESPACE();
 namespace rankfold::kernels {
 
 HWY_EXPORT(dot);
-HWY_EXPORT(totals);
+HWY_EXPORT(lane_count);
+HWY_EXPORT(add_terms);
+HWY_EXPORT(total_of);
 HWY_EXPORT(scale);
 HWY_EXPORT(mix);
 HWY_EXPORT(dots);
@@ -217,6 +227,7 @@ HWY_EXPORT(add_combination);
 HWY_EXPORT(add_residuals);
 
 Gathered consecutive(const float* table, std::size_t stride, std::size_t count) {
+  RANKFOLD_ASSERT(count <= max_gathered);
   static const auto index = [] {
     std::array<RowNumber, max_gathered> numbers{};
     std::iota(numbers.begin(), numbers.end(), 0);
@@ -226,32 +237,43 @@ Gathered consecutive(const float* table, std::size_t stride, std::size_t count) 
 }
 
 float dot(const float* x, const float* y, std::size_t stride) {
+  RANKFOLD_ASSERT(is_aligned(x) && is_aligned(y) && stride == padded(stride));
   return HWY_DYNAMIC_DISPATCH(dot)(x, y, stride);
 }
 
-Totals totals(const float* values, std::size_t count) {
-  return HWY_DYNAMIC_DISPATCH(totals)(values, count);
+std::size_t lane_count() { return HWY_DYNAMIC_DISPATCH(lane_count)(); }
+
+void add_terms(const float* terms, std::size_t count, LaneSum& sum) {
+  HWY_DYNAMIC_DISPATCH(add_terms)(terms, count, sum);
 }
 
+float total_of(const LaneSum& sum) { return HWY_DYNAMIC_DISPATCH(total_of)(sum); }
+
 void scale(float a, const float* x, float* y, std::size_t stride) {
+  RANKFOLD_ASSERT(is_aligned(x) && is_aligned(y) && stride == padded(stride));
   HWY_DYNAMIC_DISPATCH(scale)(a, x, y, stride);
 }
 
 void mix(float a, const float* x, float b, float* y, std::size_t stride) {
+  RANKFOLD_ASSERT(is_aligned(x) && is_aligned(y) && stride == padded(stride));
   HWY_DYNAMIC_DISPATCH(mix)(a, x, b, y, stride);
 }
 
 void dots(const Gathered& rows, const float* x, float* out) {
+  RANKFOLD_ASSERT(is_whole(rows) && is_aligned(x) && is_aligned(out));
   HWY_DYNAMIC_DISPATCH(dots)(rows, x, out);
 }
 
 void add_combination(const Gathered& rows, const float* coefficients, float* sum) {
+  RANKFOLD_ASSERT(is_whole(rows) && is_aligned(sum));
   HWY_DYNAMIC_DISPATCH(add_combination)(rows, coefficients, sum);
 }
 
-ResidualSums add_residuals(const Gathered& rows, Terms terms, const float* x, float offset,
-                           float* sum) {
-  return HWY_DYNAMIC_DISPATCH(add_residuals)(rows, terms, x, offset, sum);
+void add_residuals(const Gathered& rows, Terms terms, const float* x, float offset,
+                   const ResidualSums& sums) {
+  RANKFOLD_ASSERT(is_whole(rows) && is_aligned(x) && is_aligned(sums.vector));
+  RANKFOLD_ASSERT(is_aligned(terms.weights) && is_aligned(terms.targets));
+  HWY_DYNAMIC_DISPATCH(add_residuals)(rows, terms, x, offset, sums);
 }
 
 }  // namespace rankfold::kernels

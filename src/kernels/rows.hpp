@@ -4,11 +4,16 @@
 //
 // Every array that a kernel takes is aligned to 64 bytes and has room for padded(size) floats. The
 // padding of a factor row or vector is zero; that of a per-rating array may hold anything.
+//
+// A sum over ratings goes on from the value that it is given, term by term or as a LaneSum. Its
+// bits therefore do not depend on how the ratings are cut into calls.
 
 #include <cstddef>
 #include <span>
 
+#include "core/assert.hpp"
 #include "core/types.hpp"
+#include "kernels/lane_sum.hpp"
 
 namespace rankfold::kernels {
 
@@ -26,17 +31,20 @@ struct Gathered {
   [[nodiscard]] const float* row(std::size_t j) const { return table + index.data()[j] * stride; }
 };
 
+inline bool is_aligned(const float* values) {
+  return reinterpret_cast<std::uintptr_t>(values) % 64 == 0;
+}
+
+/// Whether `rows` keep the conventions above.
+inline bool is_whole(const Gathered& rows) {
+  return is_aligned(rows.table) && rows.stride == padded(rows.stride) &&
+         rows.index.size() <= max_gathered;
+}
+
 /// The first `count` rows of a table.
 Gathered consecutive(const float* table, std::size_t stride, std::size_t count);
 
 float dot(const float* x, const float* y, std::size_t stride);
-
-struct Totals {
-  float sum = 0;
-  float squares = 0;
-};
-
-Totals totals(const float* values, std::size_t count);
 
 /// y = a x, where y may be x.
 void scale(float a, const float* x, float* y, std::size_t stride);
@@ -50,20 +58,23 @@ void dots(const Gathered& rows, const float* x, float* out);
 /// sum += Σ coefficients[j] v_j, with ones if `coefficients` is null.
 void add_combination(const Gathered& rows, const float* coefficients, float* sum);
 
-/// The per-rating terms of a least-squares objective Σ (w_j s_j² − 2 t_j s_j) in the scores s_j.
+/// The per-rating terms of a least-squares objective Σ (w_j s_j² − 2 t_j s_j + q_j) in the scores
+/// s_j.
 struct Terms {
-  const float* weights = nullptr;  ///< w_j ≥ 0; ones if null.
-  const float* targets = nullptr;  ///< t_j; zeros if null.
+  const float* weights = nullptr;    ///< w_j ≥ 0; ones if null.
+  const float* targets = nullptr;    ///< t_j; zeros if null.
+  const float* constants = nullptr;  ///< q_j; null with the targets.
 };
 
+/// What add_residuals() accumulates, with c_j = t_j − w_j s_j.
 struct ResidualSums {
-  float residuals = 0;  ///< Σ c_j
-  float objective = 0;
+  float* vector;  ///< Σ c_j v_j. If it is null, only the objective is summed.
+  float* total;   ///< Σ c_j
+  LaneSum* objective;
 };
 
-/// One pass of conjugate gradients. With s_j = x · v_j + offset and c_j = t_j − w_j s_j, it adds
-/// Σ c_j v_j to `sum`, unless that is null.
-ResidualSums add_residuals(const Gathered& rows, Terms terms, const float* x, float offset,
-                           float* sum);
+/// One pass of conjugate gradients, at the scores s_j = x · v_j + offset.
+void add_residuals(const Gathered& rows, Terms terms, const float* x, float offset,
+                   const ResidualSums& sums);
 
 }  // namespace rankfold::kernels

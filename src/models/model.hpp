@@ -90,7 +90,7 @@ struct Traits {
   bool predicts_levels = false;  ///< Every prediction is one of them.
   std::vector<Hyperparameter> hyperparameters{};
   Scale scale{};
-  int passes = 1;                   ///< Over a row's neighbours, in one update.
+  std::vector<HalfSweepCost> half_sweeps{};  ///< Those of one sweep, in the widest stage.
   RowShape working_rows{};          ///< The shape of the factors that a sweep makes for itself,
   PerSide<Count> working_tables{};  ///< and how many it has at a time.
 
@@ -120,6 +120,10 @@ class Model {
         "some of the {} could not be fitted to their ratings; check the ratings' size, or train "
         "again and {}",
         name_of(side), traits().advice);
+  }
+
+  [[nodiscard]] virtual std::vector<HalfSweepCost> fold_in_half_sweeps() const {
+    return traits().half_sweeps;
   }
 
   /// The work of fold_in(). A loss that is not finite reports a row that could not be solved.

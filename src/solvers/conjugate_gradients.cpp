@@ -18,35 +18,40 @@ void ConjugateGradients::begin(const Row& row) {
   probe_.bias = row.extras[0];
   residual_size_ = INFINITY;
   steps_begun_ = 0;
-  add_penalty_terms(row);
+}
+
+void ConjugateGradients::clear() {
+  std::ranges::fill(sum_.vector, 0);
+  sum_.bias = 0;
+  value_ = {};
 }
 
 void ConjugateGradients::add(const RatingRun& run) {
+  float* vector = pass_ == Pass::curvature ? nullptr : sum_.vector.data();
   run.for_each_block([&](const Block& block) {
-    kernels::Terms terms{problem_.weights_of(run, block, weights_.data())};
-    if (pass_ == Pass::residual) {
-      value_ += problem_.targets(run, block, targets_.data());
-      terms.targets = targets_.data();
-    }
-    const auto sums =
-        kernels::add_residuals(block.vectors, terms, probe_.vector.data(), probe_.bias,
-                               pass_ == Pass::curvature ? nullptr : sum_.vector.data());
-    value_ += sums.objective;
-    if (problem_.has_bias) sum_.bias += sums.residuals;
+    kernels::add_residuals(
+        block.vectors,
+        pass_ == Pass::residual ? terms_.all(run, block) : terms_.weights(run, block),
+        probe_.vector.data(), probe_.bias, {vector, &sum_.bias, &value_});
   });
 }
 
-/// The part of A that no rating contributes: G + ridge · I.
-void ConjugateGradients::add_penalty_terms(const Row& row) {
+/// Brings in the part of A that no rating contributes, G + ridge · I. Returns the objective at the
+/// probe p for a residual pass, and otherwise pᵀA p.
+double ConjugateGradients::complete_pass(const Row& row) {
   const float ridge = problem_.penalty.ridge(row.ratings);
-  std::ranges::fill(sum_.vector, 0);
+  kernels::scale(ridge, probe_.vector.data(), penalty_.vector.data(), stride_);
+  penalty_.bias = ridge * probe_.bias;
   if (problem_.gram != nullptr) {
     kernels::add_combination(kernels::consecutive(problem_.gram, stride_, problem_.k),
-                             probe_.vector.data(), sum_.vector.data());
+                             probe_.vector.data(), penalty_.vector.data());
   }
-  kernels::mix(-ridge, probe_.vector.data(), -1, sum_.vector.data(), stride_);
-  sum_.bias = -ridge * probe_.bias;
-  value_ = -dot(probe_, sum_);
+  if (pass_ != Pass::curvature) {
+    kernels::mix(-1, penalty_.vector.data(), 1, sum_.vector.data(), stride_);
+    sum_.bias = problem_.has_bias ? sum_.bias - penalty_.bias : 0;
+  }
+  if (pass_ == Pass::product) return -dot(probe_, sum_);
+  return kernels::total_of(value_) + dot(probe_, penalty_);
 }
 
 /// d = r + β d, with β = |r|² / |previous r|². False if only rounding is left of the residual.
@@ -61,9 +66,9 @@ bool ConjugateGradients::choose_direction() {
 }
 
 /// x += α d and r −= α A d, with α = |r|² / dᵀA d. False if that was the last step.
-bool ConjugateGradients::take_step(const Row& row) {
-  if (value_ <= 0) return false;
-  const auto alpha = static_cast<float>(residual_size_ / value_);
+bool ConjugateGradients::take_step(const Row& row, double curvature) {
+  if (curvature <= 0) return false;
+  const auto alpha = static_cast<float>(residual_size_ / curvature);
   kernels::mix(alpha, probe_.vector.data(), 1, row.vector, stride_);
   row.extras[0] += alpha * probe_.bias;
   objective_ -= alpha * residual_size_;
@@ -74,16 +79,41 @@ bool ConjugateGradients::take_step(const Row& row) {
 }
 
 std::optional<RowLoss> ConjugateGradients::advance(const Row& row) {
+  const double value = complete_pass(row);
   const bool is_first = pass_ == Pass::residual;
   if (is_first) {
     std::swap(residual_, sum_);
-    objective_ = value_;
+    objective_ = value;
   }
-  if ((is_first || take_step(row)) && choose_direction()) {
-    add_penalty_terms(row);
-    return std::nullopt;
-  }
+  if ((is_first || take_step(row, value)) && choose_direction()) return std::nullopt;
   return problem_.loss(row, objective_);
+}
+
+void ConjugateGradients::list(const Wire& wire, Point& point) const {
+  wire.numbers(point.vector.data(), problem_.k);
+  wire.numbers(&point.bias, 1);
+}
+
+void ConjugateGradients::list_probe(const Wire& wire) {
+  wire.value(pass_);
+  list(wire, probe_);
+}
+
+void ConjugateGradients::list_sums(const Wire& wire) {
+  if (pass_ != Pass::curvature) list(wire, sum_);
+  if (pass_ != Pass::product) wire.lanes(value_);
+}
+
+void ConjugateGradients::list_state(const Wire& wire) {
+  list(wire, residual_);
+  wire.value(residual_size_);
+  wire.value(objective_);
+  wire.value(steps_begun_);
+}
+
+double ConjugateGradients::hop_bytes(std::size_t k, int steps) {
+  const auto point = static_cast<double>((k + 1) * sizeof(float));
+  return (steps + 1) * pass_overhead_bytes + (2 * steps + 1) * point + 2 * Wire::lane_bytes();
 }
 
 }  // namespace rankfold

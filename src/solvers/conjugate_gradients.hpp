@@ -10,9 +10,16 @@ class ConjugateGradients final : public RowSolver {
  public:
   ConjugateGradients(const LeastSquaresProblem& problem, int steps);
 
+  /// The bytes that a row's passes send from one rank to the next.
+  static double hop_bytes(std::size_t k, int steps);
+
   void begin(const Row& row) override;
+  void clear() override;
   void add(const RatingRun& run) override;
   std::optional<RowLoss> advance(const Row& row) override;
+  void list_probe(const Wire& wire) override;
+  void list_sums(const Wire& wire) override;
+  void list_state(const Wire& wire) override;
 
  private:
   /// A vector and a bias.
@@ -21,23 +28,24 @@ class ConjugateGradients final : public RowSolver {
     float bias = 0;
   };
 
-  /// What a pass gives at the probe p, as a point and as a value.
+  /// What a pass gives at the probe p.
   enum class Pass : std::uint8_t {
     residual,   ///< b − A p, and the objective.
-    product,    ///< −A p, and pᵀA p.
+    product,    ///< −A p.
     curvature,  ///< Only pᵀA p, which is all that the last step needs.
   };
 
   [[nodiscard]] double dot(const Point& x, const Point& y) const;
-  void add_penalty_terms(const Row& row);
+  void list(const Wire& wire, Point& point) const;
+  double complete_pass(const Row& row);
   bool choose_direction();
-  bool take_step(const Row& row);
+  bool take_step(const Row& row, double curvature);
 
   const LeastSquaresProblem& problem_;
   int steps_;
   std::size_t stride_ = kernels::padded(problem_.k);
-  Buffer<float> targets_{block_length};
-  Buffer<float> weights_{block_length};
+  BlockTerms terms_{problem_};
+  Point penalty_{Buffer<float>(stride_)};
 
   // The probe: the row itself, and from then on the direction.
   Pass pass_ = Pass::residual;
@@ -45,7 +53,7 @@ class ConjugateGradients final : public RowSolver {
 
   // The sums.
   Point sum_{Buffer<float>(stride_)};
-  double value_ = 0;
+  kernels::LaneSum value_;
 
   // The state.
   Point residual_{Buffer<float>(stride_)};

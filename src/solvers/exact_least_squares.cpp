@@ -4,20 +4,31 @@
 
 namespace rankfold {
 
-void ExactLeastSquares::begin(const Row& /*row*/) {
-  equations_.reset(problem_.gram);
-  constant_ = 0;
+void ExactLeastSquares::clear() {
+  equations_.clear();
+  constant_ = {};
 }
 
 void ExactLeastSquares::add(const RatingRun& run) {
   run.for_each_block([&](const Block& block) {
-    constant_ += problem_.targets(run, block, targets_.data());
-    equations_.add(block, {problem_.weights_of(run, block, weights_.data()), targets_.data()});
+    const kernels::Terms terms = terms_.all(run, block);
+    equations_.add(block.vectors, terms);
+    kernels::add_terms(terms.constants, block.size(), constant_);
   });
 }
 
+void ExactLeastSquares::list_sums(const Wire& wire) {
+  equations_.list(wire);
+  wire.lanes(constant_);
+}
+
+double ExactLeastSquares::hop_bytes(std::size_t k) {
+  return pass_overhead_bytes + NormalEquations::wire_bytes(k) + Wire::lane_bytes();
+}
+
 std::optional<RowLoss> ExactLeastSquares::advance(const Row& row) {
-  double objective = constant_;
+  double objective = kernels::total_of(constant_);
+  equations_.finish(problem_.gram);
   equations_.add_ridge(problem_.penalty.ridge(row.ratings));
   if (problem_.has_bias) equations_.eliminate_bias();
   if (is_nonnegative_) {

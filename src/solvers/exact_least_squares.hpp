@@ -13,20 +13,24 @@ class ExactLeastSquares final : public RowSolver {
   ExactLeastSquares(const LeastSquaresProblem& problem, bool nonnegative)
       : problem_(problem), is_nonnegative_(nonnegative), equations_(problem.k) {}
 
-  void begin(const Row& row) override;
+  /// The bytes that a row's passes send from one rank to the next.
+  static double hop_bytes(std::size_t k);
+
+  void begin(const Row& /*row*/) override {}
+  void clear() override;
   void add(const RatingRun& run) override;
   std::optional<RowLoss> advance(const Row& row) override;
+  void list_sums(const Wire& wire) override;
 
  private:
   const LeastSquaresProblem& problem_;
   bool is_nonnegative_;
   NonnegativeSolver nonnegative_;
-  Buffer<float> targets_{block_length};
-  Buffer<float> weights_{block_length};
+  BlockTerms terms_{problem_};
 
   // The sums. There is neither probe nor state.
   NormalEquations equations_;
-  double constant_ = 0;
+  kernels::LaneSum constant_;
 };
 
 }  // namespace rankfold

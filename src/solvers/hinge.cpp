@@ -7,9 +7,12 @@ using kernels::mix;
 
 struct HingeSolver::Notes {
   std::size_t width;
+  std::size_t planes;
   float* labels;
   float* scores;
   float* changes;  ///< The scores' slopes or their changes along the direction, by turns.
+
+  [[nodiscard]] kernels::HingeTerms terms() const { return {labels, scores, width, planes}; }
 };
 
 HingeSolver::HingeSolver(const HingeProblem& problem, HingeSteps steps)
@@ -20,7 +23,13 @@ void HingeSolver::begin(const Row& row) {
   std::copy_n(row.vector, stride_, probe_.data());
   std::copy_n(row.extras, problem_.biases, probe_.data() + stride_);
   state_ = {.ridge = problem_.penalty.ridge(row.ratings)};
-  add_penalty_gradient(row);
+}
+
+void HingeSolver::clear() {
+  line_ = {};
+  if (!sums_gradient()) return;
+  std::ranges::fill(gradient_, 0);
+  std::ranges::fill(slopes_, kernels::LaneSum());
 }
 
 void HingeSolver::score(const RatingRun& run, const Notes& notes) {
@@ -42,12 +51,9 @@ void HingeSolver::score(const RatingRun& run, const Notes& notes) {
 }
 
 void HingeSolver::add_gradient(const RatingRun& run, const Notes& notes) {
-  for (std::size_t plane = 0; plane < problem_.planes; ++plane) {
-    const std::size_t at = plane * notes.width;
-    const float sum = kernels::hinge_slopes({notes.labels + at, notes.scores + at, notes.width},
-                                            notes.changes + at);
-    if (problem_.biases > 0) gradient_[bias_of(plane)] += sum;
-    if (plane > 0) mix(1, notes.changes + at, 1, notes.changes, notes.width);
+  kernels::hinge_slopes(notes.terms(), notes.changes, slopes_.data());
+  for (std::size_t plane = 1; plane < problem_.planes; ++plane) {
+    mix(1, notes.changes + plane * notes.width, 1, notes.changes, notes.width);
   }
   run.for_each_block([&](const Block& block) {
     kernels::add_combination(block.vectors, notes.changes + block.first, gradient_.data());
@@ -69,32 +75,35 @@ void HingeSolver::project(const RatingRun& run, const Notes& notes) {
 
 void HingeSolver::add(const RatingRun& run) {
   const std::size_t planes = problem_.planes;
-  const Notes notes{run.width(), run.note(0), run.note(planes), run.note(2 * planes)};
-  const kernels::HingeTerms terms{notes.labels, notes.scores, planes * notes.width};
+  const Notes notes{run.width(), planes, run.note(0), run.note(planes), run.note(2 * planes)};
   switch (pass_) {
     case Pass::start:
       score(run, notes);
       add_gradient(run, notes);
-      line_ = kernels::hinge_along(terms, notes.changes, 0);
+      kernels::add_hinge_line(notes.terms(), notes.changes, 0, line_);
       break;
     case Pass::gradient:
-      mix(step_, notes.changes, 1, notes.scores, terms.count);
+      mix(step_, notes.changes, 1, notes.scores, planes * notes.width);
       add_gradient(run, notes);
       break;
     case Pass::direction:
       project(run, notes);
-      line_ = kernels::hinge_along(terms, notes.changes, 0);
+      kernels::add_hinge_line(notes.terms(), notes.changes, 0, line_);
       break;
     case Pass::line:
-      line_ = kernels::hinge_along(terms, notes.changes, step_);
+      kernels::add_hinge_line(notes.terms(), notes.changes, step_, line_);
       break;
   }
 }
 
-void HingeSolver::add_penalty_gradient(const Row& row) {
-  kernels::scale(state_.ridge, row.vector, gradient_.data(), stride_);
+/// Adds the biases' slopes and the penalty's.
+void HingeSolver::complete_gradient(const Row& row) {
+  mix(state_.ridge, row.vector, 1, gradient_.data(), stride_);
   for (std::size_t b = 0; b < problem_.biases; ++b) {
     gradient_[stride_ + b] = state_.ridge * problem_.bias_share * row.extras[b];
+  }
+  for (std::size_t plane = 0; problem_.biases > 0 && plane < problem_.planes; ++plane) {
+    gradient_[bias_of(plane)] += kernels::total_of(slopes_[plane]);
   }
 }
 
@@ -149,8 +158,9 @@ RowLoss HingeSolver::loss(const Row& row) const {
 }
 
 std::optional<RowLoss> HingeSolver::advance(const Row& row) {
-  if (pass_ == Pass::start) state_.data_loss = line_.value;
-  if (pass_ == Pass::start || pass_ == Pass::gradient) {
+  if (pass_ == Pass::start) state_.data_loss = kernels::total_of(line_.value);
+  if (sums_gradient()) {
+    complete_gradient(row);
     if (steps_.conjugate == 0) {
       const RowLoss before = loss(row);
       move(row, gradient_, -steps_.length);
@@ -161,7 +171,7 @@ std::optional<RowLoss> HingeSolver::advance(const Row& row) {
     return std::nullopt;
   }
 
-  if (const auto step = state_.search.next(line_)) {
+  if (const auto step = state_.search.next(line_.total())) {
     pass_ = Pass::line;
     step_ = *step;
     return std::nullopt;
@@ -172,8 +182,53 @@ std::optional<RowLoss> HingeSolver::advance(const Row& row) {
   const bool is_stuck = step_ == 0 && state_.beta == 0;
   if (is_stuck || state_.steps_begun == steps_.conjugate) return loss(row);
   pass_ = Pass::gradient;
-  add_penalty_gradient(row);
   return std::nullopt;
+}
+
+void HingeSolver::list(const Wire& wire, Point& point) const {
+  wire.numbers(point.data(), problem_.k);
+  wire.numbers(point.data() + stride_, problem_.biases);
+}
+
+void HingeSolver::list_probe(const Wire& wire) {
+  wire.value(pass_);
+  if (pass_ == Pass::start || pass_ == Pass::direction) {
+    list(wire, probe_);
+  } else {
+    wire.value(step_);
+  }
+}
+
+void HingeSolver::list_sums(const Wire& wire) {
+  if (pass_ != Pass::gradient) wire.lanes(line_.value);
+  if (!sums_gradient()) {
+    wire.lanes(line_.slope);
+    wire.lanes(line_.curvature);
+    return;
+  }
+  wire.numbers(gradient_.data(), problem_.k);
+  if (problem_.biases == 0) return;
+  for (kernels::LaneSum& slope : slopes_) wire.lanes(slope);
+}
+
+void HingeSolver::list_state(const Wire& wire) {
+  list(wire, probe_);
+  list(wire, scaled_);
+  wire.value(state_);
+}
+
+double HingeSolver::hop_bytes(const HingeProblem& problem, HingeSteps steps) {
+  constexpr double lines_per_step = 1.3;  // Newton's first guess is usually good enough.
+  const double lanes = Wire::lane_bytes();
+  const double step = pass_overhead_bytes + sizeof(float);
+  const double point =
+      pass_overhead_bytes + static_cast<double>((problem.k + problem.biases) * sizeof(float));
+  const double gradient = static_cast<double>(problem.k * sizeof(float)) +
+                          (problem.biases > 0 ? static_cast<double>(problem.planes) * lanes : 0);
+  const double start = point + gradient + lanes;
+  if (steps.conjugate == 0) return start;
+  const double search = point + 3 * lanes + lines_per_step * (step + 3 * lanes);
+  return start + steps.conjugate * search + (steps.conjugate - 1) * (step + gradient);
 }
 
 }  // namespace rankfold

@@ -39,10 +39,17 @@ class HingeSolver final : public RowSolver {
  public:
   HingeSolver(const HingeProblem& problem, HingeSteps steps);
 
+  /// The bytes that a row's passes send from one rank to the next.
+  static double hop_bytes(const HingeProblem& problem, HingeSteps steps);
+
   [[nodiscard]] std::size_t note_arrays() const override { return 3 * problem_.planes; }
   void begin(const Row& row) override;
+  void clear() override;
   void add(const RatingRun& run) override;
   std::optional<RowLoss> advance(const Row& row) override;
+  void list_probe(const Wire& wire) override;
+  void list_sums(const Wire& wire) override;
+  void list_state(const Wire& wire) override;
 
  private:
   /// A vector, then the biases, each padded.
@@ -62,7 +69,11 @@ class HingeSolver final : public RowSolver {
   void add_gradient(const RatingRun& run, const Notes& notes);
   void project(const RatingRun& run, const Notes& notes);
 
-  void add_penalty_gradient(const Row& row);
+  [[nodiscard]] bool sums_gradient() const {
+    return pass_ == Pass::start || pass_ == Pass::gradient;
+  }
+  void list(const Wire& wire, Point& point) const;
+  void complete_gradient(const Row& row);
   bool choose_direction(const Row& row);
   [[nodiscard]] StepSearch::Quadratic penalty_along(const Row& row) const;
   void move(const Row& row, const Point& direction, float length) const;
@@ -88,7 +99,8 @@ class HingeSolver final : public RowSolver {
 
   // The sums.
   Point gradient_{length_};
-  kernels::LinePoint line_;
+  Buffer<kernels::LaneSum> slopes_{problem_.planes};
+  kernels::LineSums line_;
 
   // The state.
   Point scaled_{length_};  ///< The preconditioned gradient.

@@ -7,24 +7,17 @@ namespace rankfold {
 
 /// What each row of a half-sweep minimises. With the scores s_j = u · v_j + b:
 ///
-///     constant + Σ (w_j s_j² − 2 t_j s_j) + uᵀ G u + ridge · (|u|² + b²)
+///     Σ (w_j s_j² − 2 t_j s_j + q_j) + uᵀ G u + ridge · (|u|² + b²)
 struct LeastSquaresProblem {
   std::size_t k;
-  /// Writes a block's t_j, and returns its share of the constant.
-  std::function<float(const RatingRun&, const Block&, float*)> targets;
+  /// Writes a block's t_j and q_j.
+  std::function<void(const RatingRun&, const Block&, float* targets, float* constants)> targets;
   /// Writes a block's w_j. Without it they are all one.
   std::function<void(const RatingRun&, const Block&, float*)> weights{};
   /// G as a whole kernels::Square, or null for zero.
   const float* gram = nullptr;
   Penalty penalty;
   bool has_bias = false;
-
-  /// A block's w_j, written to `space`, or null for ones.
-  const float* weights_of(const RatingRun& run, const Block& block, float* space) const {
-    if (!weights) return nullptr;
-    weights(run, block, space);
-    return space;
-  }
 
   /// Splits a row's objective into its penalty and the rest.
   [[nodiscard]] RowLoss loss(const Row& row, double objective) const {
@@ -33,6 +26,30 @@ struct LeastSquaresProblem {
     const double charge = double{penalty.ridge(row.ratings)} * squares;
     return {objective - charge, charge};
   }
+};
+
+/// Room for the terms of one block.
+class BlockTerms {
+ public:
+  explicit BlockTerms(const LeastSquaresProblem& problem) : problem_(problem) {}
+
+  /// Only the weights, which is all that the matrix depends on.
+  kernels::Terms weights(const RatingRun& run, const Block& block) {
+    if (!problem_.weights) return {};
+    problem_.weights(run, block, weights_.data());
+    return {weights_.data()};
+  }
+
+  kernels::Terms all(const RatingRun& run, const Block& block) {
+    problem_.targets(run, block, targets_.data(), constants_.data());
+    return {weights(run, block).weights, targets_.data(), constants_.data()};
+  }
+
+ private:
+  const LeastSquaresProblem& problem_;
+  Buffer<float> weights_{block_length};
+  Buffer<float> targets_{block_length};
+  Buffer<float> constants_{block_length};
 };
 
 }  // namespace rankfold

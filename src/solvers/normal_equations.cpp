@@ -13,20 +13,54 @@ enum Slot : std::size_t { right_slot, cross_slot, inverse_slot, halfway_slot, sl
 NormalEquations::NormalEquations(std::size_t k)
     : k_(k),
       stride_(kernels::padded(k)),
-      space_((stride_ + slot_count) * stride_ + kernels::gram_workspace(k)) {}
+      space_((stride_ + slot_count) * stride_ + kernels::gram_workspace(k)),
+      wrapped_(kernels::wrapped_size(k)) {}
 
-void NormalEquations::reset(const float* base) {
-  kernels::assign(matrix(), base);
+void NormalEquations::clear() {
+  kernels::clear(matrix());
+  std::ranges::fill(wrapped_, 0);
   std::fill_n(right(), 2 * stride_, 0);
-  corner = bias_right = 0;
-  gain_ = 0;
+  weights_ = targets_ = {};
+  corner = 0;
 }
 
-void NormalEquations::add(const Block& block, kernels::Terms terms) {
-  kernels::add_gram(block.vectors, terms, {matrix(), right(), cross()}, vector(slot_count));
-  corner += terms.weights != nullptr ? kernels::totals(terms.weights, block.size()).sum
-                                     : static_cast<float>(block.size());
-  bias_right += kernels::totals(terms.targets, block.size()).sum;
+void NormalEquations::add(const kernels::Gathered& rows, kernels::Terms terms) {
+  const std::size_t count = rows.index.size();
+  kernels::add_gram(rows, terms, gram_sums(), vector(slot_count));
+  kernels::add_terms(terms.targets, count, targets_);
+  if (terms.weights != nullptr) {
+    kernels::add_terms(terms.weights, count, weights_);
+  } else {
+    corner += static_cast<float>(count);
+  }
+}
+
+void NormalEquations::list(const Wire& wire) {
+  const std::size_t lanes = kernels::lane_count();
+  for (std::size_t i = 0; round_up(i + 1, lanes) < k_; ++i) {
+    const std::size_t first = round_up(i + 1, lanes);
+    wire.numbers(&matrix()(i, first), k_ - first);
+  }
+  wire.numbers(wrapped_.data(), wrapped_.size());
+  wire.numbers(right(), k_);
+  wire.numbers(cross(), k_);
+  wire.numbers(&corner, 1);
+  wire.lanes(weights_);
+  wire.lanes(targets_);
+}
+
+double NormalEquations::wire_bytes(std::size_t k) {
+  Wire::Bytes bytes;
+  NormalEquations(k).list(Wire::writing(bytes));
+  return static_cast<double>(bytes.size());
+}
+
+void NormalEquations::finish(const float* base) {
+  kernels::unwrap_gram(gram_sums());
+  if (base != nullptr) kernels::add_square(matrix(), base);
+  corner += kernels::total_of(weights_);
+  bias_right = kernels::total_of(targets_);
+  gain_ = 0;
 }
 
 void NormalEquations::add_ridge(float ridge) {

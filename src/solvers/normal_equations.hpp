@@ -2,7 +2,7 @@
 
 #include "core/buffer.hpp"
 #include "kernels/matrix.hpp"
-#include "solvers/rating_run.hpp"
+#include "solvers/wire.hpp"
 
 namespace rankfold {
 
@@ -17,10 +17,14 @@ class NormalEquations {
  public:
   explicit NormalEquations(std::size_t k);
 
-  /// Starts from zero, or from a matrix in the layout of kernels::Square.
-  void reset(const float* base = nullptr);
+  // Summing, which may be broken off and taken up elsewhere.
+  void clear();
+  void add(const kernels::Gathered& rows, kernels::Terms terms);
+  void list(const Wire& wire);
+  static double wire_bytes(std::size_t k);
 
-  void add(const Block& block, kernels::Terms terms);
+  /// Turns the sums into the system, and adds a matrix in the layout of kernels::Square, if any.
+  void finish(const float* base = nullptr);
 
   /// Adds to the diagonal, but never less than rounding has already blurred it by, so that a row
   /// with fewer ratings than factors can be solved however small λ is.
@@ -49,9 +53,16 @@ class NormalEquations {
  private:
   [[nodiscard]] float* vector(std::size_t i) { return space_.data() + (stride_ + i) * stride_; }
 
+  [[nodiscard]] kernels::GramSums gram_sums() {
+    return {matrix(), wrapped_.data(), right(), cross()};
+  }
+
   std::size_t k_;
   std::size_t stride_;
   Buffer<float> space_;
+  Buffer<float> wrapped_;
+  kernels::LaneSum weights_;
+  kernels::LaneSum targets_;
   double gain_ = 0;
 };
 

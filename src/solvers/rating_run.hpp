@@ -29,9 +29,9 @@ struct Block {
 struct RatingRun {
   const RatingValues& values;
   Range positions;                   ///< Of the run in `values`.
-  const FactorTable* table;          ///< The neighbours,
+  const FactorTable& table;          ///< The neighbours,
   std::span<const RowNumber> index;  ///< and each one's place there. It runs on, for prefetching.
-  const std::function<Block(std::size_t)>* stream;  ///< Or else they are fetched block by block.
+  Count first = 0;                   ///< The position of the run's first rating within its row.
   float* notes = nullptr;
 
   [[nodiscard]] std::size_t size() const { return positions.size(); }
@@ -44,21 +44,20 @@ struct RatingRun {
   [[nodiscard]] float* note(std::size_t array) const { return notes + array * width(); }
 
   void read_ratings(const Block& block, float* out) const {
-    const Count first = positions.begin + block.first;
-    values.read({first, first + block.size()}, out);
+    const Count at = positions.begin + block.first;
+    values.read({at, at + block.size()}, out);
   }
 
   /// Calls visit(block) for each block in order.
   template <class Visit>
   void for_each_block(Visit visit) const {
-    for (std::size_t first = 0; first < size(); first += block_length) {
-      const std::size_t count = std::min(block_length, size() - first);
-      visit(stream != nullptr ? (*stream)(first)
-                              : Block{first,
-                                      {table->vector(0), table->stride(),
-                                       index.subspan(first, count), index.size() - first - count},
-                                      table->extras(0),
-                                      table->shape().extras});
+    for (std::size_t at = 0; at < size(); at += block_length) {
+      const std::size_t count = std::min(block_length, size() - at);
+      visit(Block{
+          at,
+          {table.vector(0), table.stride(), index.subspan(at, count), index.size() - at - count},
+          table.extras(0),
+          table.shape().extras});
     }
   }
 };

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "solvers/rating_run.hpp"
+#include "solvers/wire.hpp"
 
 namespace rankfold {
 
@@ -29,7 +30,11 @@ struct RowLoss {
 ///     advance(row)               at the owner: uses the sums, and sets the next probe or ends
 ///
 /// The probe is the little that add() needs, such as a point or a direction. The sums are a
-/// gradient, a curvature or a Gram matrix. An object is working space for one thread.
+/// gradient, a curvature or a Gram matrix, and the state is whatever else advance() remembers.
+///
+/// An object is working space for one thread, and between two calls the engine may move all three
+/// through a Wire to another object, on any rank. The sums must have the same bits however a strand
+/// is cut into runs: add term by term in order, or into a kernels::LaneSum.
 class RowSolver {
  public:
   virtual ~RowSolver() = default;
@@ -38,11 +43,30 @@ class RowSolver {
   [[nodiscard]] virtual std::size_t note_arrays() const { return 0; }
 
   virtual void begin(const Row& row) = 0;
+
+  /// Sets the sums of the probe's pass to zero.
+  virtual void clear() = 0;
   virtual void add(const RatingRun& run) = 0;
 
   /// The row's loss once it is done, or nothing if it needs another pass.
   virtual std::optional<RowLoss> advance(const Row& row) = 0;
+
+  // These list members to the wire. The probe comes first, so what is listed may depend on it.
+  virtual void list_probe(const Wire& /*wire*/) {}
+  virtual void list_sums(const Wire& wire) = 0;
+  virtual void list_state(const Wire& /*wire*/) {}
 };
+
+/// Lists the first row of a table, without its padding.
+inline void list_row(const Wire& wire, FactorTable& table) {
+  wire.numbers(table.vector(0), table.shape().k);
+  wire.numbers(table.extras(0), table.shape().extras);
+}
+
+/// What list_row() takes on the wire.
+inline double wire_bytes(RowShape shape) {
+  return static_cast<double>((shape.k + shape.extras) * sizeof(float));
+}
 
 using SolverFactory = std::function<std::unique_ptr<RowSolver>()>;
 
@@ -51,24 +75,5 @@ template <class Solver, class... Arguments>
 SolverFactory solvers_of(const Arguments&... arguments) {
   return [&] { return std::make_unique<Solver>(arguments...); };
 }
-
-/// Runs the phases of rows back to back, for rows whose neighbours are all at hand.
-class FusedSolver {
- public:
-  explicit FusedSolver(const SolverFactory& make) : solver_(make()) {}
-
-  RowLoss solve(const Row& row, RatingRun run) {
-    notes_.resize_for_overwrite(solver_->note_arrays() * run.width());
-    run.notes = notes_.data();
-    for (solver_->begin(row);;) {
-      solver_->add(run);
-      if (const auto loss = solver_->advance(row)) return *loss;
-    }
-  }
-
- private:
-  std::unique_ptr<RowSolver> solver_;
-  Buffer<float> notes_;
-};
 
 }  // namespace rankfold

@@ -2,7 +2,7 @@
 
 namespace rankfold {
 
-void NeighbourSum::begin(const Row& /*row*/) {
+void NeighbourSum::clear() {
   std::fill(sum_.vector(0), sum_.vector(1), 0);
   std::fill(sum_.extras(0), sum_.extras(1), 0);
 }
@@ -22,11 +22,6 @@ std::optional<RowLoss> NeighbourSum::advance(const Row& row) {
   std::copy(sum_.vector(0), sum_.vector(1), row.vector);
   std::copy(sum_.extras(0), sum_.extras(1), row.extras);
   return RowLoss{};
-}
-
-void PairSum::begin(const Row& row) {
-  probe_.set_row(0, {row.vector, row.extras});
-  sum_ = 0;
 }
 
 void PairSum::add(const RatingRun& run) {

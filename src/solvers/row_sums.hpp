@@ -11,9 +11,13 @@ class NeighbourSum final : public RowSolver {
  public:
   explicit NeighbourSum(RowShape summed) : sum_(summed, 1) {}
 
-  void begin(const Row& row) override;
+  static double hop_bytes(RowShape summed) { return pass_overhead_bytes + wire_bytes(summed); }
+
+  void begin(const Row& /*row*/) override {}
+  void clear() override;
   void add(const RatingRun& run) override;
   std::optional<RowLoss> advance(const Row& row) override;
+  void list_sums(const Wire& wire) override { list_row(wire, sum_); }
 
  private:
   FactorTable sum_;
@@ -31,9 +35,16 @@ class PairSum final : public RowSolver {
  public:
   explicit PairSum(const PairTerms& terms) : terms_(terms), probe_(terms.shape, 1) {}
 
-  void begin(const Row& row) override;
+  static double hop_bytes(RowShape shape) {
+    return pass_overhead_bytes + wire_bytes(shape) + sizeof(double);
+  }
+
+  void begin(const Row& row) override { probe_.set_row(0, {row.vector, row.extras}); }
+  void clear() override { sum_ = 0; }
   void add(const RatingRun& run) override;
   std::optional<RowLoss> advance(const Row& row) override;
+  void list_probe(const Wire& wire) override { list_row(wire, probe_); }
+  void list_sums(const Wire& wire) override { wire.numbers(&sum_, 1); }
 
  private:
   const PairTerms& terms_;

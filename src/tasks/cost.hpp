@@ -4,7 +4,8 @@
 
 #include <optional>
 
-#include "data/ratings.hpp"
+#include "data/dictionary.hpp"
+#include "data/rating_summary.hpp"
 #include "models/model.hpp"
 
 namespace rankfold {
@@ -13,36 +14,40 @@ namespace rankfold {
 struct Workload {
   const RatingSummary& data;
   const Model& model;
-  bool reads_text;
-  bool holds_out;   ///< Keeps the ratings a third time.
-  bool keeps_best;  ///< Keeps the factors twice.
+  bool reads_text = false;
+  double holdout = 0;       ///< The share of the ratings that is set aside.
+  bool keeps_best = false;  ///< Keeps the factors twice.
+  bool forces_allgather = false;
+  /// Without it, all rows of a side are taken to have equally many ratings.
+  std::optional<PerSide<RowLengths>> lengths{};
 };
 
-/// The memory of one rank, in bytes.
-struct MemoryCost {
-  double ratings;
-  double ids;
-  double factors;
-  double exchange;
-  double peak;  ///< Over reading and training, the program itself included.
-  Count budget;
+/// Collective.
+PerSide<RowLengths> lengths_of(const Communicator& comm, const PerSide<Dictionary>& ids);
+
+/// What a job comes to. Memory is that of one rank, in bytes.
+struct JobCost {
+  double ratings = 0;
+  double ids = 0;
+  double factors = 0;
+  double exchange = 0;
+  double peak = 0;  ///< Over reading and training, the program itself included.
+  ExchangeLimits limits{};
+  PerSide<ExchangePlan> plans{};
+
+  /// The bytes that all ranks together receive in one sweep's row updates.
+  [[nodiscard]] double traffic() const { return plans.users.bytes + plans.items.bytes; }
 };
 
-/// `available` is what each rank has. Without a given budget, the exchange gets a quarter of that,
-/// or what the rest leaves over.
-MemoryCost memory_cost(const Workload& job, Count ranks, Count available,
-                       std::optional<Count> budget);
+/// `available` is the memory that each rank has. Without a given budget, the exchange gets a
+/// quarter of that, or what the rest leaves over.
+JobCost cost_of(const Workload& job, Cluster cluster, Count available, std::optional<Count> budget);
 
-/// The fewest nodes on which the job fits, or nothing if more would not help.
-std::optional<Count> fewest_nodes(const Workload& job, Count ranks_per_node, Count node_memory,
+/// The fewest nodes like `node` on which the job fits, or nothing if more would not help.
+std::optional<Count> fewest_nodes(const Workload& job, Cluster node, Count node_memory,
                                   std::optional<Count> budget);
 
-/// The bytes that all ranks together receive in one sweep's row updates. Without `ids`, all rows of
-/// a side are taken to have equally many ratings. Collective.
-double sweep_traffic(const Communicator& comm, const Workload& job, Count ranks, Count budget,
-                     const PerSide<Dictionary>* ids);
-
-/// How the fixed factors travel, for the start-up summary.
-std::string describe_exchange(const Workload& job, Count ranks, Count budget);
+/// How the rows meet their ratings, for the start-up summary.
+std::string describe_exchange(const PerSide<ExchangePlan>& plans, int ranks);
 
 }  // namespace rankfold

@@ -64,11 +64,12 @@ void dry_run(const Job& job, const RatingsInput& input, Settings settings) {
     ratings = load_ratings(comm, input, plan.feedback());
   }
   const auto model = plan.recipe.build(ratings.summary);
-  const Workload workload = run.workload(ratings.summary, *model, !is_prepared);
-  const MemoryCost cost = memory_cost(workload, ranks, memory / ranks_per_node, job.given_budget);
-  const double traffic = sweep_traffic(comm, workload, ranks, cost.budget,
-                                       input.paths.empty() ? nullptr : &ratings.ids);
-  const auto nodes = fewest_nodes(workload, ranks_per_node, memory, job.given_budget);
+  Workload workload = run.workload(ratings.summary, *model, !is_prepared);
+  if (!input.paths.empty()) workload.lengths = lengths_of(comm, ratings.ids);
+  const Cluster node{static_cast<int>(ranks_per_node), cluster_of(comm).threads};
+  const Cluster cluster{static_cast<int>(ranks), node.threads, ranks <= ranks_per_node};
+  const JobCost cost = cost_of(workload, cluster, memory / ranks_per_node, job.given_budget);
+  const auto nodes = fewest_nodes(workload, node, memory, job.given_budget);
   const Count rows = ratings.summary.rows.users + ratings.summary.rows.items;
   const DiskCost disk =
       run.disk_cost(ratings.summary, *model,
@@ -89,8 +90,8 @@ void dry_run(const Job& job, const RatingsInput& input, Settings settings) {
                   {"ids", size(cost.ids)},
                   {"factors", size(cost.factors)},
                   {"exchange", size(cost.exchange)}}},
-                {"exchange", describe_exchange(workload, ranks, cost.budget)},
-                {"bytes_exchanged_per_sweep", size(traffic)},
+                {"exchange", describe_exchange(cost.plans, cluster.ranks)},
+                {"bytes_exchanged_per_sweep", size(cost.traffic())},
                 {"disk", size(disk.peak())},
                 {"disk_for",
                  {{"model", size(disk.model)},

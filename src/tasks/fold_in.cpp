@@ -29,7 +29,7 @@ void check_scale(const StoredModel& stored, const RatingSummary& fresh, const st
 struct Folding {
   Ratings all;
   PerSide<Buffer<RowNumber>> old_rows;  ///< For each own row; no_row if it is new.
-  PerSide<RatingMatrix> to_fit;
+  PerSide<RatingMatrix> to_fit;         ///< Both by user.
 
   Folding(const Communicator& comm, const StoredModel& stored, const Ratings& fresh) {
     RatingsBuilder builder(comm);
@@ -41,25 +41,24 @@ struct Folding {
       old_rows[side] = stored.ratings.ids[side].find_all(comm, all.ids[side]);
 
     const RatingMatrix news =
-        on_known_items(comm, match(comm, fresh, all.ids).to_matrix(comm, all.ids.users.rows()));
-    to_fit.users = on_known_items(comm, all.by_user.filtered([&](const Entry& entry, Count) {
+        where_item(comm, match(comm, fresh, all.ids).to_matrix(comm, all.ids.users.rows()), true);
+    to_fit.users = where_item(comm, all.by_user.filtered([&](const Entry& entry, Count) {
       return !news.positions(entry.row - news.rows.begin).empty();
-    }));
-    to_fit.items = all.by_item(comm).filtered([&](const Entry& entry, Count) {
-      return old_rows.items[entry.row - all.ids.items.own().begin] == no_row;
-    });
+    }),
+                              true);
+    to_fit.items = where_item(comm, all.by_user, false);
   }
 
-  [[nodiscard]] RatingMatrix on_known_items(const Communicator& comm,
-                                            const RatingMatrix& by_user) const {
-    std::vector<bool> is_known;
+  [[nodiscard]] RatingMatrix where_item(const Communicator& comm, const RatingMatrix& by_user,
+                                        bool is_known) const {
+    std::vector<bool> is_kept;
     in_rounds(comm, by_user.size(), round_length(comm), [&](Range chunk) {
       for (const RowNumber old :
            look_up(comm, all.ids.items.rows(), old_rows.items, by_user.columns_at(chunk))) {
-        is_known.push_back(old != no_row);
+        is_kept.push_back((old != no_row) == is_known);
       }
     });
-    return by_user.filtered([&](const Entry&, Count position) { return is_known[position]; });
+    return by_user.filtered([&](const Entry&, Count position) { return is_kept[position]; });
   }
 
   [[nodiscard]] Count known_users_to_fit(const Communicator& comm) const {
@@ -148,8 +147,9 @@ void fold_in(const Job& job, const Path& model, const RatingsInput& ratings,
       fmt::format("folded in, with fingerprint {:016x}", folding.all.summary.fingerprint);
   Hdf5Writer file(comm, output, "model");
   write_model_head(file, comm, record, folding.all, record.run.history);
-  Engine engine(comm, {&folding.to_fit.users, &folding.to_fit.items},
-                {folding.all.ids.users.rows(), folding.all.ids.items.rows()}, job.budget());
+  Engine engine(comm, {{&folding.to_fit.users}, RatingView{&folding.to_fit.items}.transposed()},
+                {folding.all.ids.users.rows(), folding.all.ids.items.rows()},
+                stored.model->fold_in_half_sweeps(), {job.budget()});
   for (std::size_t index = 0; index < record.parts; ++index) {
     Part part = widen(comm, stored, index, folding);
     for (const Side side : both_sides) {

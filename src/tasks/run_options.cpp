@@ -35,6 +35,9 @@ RunOptions::RunOptions(Settings& settings, const Path& model)
       log(take(settings, "log").value_or("")),
       checkpoint_folder(take(settings, "checkpoint-dir").value_or(model.string() + ".checkpoints")),
       history(!take_flag(settings, "no-history")),
+      forces_allgather(
+          SettingsReader(Settings{{"exchange", take(settings, "exchange").value_or("auto")}})
+              .choice("exchange", {"auto", "allgather"}) == 1),
       limits(take_limits(settings)) {
   if (const auto text = take(settings, "holdout")) {
     holdout = parse_number(*text).value_or(0);
@@ -63,7 +66,12 @@ DiskCost RunOptions::disk_cost(const RatingSummary& data, const Model& model, Co
 
 Workload RunOptions::workload(const RatingSummary& data, const Model& model,
                               bool reads_text) const {
-  return {data, model, reads_text, holdout > 0, is_validated() && model.traits().samples == 0};
+  return {data,
+          model,
+          reads_text,
+          holdout,
+          is_validated() && model.traits().samples == 0,
+          forces_allgather};
 }
 
 }  // namespace rankfold

@@ -16,6 +16,7 @@ struct RunOptions {
   Path log;
   Path checkpoint_folder;
   bool history;
+  bool forces_allgather;
   Limits limits;
 
   /// Takes them out of `settings`.

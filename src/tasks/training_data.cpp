@@ -4,23 +4,23 @@
 
 namespace rankfold {
 
-TrainingData::TrainingData(const Communicator& comm, const Ratings& ratings,
+TrainingData::TrainingData(const Communicator& comm, const Ratings& ratings, const Model& model,
                            std::optional<HoldoutRule> rule, std::optional<RatingMatrix> validation,
-                           Count budget) {
-  const PerSide<Partition> rows{ratings.ids.users.rows(), ratings.ids.items.rows()};
+                           ExchangeLimits limits) {
+  RatingView by_user{&ratings.by_user};
   if (rule) {
-    Holdout parts = hold_out(comm, ratings, *rule);
-    remaining_ = std::move(parts.training);
-    validation = std::move(parts.held_out);
-    by_item_ = transpose(comm, remaining_, rows.items, count_columns(comm, remaining_, rows.items));
-  } else {
-    by_item_ = ratings.by_item(comm);
+    Holdout holdout = hold_out(comm, ratings, *rule);
+    is_held_ = std::move(holdout.is_held);
+    by_user.left_out = &is_held_;
+    validation = std::move(holdout.held_out);
   }
-  const RatingMatrix& by_user = rule ? remaining_ : ratings.by_user;
-  engine_ = std::make_unique<Engine>(comm, PerSide<const RatingMatrix*>{&by_user, &by_item_}, rows,
-                                     budget);
+  engine_ = std::make_unique<Engine>(
+      comm, PerSide<RatingView>{by_user, by_user.transposed()},
+      PerSide<Partition>{ratings.ids.users.rows(), ratings.ids.items.rows()},
+      model.traits().half_sweeps, limits);
   if (!validation) return;
-  validation_ = std::make_unique<Validation>(comm, std::move(*validation), by_user, budget);
+  validation_ = std::make_unique<Validation>(comm, *engine_, model, std::move(*validation), by_user,
+                                             limits.budget);
   if (validation_->size() == 0)
     refuse("there are too few ratings to hold any out; raise --holdout");
 }

@@ -11,15 +11,15 @@ namespace rankfold {
 class TrainingData {
  public:
   /// All of `ratings`, or those that `rule` does not hold out. Collective.
-  TrainingData(const Communicator& comm, const Ratings& ratings, std::optional<HoldoutRule> rule,
-               std::optional<RatingMatrix> validation, Count budget);
+  TrainingData(const Communicator& comm, const Ratings& ratings, const Model& model,
+               std::optional<HoldoutRule> rule, std::optional<RatingMatrix> validation,
+               ExchangeLimits limits);
 
   Engine& engine() { return *engine_; }
   [[nodiscard]] const Validation* validation() const { return validation_.get(); }
 
  private:
-  RatingMatrix remaining_;
-  RatingMatrix by_item_;
+  std::vector<bool> is_held_;
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Validation> validation_;
 };

@@ -143,12 +143,14 @@ void TrainingJob::check_start(const Plan& largest) {
 void TrainingJob::check_fit(const RatingSummary& data, const Plan& plan) {
   const Communicator& comm = job_.comm;
   const auto model = plan.recipe.build(data);
-  const Workload workload = options_.workload(data, *model, false);
-  cost_ = memory_cost(workload, comm.size(), job_.memory, job_.given_budget);
+  Workload workload = options_.workload(data, *model, false);
+  if (this->data().ratings > 0) workload.lengths = lengths_of(comm, ratings_.ids);
+  const Cluster cluster = cluster_of(comm);
+  cost_ = cost_of(workload, cluster, job_.memory, job_.given_budget);
   if (cost_.peak <= static_cast<double>(job_.memory)) return;
   const Count ranks_per_node = comm.max(Count(comm.node().size()));
-  const auto nodes =
-      fewest_nodes(workload, ranks_per_node, job_.memory * ranks_per_node, job_.given_budget);
+  const auto nodes = fewest_nodes(workload, {static_cast<int>(ranks_per_node), cluster.threads},
+                                  job_.memory * ranks_per_node, job_.given_budget);
   fail("this job needs about {} of memory per rank, and each has {}; {}, or lower {}",
        format_size(cost_.peak), format_size(static_cast<double>(job_.memory)),
        nodes ? fmt::format("run it on at least {} nodes like these", *nodes)
@@ -221,7 +223,7 @@ std::vector<double> TrainingJob::try_out(const Plan& plan, std::optional<Holdout
   const auto model = plan.recipe.build(data());
   Checkpoints checkpoints(job_.comm, folder(), {run_, name, *model, ratings_.ids});
   TrainingState state = checkpoints.resume(job_.console);
-  TrainingData training(job_.comm, ratings_, fold, validation_, cost_.budget);
+  TrainingData training(job_.comm, ratings_, *model, fold, validation_, cost_.limits);
   // A trial stops as the final run will, which has no validation data.
   Trainer trial = trainer(plan, *model, training, checkpoints);
   trial.schedule.keeps_best = false;
@@ -232,10 +234,11 @@ std::vector<double> TrainingJob::try_out(const Plan& plan, std::optional<Holdout
   return errors;
 }
 
-void TrainingJob::note_start(const Plan& plan, const Model& model) const {
+void TrainingJob::note_start(const Plan& plan, const Model& model, const Engine& engine) const {
   const Communicator& comm = job_.comm;
   const Console& console = job_.console;
-  const Workload workload = options_.workload(data(), model, reads_text_);
+  Workload workload = options_.workload(data(), model, reads_text_);
+  workload.lengths = lengths_of(comm, ratings_.ids);
   const Count fewest = comm.min(Count(thread_count()));
   const Count most = comm.max(Count(thread_count()));
   console.field("Model", as_options(plan.settings_of(model)));
@@ -243,18 +246,20 @@ void TrainingJob::note_start(const Plan& plan, const Model& model) const {
                 fmt::format("{} with {}{} each, instruction set {}", plural(comm.size(), "rank"),
                             fewest < most ? fmt::format("{} to ", fewest) : "",
                             plural(most, "thread"), kernels::current_instruction_set()));
-  const double users = ratings_.ids.users.imbalance(comm);
-  const double items = ratings_.ids.items.imbalance(comm);
+  const double users = engine.imbalance(Side::users);
+  const double items = engine.imbalance(Side::items);
   console.field(
       "Balance",
       fmt::format("the busiest rank has {:.2f} times the mean work on users, {:.2f} on items",
                   users, items));
-  console.field("Exchange", describe_exchange(workload, comm.size(), cost_.budget));
+  console.field("Exchange", describe_exchange({engine.plan(Side::users), engine.plan(Side::items)},
+                                              comm.size()));
   console.field(
       "Memory",
-      fmt::format("about {} per rank, of {}",
-                  format_size(memory_cost(workload, comm.size(), job_.memory, cost_.budget).peak),
-                  format_size(static_cast<double>(job_.memory))));
+      fmt::format(
+          "about {} per rank, of {}",
+          format_size(cost_of(workload, cluster_of(comm), job_.memory, cost_.limits.budget).peak),
+          format_size(static_cast<double>(job_.memory))));
   console.field("Loaded in", format_duration(clock_.seconds()));
 }
 
@@ -268,8 +273,9 @@ TrainResult TrainingJob::train(const Plan& plan, bool validated) {
     std::optional<HoldoutRule> rule;
     if (validated && options_.holdout > 0) rule = {plan.seed, 0, options_.holdout};
     if (!validated) validation_.reset();
-    TrainingData training(comm, ratings_, rule, std::exchange(validation_, {}), cost_.budget);
-    note_start(plan, *model);
+    TrainingData training(comm, ratings_, *model, rule, std::exchange(validation_, {}),
+                          cost_.limits);
+    note_start(plan, *model, training.engine());
     state = checkpoints.resume(job_.console);
     const SweepReporter reporter(job_, model->traits(), plan.schedule.sweeps, options_.log,
                                  state.progress);

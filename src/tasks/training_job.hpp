@@ -54,7 +54,7 @@ class TrainingJob {
   [[nodiscard]] std::string identify_added_ratings(const Plan& plan) const;
   void check_fit(const RatingSummary& data, const Plan& plan);
   void load_validation(const Plan& plan);
-  void note_start(const Plan& plan, const Model& model) const;
+  void note_start(const Plan& plan, const Model& model, const Engine& engine) const;
   Trainer trainer(const Plan& plan, const Model& model, TrainingData& data,
                   Checkpoints& checkpoints);
 
@@ -69,7 +69,7 @@ class TrainingJob {
   std::optional<ModelRecord> existing_;
   Timekeeper timekeeper_;
   bool reads_text_;
-  MemoryCost cost_{};
+  JobCost cost_{};
   LoadedRatings ratings_;
   std::optional<RatingMatrix> validation_;
   std::unique_ptr<WarmStart> warm_start_;

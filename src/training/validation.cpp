@@ -15,13 +15,35 @@ std::string_view name_of(Measure measure) {
   return names.at(static_cast<std::size_t>(measure));
 }
 
-Validation::Validation(const Communicator& comm, RatingMatrix held_out,
-                       const RatingMatrix& training, Count budget)
+Validation::Validation(const Communicator& comm, const Engine& engine, const Model& model,
+                       RatingMatrix held_out, const RatingView& training, Count budget)
     : comm_(comm),
       held_out_(std::move(held_out)),
-      training_(training),
       budget_(budget),
-      size_(comm.sum(held_out_.size())) {}
+      size_(comm.sum(held_out_.size())) {
+  if (model.traits().measure != Measure::ranking) {
+    const auto fixed_for = [&](Side side) {
+      return std::ranges::find(model.traits().half_sweeps, side, &HalfSweepCost::side)->fixed;
+    };
+    const double hop_bytes = PairSum::hop_bytes(fixed_for(Side::items));
+    placed_ = std::make_unique<Placement>(
+        engine.place(held_out_, {Side::users, fixed_for(Side::users), hop_bytes}));
+    return;
+  }
+
+  // Ranking the whole catalogue costs far more per user than training, so take a fixed sample.
+  constexpr double sampled_users = 20000;
+  Count users = 0;
+  for (std::size_t i = 0; i < held_out_.rows.size(); ++i)
+    users += held_out_.positions(i).empty() ? 0 : 1;
+  const double share = sampled_users / static_cast<double>(comm.sum(users));
+  held_out_ = held_out_.filtered([&](const Entry& entry, Count) {
+    return entry.value > 0 && hash_fraction(0, entry.row, no_row) < share;
+  });
+  seen_ = training.matrix->filtered([&](const Entry& entry, Count position) {
+    return training.has(position) && !held_out_.positions(entry.row - held_out_.rows.begin).empty();
+  });
+}
 
 double Validation::error(Engine& engine, const Model& model, Part& part,
                          std::uint32_t stage) const {
@@ -31,24 +53,14 @@ double Validation::error(Engine& engine, const Model& model, Part& part,
   const PairTerms losses{part[Side::users].shape(), [&](RowView user, RowView item, float rating) {
                            return model.loss({stage, part.shared, user, item}, rating);
                          }};
-  const RowLoss total = engine.half_sweep(held_out_, part[Side::items], part[Side::users],
+  const RowLoss total = engine.half_sweep(*placed_, part[Side::items], part[Side::users],
                                           solvers_of<PairSum>(losses));
   const double mean = total.data / static_cast<double>(size_);
   return measure == Measure::rmse ? std::sqrt(mean) : mean;
 }
 
 double Validation::ranking_error(const Model& model, const Part& part) const {
-  // Ranking the whole catalogue costs far more per user than training, so take a fixed sample.
-  constexpr double sampled_users = 20000;
   constexpr Count cutoff = 10;
-  Count users = 0;
-  for (std::size_t i = 0; i < held_out_.rows.size(); ++i)
-    users += held_out_.positions(i).empty() ? 0 : 1;
-  const double share = sampled_users / static_cast<double>(comm_.sum(users));
-  const RatingMatrix relevant = held_out_.filtered([&](const Entry& entry, Count) {
-    return entry.value > 0 && hash_fraction(0, entry.row, no_row) < share;
-  });
-
   const auto rows_of = [&](Side side) {
     return [&, side](std::size_t, std::span<const RowNumber> rows) {
       return fetch_rows(comm_, part[side], rows);
@@ -63,7 +75,7 @@ double Validation::ranking_error(const Model& model, const Part& part) const {
                  rows_of(Side::items),
                  [&](const ScoreRun& run) { model.add_scores(run); }},
                 std::move(items), cutoff, budget_);
-  return 1 - measure_ranking(comm_, ranker, cutoff, relevant, training_).ndcg;
+  return 1 - measure_ranking(comm_, ranker, cutoff, held_out_, seen_).ndcg;
 }
 
 }  // namespace rankfold

@@ -12,8 +12,10 @@ std::string_view name_of(Measure measure);
 class Validation {
  public:
   /// `held_out` and `training` are by user. Collective.
-  Validation(const Communicator& comm, RatingMatrix held_out, const RatingMatrix& training,
-             Count budget);
+  Validation(const Communicator& comm, const Engine& engine, const Model& model,
+             RatingMatrix held_out, const RatingView& training, Count budget);
+  Validation(const Validation&) = delete;
+  Validation& operator=(const Validation&) = delete;
 
   [[nodiscard]] Count size() const { return size_; }
 
@@ -25,7 +27,8 @@ class Validation {
 
   Communicator comm_;
   RatingMatrix held_out_;
-  const RatingMatrix& training_;
+  std::unique_ptr<Placement> placed_;  ///< For the errors of predictions.
+  RatingMatrix seen_;  ///< For those of lists: the training ratings of the users in `held_out_`.
   Count budget_;
   Count size_;
 };

@@ -82,8 +82,9 @@ TEST_P(Kernels, PassesOverRows) {
       Buffer<float> out(padded(n));
       dots(rows.gathered, x.data(), out.data());
       expect_close(out.data(), products);
-      EXPECT_NEAR(totals(targets.data(), n).sum, t.sum(), 1e-4);
-      EXPECT_NEAR(totals(targets.data(), n).squares, t.squaredNorm(), n < 100 ? 1e-4 : 1e-3);
+      LaneSum total;
+      add_terms(targets.data(), n, total);
+      EXPECT_NEAR(total_of(total), t.sum(), 1e-4);
 
       Buffer<float> sum = x;
       add_combination(rows.gathered, targets.data(), sum.data());
@@ -92,11 +93,14 @@ TEST_P(Kernels, PassesOverRows) {
       const VectorXd scores = products.array() + 0.25;
       const VectorXd residuals = t - wide(weights.data(), n).cwiseProduct(scores);
       sum = Buffer<float>(padded(k));
-      const ResidualSums sums = add_residuals(rows.gathered, {weights.data(), targets.data()},
-                                              x.data(), 0.25F, sum.data());
+      float residual_sum = 0;
+      LaneSum objective;
+      add_residuals(rows.gathered, {weights.data(), targets.data(), targets.data()}, x.data(),
+                    0.25F, {sum.data(), &residual_sum, &objective});
       expect_close(sum.data(), rows.matrix.transpose() * residuals);
-      EXPECT_NEAR(sums.residuals, residuals.sum(), 1e-3);
-      EXPECT_NEAR(sums.objective, -scores.dot(t + residuals), 1e-5 * (10 + scores.squaredNorm()));
+      EXPECT_NEAR(residual_sum, residuals.sum(), 1e-3);
+      EXPECT_NEAR(total_of(objective), t.sum() - scores.dot(t + residuals),
+                  1e-5 * (10 + scores.squaredNorm()));
     }
   }
 }
@@ -115,9 +119,12 @@ TEST_P(Kernels, GramAndCholesky) {
       std::vector vectors(5, Buffer<float>(padded(k)));
       const Square matrix{values.data(), k};
       std::ranges::fill(values, 9);
-      assign(matrix, nullptr);
-      add_gram(rows.gathered, {has_weights ? weights.data() : nullptr, targets.data()},
-               {matrix, vectors[0].data(), vectors[1].data()}, workspace.data());
+      clear(matrix);
+      Buffer<float> wrapped(wrapped_size(k));
+      const GramSums sums{matrix, wrapped.data(), vectors[0].data(), vectors[1].data()};
+      add_gram(rows.gathered, {has_weights ? weights.data() : nullptr, targets.data()}, sums,
+               workspace.data());
+      unwrap_gram(sums);
       const VectorXd right = rows.matrix.transpose() * wide(targets.data(), n);
       expect_close(vectors[0].data(), right);
       expect_close(vectors[1].data(), rows.matrix.transpose() * w);
@@ -181,13 +188,16 @@ TEST_P(Kernels, HingeDerivativesMatchFiniteDifferences) {
   };
   constexpr double h = 1e-4;
   const HingeTerms terms{labels.data(), scores.data(), padded(n)};
-  const LinePoint point = hinge_along(terms, changes.data(), 0.5F);
+  LineSums line;
+  add_hinge_line(terms, changes.data(), 0.5F, line);
+  const LinePoint point = line.total();
   EXPECT_NEAR(point.value, total(0.5), 1e-4);
   EXPECT_NEAR(point.slope, (total(0.5 + h) - total(0.5 - h)) / (2 * h), 1e-4);
   EXPECT_NEAR(point.curvature, (total(0.5 + h) - 2 * total(0.5) + total(0.5 - h)) / (h * h), 1e-3);
   Buffer<float> slopes(padded(n));
-  const float sum = hinge_slopes(terms, slopes.data());
-  EXPECT_NEAR(sum, wide(slopes.data(), n).sum(), 1e-4);
+  LaneSum sum;
+  hinge_slopes(terms, slopes.data(), &sum);
+  EXPECT_NEAR(total_of(sum), wide(slopes.data(), n).sum(), 1e-4);
   for (std::size_t j = 0; j < n; ++j)
     EXPECT_NEAR(slopes[j], (term(j, scores[j] + h) - term(j, scores[j] - h)) / (2 * h), 1e-4);
 }

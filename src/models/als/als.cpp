@@ -33,7 +33,7 @@ class Als final : public Model {
     traits_ = {.advice = "raise --lambda",
                .hyperparameters = {{"lambda", {lambda}}},
                .scale = {scale_.offset, scale_.unit},
-               .passes = options.rows.passes()};
+               .half_sweeps = options.rows.half_sweeps()};
   }
 
   [[nodiscard]] const Traits& traits() const override { return traits_; }
@@ -64,6 +64,10 @@ class Als final : public Model {
     const RowLoss items = solve(engine, Side::items, part, options_.rows);
     const double mean_square = std::max(items.data, 0.0) / static_cast<double>(engine.ratings());
     return {items.data + items.penalty + users.penalty, scale_.unit * std::sqrt(mean_square)};
+  }
+
+  [[nodiscard]] std::vector<HalfSweepCost> fold_in_half_sweeps() const override {
+    return options_.rows.exact().half_sweeps();
   }
 
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
@@ -106,11 +110,11 @@ class Als final : public Model {
 
   RowLoss solve(Engine& engine, Side side, Part& part, const LeastSquaresOptions& rows) const {
     const bool subtracts_bias = options_.bias[other(side)];
-    const auto targets = [&](const RatingRun& run, const Block& block, float* out) {
+    const auto targets = [&](const RatingRun& run, const Block& block, float* out, float* squares) {
       run.read_ratings(block, out);
       scale_.standardise(out, block.size());
       for (std::size_t j = 0; subtracts_bias && j < block.size(); ++j) out[j] -= block.extras(j)[0];
-      return kernels::totals(out, block.size()).squares;
+      for (std::size_t j = 0; j < block.size(); ++j) squares[j] = out[j] * out[j];
     };
     return solve_least_squares(
         engine, side, part, rows,

@@ -12,6 +12,15 @@ namespace {
 /// The tables that follow the users' and the items': B of who rated what, for each side's rows.
 enum Table : std::size_t { user_prior_table = both_sides.size(), item_prior_table };
 
+std::vector<HalfSweepCost> half_sweeps_of(const Design& design) {
+  std::vector<HalfSweepCost> costs;
+  for (const Side side : both_sides) {
+    costs.push_back({side, design.shape(other(side)), RowSampler::hop_bytes(design, side)});
+    if (design.rated_prior) costs.push_back(RatedPrior::products(design.k, side));
+  }
+  return costs;
+}
+
 class Bayes final : public Model {
  public:
   Bayes(const Options& options, const RatingSummary& data)
@@ -22,7 +31,7 @@ class Bayes final : public Model {
             .samples = options.samples,
             .levels = design_.levels.values(),
             .scale = design_.ordinal ? Scale{} : Scale{design_.scale.offset, design_.scale.unit},
-            .passes = 4,
+            .half_sweeps = half_sweeps_of(design_),
             .working_rows = RatedPrior::working_shape(options.k),
             .working_tables = options.rated_prior ? PerSide<Count>{3, 3} : PerSide<Count>{}} {}
 

@@ -22,7 +22,15 @@ struct Options {
 enum Extra : std::size_t { bias, precision, first_threshold };
 
 /// The random streams of a row in a sweep. Those below these belong to the starting point.
-enum class Draw : std::uint32_t { start = 1, row, prior, row_noise, weight_noise, rating_noise };
+enum class Draw : std::uint32_t {
+  start = 1,
+  row,
+  prior,
+  row_noise,
+  weight_noise,
+  rating_noise,
+  hidden_scores
+};
 
 /// What is fixed about the model once it has seen the ratings.
 struct Design : Options {

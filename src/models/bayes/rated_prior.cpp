@@ -48,6 +48,12 @@ std::vector<float> ratios(std::span<const double> numerators,
 
 }  // namespace
 
+HalfSweepCost RatedPrior::products(std::size_t k, Side side) {
+  // Three lie outside the solves, and each step of either side's solve takes one.
+  constexpr double usual_steps = 3;
+  return {side, working_shape(k), NeighbourSum::hop_bytes(working_shape(k)), 3 + 2 * usual_steps};
+}
+
 RatedPrior::RatedPrior(Engine& engine, const Design& design, Side side, Factors& weights)
     : engine_(engine),
       design_(design),

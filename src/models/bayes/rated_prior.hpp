@@ -12,6 +12,9 @@ class RatedPrior {
   /// The shape of the working tables: a vector, a bias and one spare.
   static RowShape working_shape(std::size_t k) { return {k, 2}; }
 
+  /// The products with F and Fᵀ that end in the rows of `side`, in a sweep of both sides' priors.
+  static HalfSweepCost products(std::size_t k, Side side);
+
   /// `weights` is B for the rows of `side`, and has a row for each of the other side.
   RatedPrior(Engine& engine, const Design& design, Side side, Factors& weights);
 

@@ -23,7 +23,13 @@ void RowSampler::begin(const Row& row) {
   is_first_pass_ = true;
   point_.set_row(0, {row.vector, row.extras});
   bounds_ = bounds_of({row.extras + first_threshold, thresholds_});
-  add_prior(row);
+  number_ = row.number;
+}
+
+void RowSampler::clear() {
+  if (pass_ == Pass::thresholds) sizes_ = likelihoods_ = {};
+  if (pass_ == Pass::equations) equations_.clear();
+  squares_ = {};
 }
 
 void RowSampler::take_notes(const RatingRun& run) {
@@ -56,15 +62,14 @@ void RowSampler::take_notes(const RatingRun& run) {
 void RowSampler::add_likelihoods(const RatingRun& run) {
   const std::span<const float> levels(run.note(level_note), run.size());
   if (is_first_pass_) {
-    sizes_ = {};
     for (const float level : levels) ++sizes_[static_cast<int>(level)];
   }
-  likelihoods_ = {};
   likelihood_.add({levels, run.note(score_note), run.note(root_note)}, bounds_, likelihoods_);
 }
 
 void RowSampler::draw_hidden_scores(const RatingRun& run) {
   const std::size_t top = design_.levels.size() - 1;
+  const Random random = design_.random(Draw::hidden_scores, given_.side, given_.step, number_);
   run.for_each_block([&](const Block& block) {
     const float* scores = run.note(score_note) + block.first;
     const float* roots = run.note(root_note) + block.first;
@@ -78,7 +83,7 @@ void RowSampler::draw_hidden_scores(const RatingRun& run) {
       first_[j] = (lower[level == 0 ? 1 : 0] - scores[j]) * roots[j];
       second_[j] = (upper[level == top ? 1 : 0] - scores[j]) * roots[j];
     }
-    random_.fill_uniform({draws_.data(), block.size()});
+    random.fill_uniform_from(run.first + block.first, {draws_.data(), block.size()});
     kernels::truncated_normal(first_.data(), second_.data(), block.size(), draws_.data());
     float* targets = run.note(target_note) + block.first;
     for (std::size_t j = 0; j < block.size(); ++j) targets[j] = scores[j] + draws_[j] / roots[j];
@@ -95,13 +100,12 @@ void RowSampler::add_equations(const RatingRun& run) {
       first_[j] = own_precision * weights[j];
       second_[j] = first_[j] * targets[j];
     }
-    equations_.add(block, {first_.data(), second_.data()});
+    equations_.add(block.vectors, {first_.data(), second_.data()});
   });
 }
 
 void RowSampler::add_residuals(const RatingRun& run) {
   const float own_bias = point_.extras(0)[bias];
-  squares_ = 0;
   run.for_each_block([&](const Block& block) {
     const float* weights = run.note(weight_note) + block.first;
     const float* targets = run.note(target_note) + block.first;
@@ -111,7 +115,7 @@ void RowSampler::add_residuals(const RatingRun& run) {
       const float residual = targets[j] - squares[j] - own_bias;
       squares[j] = weights[j] * residual * residual;
     }
-    squares_ += kernels::totals(squares, block.size()).sum;
+    kernels::add_terms(squares, block.size(), squares_);
   });
 }
 
@@ -150,9 +154,9 @@ void RowSampler::move_thresholds(const Row& row) {
 void RowSampler::add_prior(const Row& row) {
   const std::size_t stride = kernels::padded(design_.k);
   const PointMap& prior = given_.prior_precision;
-  equations_.reset(prior.square());
-  std::copy_n(prior.last_column().vector, stride, equations_.cross());
-  equations_.corner = prior.last_column().extras[0];
+  equations_.finish(prior.square());
+  kernels::mix(1, prior.last_column().vector, 1, equations_.cross(), stride);
+  equations_.corner += prior.last_column().extras[0];
 
   float* mean = first_.data();
   float mean_bias = given_.prior_mean.extras(0)[0];
@@ -165,6 +169,7 @@ void RowSampler::add_prior(const Row& row) {
 }
 
 bool RowSampler::draw_row(const Row& row) {
+  add_prior(row);
   equations_.add_ridge(0);
   if (design_.has_bias) equations_.eliminate_bias();
   draw_normals(random_, draws_.data(), design_.k);
@@ -177,13 +182,14 @@ bool RowSampler::draw_row(const Row& row) {
 }
 
 RowLoss RowSampler::draw_precision(const Row& row) {
+  const double squares = kernels::total_of(squares_);
   if (design_.noise) {
     const double shape = precision_shape[given_.side];
     row.extras[precision] =
         static_cast<float>(random_.gamma(shape + static_cast<double>(row.ratings) / 2,
-                                         shape + given_.rating_precision * squares_ / 2));
+                                         shape + given_.rating_precision * squares / 2));
   }
-  return {row.extras[precision] * squares_};
+  return {row.extras[precision] * squares};
 }
 
 std::optional<RowLoss> RowSampler::advance(const Row& row) {
@@ -203,6 +209,50 @@ std::optional<RowLoss> RowSampler::advance(const Row& row) {
   }
   is_first_pass_ = false;
   return std::nullopt;
+}
+
+void RowSampler::list_probe(const Wire& wire) {
+  wire.value(pass_);
+  wire.value(is_first_pass_);
+  if (is_first_pass_ || pass_ != Pass::thresholds) list_row(wire, point_);
+  if (pass_ == Pass::equations) wire.value(number_);
+  if (pass_ != Pass::residuals && thresholds_ > 0) wire.numbers(bounds_.data(), thresholds_ + 2);
+}
+
+void RowSampler::list_sums(const Wire& wire) {
+  switch (pass_) {
+    case Pass::thresholds:
+      if (is_first_pass_) wire.numbers(sizes_.data(), thresholds_ + 1);
+      wire.numbers(likelihoods_.data(), thresholds_ + 1);
+      break;
+    case Pass::equations:
+      equations_.list(wire);
+      break;
+    case Pass::residuals:
+      wire.lanes(squares_);
+      break;
+  }
+}
+
+void RowSampler::list_state(const Wire& wire) {
+  wire.value(random_);
+  if (pass_ != Pass::thresholds) return;
+  wire.value(chain_);
+  wire.value(number_);
+  list_row(wire, point_);
+}
+
+double RowSampler::hop_bytes(const Design& design, Side side) {
+  const double pass = pass_overhead_bytes + 1;
+  const double point = wire_bytes({design.k, first_threshold});
+  const auto thresholds = static_cast<double>(design.shape(side).extras - first_threshold);
+  double bytes = pass + point + sizeof(RowNumber) + NormalEquations::wire_bytes(design.k);
+  if (design.noise || side == Side::items) bytes += pass + point + Wire::lane_bytes();
+  if (thresholds == 0) return bytes;
+  const double passes = 1 + std::min(2.0, thresholds);
+  const double by_level = (thresholds + 1) * sizeof(double);
+  const double bounds = (thresholds + 2) * sizeof(float);
+  return bytes + point + passes * pass + (passes + 1) * (bounds + by_level);
 }
 
 }  // namespace rankfold::bayes

@@ -4,6 +4,7 @@
 #include "models/bayes/row_prior.hpp"
 #include "models/bayes/thresholds.hpp"
 #include "solvers/normal_equations.hpp"
+#include "solvers/row_solver.hpp"
 
 namespace rankfold::bayes {
 
@@ -25,10 +26,17 @@ class RowSampler final : public RowSolver {
  public:
   explicit RowSampler(const Conditions& given);
 
+  /// The bytes that a row's passes send from one rank to the next.
+  static double hop_bytes(const Design& design, Side side);
+
   [[nodiscard]] std::size_t note_arrays() const override { return note_count; }
   void begin(const Row& row) override;
+  void clear() override;
   void add(const RatingRun& run) override;
   std::optional<RowLoss> advance(const Row& row) override;
+  void list_probe(const Wire& wire) override;
+  void list_sums(const Wire& wire) override;
+  void list_state(const Wire& wire) override;
 
  private:
   enum Note : std::size_t {
@@ -69,6 +77,7 @@ class RowSampler final : public RowSolver {
   // The probe.
   Pass pass_ = Pass::equations;
   bool is_first_pass_ = true;
+  RowNumber number_ = 0;
   FactorTable point_;  ///< The row's vector, bias and precision.
   Bounds bounds_{};
 
@@ -76,7 +85,7 @@ class RowSampler final : public RowSolver {
   ByLevel sizes_{};
   ByLevel likelihoods_{};
   NormalEquations equations_;
-  double squares_ = 0;
+  kernels::LaneSum squares_;
 
   // The state.
   Random random_{{}};

@@ -16,6 +16,12 @@ LeastSquaresOptions::LeastSquaresOptions(SettingsReader& settings)
   cg_steps = solver == Solver::cg ? static_cast<int>(settings.count("cg-steps", 3, 1, 1000)) : 0;
 }
 
+std::vector<HalfSweepCost> LeastSquaresOptions::half_sweeps() const {
+  const double hop_bytes = solver == Solver::cg ? ConjugateGradients::hop_bytes(k, cg_steps)
+                                                : ExactLeastSquares::hop_bytes(k);
+  return {{Side::users, {k, 1}, hop_bytes}, {Side::items, {k, 1}, hop_bytes}};
+}
+
 RowLoss solve_least_squares(Engine& engine, Side side, Part& part,
                             const LeastSquaresOptions& options,
                             const LeastSquaresProblem& problem) {

@@ -16,7 +16,7 @@ struct LeastSquaresOptions {
 
   explicit LeastSquaresOptions(SettingsReader& settings);
 
-  [[nodiscard]] int passes() const { return 1 + cg_steps; }
+  [[nodiscard]] std::vector<HalfSweepCost> half_sweeps() const;
 
   /// The same, but solving each row exactly.
   [[nodiscard]] LeastSquaresOptions exact() const {

@@ -31,12 +31,20 @@ MarginModel::MarginModel(const MarginOptions& margin_options, const RatingSummar
                                 ? "the objective rose; lower --step, or leave out --solver gradient"
                                 : "raise --lambda",
                   .levels = levels.values(),
-                  .predicts_levels = true,
-                  .passes = options.steps.length > 0 ? 2 : 1 + 2 * options.steps.conjugate} {}
+                  .predicts_levels = true} {}
+
+void MarginModel::describe_half_sweeps(std::size_t stage) {
+  const std::vector<TableSpec> specs = tables(stage);
+  for (const Side side : both_sides) {
+    description.half_sweeps.push_back(
+        {side, specs[static_cast<std::size_t>(other(side))].shape,
+         HingeSolver::hop_bytes(problem(side, {}, stage), options.steps)});
+  }
+}
 
 RowLoss MarginModel::half_sweep(Engine& engine, Side side, Part& part, std::size_t stage,
                                 HingeSteps steps) const {
-  const HingeProblem rows = problem(side, part, stage);
+  const HingeProblem rows = problem(side, part.shared, stage);
   return engine.half_sweep(side, part[other(side)], part[side],
                            solvers_of<HingeSolver>(rows, steps));
 }

@@ -33,7 +33,11 @@ class MarginModel : public Model {
  protected:
   MarginModel(const MarginOptions& margin_options, const RatingSummary& data);
 
-  [[nodiscard]] virtual HingeProblem problem(Side side, const Part& part,
+  /// Fills in the traits' half-sweeps from those of the widest stage.
+  void describe_half_sweeps(std::size_t stage);
+
+  /// Only the problem's terms may read the part's `shared` numbers.
+  [[nodiscard]] virtual HingeProblem problem(Side side, std::span<const double> shared,
                                              std::size_t stage) const = 0;
 
   MarginOptions options;

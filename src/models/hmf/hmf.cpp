@@ -48,6 +48,7 @@ class Hmf final : public MarginModel {
     description.measure = Measure::zero_one;
     description.stages = levels.size() - 1;
     description.hyperparameters = {{"lambda", lambdas_}};
+    describe_half_sweeps(std::ranges::max_element(factors_) - factors_.begin());
   }
 
   [[nodiscard]] std::vector<TableSpec> tables(std::size_t layer) const override {
@@ -127,14 +128,14 @@ class Hmf final : public MarginModel {
     return 1 / (1 + (mean_row / long_row) * (mean_row / long_row));
   }
 
-  [[nodiscard]] HingeProblem problem(Side side, const Part& part,
+  [[nodiscard]] HingeProblem problem(Side side, std::span<const double> shared,
                                      std::size_t layer) const override {
-    const auto terms = [cut = levels.cuts()[layer], base = static_cast<float>(part.shared[offset]),
-                        below = static_cast<float>(-part.shared[weight_below]),
-                        above = static_cast<float>(part.shared[weight_above])](
-                           const Block& block, const float* ratings, std::size_t, float* labels,
-                           float* bases) {
-      const std::array label{below, above};
+    const auto terms = [cut = levels.cuts()[layer], shared](const Block& block,
+                                                            const float* ratings, std::size_t,
+                                                            float* labels, float* bases) {
+      const std::array label{static_cast<float>(-shared[weight_below]),
+                             static_cast<float>(shared[weight_above])};
+      const auto base = static_cast<float>(shared[offset]);
       for (std::size_t j = 0; j < block.size(); ++j) {
         labels[j] = label[ratings[j] > cut ? 1 : 0];
         bases[j] = base + block.extras(j)[0];

@@ -33,7 +33,7 @@ class Implicit final : public Model {
                 .training_error = "loss",
                 .advice = "lower --alpha or raise --lambda",
                 .hyperparameters = {{"lambda", {penalty_.lambda}}, {"alpha", {alpha_}}},
-                .passes = options.rows.passes()} {}
+                .half_sweeps = options.rows.half_sweeps()} {}
 
   [[nodiscard]] const Traits& traits() const override { return traits_; }
 
@@ -51,6 +51,10 @@ class Implicit final : public Model {
     const RowLoss items = solve(engine, Side::items, part, options_.rows);
     return {items.data + items.penalty + users.penalty,
             items.data / static_cast<double>(engine.ratings())};
+  }
+
+  [[nodiscard]] std::vector<HalfSweepCost> fold_in_half_sweeps() const override {
+    return options_.rows.exact().half_sweeps();
   }
 
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
@@ -94,11 +98,12 @@ class Implicit final : public Model {
       for (std::size_t j = 0; j < block.size(); ++j) out[j] *= alpha;
     };
     const auto targets = [alpha = static_cast<float>(alpha_)](const RatingRun& run,
-                                                              const Block& block, float* out) {
+                                                              const Block& block, float* out,
+                                                              float* constants) {
       run.read_ratings(block, out);
       for (std::size_t j = 0; j < block.size(); ++j)
         out[j] = out[j] * alpha + (out[j] > 0 ? 1.0F : 0.0F);
-      return kernels::totals(out, block.size()).sum;
+      std::copy_n(out, block.size(), constants);
     };
     return solve_least_squares(engine, side, part, rows,
                                {.k = k,

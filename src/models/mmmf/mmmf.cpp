@@ -25,6 +25,7 @@ class Mmmf final : public MarginModel {
                                                        options.weighting, data))) {
     description.measure = Measure::mae;
     description.hyperparameters = {{"lambda", {lambda_}}};
+    describe_half_sweeps(0);
   }
 
   [[nodiscard]] std::vector<TableSpec> tables(std::size_t /*part*/) const override {
@@ -85,7 +86,7 @@ class Mmmf final : public MarginModel {
     return levels[level_of(product + pair.item.extras[0], pair.user.extras)];
   }
 
-  [[nodiscard]] HingeProblem problem(Side side, const Part& /*part*/,
+  [[nodiscard]] HingeProblem problem(Side side, std::span<const double> /*shared*/,
                                      std::size_t /*stage*/) const override {
     const auto terms = [this, side](const Block& block, const float* ratings, std::size_t plane,
                                     float* labels, float* bases) {

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "models/bayes/row_sampler.hpp"
+#include "solvers/fused_solver.hpp"
 
 namespace rankfold::bayes {
 namespace {
@@ -67,7 +68,7 @@ TEST(RowSampler, DrawsFromTheGaussianPosterior) {
   std::array<Tally, 3> tallies;
   for (RowNumber number = 0; number < draws; ++number) {
     sampler.solve({number, 0, 2, own.vector(0), own.extras(0)},
-                  {values, {0, 2}, &neighbours, index});
+                  {values, {0, 2}, neighbours, index});
     tallies[0].add(own.vector(0)[0]);
     tallies[1].add(own.extras(0)[bias]);
     tallies[2].add(own.vector(0)[0] + own.extras(0)[bias]);

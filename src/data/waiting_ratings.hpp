@@ -1,0 +1,48 @@
+#pragma once
+
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "core/types.hpp"
+
+namespace rankfold {
+
+/// Ratings by ticket, on the shelf where their user waits, until they can be given out in input
+/// order.
+class WaitingRatings {
+ public:
+  /// What is added from now on comes after every run of a lower order, and earlier ones of this.
+  void begin_run(std::uint32_t order);
+
+  void add(const Entry& entry) {
+    if (size_ % slab_entries == 0) slabs_.emplace_back(slab_entries);
+    slabs_.back()[size_++ % slab_entries] = entry;
+  }
+
+  [[nodiscard]] Count size() const { return size_; }
+
+  /// Ends the adding.
+  void put_in_order();
+
+  /// Replaces `entries` by the next `count` ratings.
+  void take(Count count, std::vector<Entry>& entries);
+
+ private:
+  /// A whole number of huge pages, which go back to the system when the slab is freed.
+  static constexpr std::size_t slab_entries = std::size_t{1} << 19U;
+
+  struct Run {
+    Count begin;
+    std::uint32_t size;
+    std::uint32_t order;
+  };
+
+  void end_run();
+
+  std::vector<Buffer<Entry>> slabs_;
+  std::vector<Run> runs_;
+  std::size_t next_run_ = 0;
+  Count size_ = 0;
+};
+
+}  // namespace rankfold

@@ -1,0 +1,83 @@
+#include "exchange/row_updater.hpp"
+
+namespace rankfold {
+namespace {
+
+/// The work, in ratings, that a thread takes at a time.
+constexpr Count task_work = 4096;
+
+}  // namespace
+
+std::vector<Range> cut_by_work(const RatingMatrix& ratings, Range rows, Count limit,
+                               Count overhead) {
+  std::vector<Range> runs;
+  Count work = 0;
+  for (Count i = rows.begin; i < rows.end; ++i) {
+    const Count cost = ratings.positions(i).size() + overhead;
+    if (runs.empty() || work + cost > limit) {
+      runs.push_back({i, i});
+      work = 0;
+    }
+    ++runs.back().end;
+    work += cost;
+  }
+  return runs;
+}
+
+/// The columns up to position `end` are places in `table`, and so may be prefetched.
+RatingRun RowUpdater::run_of(std::size_t i, const FactorTable& table, Count end,
+                             Thread& thread) const {
+  const RatingMatrix& matrix = *ratings_.matrix;
+  const Range row = matrix.positions(i);
+  if (row.size() == counts_[i])
+    return {matrix.values, row, table, matrix.columns_at({row.begin, end})};
+
+  thread.columns.resize_for_overwrite(row.size());
+  thread.values.floats.resize_for_overwrite(row.size());
+  std::size_t kept = 0;
+  for (Count at = row.begin; at < row.end; ++at) {
+    thread.columns[kept] = matrix.columns[at];
+    thread.values.floats[kept] = matrix.values[at];
+    kept += ratings_.has(at) ? 1 : 0;
+  }
+  return {thread.values, {0, kept}, table, {thread.columns.data(), kept}};
+}
+
+void RowUpdater::update(Range rows, const FactorTable& table,
+                        const std::function<void()>& between_tasks) {
+  const RatingMatrix& matrix = *ratings_.matrix;
+  // Long rows go first, so that no thread is left with one at the end.
+  std::vector<Range> tasks = cut_by_work(matrix, rows, task_work, row_overhead);
+  std::ranges::sort(tasks, {}, [&](Range task) {
+    const auto work = static_cast<std::int64_t>(std::max(matrix.positions(task).size(), task_work));
+    return std::pair(-work, task.begin);
+  });
+  const Count end = matrix.positions(rows).end;
+  compute(tasks.size(), [&](std::size_t task, int thread) {
+    for (Count i = tasks[task].begin; i < tasks[task].end; ++i) {
+      if (counts_[i] == 0 || matrix.positions(i).empty()) continue;
+      add_loss(thread,
+               threads_[thread].solver.solve(row(i), run_of(i, table, end, threads_[thread])));
+    }
+    if (thread == 0 && between_tasks) between_tasks();
+  });
+}
+
+void RowUpdater::compute(std::size_t count, const std::function<void(std::size_t, int)>& task) {
+  const Stopwatch clock;
+  parallel_for(count, task);
+  compute_seconds_ += clock.seconds();
+}
+
+RowLoss RowUpdater::total_loss(const Communicator& comm) {
+  ExactSum data;
+  ExactSum penalty;
+  for (int thread = 0; thread < thread_count(); ++thread) {
+    data += threads_[thread].data;
+    penalty += threads_[thread].penalty;
+  }
+  const std::vector<double> totals = comm.sum({data, penalty});
+  return {totals.front(), totals.back()};
+}
+
+}  // namespace rankfold
