@@ -23,7 +23,7 @@ endif()
 
 # In dependency order: a module may use only those before it.
 foreach(module core kernels comm platform data solvers exchange models formats inference training
-               tasks api cli)
+               api cli)
   add_subdirectory(src/${module})
 endforeach()
 

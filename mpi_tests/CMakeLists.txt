@@ -30,6 +30,7 @@ add_test(NAME mpi.comm.10 COMMAND ${MPIEXEC_EXECUTABLE} -n 10 $<TARGET_FILE:comm
                                   --gtest_brief=1 --gtest_filter=-*AnyAllocation*)
 set_tests_properties(mpi.comm.10 PROPERTIES
                      TIMEOUT 300 LABELS mpi ENVIRONMENT "${mpi_environment};${sessions}/comm.10")
+rankfold_mpi_tests(library SOURCES library_test.cpp LINK rankfold_library)
 add_subdirectory(text)
 
 # What cli/faults.py loads into the program, and a program of a user's to load it into.
@@ -38,6 +39,8 @@ target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(faults PRIVATE -U_FORTIFY_SOURCE)
 add_executable(failing_host support/failing_host.cpp)
 target_link_libraries(failing_host PRIVATE rankfold_library HDF5::HDF5)
+add_executable(library_client support/library_client.cpp)
+target_link_libraries(library_client PRIVATE rankfold_library)
 
 # The tests in cli/ run the program as users do. Debian's modules belong to its own interpreter,
 # which need not be the first on PATH.

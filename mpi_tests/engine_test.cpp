@@ -177,12 +177,12 @@ TEST(RatedPrior, DrawsFromTheRidgePosterior) {
             std::vector<Line>{
                 {"a", "x", 1}, {"b", "x", 1}, {"b", "y", 1}, {"c", "x", 1}, {"c", "y", 1}},
             1);
-    const bayes::Design design({1, false, false, false, true, 1, 1}, rig.ratings.summary);
+    const bayes::Constants constants({1, false, false, false, true, 1, 1}, rig.ratings.summary);
     Factors rows = rig.engine.make_factors(Side::users, {1, 2});
     for (std::size_t i = 0; i < 3; ++i) rows.vector(i)[0] = 3;
     std::vector<double> numbers{1, 2, 0, 4, 0, 0, 0};
     Factors weights = rig.engine.make_factors(Side::items, {1, 1});
-    bayes::RatedPrior prior(rig.engine, design, Side::users, weights);
+    bayes::RatedPrior prior(rig.engine, constants, Side::users, weights);
 
     const std::size_t x = rig.ratings.ids.items.own_ids()[0] == "x" ? 0 : 1;
     const double mean = (2 * (1 + std::sqrt(2.0)) - std::sqrt(2.0)) / 5;

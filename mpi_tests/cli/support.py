@@ -4,6 +4,7 @@ import csv
 import hashlib
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -53,6 +54,11 @@ def run(*arguments, ranks=1, code=0, env=None):
 
 def report(*arguments, **options):
     return json.loads(run(*arguments, "--json", **options).stdout)
+
+
+def model_kinds():
+    """Every model, as the program lists them."""
+    return re.search(r"--model (\S+)", run("train", "--help").stdout)[1].split("|")
 
 
 def refusal(*arguments, code=2, **options):

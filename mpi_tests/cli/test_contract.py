@@ -1,4 +1,4 @@
-"""What every model promises. A new model adds a line to MODELS."""
+"""What every model promises. The program says which there are; MODELS adds their variants."""
 
 import re
 from pathlib import Path
@@ -11,6 +11,7 @@ from support import (
     by_row,
     exported,
     log_of,
+    model_kinds,
     predictions,
     ratings_in,
     refusal,
@@ -21,19 +22,15 @@ from support import (
     write_table,
 )
 
-MODELS = {
-    "als": "--model als",
+KINDS = model_kinds()
+MODELS = {kind: f"--model {kind}" for kind in KINDS} | {
     "als-cholesky": "--model als --solver cholesky",
     "als-nonnegative": "--model als --nonnegative",
-    "hmf": "--model hmf",
     "hmf-gradient": "--model hmf --solver gradient --step 0.005 --bias user --weighting none",
-    "mmmf": "--model mmmf",
-    "implicit": "--model implicit",
     "implicit-cholesky": "--model implicit --solver cholesky",
     "bayes": "--model bayes --samples 3",
     "bpmf": "--model bayes --samples 3 --no-ordinal --no-noise --no-rated-prior --bias none",
 }
-KINDS = ["als", "hmf", "mmmf", "implicit", "bayes"]
 RATING_KINDS = [kind for kind in KINDS if kind != "implicit"]
 
 

@@ -1,13 +1,26 @@
 """The installed package, used from outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import IN_CONDA, MPIEXEC, PROGRAM, REPOSITORY, bits, train, unsanitized, write_table
+from support import (
+    IN_CONDA,
+    MPIEXEC,
+    PROGRAM,
+    REPOSITORY,
+    bits,
+    predictions,
+    run,
+    table,
+    train,
+    unsanitized,
+    write_table,
+)
 
 pytestmark = unsanitized
 BUILD = PROGRAM.parent
@@ -48,19 +61,19 @@ def test_the_debian_package():
     check_program(Path("root/usr/bin/rankfold").absolute())
 
 
-def test_the_example_builds_against_the_package_and_trains_as_the_command_does(prefix):
-    shell(
-        "cmake",
-        "-S",
-        prefix / "share/doc/rankfold/docs/example",
-        "-B",
-        "example",
-        f"-DCMAKE_PREFIX_PATH={prefix}",
-    )
-    shell("cmake", "--build", "example")
-    assert (
-        "4000 ratings" in shell(MPIEXEC, "-n", 3, "example/train_from_memory", "library.h5").stdout
-    )
+@pytest.fixture(scope="module")
+def example(prefix, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example")
+    source = prefix / "share/doc/rankfold/docs/example"
+    shell("cmake", "-S", source, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}")
+    shell("cmake", "--build", folder)
+    return folder / "train_from_memory"
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_the_example_builds_against_the_package_and_does_what_the_commands_do(example, ranks):
+    said = shell(MPIEXEC, "-n", ranks, example, "library.h5").stdout
+    assert "4000 ratings" in said
     rows = [
         (f"user{u}", f"item{i}", 5 if u % 2 == i % 2 else 1)
         for u in range(200)
@@ -70,12 +83,21 @@ def test_the_example_builds_against_the_package_and_trains_as_the_command_does(p
         train(write_table("same.tsv", rows), "command.h5", "--factors 8")
     )
 
+    pairs = write_table("pairs.tsv", [("user0", "item0"), ("user0", "item3")], ("user", "item"))
+    given = [float(value) for value in re.findall(r"would give \S+ (\S+)", said)]
+    assert given == pytest.approx(predictions("command.h5", pairs), abs=1e-4)
+    assert given[0] > 4 and given[1] < 2
+    zoe = write_table("zoe.tsv", [("zoe", f"item{i}", 1 + 4 * (i % 2)) for i in range(4)])
+    run("fold-in", "command.h5", zoe, "-o", "larger.h5")
+    Path("users.txt").write_text("user0\nzoe\n")
+    lists = table(run("recommend", "larger.h5", "--users users.txt --top 2"))
+    assert re.findall(r"(\S+) might like (\S+)", said) == [(x["user"], x["item"]) for x in lists]
+    assert {line["source"] for line in lists} == {"model"}
+
     failed = subprocess.run(
-        [MPIEXEC, "-n", "2", "example/train_from_memory", "same.tsv"],
-        capture_output=True,
-        text=True,
+        [MPIEXEC, "-n", str(ranks), example, "same.tsv"], capture_output=True, text=True
     )
-    assert failed.returncode == 1 and failed.stderr.count("same.tsv already exists") == 1
+    assert failed.returncode == 2 and failed.stderr.count("same.tsv already exists") == 1
 
 
 @pytest.mark.skipif(not shutil.which("man"), reason="man is missing")

@@ -9,7 +9,18 @@ from pathlib import Path
 
 import h5py
 import pytest
-from support import PROGRAM, bits, command, predictions, refusal, report, run, train, write_table
+from support import (
+    PROGRAM,
+    bits,
+    command,
+    model_kinds,
+    predictions,
+    refusal,
+    report,
+    run,
+    train,
+    write_table,
+)
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
@@ -91,7 +102,7 @@ def test_ids_that_match_nothing_are_an_error(data):
         assert len(predictions(model, write_table("pairs.tsv", pairs))) == len(pairs)
 
 
-@pytest.mark.parametrize("model", ["als", "hmf", "mmmf", "implicit", "bayes"])
+@pytest.mark.parametrize("model", model_kinds())
 def test_the_options_in_the_summary_can_be_given_again(data, model):
     summary = run("train", data.train, "-o", "first.h5", "--factors 2 --sweeps 3 --model", model)
     [options] = re.findall(r"^Model +(.*)", summary.stderr, re.MULTILINE)
@@ -153,6 +164,21 @@ def test_every_help_has_an_example():
     for name in names:
         assert f"rankfold {name} " in run(name, "--help").stdout.split("Example:")[1]
     assert run("--version", ranks=2).stdout.count("rankfold") == 1
+
+
+@pytest.mark.parametrize("model", model_kinds())
+def test_the_defaults_in_the_help_are_those_that_training_uses(model):
+    ratings = write_table("few.tsv", [("a", "x", 1), ("b", "x", 2), ("b", "y", 3)])
+    used = report("info", train(ratings, "model.h5", "--model", model))
+    checked = set()
+    for entry in re.split(r"\n +--", run("train", "--help").stdout):
+        name = entry.split()[0].replace("-", "_")
+        said = re.search(r"\(default ([^:)]+)\)", " ".join(entry.split()))
+        if said and name in used:
+            usual, *own = said[1].split("; ")
+            assert str(used[name]) == dict(pair.split() for pair in own).get(model, usual)
+            checked.add(name)
+    assert {"factors", "sweeps", "seed"} <= checked
 
 
 def test_progress_is_lines_in_a_log_and_a_bar_on_a_terminal(data):

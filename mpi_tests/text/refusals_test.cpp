@@ -58,16 +58,17 @@ TEST(TextRefusals, AmbiguousNumbers) {
 TEST(TextRefusals, AmbiguousColumns) {
   expect_refusals({
       {"0,1,2\n7,8,3\n", "in:1: this may be a header that numbers the columns"},
-      {"a,b,c\n1,2,3\n", R"(The columns are "a", "b", "c". Choose with --columns)"},
-      {"wer,was\n1,2\n", "--columns", {Fields::pairs}},
+      {"a,b,c\n1,2,3\n",
+       R"(The columns are "a", "b", "c". Choose with `columns=user,item,rating`)"},
+      {"wer,was\n1,2\n", "`columns=", {Fields::pairs}},
       {"user,item,rating,score\n1,2,3,4\n", "more than one column could be the rating"},
       {"id,item,rating\n1,2,3\n", "cannot tell which column is the user"},
       {"user,item,price\n1,2,3\n", "whether a column holds the counts", {Fields::counts}},
       {"0,196,242,3\n1,186,302,3\n2,22,377,1\n", "looks like row numbers"},
       {"9,196,242,3\n4,186,302,3\n", "fourth column looks more like ratings"},
       {"1,2,881250949\n", "looks like times", {Fields::counts}},
-      {"1,2\n3,4\n", "--model implicit"},
-      {"user,item,timestamp\n1,2,3\n", "--model implicit"},
+      {"1,2\n3,4\n", "`model=implicit`"},
+      {"user,item,timestamp\n1,2,3\n", "`model=implicit`"},
       {"1,2,3\n", "a timestamp or date column is needed", {.times = true}},
       {"item\n1\n", "cannot tell which column is the user", {Fields::users}},
       {"user,Up,Jaws,Alien\nann,5,,3\nbob,,4,1\n", "dense user-by-item table"},
@@ -83,8 +84,8 @@ TEST(TextRefusals, BadOptions) {
       {"1,2,3\n", "there is no column 0", {.columns = "0,1,2"}},
       {"1,2,3\n", "chosen twice", {.columns = "1,1,3"}},
       {"a,b,c\n1,2,3\n", "no column is named \"d\"", {.columns = "a,b,d"}},
-      {"1,2,3\n", "--separator \"tabs\"", {.separator = "tabs"}},
-      {"1/2/3\n", "--separator"},
+      {"1,2,3\n", "`separator=\"tabs\"`", {.separator = "tabs"}},
+      {"1/2/3\n", "`separator`"},
   });
 }
 
@@ -124,7 +125,7 @@ TEST(TextRefusals, OtherFormats) {
       {"\x89HDF\r\n\x1A\n", "is an HDF5 file"},
       {banner + "array real general\n1 1\n5\n", "must be in coordinate format"},
       {banner + "coordinate complex general\n1 1 1\n1 1 1 1\n", "not \"complex\""},
-      {banner + "coordinate pattern general\n1 1 1\n1 1\n", "--model implicit"},
+      {banner + "coordinate pattern general\n1 1 1\n1 1\n", "`model=implicit`"},
       {banner + "coordinate real general\n2 2 3\n1 1 5\n2 2 4\n", "3 entries, but there are 2"},
       {banner + "coordinate real general\n2 2 1\n1 3 5\n", "in:3: column \"3\" is not between"},
       {"1:\n7\n8\n", "the file has no ratings"},

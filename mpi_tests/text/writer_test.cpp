@@ -96,7 +96,7 @@ TEST(TableWriter, Refusals) {
   EXPECT_THAT(error_for(scratch / "t.h5"), HasSubstr("name a .tsv, .csv or .jsonl file"));
   EXPECT_THAT(error_for(scratch / "t.jsonl"), HasSubstr("id \"caf\\xe9\" is not UTF-8"));
   EXPECT_FALSE(std::filesystem::exists(scratch / "t.jsonl"));
-  EXPECT_THAT(error_for(scratch.write("old.tsv", "x")), HasSubstr("--overwrite"));
+  EXPECT_THAT(error_for(scratch.write("old.tsv", "x")), HasSubstr("`overwrite`"));
   EXPECT_THAT(error_for("/dev/full"), HasSubstr("No space left on device"));
 }
 

@@ -8,7 +8,7 @@ set_target_properties(rankfold rankfold_library PROPERTIES INSTALL_RPATH_USE_LIN
 
 install(TARGETS rankfold)
 install(TARGETS rankfold_library EXPORT rankfold INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(FILES include/rankfold/rankfold.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rankfold)
+install(DIRECTORY include/rankfold TYPE INCLUDE)
 install(PROGRAMS scripts/rankfold-plot TYPE BIN)
 install(FILES ${PROJECT_BINARY_DIR}/rankfold.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${PROJECT_BINARY_DIR}/rankfold.bash RENAME rankfold

@@ -1,4 +1,7 @@
-rankfold_module(cli PUBLIC rankfold_tasks EXCEPT main.cpp parser.cpp reference.cpp)
+# The command line sees the installed interface, and of the rest only what a process needs to start.
+rankfold_module(cli PUBLIC rankfold_api rankfold_platform PRIVATE nlohmann_json::nlohmann_json
+                EXCEPT main.cpp parser.cpp reference.cpp)
+target_compile_definitions(rankfold_cli PUBLIC RANKFOLD_VERSION="${PROJECT_VERSION}")
 
 add_executable(rankfold main.cpp parser.cpp)
 target_link_libraries(rankfold PRIVATE rankfold_cli CLI11::CLI11)

@@ -1,85 +1,118 @@
 #include "cli/command.hpp"
 
+#include "api/own_context.hpp"
+#include "cli/printing.hpp"
 #include "core/error.hpp"
+#include "platform/console.hpp"
 
 namespace rankfold::cli {
+namespace {
 
-Command train_command();
-Command tune_command();
-Command predict_command();
-Command evaluate_command();
-Command recommend_command();
-Command similar_command();
-Command fold_in_command();
-Command export_command();
-Command prepare_command();
-Command split_command();
-Command generate_command();
-Command info_command();
+constexpr PathOption config_option{
+    {.name = "config",
+     .value = "FILE",
+     .help = "Read options from lines of name = value; the command line wins"}};
+
+/// Groups with one title become one.
+void merge(std::vector<OptionGroup>& groups, const std::vector<OptionGroup>& more) {
+  for (const OptionGroup& group : more) {
+    const auto same = std::ranges::find(groups, group.title, &OptionGroup::title);
+    if (same == groups.end()) {
+      groups.push_back(group);
+    } else {
+      same->options.insert(same->options.end(), group.options.begin(), group.options.end());
+    }
+  }
+}
+
+Command completed(Command command) {
+  std::vector<OptionGroup> groups;
+  command.calls.push_back(Call::context);
+  for (const Call call : command.calls) merge(groups, options_of(call));
+  // A command's own options lead their groups.
+  for (auto own = command.groups.rbegin(); own != command.groups.rend(); ++own) {
+    auto same = std::ranges::find(groups, own->title, &OptionGroup::title);
+    if (same == groups.end()) same = groups.insert(groups.begin(), {.title = own->title});
+    same->options.insert(same->options.begin(), own->options.begin(), own->options.end());
+  }
+  merge(groups, {own_option("General", config_option)});
+  command.groups = std::move(groups);
+  return command;
+}
+
+}  // namespace
+
+std::string spell_flag(std::string_view name, std::string_view value) {
+  if (name == ratings_argument.name) return std::string(name);
+  const std::string flag = name == option::output.name ? "-o" : fmt::format("--{}", name);
+  return value.empty() ? flag : fmt::format("{} {}", flag, value);
+}
+
+std::string spellings(const OptionDescription& option) {
+  return (option.name == option::output.name ? "-o,--" : "--") + option.name;
+}
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> all = [] {
-    std::vector list{train_command(),     tune_command(),    predict_command(),  evaluate_command(),
-                     recommend_command(), similar_command(), fold_in_command(),  export_command(),
-                     prepare_command(),   split_command(),   generate_command(), info_command()};
-    for (Command& command : list) {
-      command.groups.push_back(
-          {"General",
-           {{"threads", "T", "Threads per rank (default: the cores that the rank was given)"},
-            {"memory", "SIZE",
-             "Each rank's budget for fetched factor rows (default: a quarter of its memory)"},
-            {"instruction-set", "NAME", "Such as avx2 (default: the best that all ranks have)"},
-            {"config", "FILE", "Read options from lines of name = value; the command line wins"},
-            {"quiet", "", "Print only results, warnings and errors"}}});
-    }
+    std::vector<Command> list;
+    for (const auto& family : {training_commands(), model_commands(), data_commands()})
+      std::ranges::transform(family, std::back_inserter(list), completed);
     return list;
   }();
   return all;
 }
 
-OptionGroup input_options() {
-  return {"Input",
-          {{"columns", "USER,ITEM,RATING",
-            "The columns, by name or position from 1 (default: detected)"},
-           {"separator", "SEP", "Such as tab, space, ';' or '::' (default: detected)"}}};
+OptionGroup own_option(std::string title, const OptionInfo& option) {
+  return {.title = std::move(title),
+          .options = {{.name = std::string(option.name),
+                       .type = option.type,
+                       .value = std::string(option.value),
+                       .help = std::string(option.help)}}};
 }
 
-OptionGroup output_options(const std::string& value, const std::string& help) {
-  return {"Output", {{"output", value, help}, {"overwrite", "", "Replace an existing output"}}};
+OptionGroup output_option(std::string_view value, std::string_view help) {
+  return own_option("Output",
+                    PathOption({.name = option::output.name, .value = value, .help = help}));
 }
 
-OptionGroup table_options() {
-  return output_options("OUT", "A .tsv, .csv or .jsonl file (default: standard output)");
+void Session::pick_options(const Arguments& arguments, Call call, Options& taken) {
+  for (const OptionGroup& group : options_of(call)) {
+    for (const OptionDescription& option : group.options) {
+      if (const auto given = arguments.options.find(option.name); given != arguments.options.end())
+        taken.set({option.name, given->second});
+    }
+  }
 }
 
-RatingsInput Arguments::input(const std::string& from) {
-  if (const auto path = take(options, from)) inputs = {*path};
-  return {inputs, take(options, "columns").value_or(""), take(options, "separator").value_or("")};
+Path Session::required_output() const {
+  Path path = get(option::output);
+  if (path.empty()) refuse("say where to write the result with -o");
+  return path;
 }
 
-Destination Arguments::output() {
-  Destination destination{take(options, "output").value_or(""), take_flag(options, "overwrite"),
-                          inputs};
-  destination.inputs.insert(destination.inputs.end(), {model, config});
-  return destination;
+std::unique_ptr<Sink> Session::table() const {
+  return table_file(context, get(option::output), options_for(Call::save));
 }
 
-Destination Arguments::required_output() {
-  if (!options.contains("output")) refuse("say where to write the result with -o");
-  return output();
+std::unique_ptr<Sink> Session::folder() const {
+  return table_folder(context, required_output(), options_for(Call::save));
 }
 
-Feedback Arguments::feedback() {
-  return take_flag(options, "implicit") ? Feedback::counts : Feedback::either;
+void Session::print(const Report& report) const {
+  print_text(comm, get(json_option) ? as_json(report) : as_lines(report));
 }
 
-std::uint64_t Arguments::seed() {
-  return take_count(options, "seed", 0, std::numeric_limits<Count>::max()).value_or(1);
-}
-
-ListOptions Arguments::lists() {
-  return {take_count(options, "top", 1, no_row).value_or(10), take_count(options, "min-ratings", 0),
-          take(options, "items").value_or(""), take_flag(options, "include-seen")};
+void run(const Communicator& comm, const Invocation& invocation) {
+  const Arguments& arguments = invocation.arguments;
+  ContextOptions options;
+  Session::pick_options(arguments, Call::context, options);
+  options.listener = std::make_shared<Console>(OptionReader(options).get(option::quiet));
+  options.speller = spell_flag;
+  options.protected_files = {arguments.config};
+  invocation.command->run({.comm = comm,
+                           .notify = Notifier(comm, *options.listener),
+                           .context = context_on(comm, options),
+                           .arguments = arguments});
 }
 
 }  // namespace rankfold::cli

@@ -1,29 +1,23 @@
 #pragma once
 
 // A command is described once. The parser, --help, the man page and the shell completion all work
-// from that description.
+// from that description, which takes the library's options from their declarations.
 
 #include <string>
 #include <vector>
 
-#include "formats/hdf5/ratings_file.hpp"
-#include "tasks/job.hpp"
-#include "tasks/use_model.hpp"
+#include "core/option_reader.hpp"
+#include "platform/files.hpp"
+#include "platform/notifier.hpp"
+#include "rankfold/rankfold.hpp"
 
 namespace rankfold::cli {
 
-struct Option {
-  std::string name;   ///< Without dashes. "output" is also -o.
-  std::string value;  ///< Such as "N"; empty for a flag.
-  std::string help;
+/// "--cg-steps 3", "-o".
+std::string spell_flag(std::string_view name, std::string_view value);
 
-  [[nodiscard]] std::string spellings() const { return (name == "output" ? "-o,--" : "--") + name; }
-};
-
-struct OptionGroup {
-  std::string title;
-  std::vector<Option> options;
-};
+/// All ways to type an option, with commas between.
+std::string spellings(const OptionDescription& option);
 
 /// What the user typed after the command's name.
 struct Arguments {
@@ -31,16 +25,47 @@ struct Arguments {
   std::vector<Path> inputs;
   Settings options;
   Path config;  ///< The file that some options came from, if any.
+};
 
-  // These take the options that they use out of `options`.
+/// A command that is running: what it was given, in the library's terms.
+struct Session {
+  const Communicator& comm;
+  const Notifier& notify;
+  const Context& context;
+  const Arguments& arguments;
 
-  /// The inputs, or else the file that the option `from` names, if any.
-  RatingsInput input(const std::string& from = {});
-  Destination output();
-  Destination required_output();
-  Feedback feedback();
-  ListOptions lists();
-  std::uint64_t seed();
+  /// Those of the given options that `call` takes.
+  template <class Bag = Options>
+  [[nodiscard]] Bag options_for(Call call) const {
+    Bag taken;
+    pick_options(arguments, call, taken);
+    return taken;
+  }
+
+  /// The value of one option.
+  template <class T>
+  [[nodiscard]] T get(const Option<T>& option) const {
+    return OptionReader(arguments.options).get(option);
+  }
+
+  [[nodiscard]] Files inputs() const { return Files(arguments.inputs, options_for(Call::files)); }
+  [[nodiscard]] Model model() const { return Model::open(context, arguments.model); }
+  [[nodiscard]] Dataset dataset() const {
+    return Dataset::open(context, inputs(), options_for(Call::dataset));
+  }
+
+  /// Refuses a command without -o.
+  [[nodiscard]] Path required_output() const;
+  void require_output() const { std::ignore = required_output(); }
+
+  /// The table writer for -o, or else standard output.
+  [[nodiscard]] std::unique_ptr<Sink> table() const;
+  [[nodiscard]] std::unique_ptr<Sink> folder() const;
+
+  /// As --json says.
+  void print(const Report& report) const;
+
+  static void pick_options(const Arguments& arguments, Call call, Options& taken);
 };
 
 struct Command {
@@ -49,31 +74,34 @@ struct Command {
   bool takes_model = false;  ///< Its first argument is MODEL.h5.
   std::string inputs{};      ///< What its other arguments are called; empty if it has none.
   bool needs_inputs = true;
-  std::vector<OptionGroup> groups{};
+  std::vector<OptionGroup> groups{};  ///< Its own options, to which commands() adds
+  std::vector<Call> calls{};          ///< those of the calls that it makes.
   std::string example;
   bool stops_on_signal = false;
-  void (*run)(const Job& job, Arguments& arguments);
+  void (*run)(const Session& session);
 };
 
-/// Every command, with the options that all share.
+/// Every command, with all its options.
 const std::vector<Command>& commands();
 
-OptionGroup input_options();
-OptionGroup output_options(const std::string& value, const std::string& help);
-OptionGroup table_options();
+std::vector<Command> training_commands();
+std::vector<Command> model_commands();
+std::vector<Command> data_commands();
 
-/// What `train` and `tune` share.
-std::vector<OptionGroup> training_options();
+struct Invocation {
+  const Command* command;
+  Arguments arguments;
+};
 
-inline const Option implicit_option{"implicit", "",
-                                    "The values are counts: those of a repeated pair add up"};
-inline const Option json_option{"json", "", "Print JSON"};
-inline const Option round_option{"round", "",
-                                 "Round predictions to the levels of the training ratings"};
-inline const Option seed_option{"seed", "S", "Seed of all random choices (default 1)"};
-inline const Option min_ratings_option{"min-ratings", "N",
-                                       "List only items with this many ratings (default up to 5)"};
-inline const Option include_seen_option{"include-seen", "",
-                                        "Also list what a user has already rated"};
+/// Collective.
+void run(const Communicator& comm, const Invocation& invocation);
+
+/// A group of one option that only the command line has.
+OptionGroup own_option(std::string title, const OptionInfo& option);
+
+/// -o, for a command whose call writes to a sink or is given a path.
+OptionGroup output_option(std::string_view value, std::string_view help);
+
+inline constexpr Flag json_option{{.name = "json", .help = "Print JSON"}};
 
 }  // namespace rankfold::cli

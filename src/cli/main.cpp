@@ -3,7 +3,7 @@
 #include "cli/parser.hpp"
 #include "comm/session.hpp"
 #include "platform/launch.hpp"
-#include "training/stop.hpp"
+#include "platform/signals.hpp"
 
 int main(int argc, char** argv) {
   using namespace rankfold;
@@ -15,12 +15,10 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit becomes an ordinary write error.
 
   return run_mpi_program([&](const Communicator& world) {
+    const SpellingScope flags(cli::spell_flag);
     refuse_unconnected_tasks(world);
     unbind_colliding_threads(world);
-    if (auto invocation = cli::parse(world, words)) {
-      const Job job(world, invocation->arguments.options);
-      invocation->command->run(job, invocation->arguments);
-    }
+    if (auto invocation = cli::parse(world, words)) cli::run(world, *invocation);
     return ExitCode::done;
   });
 }

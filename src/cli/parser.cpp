@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/printing.hpp"
 #include "core/error.hpp"
 #include "core/record.hpp"
 
@@ -57,13 +58,13 @@ void declare(const Command& command, CLI::App& app, std::string& model,
         ->type_name("");
   }
   for (const OptionGroup& group : command.groups) {
-    for (const Option& option : group.options) {
-      const std::string names = option.spellings();
+    for (const OptionDescription& option : group.options) {
+      const std::string names = spellings(option);
       const auto store = [&options, name = option.name](const std::string& value) {
         if (value.empty()) refuse("--{} needs a value", name);
         options[name] = value;
       };
-      CLI::Option* added = option.value.empty()
+      CLI::Option* added = option.type == OptionType::flag
                                ? app.add_flag_callback(
                                      names, [store] { store("true"); }, option.help)
                                : app.add_option_function<std::string>(names, store, option.help)
@@ -76,12 +77,11 @@ void declare(const Command& command, CLI::App& app, std::string& model,
 }  // namespace
 
 std::optional<Invocation> parse(const Communicator& comm, std::span<const std::string> words) {
-  const Console console(comm, false);
   if (words.empty()) refuse("no command given\n\n{}", overview());
   if (words.size() == 2 && words[0] == "help")
     return parse(comm, std::array<std::string, 2>{words[1], "--help"});
   if (words[0] == "--version" || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
-    console.result(words[0] == "--version" ? "rankfold " RANKFOLD_VERSION "\n" : overview());
+    print_text(comm, words[0] == "--version" ? "rankfold " RANKFOLD_VERSION "\n" : overview());
     return std::nullopt;
   }
   const auto command = std::ranges::find(commands(), words[0], &Command::name);
@@ -95,15 +95,19 @@ std::optional<Invocation> parse(const Communicator& comm, std::span<const std::s
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend() - 1));
   } catch (const CLI::CallForHelp&) {
-    console.result(app.help());
+    print_text(comm, app.help());
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     refuse("{}; see {} --help", error.what(), app.get_name());
   }
-  const auto config = take(options, "config");
-  if (config) add_config(comm, app, *config, options);
-  return Invocation{&*command,
-                    {model, {inputs.begin(), inputs.end()}, options, config.value_or("")}};
+  const auto given_config = options.extract("config");
+  const std::string config = given_config ? given_config.mapped() : "";
+  if (given_config) add_config(comm, app, config, options);
+  return Invocation{.command = &*command,
+                    .arguments = {.model = model,
+                                  .inputs = {inputs.begin(), inputs.end()},
+                                  .options = options,
+                                  .config = config}};
 }
 
 }  // namespace rankfold::cli

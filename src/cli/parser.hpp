@@ -7,11 +7,6 @@
 
 namespace rankfold::cli {
 
-struct Invocation {
-  const Command* command;
-  Arguments arguments;
-};
-
 /// What to run, or nothing if the words asked for help or the version, which this then prints.
 /// Collective.
 std::optional<Invocation> parse(const Communicator& comm, std::span<const std::string> words);

@@ -46,9 +46,9 @@ Training that was stopped or killed resumes when the same command is run again.
                          command.inputs.empty() ? "" : " " + command.inputs + "...")),
         roff(command.summary));
     for (const OptionGroup& group : command.groups) {
-      for (const Option& option : group.options) {
-        page += fmt::format(".TP\n\\fB{}\\fR {}\n{}\n", roff(option.spellings()),
-                            roff(option.value), roff(option.help));
+      for (const OptionDescription& option : group.options) {
+        page += fmt::format(".TP\n\\fB{}\\fR {}\n{}\n", roff(spellings(option)), roff(option.value),
+                            roff(option.help));
       }
     }
     page += fmt::format(".PP\nExample:\n.EX\n{}\n.EE\n", roff(command.example));
@@ -80,7 +80,7 @@ std::string completion() {
     names += command.name + " ";
     std::string options = "--help";
     for (const OptionGroup& group : command.groups) {
-      for (const Option& option : group.options) {
+      for (const OptionDescription& option : group.options) {
         options += " --" + option.name;
         const bool has_choices =
             option.value.find('|') != std::string::npos && std::islower(option.value[0]) != 0;

@@ -3,24 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <stdexcept>
 #include <string>
 #include <utility>
 
+#include "rankfold/error.hpp"
+
 namespace rankfold {
-
-enum class ExitCode { done = 0, failure = 1, bad_input = 2, stopped = 75 };
-
-/// An expected failure, with a message for the user that names the cause and, if any, the remedy.
-class Error : public std::runtime_error {
- public:
-  Error(ExitCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
-
-  [[nodiscard]] ExitCode code() const { return code_; }
-
- private:
-  ExitCode code_;
-};
 
 /// Throws an Error for wrong usage or bad input.
 template <class... Args>

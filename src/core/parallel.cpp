@@ -5,6 +5,8 @@
 #include <atomic>
 #include <exception>
 
+#include "core/spelling.hpp"
+
 namespace rankfold {
 namespace {
 
@@ -54,9 +56,11 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t, int)>
   std::exception_ptr first_error;
   std::size_t first_index = count;
   const int threads = threads_in_use;
+  const OptionSpeller speller = current_speller();
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
   for (std::size_t index = 0; index < count; ++index) {
     const ThreadCountScope inherited(threads);
+    const SpellingScope spelling(speller);
     try {
       unbind_if_asked();
       task(index, omp_get_thread_num());

@@ -95,6 +95,18 @@ std::string format_duration(double seconds) {
   return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
+double to_three_digits(double value) {
+  return parse_number(fmt::format("{:.3g}", value)).value_or(value);
+}
+
+double shortest(float value) { return parse_number(fmt::format("{}", value)).value_or(value); }
+
+std::vector<double> shortest(std::span<const float> values) {
+  std::vector<double> numbers;
+  for (const float value : values) numbers.push_back(shortest(value));
+  return numbers;
+}
+
 std::string plural(Count count, std::string_view noun) {
   return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
 }

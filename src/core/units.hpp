@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,13 @@ std::optional<double> parse_duration(std::string_view text);
 std::string format_count(Count count);        ///< "1,000,209"
 std::string format_size(double bytes);        ///< "1.5 GiB"
 std::string format_duration(double seconds);  ///< "0.25 s", "3 min 20 s"
+
+/// The nearest number with three significant digits.
+double to_three_digits(double value);
+
+/// The double that prints as briefly as this float does: 0.1, not 0.10000000149.
+double shortest(float value);
+std::vector<double> shortest(std::span<const float> values);
 
 /// "1 rank", "1,024 ranks".
 std::string plural(Count count, std::string_view noun);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "core/id_list.hpp"
@@ -16,5 +17,9 @@ struct RatingBatch {
   std::vector<Entry> entries;  ///< The row is a position in ids.users, the column in ids.items.
   std::vector<double> times;   ///< One per entry if times were asked for, otherwise empty.
 };
+
+/// Gets a rank's batches, and empty ones so that every rank calls it equally often. It may
+/// therefore be collective.
+using BatchVisitor = std::function<void(const RatingBatch&)>;
 
 }  // namespace rankfold

@@ -58,6 +58,11 @@ struct RatingMatrix {
   [[nodiscard]] RatingMatrix filtered(const std::function<bool(const Entry&, Count)>& keep) const;
 };
 
+/// These rows, without any ratings.
+inline RatingMatrix empty_rows(Range rows) {
+  return {.rows = rows, .offsets = std::vector<Count>(rows.size() + 1)};
+}
+
 /// What becomes of several ratings of one pair.
 enum class Repeats { last_stands, add_up, keep };
 

@@ -5,38 +5,39 @@
 #include <string>
 #include <vector>
 
-#include "core/settings.hpp"
+#include "core/option_reader.hpp"
+#include "data/feedback.hpp"
 #include "data/rating_summary.hpp"
-#include "models/model.hpp"
+#include "models/method.hpp"
 
 namespace rankfold {
 
-/// A model whose options have been read and checked, before any ratings have.
-struct Recipe {
-  std::uint32_t sweeps;  ///< The default number, per stage.
-  double tolerance;      ///< The default; negative if the model has no use for one.
-  bool takes_counts;     ///< Its input is counts rather than ratings.
-  std::function<std::unique_ptr<Model>(const RatingSummary&)> build;
-};
+/// Makes a method whose options have been read and checked, once the ratings are known.
+using MethodFactory = std::function<std::unique_ptr<Method>(const RatingSummary&)>;
 
-/// An option for `--help`.
-struct ModelOption {
-  std::string name;
-  std::string value;  ///< Such as "K"; empty for a flag.
-  std::string help;
-};
+/// The factory that calls M(options, summary).
+template <class M>
+MethodFactory factory_of(auto options) {
+  return [options](const RatingSummary& data) { return std::make_unique<M>(options, data); };
+}
 
+/// A model as the registry knows it.
 struct ModelKind {
   std::string name;
   std::string summary;
-  std::vector<ModelOption> options;  ///< Those that no other model has.
-  Recipe (*read)(SettingsReader& settings, std::uint64_t seed);
+  Feedback feedback = Feedback::ratings;
+
+  /// Its objective settles, so that it can stop early and be tuned. A sampler's does not.
+  bool converges = true;
+
+  std::vector<OptionInfo> own_options{};  ///< Those that it declares itself.
+  Options defaults{};                     ///< Where its own differ from the declared ones.
+
+  /// Reads the options that it has a use for. Any other that is given is then refused.
+  MethodFactory (*read)(OptionReader& reader, std::uint64_t seed) = nullptr;
 };
 
 /// Every model; the first is the default.
 const std::vector<ModelKind>& model_kinds();
-
-/// The options of all models.
-std::vector<ModelOption> model_options();
 
 }  // namespace rankfold

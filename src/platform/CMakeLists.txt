@@ -1,1 +1,1 @@
-rankfold_module(platform PUBLIC rankfold_comm PRIVATE absl::strings)
+rankfold_module(platform PUBLIC rankfold_comm PRIVATE rankfold_kernels absl::strings)

@@ -1,13 +1,13 @@
 #include "platform/console.hpp"
 
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <cerrno>
+#include <algorithm>
 #include <cstdio>
-#include <cstring>
 
-#include "core/error.hpp"
+#include "platform/signals.hpp"
 
 namespace rankfold {
 namespace {
@@ -23,14 +23,20 @@ constexpr std::string_view erase_line = "\r\033[K";
 
 void put(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
-}  // namespace
-
-void Console::say(std::string_view line) const {
-  if (comm_.is_root()) put(fmt::format("{}{}\n", terminal_width() > 0 ? erase_line : "", line));
+void say(std::string_view line) {
+  put(fmt::format("{}{}\n", terminal_width() > 0 ? erase_line : "", line));
 }
 
-void Console::progress(double fraction, std::string_view text) const {
-  if (quiet_ || !comm_.is_root()) return;
+}  // namespace
+
+void Console::note(std::string_view heading, std::string_view text) {
+  if (!quiet_) say(heading.empty() ? std::string(text) : fmt::format("{:<11} {}", heading, text));
+}
+
+void Console::warning(std::string_view text) { say(fmt::format("rankfold: {}", text)); }
+
+void Console::progress(double fraction, std::string_view text) {
+  if (quiet_) return;
   const std::size_t width = terminal_width();
   if (width == 0) return say(text);
   constexpr std::size_t bar = 10;
@@ -40,13 +46,9 @@ void Console::progress(double fraction, std::string_view text) const {
   put(fmt::format("{}{}\r", erase_line, line));
 }
 
-void Console::result(std::string_view text) const {
-  comm_.on_root([&] {
-    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() ||
-        std::fflush(stdout) != 0) {
-      fail("cannot write to standard output: {}", std::strerror(errno));
-    }
-  });
+std::string Console::stop_reason() {
+  const std::string_view signal = caught_signal();
+  return signal.empty() ? "" : fmt::format("signal {}", signal);
 }
 
 }  // namespace rankfold

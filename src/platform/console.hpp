@@ -1,46 +1,28 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <string>
 #include <string_view>
 
-#include "comm/communicator.hpp"
+#include "rankfold/listener.hpp"
 
 namespace rankfold {
 
-/// What the user reads. Every rank calls it alike, and only rank 0 speaks.
-class Console {
+/// The listener of a terminal or a log. It writes to standard error, and asks to stop once a
+/// signal has been caught.
+class Console final : public Listener {
  public:
-  Console(const Communicator& comm, bool quiet) : comm_(comm), quiet_(quiet) {}
+  /// A quiet console shows only warnings.
+  explicit Console(bool quiet) : quiet_(quiet) {}
 
-  /// A line on standard error that --quiet hides.
-  template <class... Args>
-  void note(fmt::format_string<Args...> format, Args&&... args) const {
-    if (!quiet_) say(fmt::format(format, std::forward<Args>(args)...));
-  }
-
-  /// A line on standard error that is always shown.
-  template <class... Args>
-  void warn(fmt::format_string<Args...> format, Args&&... args) const {
-    say("rankfold: " + fmt::format(format, std::forward<Args>(args)...));
-  }
-
-  /// A note under a heading, as in the start-up summary.
-  void field(std::string_view heading, std::string_view text) const {
-    note("{:<11} {}", heading, text);
-  }
+  void note(std::string_view heading, std::string_view text) override;
+  void warning(std::string_view text) override;
 
   /// A bar that replaces the last one on a terminal, or a plain line in a log.
-  void progress(double fraction, std::string_view text) const;
+  void progress(double fraction, std::string_view text) override;
 
-  /// Writes a result to standard output, and throws if that fails. Collective.
-  void result(std::string_view text) const;
+  std::string stop_reason() override;
 
  private:
-  void say(std::string_view line) const;
-
-  Communicator comm_;
   bool quiet_;
 };
 

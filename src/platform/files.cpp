@@ -11,6 +11,7 @@
 #include <random>
 
 #include "core/error.hpp"
+#include "core/spelling.hpp"
 #include "platform/file_kinds.hpp"
 #include "platform/paths.hpp"
 
@@ -38,7 +39,7 @@ Path create_temporary(const Path& path) {
 }
 
 [[noreturn]] void refuse_existing(const Path& path) {
-  refuse("{} already exists; add --overwrite to replace it", path.string());
+  refuse("{} already exists; add {} to replace it", path.string(), option::overwrite);
 }
 
 /// Whether reading `folder` would come upon `file`, under any name.

@@ -3,8 +3,10 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 
@@ -21,7 +23,8 @@ constexpr double unlimited = std::numeric_limits<double>::infinity();
 /// The positive number at the start of an environment variable, or infinity.
 double from_environment(const char* name) {
   const char* text = std::getenv(name);
-  const double value = text != nullptr ? std::strtod(text, nullptr) : 0;
+  double value = 0;
+  if (text != nullptr) std::from_chars(text, text + std::strlen(text), value);
   return value > 0 ? value : unlimited;
 }
 
@@ -99,9 +102,8 @@ Count peak_memory() {
   std::ifstream status("/proc/self/status");
   std::string word;
   while (status >> word && word != "VmHWM:") continue;
-  Count kibibytes = 0;
-  status >> kibibytes;
-  return kibibytes * 1024;
+  status >> word;
+  return parse_count(word).value_or(0) * 1024;
 }
 
 }  // namespace rankfold

@@ -1,1 +1,1 @@
-rankfold_module(training PUBLIC rankfold_inference)
+rankfold_module(training PUBLIC rankfold_inference PRIVATE nlohmann_json::nlohmann_json)

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/record.hpp"
+#include "core/spelling.hpp"
 
 namespace rankfold {
 namespace {
@@ -21,8 +22,8 @@ RunRecord run_of(const Communicator& comm, const Hdf5Reader& checkpoint) {
 
 }  // namespace
 
-CheckpointFolder::CheckpointFolder(const Communicator& comm, const Console& console, Path path)
-    : comm_(comm), console_(console), path_(std::move(path)) {
+CheckpointFolder::CheckpointFolder(const Communicator& comm, const Notifier& notify, Path path)
+    : comm_(comm), notify_(notify), path_(std::move(path)) {
   make_folder(comm, path_);
   check_destination(comm, {file("probe"), true});
   lock_.emplace(comm, path_ / "checkpoints");
@@ -89,7 +90,7 @@ void CheckpointFolder::set_aside(const std::string& name, const std::string& rea
     if (error) fail("{}, and cannot be set aside: {}", reason, error.message());
     return target.filename().string();
   });
-  console_.warn("{}; it is set aside as {}", reason, new_name);
+  notify_.warn("{}; it is set aside as {}", reason, new_name);
 }
 
 std::optional<RunRecord> CheckpointFolder::stopped_run(bool is_search) const {
@@ -120,9 +121,9 @@ RunRecord CheckpointFolder::expect_run(const Hdf5Reader& checkpoint, const RunRe
                                  : describe_difference(found.identity, run.identity);
   if (!change.empty()) {
     refuse(
-        "{} holds checkpoints of another run: {}. Restore that, or give another --checkpoint-dir "
+        "{} holds checkpoints of another run: {}. Restore that, or give another {} "
         "or delete the folder to start afresh",
-        path_.string(), change);
+        path_.string(), change, option::checkpoint_dir);
   }
   return found;
 }
@@ -143,7 +144,7 @@ void CheckpointFolder::remove_run(const RunRecord& run) const {
       if (!name.starts_with(part_prefix))
         has_other_goal = found.sweeps > 0 && found.sweeps != run.sweeps;
     } catch (const Error& error) {
-      console_.warn("{}; it stays where it is", error.what());
+      notify_.warn("{}; it stays where it is", error.what());
     }
   }
   if (has_other_goal) return;

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "formats/hdf5/records.hpp"
-#include "platform/console.hpp"
+#include "platform/notifier.hpp"
 
 namespace rankfold {
 
@@ -18,7 +18,7 @@ class CheckpointFolder {
   static constexpr const char* trial_prefix = "trial-";
   static constexpr const char* search_name = "tuning";
 
-  CheckpointFolder(const Communicator& comm, const Console& console, Path path);
+  CheckpointFolder(const Communicator& comm, const Notifier& notify, Path path);
   CheckpointFolder(const CheckpointFolder&) = delete;
   CheckpointFolder& operator=(const CheckpointFolder&) = delete;
   ~CheckpointFolder();
@@ -58,7 +58,7 @@ class CheckpointFolder {
 
  private:
   Communicator comm_;
-  Console console_;
+  Notifier notify_;
   Path path_;
   std::optional<JobLock> lock_;
 };

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "core/error.hpp"
+#include "core/spelling.hpp"
 #include "core/units.hpp"
 
 namespace rankfold {
@@ -13,7 +14,7 @@ constexpr double overhead = 8192;
 
 double part_bytes(const DiskUse& job, std::size_t part) {
   double bytes = overhead;
-  for (const TableSpec& table : job.model.tables(part)) {
+  for (const TableSpec& table : job.method.tables(part)) {
     bytes += static_cast<double>(job.data.rows[table.side]) *
              static_cast<double>((table.shape.k + table.shape.extras) * sizeof(float));
   }
@@ -42,9 +43,9 @@ void expect_room(const Path& folder, double needed, std::string_view purpose) {
   if (error || space.capacity == 0 || needed <= static_cast<double>(space.available)) return;
   fail(
       "this job needs about {} more of disk in {} for {}, and {} is free; free some, or choose "
-      "another disk with -o or --checkpoint-dir",
+      "another disk with {} or {}",
       format_size(needed), folder.string(), purpose,
-      format_size(static_cast<double>(space.available)));
+      format_size(static_cast<double>(space.available)), option::output, option::checkpoint_dir);
 }
 
 }  // namespace
@@ -54,9 +55,7 @@ Count id_bytes(const Communicator& comm, const PerSide<Dictionary>& ids) {
 }
 
 DiskCost::DiskCost(const DiskUse& job) {
-  const Traits& traits = job.model.traits();
-  const Count parts =
-      traits.samples > 0 ? std::min<Count>(traits.samples, job.sweeps) : traits.stages;
+  const Count parts = job.method.stages().parts(job.sweeps);
   double last = 0;
   for (std::size_t part = 0; part < parts; ++part) {
     kept_parts += std::exchange(last, part_bytes(job, part));

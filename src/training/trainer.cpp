@@ -14,8 +14,8 @@ class TrainingLoop : Trainer {
       : Trainer(trainer), state_(state), progress_(state.progress) {}
 
   void run() {
-    if (!progress_.curve.empty() && state_.planned_sweeps != schedule.sweeps) {
-      schedule.adopt(progress_, state_.planned_sweeps, traits_.samples);
+    if (!progress_.curve.empty() && state_.planned_sweeps != rule.sweeps) {
+      rule.adopt(progress_, state_.planned_sweeps, stages_);
       checkpoints.save(state_);  // Before a part that it no longer lists is written anew.
     }
     while (true) {
@@ -24,8 +24,8 @@ class TrainingLoop : Trainer {
       const Stopwatch io;
       const bool ends_stage = is_stage_over();
       if (ends_stage) end_stage();
-      if (progress_.stage == traits_.stages) break;
-      if (ends_stage || is_sample_due()) {
+      if (progress_.stage == stages_.count()) break;
+      if (ends_stage || is_part_due()) {
         checkpoints.keep_part(state_.current, progress_);
       }
       if (ends_stage) state_.current = {};
@@ -37,21 +37,26 @@ class TrainingLoop : Trainer {
       }
       progress_.curve.back().io_seconds = comm.max(io.seconds());
       if (report) report(progress_);
-      if (verdict.stop_reason.empty()) continue;
-      throw Error(ExitCode::stopped,
-                  fmt::format("stopped after sweep {} with a checkpoint ({}); run the same command "
-                              "again to go on",
-                              progress_.curve.size(), verdict.stop_reason));
+      if (!verdict.stop_reason.empty()) stop(verdict.stop_reason);
     }
     if (report) report(progress_);
   }
 
  private:
+  [[noreturn]] void stop(const std::string& reason) const {
+    const Count sweep = progress_.curve.size();
+    throw Error(ExitCode::stopped, timekeeper.can_resume()
+                                       ? fmt::format("stopped after sweep {} with a checkpoint "
+                                                     "({}); run the same command again to go on",
+                                                     sweep, reason)
+                                       : fmt::format("stopped after sweep {} ({})", sweep, reason));
+  }
+
   void begin_stage() {
-    for (const TableSpec& table : model.tables(progress_.stage)) {
+    for (const TableSpec& table : method.tables(progress_.stage)) {
       state_.current.tables.push_back(engine.make_factors(table.side, table.shape));
     }
-    model.initialise(engine, state_.current, progress_.stage);
+    method.initialise(engine, state_.current, progress_.stage);
     if (warm_start) warm_start(state_.current, progress_.stage);
   }
 
@@ -64,13 +69,15 @@ class TrainingLoop : Trainer {
     }
 
     const SweepLoss loss =
-        model.sweep(engine, state_.current, {progress_.stage, progress_.sweep++});
+        method.sweep(engine, state_.current, {progress_.stage, progress_.sweep++});
     if (!std::isfinite(loss.objective) || !std::isfinite(loss.error)) {
-      fail("training diverged in sweep {}: {}", progress_.sweep, traits_.advice);
+      fail("training diverged in sweep {}: {}", progress_.sweep, method.traits().advice);
     }
-    SweepRecord& record = progress_.curve.emplace_back(
-        SweepRecord{progress_.stage, progress_.sweep, loss.objective, loss.error});
-    if (validate && (schedule.keeps_best || is_stage_over())) {
+    SweepRecord& record = progress_.curve.emplace_back(SweepRecord{.stage = progress_.stage,
+                                                                   .sweep = progress_.sweep,
+                                                                   .objective = loss.objective,
+                                                                   .training_error = loss.error});
+    if (validate && (rule.keeps_best || is_stage_over())) {
       record.validation_error = validate(state_.current, progress_.stage);
     }
     if (tracks_best_ &&
@@ -88,11 +95,12 @@ class TrainingLoop : Trainer {
   }
 
   [[nodiscard]] bool is_stage_over() const {
-    return schedule.ends_stage(progress_.curve, progress_.best_sweep);
+    return rule.ends_stage(progress_.curve, progress_.best_sweep);
   }
 
-  [[nodiscard]] bool is_sample_due() const {
-    return schedule.sample_sweeps(traits_.samples, progress_.sweep).size() > progress_.parts.size();
+  [[nodiscard]] bool is_part_due() const {
+    return progress_.kept.size() + stages_.early_parts(rule.sweeps, progress_.sweep).size() >
+           progress_.parts.size();
   }
 
   void end_stage() {
@@ -105,8 +113,8 @@ class TrainingLoop : Trainer {
 
   TrainingState& state_;
   Progress& progress_;
-  const Traits& traits_ = model.traits();
-  const bool tracks_best_ = validate && schedule.keeps_best && traits_.samples == 0;
+  const Stages& stages_ = method.stages();
+  const bool tracks_best_ = validate && rule.keeps_best && stages_.may_keep_best();
 };
 
 }  // namespace

@@ -3,17 +3,17 @@
 #include <functional>
 
 #include "training/checkpoints.hpp"
-#include "training/schedule.hpp"
-#include "training/stop.hpp"
+#include "training/stopping_rule.hpp"
+#include "training/timekeeper.hpp"
 
 namespace rankfold {
 
-/// Runs the stages of a model, from wherever its checkpoints left off.
+/// Runs the stages of a method, from wherever its checkpoints left off.
 struct Trainer {
   const Communicator& comm;
   Engine& engine;
-  const Model& model;
-  Schedule schedule;
+  const Method& method;
+  StoppingRule rule;
   Checkpoints& checkpoints;
   Timekeeper& timekeeper;
 
@@ -25,8 +25,8 @@ struct Trainer {
   std::function<void(const Progress&)> report{};
 
   /// Trains to the end, and leaves the model's last part in state.current; the others are in the
-  /// checkpoints. If it has to stop early, it saves a checkpoint and throws an Error with
-  /// ExitCode::stopped. Collective.
+  /// checkpoints. If it has to stop early, it saves a checkpoint where it can and throws an Error
+  /// with ExitCode::stopped. Collective.
   void run(TrainingState& state) const;
 };
 

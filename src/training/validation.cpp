@@ -5,25 +5,20 @@
 
 #include "core/hash.hpp"
 #include "exchange/row_fetch.hpp"
-#include "inference/ranker.hpp"
+#include "inference/top_items.hpp"
 #include "solvers/row_sums.hpp"
 
 namespace rankfold {
 
-std::string_view name_of(Measure measure) {
-  constexpr std::array<std::string_view, 4> names{"RMSE", "MAE", "zero-one error", "1 - NDCG@10"};
-  return names.at(static_cast<std::size_t>(measure));
-}
-
-Validation::Validation(const Communicator& comm, const Engine& engine, const Model& model,
+Validation::Validation(const Communicator& comm, const Engine& engine, const Method& method,
                        RatingMatrix held_out, const RatingView& training, Count budget)
     : comm_(comm),
       held_out_(std::move(held_out)),
       budget_(budget),
       size_(comm.sum(held_out_.size())) {
-  if (model.traits().measure != Measure::ranking) {
+  if (method.traits().measure != Measure::ndcg) {
     const auto fixed_for = [&](Side side) {
-      return std::ranges::find(model.traits().half_sweeps, side, &HalfSweepCost::side)->fixed;
+      return std::ranges::find(method.traits().half_sweeps, side, &HalfSweepCost::side)->fixed;
     };
     const double hop_bytes = PairSum::hop_bytes(fixed_for(Side::items));
     placed_ = std::make_unique<Placement>(
@@ -31,7 +26,7 @@ Validation::Validation(const Communicator& comm, const Engine& engine, const Mod
     return;
   }
 
-  // Ranking the whole catalogue costs far more per user than training, so take a fixed sample.
+  // Scoring the whole catalogue costs far more per user than training, so take a fixed sample.
   constexpr double sampled_users = 20000;
   Count users = 0;
   for (std::size_t i = 0; i < held_out_.rows.size(); ++i)
@@ -45,13 +40,13 @@ Validation::Validation(const Communicator& comm, const Engine& engine, const Mod
   });
 }
 
-double Validation::error(Engine& engine, const Model& model, Part& part,
+double Validation::error(Engine& engine, const Method& method, Part& part,
                          std::uint32_t stage) const {
-  const Measure measure = model.traits().measure;
-  if (measure == Measure::ranking) return ranking_error(model, part);
+  const Measure measure = method.traits().measure;
+  if (measure == Measure::ndcg) return list_error(method, part);
 
   const PairTerms losses{part[Side::users].shape(), [&](RowView user, RowView item, float rating) {
-                           return model.loss({stage, part.shared, user, item}, rating);
+                           return method.loss({stage, part.shared, user, item}, rating);
                          }};
   const RowLoss total = engine.half_sweep(*placed_, part[Side::items], part[Side::users],
                                           solvers_of<PairSum>(losses));
@@ -59,7 +54,7 @@ double Validation::error(Engine& engine, const Model& model, Part& part,
   return measure == Measure::rmse ? std::sqrt(mean) : mean;
 }
 
-double Validation::ranking_error(const Model& model, const Part& part) const {
+double Validation::list_error(const Method& method, const Part& part) const {
   constexpr Count cutoff = 10;
   const auto rows_of = [&](Side side) {
     return [&, side](std::size_t, std::span<const RowNumber> rows) {
@@ -68,14 +63,14 @@ double Validation::ranking_error(const Model& model, const Part& part) const {
   };
   std::vector<RowNumber> items(part[Side::items].size());
   std::iota(items.begin(), items.end(), part[Side::items].own().begin);
-  Ranker ranker(comm_,
+  TopItems best(comm_,
                 {{part.shared},
                  part[Side::users].shape().bytes(),
                  rows_of(Side::users),
                  rows_of(Side::items),
-                 [&](const ScoreRun& run) { model.add_scores(run); }},
+                 [&](const ScoreRun& run) { method.add_scores(run); }},
                 std::move(items), cutoff, budget_);
-  return 1 - measure_ranking(comm_, ranker, cutoff, held_out_, seen_).ndcg;
+  return 1 - measure_list_quality(comm_, best, cutoff, held_out_, seen_).ndcg;
 }
 
 }  // namespace rankfold

@@ -1,18 +1,14 @@
 #pragma once
 
-#include <string_view>
-
-#include "models/model.hpp"
+#include "models/method.hpp"
 
 namespace rankfold {
-
-std::string_view name_of(Measure measure);
 
 /// Ratings that training does not see, and a model's error on them.
 class Validation {
  public:
   /// `held_out` and `training` are by user. Collective.
-  Validation(const Communicator& comm, const Engine& engine, const Model& model,
+  Validation(const Communicator& comm, const Engine& engine, const Method& method,
              RatingMatrix held_out, const RatingView& training, Count budget);
   Validation(const Validation&) = delete;
   Validation& operator=(const Validation&) = delete;
@@ -20,10 +16,10 @@ class Validation {
   [[nodiscard]] Count size() const { return size_; }
 
   /// The error of one part under its model's Measure. Collective.
-  double error(Engine& engine, const Model& model, Part& part, std::uint32_t stage) const;
+  double error(Engine& engine, const Method& method, Part& part, std::uint32_t stage) const;
 
  private:
-  [[nodiscard]] double ranking_error(const Model& model, const Part& part) const;
+  [[nodiscard]] double list_error(const Method& method, const Part& part) const;
 
   Communicator comm_;
   RatingMatrix held_out_;

@@ -12,6 +12,11 @@ std::size_t ArrayShape::row_bytes() const {
 
 namespace hdf5 {
 
+bool has_mpi_ended() {
+  int has_ended = 0;
+  return MPI_Finalized(&has_ended) == MPI_SUCCESS && has_ended != 0;
+}
+
 void silence() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
 
 std::optional<std::string> system_fault() {

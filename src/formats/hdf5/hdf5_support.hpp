@@ -15,6 +15,8 @@ namespace rankfold::hdf5 {
 /// The bytes that one read or write moves at most, unless a single row is larger.
 inline constexpr Count piece_bytes = Count{1} << 20U;
 
+bool has_mpi_ended();
+
 /// An HDF5 identifier whose closing involves no other rank.
 class Handle {
  public:
@@ -25,7 +27,8 @@ class Handle {
     return *this;
   }
   ~Handle() {
-    if (id_ >= 0) H5Idec_ref(id_);
+    // MPI_Finalize closes HDF5 with all that is open in it, and a model may outlive that.
+    if (id_ >= 0 && !has_mpi_ended()) H5Idec_ref(id_);
   }
 
   operator hid_t() const { return id_; }

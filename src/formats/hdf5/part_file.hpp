@@ -6,7 +6,7 @@
 
 #include "data/dictionary.hpp"
 #include "formats/hdf5/hdf5.hpp"
-#include "models/model.hpp"
+#include "models/part.hpp"
 
 namespace rankfold {
 

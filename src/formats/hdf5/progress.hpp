@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/types.hpp"
@@ -13,7 +14,7 @@ struct SweepRecord {
   std::uint32_t sweep = 0;  ///< From one, within the stage.
   double objective = 0;
   double training_error = 0;
-  double validation_error = -1;  ///< Negative if there is none.
+  std::optional<double> validation_error{};
   double compute_seconds = 0;
   double exchange_seconds = 0;
   double io_seconds = 0;
@@ -29,7 +30,7 @@ struct Progress {
   std::uint32_t best_sweep = 0;  ///< The one with the least validation error; zero if none.
   std::vector<SweepRecord> curve;
   std::vector<SweepRecord> kept;     ///< For each finished stage, the sweep that it kept.
-  std::vector<std::uint64_t> parts;  ///< The fingerprint of each part that is on disk.
+  std::vector<std::uint64_t> parts;  ///< The fingerprint of each kept part; zero in memory.
 
   /// The record of a sweep in this stage, counted from one.
   [[nodiscard]] const SweepRecord& record_of(std::uint32_t number) const {

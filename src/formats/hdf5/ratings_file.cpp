@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "core/spelling.hpp"
 #include "formats/hdf5/records.hpp"
 
 namespace rankfold {
@@ -84,7 +85,8 @@ bool has_matrix(const Hdf5Reader& file) { return file.has("ratings/items"); }
 void expect_ratings(const Hdf5Reader& file) {
   if (file.kind() != "model") file.expect("ratings");
   if (!has_matrix(file))
-    refuse("{} was written with --no-history, so it holds no ratings", file.name().string());
+    refuse("{} was written with {}, so it holds no ratings", file.name().string(),
+           option::no_history);
 }
 
 RatingSummary read_summary(const Hdf5Reader& file) { return read_record<RatingSummary>(file); }
@@ -92,9 +94,7 @@ RatingSummary read_summary(const Hdf5Reader& file) { return read_record<RatingSu
 Ratings read_ids(const Hdf5Reader& file, const Communicator& comm) {
   Ratings ratings{.summary = read_summary(file)};
   for (const Side side : both_sides) ratings.ids[side] = read_dictionary(file, comm, side);
-  RatingMatrix& matrix = ratings.by_user;
-  matrix.rows = ratings.ids.users.own();
-  matrix.offsets.resize(matrix.rows.size() + 1);
+  ratings.by_user = empty_rows(ratings.ids.users.own());
   return ratings;
 }
 

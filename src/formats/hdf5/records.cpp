@@ -106,6 +106,14 @@ Json encode(Hashes<T> hashes) {
   }
 }
 
+/// An error that was not measured is stored as this.
+constexpr double no_error = -1;
+
+template <class T>
+Json encode(const T& value);
+
+Json encode(const std::optional<double>& error) { return encode(error.value_or(no_error)); }
+
 template <class T>
 Json encode(const T& value) {
   Json json = IsList<T> ? Json::array() : Json::object();
@@ -138,6 +146,14 @@ void decode(const Json& json, Hashes<T> hashes) {
   } else {
     for (const Json& hash : json) decode(hash, as_hashes(hashes.value.emplace_back()));
   }
+}
+
+template <class T>
+void decode(const Json& json, T& value);
+
+void decode(const Json& json, std::optional<double>& error) {
+  decode(json, error.emplace());
+  if (error == no_error) error.reset();
 }
 
 template <class T>
@@ -178,6 +194,14 @@ Settings RunRecord::options() const {
   Settings all = with_sweeps();
   if (!history) all["no-history"] = "true";
   return all;
+}
+
+std::string trial_key(const Settings& settings, std::size_t fold) {
+  std::string key = "--model " + settings.at("model");
+  for (const auto& [name, value] : settings) {
+    if (name != "model") key += fmt::format(" --{}{}", name, value == "true" ? "" : " " + value);
+  }
+  return fmt::format("{} fold {}", key, fold);
 }
 
 ModelRecord ModelRecord::read(const Hdf5Reader& file) {

@@ -29,7 +29,7 @@ struct RunRecord {
   std::vector<std::string> given;  ///< The options that the command named.
 
   // A run may replace a model that it reads. A rerun then finds the result in that input's place.
-  bool replaces_init = false;  ///< The output is the --init model.
+  bool replaces_init = false;  ///< The output is the model that the run started from.
   std::string added_ratings;   ///< If the output is among RATINGS, this identifies the others.
 
   [[nodiscard]] bool is_search() const { return identity.contains("try-factors"); }
@@ -42,7 +42,7 @@ struct RunRecord {
 };
 
 struct ModelRecord {
-  Settings settings;         ///< With `trained_on`, they rebuild the Model.
+  Settings settings;         ///< With `trained_on`, they rebuild the Method.
   RatingSummary trained_on;  ///< Folding in leaves it as it is.
   RunRecord run;
   Progress progress;
@@ -54,6 +54,9 @@ struct ModelRecord {
 
 /// For each finished trial of a search, the validation error of each stage.
 using TrialErrors = std::map<std::string, std::vector<double>>;
+
+/// The name of a trial there. It is part of the format, whichever front end ran the search.
+std::string trial_key(const Settings& settings, std::size_t fold);
 
 // A file holds at most one record of each type: RatingSummary, Progress, RunRecord, ModelRecord
 // and TrialErrors.

@@ -69,6 +69,11 @@ class Archive {
     if (error != std::errc() || *end != '\0') refuse("\"{}\" is not a number", digits);
   }
 
+  void read(std::optional<double>& error) {
+    read(error.emplace());
+    if (error < 0) error.reset();
+  }
+
   void read(bool& flag) { flag = word() == "1"; }
 
   void read(std::string& text) {

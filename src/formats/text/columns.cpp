@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/spelling.hpp"
 #include "core/units.hpp"
 #include "formats/text/cells.hpp"
 #include "formats/text/lines.hpp"
@@ -11,8 +12,10 @@
 namespace rankfold::text {
 namespace {
 
-constexpr std::string_view no_ratings =
-    "there is no rating column; to learn from user-item pairs alone, use --model implicit";
+std::string no_ratings() {
+  return fmt::format("there is no rating column; to learn from user-item pairs alone, use {}",
+                     option::model("implicit"));
+}
 
 std::string listed(Names cells) {
   constexpr std::size_t most = 16;
@@ -30,9 +33,12 @@ std::string listed(Names cells) {
          listed(named ? table.names : table.rows[0].cells),
          is_list(options.fields)
              ? "Give one id per line, or a table with a header such as user or item"
-             : fmt::format("Choose with --columns user,item{}{}, giving {}positions from 1",
-                           wants_values(options.fields) || options.times ? ",rating" : "",
-                           options.times ? ",time" : "", named ? "names or " : ""));
+             : fmt::format("Choose with {}, giving {}positions from 1",
+                           option::columns(fmt::format(
+                               "user,item{}{}",
+                               wants_values(options.fields) || options.times ? ",rating" : "",
+                               options.times ? ",time" : "")),
+                           named ? "names or " : ""));
 }
 
 bool is_small_or_missing(std::string_view cell) {
@@ -112,7 +118,7 @@ Columns by_name(const TableHead& table, const ReadOptions& options) {
     }
     return columns;
   }
-  if (lacking[0] == Role::value && left.empty()) refuse_columns(table, options, no_ratings);
+  if (lacking[0] == Role::value && left.empty()) refuse_columns(table, options, no_ratings());
   // An "id" could be the lacking role just as well as a row number.
   const bool id_left = lacking[0] != Role::value && column_named(table.names, "id") != no_column;
   if (lacking.size() > 1 || left.size() != 1 || id_left) {
@@ -151,12 +157,12 @@ Columns by_position(const TableHead& table, const ReadOptions& options) {
   if (table.width < 2) {
     refuse(
         "expected a user and an item, but found the one field {}; if the file has an unusual "
-        "separator, give it with --separator",
-        shown(table.rows[0].line));
+        "separator, give it with {}",
+        shown(table.rows[0].line), option::separator);
   }
   check_usual_order(table, options);
   Columns columns{{0, 1, no_column, no_column}};
-  if (options.fields == Fields::ratings && table.width < 3) refuse("{}", no_ratings);
+  if (options.fields == Fields::ratings && table.width < 3) refuse("{}", no_ratings());
   if (wants_values(options.fields) && table.width > 2) columns[Role::value] = 2;
   return columns;
 }
@@ -232,7 +238,8 @@ void check_columns_option(const ReadOptions& options) {
   const auto is_empty = [](const std::string& choice) { return trimmed(choice).empty(); };
   if (choices.size() < needed || choices.size() > all_roles.size() ||
       std::ranges::any_of(std::span(choices).first(needed), is_empty)) {
-    refuse("--columns {}: expected {}, as names or as positions from 1", shown(options.columns),
+    refuse("{}: expected {}, as names or as positions from 1",
+           option::columns(shown(options.columns)),
            needed == 3 ? "user,item,rating[,time]" : "user,item[,rating[,time]]");
   }
 }

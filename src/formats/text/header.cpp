@@ -1,5 +1,6 @@
 #include "formats/text/header.hpp"
 
+#include "core/spelling.hpp"
 #include "formats/text/cells.hpp"
 #include "formats/text/column_names.hpp"
 #include "formats/text/lines.hpp"
@@ -72,9 +73,11 @@ bool starts_with_numbered_header(Rows rows, const ReadOptions& options) {
   const Row& next = below[0];
   const bool is_in_order = next.cell(0) == "0" && next.cell(1) != "0" && next.cell(1) != "1";
   if (is_in_order || !options.columns.empty()) return false;
-  throw BadLine{rows[0].offset,
-                "this may be a header that numbers the columns, or a rating by user 0; delete a "
-                "header, or give --columns 1,2,3 to keep a rating"};
+  throw BadLine{
+      rows[0].offset,
+      fmt::format("this may be a header that numbers the columns, or a rating by user 0; delete a "
+                  "header, or give {} to keep a rating",
+                  option::columns("1,2,3"))};
 }
 
 /// Whether a list's first row names a column of ids.

@@ -1,6 +1,7 @@
 #include "formats/text/separator.hpp"
 
 #include "core/error.hpp"
+#include "core/spelling.hpp"
 #include "formats/text/cells.hpp"
 #include "formats/text/column_names.hpp"
 #include "formats/text/lines.hpp"
@@ -63,9 +64,9 @@ std::string parse_separator(std::string_view option) {
   }
   if (option.size() > 1 || option == "\"" || std::ranges::any_of(option, is_line_end)) {
     refuse(
-        "--separator {}: expected one character other than a quote, \"::\", or tab, space, "
+        "{}: expected one character other than a quote, \"::\", or tab, space, "
         "comma, semicolon or pipe",
-        shown(option));
+        option::separator(shown(option)));
   }
   return std::string(option);
 }

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include "core/error.hpp"
+#include "core/spelling.hpp"
 #include "core/units.hpp"
 #include "formats/text/byte_stream.hpp"
 #include "formats/text/columns.hpp"
@@ -16,7 +17,8 @@ namespace {
 /// Refuses a file whose format leaves out what the command needs.
 void check_provides(bool values, bool times, const ReadOptions& options) {
   if (options.fields == Fields::ratings && !values) {
-    refuse("the file has no ratings; to learn from user-item pairs alone, use --model implicit");
+    refuse("the file has no ratings; to learn from user-item pairs alone, use {}",
+           option::model("implicit"));
   }
   if (options.times && !times) refuse("timestamps or dates are needed, but the file has none");
 }
@@ -86,7 +88,7 @@ bool is_netflix(Rows lines) {
 /// user in the probe set.
 Layout sniff_netflix(Rows lines, const ReadOptions& options) {
   if (!options.columns.empty() && !is_list(options.fields)) {
-    refuse("--columns does not apply to the Netflix Prize layout");
+    refuse("{} does not apply to the Netflix Prize layout", option::columns);
   }
   std::vector<Row> rows = split_rows(lines, ",");
   std::erase_if(rows, [](const Row& row) { return !netflix_item(row.line).empty(); });

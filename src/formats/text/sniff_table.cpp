@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "core/spelling.hpp"
 #include "formats/text/cells.hpp"
 #include "formats/text/columns.hpp"
 #include "formats/text/header.hpp"
@@ -71,8 +72,8 @@ void check_first_row(const Row& row, const Layout& layout) {
   if (!layout.columns.has(Role::value)) return;
   const std::string_view value = row.cell(layout.columns[Role::value]);
   if (!is_missing(value)) {
-    refuse("rating {} is not a number; if {} is a header, give its names to --columns",
-           shown(value), shown(row.line));
+    refuse("rating {} is not a number; if {} is a header, give its names to {}", shown(value),
+           shown(row.line), option::columns);
   }
 }
 

@@ -149,4 +149,16 @@ void TableFormatter::integer(Count value) {
   end_cell();
 }
 
+void TableFormatter::line(const TableBatch& batch, std::size_t index) {
+  for (const TableBatch::Column& column : batch.columns) {
+    if (const auto* texts = std::get_if<TableBatch::Texts>(&column.values)) {
+      text((*texts)[index]);
+    } else if (const auto* numbers = std::get_if<TableBatch::Numbers>(&column.values)) {
+      number((*numbers)[index]);
+    } else {
+      integer(std::get<TableBatch::Integers>(column.values)[index]);
+    }
+  }
+}
+
 }  // namespace rankfold::text

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "platform/files.hpp"
+#include "rankfold/table.hpp"
 
 namespace rankfold::text {
 
@@ -21,6 +22,7 @@ class TableFormatter {
   void text(std::string_view text);
   void number(float value);
   void integer(Count value);
+  void line(const TableBatch& batch, std::size_t index);
 
   /// The bytes since the last clear().
   [[nodiscard]] std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }

@@ -223,6 +223,13 @@ TableWriter& TableWriter::integer(Count value) {
   return *this;
 }
 
+void TableWriter::add(const TableBatch& batch) {
+  for (std::size_t line = 0, lines = batch.size(); line < lines; ++line) {
+    state_->formatter.line(batch, line);
+    state_->spill_if_full();
+  }
+}
+
 Count TableWriter::finish() {
   State& state = *state_;
   state.attempt([&] {

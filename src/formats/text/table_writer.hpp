@@ -7,6 +7,7 @@
 
 #include "comm/communicator.hpp"
 #include "platform/files.hpp"
+#include "rankfold/table.hpp"
 
 namespace rankfold {
 
@@ -26,6 +27,9 @@ class TableWriter {
   TableWriter& text(std::string_view text);
   TableWriter& number(float value);  ///< In the shortest form that reads back exactly.
   TableWriter& integer(Count value);
+
+  /// Adds all lines of a batch in that way.
+  void add(const TableBatch& batch);
 
   /// Reads a file back and publishes it. Returns the number of cells, over all ranks, that were
   /// marked as text so that a spreadsheet does not run them. Collective.

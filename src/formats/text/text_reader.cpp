@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/record.hpp"
+#include "core/spelling.hpp"
 #include "core/units.hpp"
 #include "formats/text/columns.hpp"
 #include "formats/text/separator.hpp"
@@ -70,8 +71,8 @@ void check_parts_agree(std::span<const InputFile> files) {
         file.layout.columns.positions != bare->layout.columns.positions) {
       refuse(
           "{} has no header, and the header of {} is not in the order user, item, rating; give "
-          "positions with --columns",
-          bare->path, file.path);
+          "positions with {}",
+          bare->path, file.path, option::columns);
     }
   }
 }

@@ -24,8 +24,8 @@ struct ReadOptions {
   Fields fields = Fields::ratings;
   bool times = false;        ///< Also read a timestamp or date column, which must exist.
   bool nonnegative = false;  ///< Refuse a negative value.
-  std::string columns;       ///< --columns; empty to work them out.
-  std::string separator;     ///< --separator; empty to work it out.
+  std::string columns;       ///< Empty to work them out.
+  std::string separator;     ///< Empty to work it out.
 };
 
 /// Reads text files in bounded rounds, each rank its own byte range.

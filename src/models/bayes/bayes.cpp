@@ -1,67 +1,81 @@
 // Bayesian ordinal factorisation by Gibbs sampling: BPMF (Salakhutdinov and Mnih 2008) with biases,
 // thresholds per user, noise per user and item, and a prior mean from who rated what.
 
+#include "models/bayes/calibration.hpp"
 #include "models/bayes/prediction.hpp"
 #include "models/bayes/rated_prior.hpp"
 #include "models/bayes/row_sampler.hpp"
+#include "models/registry.hpp"
 
 namespace rankfold {
 namespace bayes {
 namespace {
 
+constexpr CountOption samples_option{{.name = "samples",
+                                      .value = "N",
+                                      .fallback = "50",
+                                      .least = 1,
+                                      .most = 9999,
+                                      .help = "bayes: the thinned samples that the model keeps"}};
+constexpr Flag no_ordinal{
+    {.name = "no-ordinal", .help = "bayes: Gaussian ratings instead of thresholds per user"}};
+constexpr Flag no_noise{
+    {.name = "no-noise", .help = "bayes: one noise level instead of one per user and item"}};
+constexpr Flag no_rated_prior{
+    {.name = "no-rated-prior", .help = "bayes: ignore who rated what in the prior"}};
+
 /// The tables that follow the users' and the items': B of who rated what, for each side's rows.
 enum Table : std::size_t { user_prior_table = both_sides.size(), item_prior_table };
 
-std::vector<HalfSweepCost> half_sweeps_of(const Design& design) {
+std::vector<HalfSweepCost> half_sweeps_of(const Constants& constants) {
   std::vector<HalfSweepCost> costs;
   for (const Side side : both_sides) {
-    costs.push_back({side, design.shape(other(side)), RowSampler::hop_bytes(design, side)});
-    if (design.rated_prior) costs.push_back(RatedPrior::products(design.k, side));
+    costs.push_back({side, constants.shape(other(side)), RowSampler::hop_bytes(constants, side)});
+    if (constants.rated_prior) costs.push_back(RatedPrior::products(constants.k, side));
   }
   return costs;
 }
 
-class Bayes final : public Model {
+class Bayes final : public Method {
  public:
-  Bayes(const Options& options, const RatingSummary& data)
-      : design_(options, data),
-        traits_{
-            .training_error = "noise",
-            .advice = "try fewer --factors",
-            .samples = options.samples,
-            .levels = design_.levels.values(),
-            .scale = design_.ordinal ? Scale{} : Scale{design_.scale.offset, design_.scale.unit},
-            .half_sweeps = half_sweeps_of(design_),
-            .working_rows = RatedPrior::working_shape(options.k),
-            .working_tables = options.rated_prior ? PerSide<Count>{3, 3} : PerSide<Count>{}} {}
-
-  [[nodiscard]] const Traits& traits() const override { return traits_; }
+  Bayes(const Options& options, const RatingSummary& data) : constants_(options, data) {
+    own_traits = {.stages = in_samples(options.samples),
+                  .training_error = "noise",
+                  .advice = fmt::format("try fewer {}", option::factors),
+                  .levels = constants_.levels.values(),
+                  .scale = constants_.ordinal
+                               ? Scale{}
+                               : Scale{constants_.scale.offset, constants_.scale.unit},
+                  .half_sweeps = half_sweeps_of(constants_),
+                  .working_rows = RatedPrior::working_shape(options.k),
+                  .working_tables = options.rated_prior ? PerSide<Count>{3, 3} : PerSide<Count>{}};
+  }
 
   [[nodiscard]] std::vector<TableSpec> tables(std::size_t /*part*/) const override {
-    std::vector<TableSpec> specs{{"users", Side::users, design_.shape(Side::users)},
-                                 {"items", Side::items, design_.shape(Side::items)}};
-    if (design_.rated_prior) {
-      specs.push_back({"user_prior", Side::items, {design_.k, 1}});
-      specs.push_back({"item_prior", Side::users, {design_.k, 1}});
+    std::vector<TableSpec> specs{{"users", Side::users, constants_.shape(Side::users)},
+                                 {"items", Side::items, constants_.shape(Side::items)}};
+    if (constants_.rated_prior) {
+      specs.push_back({"user_prior", Side::items, {constants_.k, 1}});
+      specs.push_back({"item_prior", Side::users, {constants_.k, 1}});
     }
     return specs;
   }
 
   void initialise(Engine& engine, Part& part, std::uint32_t stage) const override {
-    part.shared.assign(1 + 2 * RowPrior::size(design_.k), 0);
+    part.shared.assign(1 + 2 * RowPrior::size(constants_.k), 0);
     part.shared[rating_precision] = 1.5;
     for (const Side side : both_sides) {
       prior_of(part, side).weight_precision() = 0.2;
-      randomise(engine, side, part[side], design_.seed, stage, 1);
+      randomise(engine, side, part[side], constants_.seed, stage, 1);
       engine.for_each_row(side, [&](const Engine::OwnRow& row) {
         float* extras = part[side].extras(row.local);
         extras[precision] = 1;
-        if (design_.has_bias) {
-          extras[bias] =
-              0.3F * static_cast<float>(design_.random(Draw::start, side, {}, row.number).normal());
+        if (constants_.has_bias) {
+          extras[bias] = 0.3F * static_cast<float>(
+                                    constants_.random(Draw::start, side, {}, row.number).normal());
         }
         if (side == Side::users)
-          std::ranges::copy(design_.shared_thresholds, extras + first_threshold);
+          std::ranges::copy(constants_.shared_thresholds, extras + first_threshold);
       });
     }
   }
@@ -70,16 +84,16 @@ class Bayes final : public Model {
     if (std::isnan(half_sweep(engine, Side::users, part, step))) return {NAN, NAN};
     const double squares = half_sweep(engine, Side::items, part, step);
     const auto ratings = static_cast<double>(engine.ratings());
-    part.shared[rating_precision] = design_.random(Draw::rating_noise, Side::users, step)
+    part.shared[rating_precision] = constants_.random(Draw::rating_noise, Side::users, step)
                                         .gamma(1 + ratings / 2, 1 + squares / 2);
-    return {squares, design_.scale.unit * std::sqrt(squares / ratings)};
+    return {squares, constants_.scale.unit * std::sqrt(squares / ratings)};
   }
 
   // Each sample gets its own short chain, given that sample's other side and prior.
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const override {
     constexpr std::uint32_t chain_length = 20;
     std::optional<RatedPrior> rated;
-    if (design_.rated_prior) rated.emplace(engine, design_, side, weights_of(part, side));
+    if (constants_.rated_prior) rated.emplace(engine, constants_, side, weights_of(part, side));
     RowLoss loss;
     for (std::uint32_t sweep = 0; sweep < chain_length; ++sweep) {
       loss.data +=
@@ -88,14 +102,16 @@ class Bayes final : public Model {
     return loss;
   }
 
-  [[nodiscard]] std::size_t evidence_size() const override { return bayes::evidence_size(design_); }
+  [[nodiscard]] std::size_t evidence_size() const override {
+    return bayes::evidence_size(constants_);
+  }
 
   void add_evidence(const Pair& pair, std::span<double> evidence) const override {
-    bayes::add_evidence(design_, pair, evidence);
+    bayes::add_evidence(constants_, pair, evidence);
   }
 
   [[nodiscard]] Prediction predict(std::span<double> evidence) const override {
-    return bayes::predict(design_, evidence);
+    return bayes::predict(constants_, evidence);
   }
 
   [[nodiscard]] double loss(const Pair& pair, float rating) const override {
@@ -106,13 +122,36 @@ class Bayes final : public Model {
     return error * error;
   }
 
-  void add_scores(const ScoreRun& run) const override { bayes::add_scores(design_, run); }
+  void add_scores(const ScoreRun& run) const override { bayes::add_scores(constants_, run); }
+
+  [[nodiscard]] std::vector<Column> own_columns() const override {
+    return {{"median", &Prediction::median}, {"sd", &Prediction::deviation}};
+  }
+
+  [[nodiscard]] std::vector<std::string> probability_columns() const override {
+    std::vector<std::string> names;
+    for (const float level : traits().levels) names.push_back(fmt::format("p{}", level));
+    return names;
+  }
+
+  [[nodiscard]] std::size_t measure_count() const override { return calibration_sums; }
+
+  void add_to_measures(float truth, const Prediction& prediction,
+                       std::span<ExactSum> sums) const override {
+    add_to_calibration(traits().levels, truth, prediction, sums);
+  }
+
+  void report_measures(std::span<const double> means, Report& report) const override {
+    report.set("rmse_uses", "posterior mean");
+    report.set("mae_uses", "posterior median");
+    report.set("calibration", calibration(traits().levels, means));
+  }
 
   [[nodiscard]] std::vector<std::string> extra_names(
       Side side, std::span<const double> /*shared*/) const override {
-    std::vector<std::string> names{design_.has_bias ? "bias" : "",
-                                   design_.noise ? "precision" : ""};
-    while (names.size() < design_.shape(side).extras) {
+    std::vector<std::string> names{constants_.has_bias ? "bias" : "",
+                                   constants_.noise ? "precision" : ""};
+    while (names.size() < constants_.shape(side).extras) {
       names.push_back("threshold" + std::to_string(names.size() - first_threshold + 1));
     }
     return names;
@@ -120,8 +159,8 @@ class Bayes final : public Model {
 
  private:
   [[nodiscard]] RowPrior prior_of(Part& part, Side side) const {
-    const std::size_t first = 1 + static_cast<std::size_t>(side) * RowPrior::size(design_.k);
-    return {std::span(part.shared).subspan(first), design_.k};
+    const std::size_t first = 1 + static_cast<std::size_t>(side) * RowPrior::size(constants_.k);
+    return {std::span(part.shared).subspan(first), constants_.k};
   }
 
   static Factors& weights_of(Part& part, Side side) {
@@ -132,10 +171,10 @@ class Bayes final : public Model {
   double half_sweep(Engine& engine, Side side, Part& part, Step step) const {
     const RowPrior prior = prior_of(part, side);
     std::optional<RatedPrior> rated;
-    if (design_.rated_prior) rated.emplace(engine, design_, side, weights_of(part, side));
+    if (constants_.rated_prior) rated.emplace(engine, constants_, side, weights_of(part, side));
     prior.draw(rated ? rated->evidence(part[side])
                      : RowPrior::Evidence{engine.moments(part[side]), engine.rows(side), {}, 0},
-               design_.has_bias, design_.random(Draw::prior, side, step));
+               constants_.has_bias, constants_.random(Draw::prior, side, step));
     if (rated) rated->draw(part[side], prior, step);
     return draw_rows(engine, side, part, step, rated);
   }
@@ -143,46 +182,45 @@ class Bayes final : public Model {
   double draw_rows(Engine& engine, Side side, Part& part, Step step,
                    const std::optional<RatedPrior>& rated) const {
     const RowPrior prior = prior_of(part, side);
-    Conditions given{design_,
+    Conditions given{constants_,
                      side,
                      step,
                      static_cast<float>(part.shared[rating_precision]),
-                     PointMap(prior.precision(), design_.k),
-                     FactorTable({design_.k, 1}, 1),
+                     PointMap(prior.precision(), constants_.k),
+                     FactorTable({constants_.k, 1}, 1),
                      rated ? &rated->shifts() : nullptr};
-    std::copy_n(prior.mean().begin(), design_.k, given.prior_mean.vector(0));
+    std::copy_n(prior.mean().begin(), constants_.k, given.prior_mean.vector(0));
     given.prior_mean.extras(0)[0] = static_cast<float>(prior.mean().back());
     return engine.half_sweep(side, part[other(side)], part[side], solvers_of<RowSampler>(given))
         .data;
   }
 
-  Design design_;
-  Traits traits_;
+  Constants constants_;
 };
 
-Recipe read_bayes(SettingsReader& settings, std::uint64_t seed) {
-  const Options options{settings.count("factors", 32, 1, max_factors),
-                        settings.choice("bias", {"none", "both"}, 1) == 1,
-                        !settings.flag("no-ordinal"),
-                        !settings.flag("no-noise"),
-                        !settings.flag("no-rated-prior"),
-                        static_cast<std::uint32_t>(settings.count("samples", 50, 1, 9999)),
-                        seed};
-  return {200, -1, false,
-          [=](const RatingSummary& data) { return std::make_unique<Bayes>(options, data); }};
+MethodFactory read_bayes(OptionReader& reader, std::uint64_t seed) {
+  return factory_of<Bayes>(Options{.k = reader.get(option::factors),
+                                   .has_bias = reader.choice(option::bias, {"none", "both"}) == 1,
+                                   .ordinal = !reader.get(no_ordinal),
+                                   .noise = !reader.get(no_noise),
+                                   .rated_prior = !reader.get(no_rated_prior),
+                                   .samples = narrow<std::uint32_t>(reader.get(samples_option)),
+                                   .seed = seed});
 }
 
 }  // namespace
 }  // namespace bayes
 
 ModelKind bayes_kind() {
-  return {"bayes",
+  return {
+      .name = "bayes",
+      .summary =
           "Bayesian ordinal factorisation: the most accurate, with uncertainty and nothing to tune",
-          {{"samples", "N", "bayes: the thinned samples that the model keeps (default 50)"},
-           {"no-ordinal", "", "bayes: Gaussian ratings instead of thresholds per user"},
-           {"no-noise", "", "bayes: one noise level instead of one per user and item"},
-           {"no-rated-prior", "", "bayes: ignore who rated what in the prior"}},
-          bayes::read_bayes};
+      .converges = false,
+      .own_options = {bayes::samples_option, bayes::no_ordinal, bayes::no_noise,
+                      bayes::no_rated_prior},
+      .defaults = {option::factors(32), option::sweeps(200)},
+      .read = bayes::read_bayes};
 }
 
 }  // namespace rankfold

@@ -15,11 +15,13 @@ double normal_cdf(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
 
 }  // namespace
 
-std::size_t evidence_size(const Design& design) { return first_level + design.levels.size(); }
+std::size_t evidence_size(const Constants& constants) {
+  return first_level + constants.levels.size();
+}
 
-void add_evidence(const Design& design, const Pair& pair, std::span<double> evidence) {
-  const RatingScale& scale = design.scale;
-  const double score = score_of(pair, design.k);
+void add_evidence(const Constants& constants, const Pair& pair, std::span<double> evidence) {
+  const RatingScale& scale = constants.scale;
+  const double score = score_of(pair, constants.k);
   const double total_precision =
       pair.shared[rating_precision] * pair.user.extras[precision] * pair.item.extras[precision];
   evidence[sample_count] += 1;
@@ -27,29 +29,30 @@ void add_evidence(const Design& design, const Pair& pair, std::span<double> evid
   evidence[square_sum] += score * score + 1 / total_precision;
 
   double below = 0;
-  for (std::size_t q = 0; q < design.levels.size(); ++q) {
+  for (std::size_t q = 0; q < constants.levels.size(); ++q) {
     double through = 1;
-    if (q + 1 < design.levels.size()) {
-      const double cut = design.ordinal ? pair.user.extras[first_threshold + q]
-                                        : (design.levels.cuts()[q] - scale.offset) / scale.unit;
+    if (q + 1 < constants.levels.size()) {
+      const double cut = constants.ordinal
+                             ? pair.user.extras[first_threshold + q]
+                             : (constants.levels.cuts()[q] - scale.offset) / scale.unit;
       through = normal_cdf((cut - score) * std::sqrt(total_precision));
     }
     evidence[first_level + q] += through - std::exchange(below, through);
   }
 }
 
-Prediction predict(const Design& design, std::span<double> evidence) {
+Prediction predict(const Constants& constants, std::span<double> evidence) {
   const double samples = evidence[sample_count];
   const double score = evidence[mean_sum] / samples;
-  double mean = design.scale.within_scale(design.scale.rating(score));
-  double deviation =
-      design.scale.unit * std::sqrt(std::max(0.0, evidence[square_sum] / samples - score * score));
+  double mean = constants.scale.within_scale(constants.scale.rating(score));
+  double deviation = constants.scale.unit *
+                     std::sqrt(std::max(0.0, evidence[square_sum] / samples - score * score));
 
   const std::span probabilities = evidence.subspan(first_level);
   for (double& probability : probabilities) probability /= samples;
-  if (design.ordinal) {
-    const std::vector<float>& levels = design.levels.values();
-    mean = design.scale.within_scale(
+  if (constants.ordinal) {
+    const std::vector<float>& levels = constants.levels.values();
+    mean = constants.scale.within_scale(
         std::inner_product(levels.begin(), levels.end(), probabilities.begin(), 0.0));
     double variance = 0;
     for (std::size_t q = 0; q < levels.size(); ++q)
@@ -60,24 +63,25 @@ Prediction predict(const Design& design, std::span<double> evidence) {
   double median = mean;
   double below = 0;
   for (std::size_t q = 0; q < probabilities.size() && below < 0.5; below += probabilities[q++]) {
-    median = design.levels[q];
+    median = constants.levels[q];
   }
   return {static_cast<float>(mean), static_cast<float>(median), static_cast<float>(deviation),
           probabilities};
 }
 
-void add_scores(const Design& design, const ScoreRun& run) {
+void add_scores(const Constants& constants, const ScoreRun& run) {
   constexpr std::size_t count = kernels::right_tile;
   const float share = 1 / static_cast<float>(run.parts);
   if (run.part == 0) {
-    std::fill_n(run.scores, count,
-                design.ordinal ? design.levels[0] : static_cast<float>(design.scale.offset));
+    std::fill_n(
+        run.scores, count,
+        constants.ordinal ? constants.levels[0] : static_cast<float>(constants.scale.offset));
   }
   float* hidden = run.products;
   for (std::size_t j = 0; j < count; ++j)
     hidden[j] += run.user_extras[bias] + run.item_extras[bias * count + j];
-  if (!design.ordinal) {
-    return kernels::mix(share * static_cast<float>(design.scale.unit), hidden, 1, run.scores,
+  if (!constants.ordinal) {
+    return kernels::mix(share * static_cast<float>(constants.scale.unit), hidden, 1, run.scores,
                         count);
   }
 
@@ -87,12 +91,12 @@ void add_scores(const Design& design, const ScoreRun& run) {
   const float own = static_cast<float>(run.shared[rating_precision]) * run.user_extras[precision];
   for (std::size_t j = 0; j < count; ++j)
     roots[j] = std::sqrt(own * run.item_extras[precision * count + j]);
-  for (std::size_t q = 0; q + 1 < design.levels.size(); ++q) {
+  for (std::size_t q = 0; q + 1 < constants.levels.size(); ++q) {
     const float threshold = run.user_extras[first_threshold + q];
     for (std::size_t j = 0; j < count; ++j) above[j] = (hidden[j] - threshold) * roots[j];
     kernels::normal_cdf(above.data(), count);
-    kernels::mix(share * (design.levels[q + 1] - design.levels[q]), above.data(), 1, run.scores,
-                 count);
+    kernels::mix(share * (constants.levels[q + 1] - constants.levels[q]), above.data(), 1,
+                 run.scores, count);
   }
 }
 

@@ -54,18 +54,18 @@ HalfSweepCost RatedPrior::products(std::size_t k, Side side) {
   return {side, working_shape(k), NeighbourSum::hop_bytes(working_shape(k)), 3 + 2 * usual_steps};
 }
 
-RatedPrior::RatedPrior(Engine& engine, const Design& design, Side side, Factors& weights)
+RatedPrior::RatedPrior(Engine& engine, const Constants& constants, Side side, Factors& weights)
     : engine_(engine),
-      design_(design),
+      constants_(constants),
       side_(side),
       weights_(weights),
-      shifts_(engine.make_factors(side, working_shape(design.k))),
-      by_row_(engine.make_factors(side, working_shape(design.k))) {
+      shifts_(engine.make_factors(side, working_shape(constants.k))),
+      by_row_(engine.make_factors(side, working_shape(constants.k))) {
   multiply(weights_, shifts_);
 }
 
 void RatedPrior::multiply(const Factors& by_neighbour, Factors& out) {
-  engine_.half_sweep(side_, by_neighbour, out, solvers_of<NeighbourSum>(RowShape{design_.k, 1}));
+  engine_.half_sweep(side_, by_neighbour, out, solvers_of<NeighbourSum>(RowShape{constants_.k, 1}));
   engine_.for_each_row(side_, [&](const OwnRow& row) {
     if (row.ratings > 0)
       scale_rows(1 / std::sqrt(static_cast<float>(row.ratings)), out, out, row.local);
@@ -96,9 +96,9 @@ void RatedPrior::add_noise(Side side, Factors& table, const PointMap& map, float
   const std::size_t stride = table.stride();
   PerThread<Buffer<float>> normals(stride);
   engine_.for_each_row(side, [&](const OwnRow& row) {
-    Random random = design_.random(draw, side_, step, row.number);
+    Random random = constants_.random(draw, side_, step, row.number);
     float* noise = normals[row.thread].data();
-    draw_normals(random, noise, design_.k);
+    draw_normals(random, noise, constants_.k);
     kernels::scale(size, noise, noise, stride);
     map.add_product(noise, size * static_cast<float>(random.normal()),
                     {table.vector(row.local), table.extras(row.local)});
@@ -107,18 +107,18 @@ void RatedPrior::add_noise(Side side, Factors& table, const PointMap& map, float
 
 void RatedPrior::draw(const Factors& rows, const RowPrior& prior, Step step) {
   const auto lambda = static_cast<float>(prior.weight_precision());
-  const PointMap noise = prior.noise_map(design_.has_bias);
+  const PointMap noise = prior.noise_map(constants_.has_bias);
 
   // The residual of the system at the previous B, from which the solver starts.
   engine_.for_each_row(side_, [&](const OwnRow& row) {
     scale_rows(1, rows, by_row_, row.local);
     mix_rows(-1, shifts_, 1, by_row_, row.local);
     float* vector = by_row_.vector(row.local);
-    for (std::size_t f = 0; f < design_.k; ++f) vector[f] -= static_cast<float>(prior.mean()[f]);
+    for (std::size_t f = 0; f < constants_.k; ++f) vector[f] -= static_cast<float>(prior.mean()[f]);
     by_row_.extras(row.local)[0] -= static_cast<float>(prior.mean().back());
   });
   add_noise(side_, by_row_, noise, 1, Draw::row_noise, step);
-  Factors residual = engine_.make_factors(other(side_), working_shape(design_.k));
+  Factors residual = engine_.make_factors(other(side_), working_shape(constants_.k));
   multiply_transposed(by_row_, residual);
   add_noise(other(side_), residual, noise, std::sqrt(lambda), Draw::weight_noise, step);
   engine_.for_each_row(other(side_), [&](const OwnRow& row) {
@@ -130,9 +130,9 @@ void RatedPrior::draw(const Factors& rows, const RowPrior& prior, Step step) {
 /// Conjugate gradients on all k + 1 columns at once, preconditioned by the diagonal.
 void RatedPrior::solve(Factors& residual, float lambda) {
   const Side features = other(side_);
-  Factors direction = engine_.make_factors(features, working_shape(design_.k));
-  Factors work = engine_.make_factors(features, working_shape(design_.k));
-  std::vector<double> previous(design_.k + 1);
+  Factors direction = engine_.make_factors(features, working_shape(constants_.k));
+  Factors work = engine_.make_factors(features, working_shape(constants_.k));
+  std::vector<double> previous(constants_.k + 1);
   double first_total = 0;
   for (int step = 0; step < step_limit; ++step) {
     engine_.for_each_row(features, [&](const OwnRow& row) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/bayes/design.hpp"
+#include "models/bayes/constants.hpp"
 #include "models/bayes/row_prior.hpp"
 
 namespace rankfold::bayes {
@@ -16,7 +16,7 @@ class RatedPrior {
   static HalfSweepCost products(std::size_t k, Side side);
 
   /// `weights` is B for the rows of `side`, and has a row for each of the other side.
-  RatedPrior(Engine& engine, const Design& design, Side side, Factors& weights);
+  RatedPrior(Engine& engine, const Constants& constants, Side side, Factors& weights);
 
   /// F B: each row's shift of the prior mean.
   [[nodiscard]] const Factors& shifts() const { return shifts_; }
@@ -34,7 +34,7 @@ class RatedPrior {
   void solve(Factors& residual, float lambda);
 
   Engine& engine_;
-  const Design& design_;
+  const Constants& constants_;
   Side side_;
   Factors& weights_;
   Factors shifts_;

@@ -12,13 +12,13 @@ constexpr PerSide<double> precision_shape{5, 20};
 
 RowSampler::RowSampler(const Conditions& given)
     : given_(given),
-      design_(given.design),
-      thresholds_(design_.shape(given.side).extras - first_threshold),
-      point_({design_.k, first_threshold}, 1),
-      equations_(design_.k) {}
+      constants_(given.constants),
+      thresholds_(constants_.shape(given.side).extras - first_threshold),
+      point_({constants_.k, first_threshold}, 1),
+      equations_(constants_.k) {}
 
 void RowSampler::begin(const Row& row) {
-  random_ = design_.random(Draw::row, given_.side, given_.step, row.number);
+  random_ = constants_.random(Draw::row, given_.side, given_.step, row.number);
   pass_ = thresholds_ > 0 ? Pass::thresholds : Pass::equations;
   is_first_pass_ = true;
   point_.set_row(0, {row.vector, row.extras});
@@ -41,8 +41,8 @@ void RowSampler::take_notes(const RatingRun& run) {
     float* weights = run.note(weight_note) + block.first;
     run.read_ratings(block, ratings);
     for (std::size_t j = 0; j < count; ++j) weights[j] = block.extras(j)[precision];
-    if (!design_.ordinal) {
-      design_.scale.standardise(ratings, count);
+    if (!constants_.ordinal) {
+      constants_.scale.standardise(ratings, count);
       for (std::size_t j = 0; j < count; ++j) ratings[j] -= block.extras(j)[bias];
       return;
     }
@@ -53,7 +53,7 @@ void RowSampler::take_notes(const RatingRun& run) {
     for (std::size_t j = 0; j < count; ++j) scores[j] += own.extras[bias] + block.extras(j)[bias];
     for (std::size_t j = 0; j < count; ++j) roots[j] = std::sqrt(own_precision * weights[j]);
     std::fill_n(levels, count, 0);
-    for (const float cut : design_.levels.cuts()) {
+    for (const float cut : constants_.levels.cuts()) {
       for (std::size_t j = 0; j < count; ++j) levels[j] += static_cast<float>(ratings[j] > cut);
     }
   });
@@ -68,8 +68,8 @@ void RowSampler::add_likelihoods(const RatingRun& run) {
 }
 
 void RowSampler::draw_hidden_scores(const RatingRun& run) {
-  const std::size_t top = design_.levels.size() - 1;
-  const Random random = design_.random(Draw::hidden_scores, given_.side, given_.step, number_);
+  const std::size_t top = constants_.levels.size() - 1;
+  const Random random = constants_.random(Draw::hidden_scores, given_.side, given_.step, number_);
   run.for_each_block([&](const Block& block) {
     const float* scores = run.note(score_note) + block.first;
     const float* roots = run.note(root_note) + block.first;
@@ -126,7 +126,7 @@ void RowSampler::add(const RatingRun& run) {
       add_likelihoods(run);
       break;
     case Pass::equations:
-      if (design_.ordinal) draw_hidden_scores(run);
+      if (constants_.ordinal) draw_hidden_scores(run);
       add_equations(run);
       break;
     case Pass::residuals:
@@ -139,7 +139,7 @@ void RowSampler::move_thresholds(const Row& row) {
   if (is_first_pass_) {
     chain_ = ThresholdChain(bounds_, thresholds_, sizes_, likelihoods_);
   } else {
-    chain_.decide(bounds_, likelihoods_, design_.shared_thresholds, random_);
+    chain_.decide(bounds_, likelihoods_, constants_.shared_thresholds, random_);
   }
   if (!chain_.is_done()) {
     bounds_ = chain_.propose(random_);
@@ -152,7 +152,7 @@ void RowSampler::move_thresholds(const Row& row) {
 
 /// The system is that of ALS with the prior's precision in place of λ.
 void RowSampler::add_prior(const Row& row) {
-  const std::size_t stride = kernels::padded(design_.k);
+  const std::size_t stride = kernels::padded(constants_.k);
   const PointMap& prior = given_.prior_precision;
   equations_.finish(prior.square());
   kernels::mix(1, prior.last_column().vector, 1, equations_.cross(), stride);
@@ -171,10 +171,10 @@ void RowSampler::add_prior(const Row& row) {
 bool RowSampler::draw_row(const Row& row) {
   add_prior(row);
   equations_.add_ridge(0);
-  if (design_.has_bias) equations_.eliminate_bias();
-  draw_normals(random_, draws_.data(), design_.k);
+  if (constants_.has_bias) equations_.eliminate_bias();
+  draw_normals(random_, draws_.data(), constants_.k);
   if (!equations_.solve(row.vector, draws_.data())) return false;
-  if (design_.has_bias) {
+  if (constants_.has_bias) {
     row.extras[bias] = equations_.bias_for(row.vector) +
                        static_cast<float>(random_.normal()) / std::sqrt(equations_.corner);
   }
@@ -183,7 +183,7 @@ bool RowSampler::draw_row(const Row& row) {
 
 RowLoss RowSampler::draw_precision(const Row& row) {
   const double squares = kernels::total_of(squares_);
-  if (design_.noise) {
+  if (constants_.noise) {
     const double shape = precision_shape[given_.side];
     row.extras[precision] =
         static_cast<float>(random_.gamma(shape + static_cast<double>(row.ratings) / 2,
@@ -200,7 +200,7 @@ std::optional<RowLoss> RowSampler::advance(const Row& row) {
     case Pass::equations:
       if (!draw_row(row)) return RowLoss{NAN};
       // Only the items' residuals go into the precision that all ratings share.
-      if (!design_.noise && given_.side == Side::users) return RowLoss{};
+      if (!constants_.noise && given_.side == Side::users) return RowLoss{};
       point_.set_row(0, {row.vector, row.extras});
       pass_ = Pass::residuals;
       break;
@@ -242,12 +242,12 @@ void RowSampler::list_state(const Wire& wire) {
   list_row(wire, point_);
 }
 
-double RowSampler::hop_bytes(const Design& design, Side side) {
+double RowSampler::hop_bytes(const Constants& constants, Side side) {
   const double pass = pass_overhead_bytes + 1;
-  const double point = wire_bytes({design.k, first_threshold});
-  const auto thresholds = static_cast<double>(design.shape(side).extras - first_threshold);
-  double bytes = pass + point + sizeof(RowNumber) + NormalEquations::wire_bytes(design.k);
-  if (design.noise || side == Side::items) bytes += pass + point + Wire::lane_bytes();
+  const double point = wire_bytes({constants.k, first_threshold});
+  const auto thresholds = static_cast<double>(constants.shape(side).extras - first_threshold);
+  double bytes = pass + point + sizeof(RowNumber) + NormalEquations::wire_bytes(constants.k);
+  if (constants.noise || side == Side::items) bytes += pass + point + Wire::lane_bytes();
   if (thresholds == 0) return bytes;
   const double passes = 1 + std::min(2.0, thresholds);
   const double by_level = (thresholds + 1) * sizeof(double);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/bayes/design.hpp"
+#include "models/bayes/constants.hpp"
 #include "models/bayes/row_prior.hpp"
 #include "models/bayes/thresholds.hpp"
 #include "solvers/normal_equations.hpp"
@@ -10,7 +10,7 @@ namespace rankfold::bayes {
 
 /// What the rows of one half-sweep are conditioned on, besides their neighbours.
 struct Conditions {
-  const Design& design;
+  const Constants& constants;
   Side side;
   Step step;
   float rating_precision;  ///< Times the user's and the item's own.
@@ -27,7 +27,7 @@ class RowSampler final : public RowSolver {
   explicit RowSampler(const Conditions& given);
 
   /// The bytes that a row's passes send from one rank to the next.
-  static double hop_bytes(const Design& design, Side side);
+  static double hop_bytes(const Constants& constants, Side side);
 
   [[nodiscard]] std::size_t note_arrays() const override { return note_count; }
   void begin(const Row& row) override;
@@ -66,7 +66,7 @@ class RowSampler final : public RowSolver {
   RowLoss draw_precision(const Row& row);
 
   const Conditions& given_;
-  const Design& design_;
+  const Constants& constants_;
   std::size_t thresholds_;  ///< How many the row itself has.
   OrdinalLikelihood likelihood_;
   // For each rating of a block.

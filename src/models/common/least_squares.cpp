@@ -7,13 +7,14 @@
 
 namespace rankfold {
 
-LeastSquaresOptions::LeastSquaresOptions(SettingsReader& settings)
-    : k(settings.count("factors", 64, 1, max_factors)), nonnegative(settings.flag("nonnegative")) {
-  solver = static_cast<Solver>(settings.choice("solver", {"cg", "cholesky"}, nonnegative ? 1 : 0));
-  if (nonnegative && solver == Solver::cg) {
-    refuse("--nonnegative solves each row exactly; leave out --solver cg");
-  }
-  cg_steps = solver == Solver::cg ? static_cast<int>(settings.count("cg-steps", 3, 1, 1000)) : 0;
+LeastSquaresOptions::LeastSquaresOptions(OptionReader& reader)
+    : k(reader.get(option::factors)), nonnegative(reader.get(option::nonnegative)) {
+  if (nonnegative) reader.use_defaults({option::solver("cholesky")});
+  solver = static_cast<Solver>(reader.choice(option::solver, {"cg", "cholesky"}));
+  if (solver != Solver::cg) return;
+  if (nonnegative)
+    refuse("{} solves each row exactly; leave out {}", option::nonnegative, option::solver("cg"));
+  cg_steps = narrow<int>(reader.get(option::cg_steps));
 }
 
 std::vector<HalfSweepCost> LeastSquaresOptions::half_sweeps() const {

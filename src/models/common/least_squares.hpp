@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/common/options.hpp"
+#include "models/common/regularisation.hpp"
 #include "models/common/rows.hpp"
 #include "solvers/least_squares_problem.hpp"
 
@@ -11,10 +11,10 @@ struct LeastSquaresOptions {
 
   std::size_t k;
   Solver solver;
-  int cg_steps;
+  int cg_steps = 0;
   bool nonnegative;
 
-  explicit LeastSquaresOptions(SettingsReader& settings);
+  explicit LeastSquaresOptions(OptionReader& reader);
 
   [[nodiscard]] std::vector<HalfSweepCost> half_sweeps() const;
 

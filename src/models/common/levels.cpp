@@ -15,37 +15,32 @@ Levels::Levels(std::vector<float> values) : values_(std::move(values)) {
   reach_ = 0.499F * least_gap;
 }
 
-std::vector<double> Levels::read_option(SettingsReader& settings) {
-  std::vector<double> option = settings.numbers("levels", -1e30, 1e30);
-  const double count = option.size() == 1 ? option[0] : static_cast<double>(option.size());
-  if (!option.empty() &&
-      (count < 2 || count > max_levels || count != std::floor(count) ||
-       std::ranges::adjacent_find(option, std::greater_equal()) != option.end())) {
-    refuse("--levels takes a number of levels from 2 to {}, or that many values in ascending order",
-           max_levels);
+std::vector<double> Levels::read_option(OptionReader& reader) {
+  std::vector<double> asked = reader.list(option::levels);
+  const double count = asked.size() == 1 ? asked[0] : static_cast<double>(asked.size());
+  if (!asked.empty() && (count < 2 || count > max_levels || count != std::floor(count) ||
+                         std::ranges::adjacent_find(asked, std::greater_equal()) != asked.end())) {
+    refuse("{} takes a number of levels from 2 to {}, or that many values in ascending order",
+           option::levels, max_levels);
   }
-  return option;
+  return asked;
 }
 
-Levels Levels::choose(const std::vector<double>& option, const RatingSummary& data) {
-  if (option.size() > 1) return Levels({option.begin(), option.end()});
+Levels Levels::choose(const std::vector<double>& asked, const RatingSummary& data) {
+  if (asked.size() > 1) return Levels({asked.begin(), asked.end()});
   if (data.lowest == data.highest) {
-    refuse(
-        "every rating is {}, and this model needs at least two levels; for clicks use --model "
-        "implicit",
-        data.lowest);
+    refuse("every rating is {}, and this model needs at least two levels; for clicks use {}",
+           data.lowest, option::model("implicit"));
   }
-  if (option.empty()) {
+  if (asked.empty()) {
     if (data.is_ordinal()) return Levels(data.levels);
-    refuse(
-        "the ratings take more than {} distinct values; bin them with --levels, such as --levels "
-        "5, or use --model als",
-        max_levels);
+    refuse("the ratings take more than {} distinct values; bin them with {}, such as {}, or use {}",
+           max_levels, option::levels, option::levels(5), option::model("als"));
   }
-  std::vector<float> even(static_cast<std::size_t>(option[0]));
+  std::vector<float> even(static_cast<std::size_t>(asked[0]));
   for (std::size_t q = 0; q < even.size(); ++q) {
     even[q] = static_cast<float>(
-        std::lerp(data.lowest, data.highest, static_cast<double>(q) / (option[0] - 1)));
+        std::lerp(data.lowest, data.highest, static_cast<double>(q) / (asked[0] - 1)));
   }
   return Levels(even);
 }

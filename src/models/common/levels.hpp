@@ -3,7 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "core/settings.hpp"
+#include "core/option_reader.hpp"
 #include "data/rating_summary.hpp"
 
 namespace rankfold {
@@ -13,11 +13,11 @@ class Levels {
  public:
   explicit Levels(std::vector<float> values);
 
-  /// Reads --levels: empty, a number of levels, or the levels themselves.
-  static std::vector<double> read_option(SettingsReader& settings);
+  /// Reads the option: empty, a number of levels, or the levels themselves.
+  static std::vector<double> read_option(OptionReader& reader);
 
   /// The levels that the option asks for, or else the data's own. Refuses too many or too few.
-  static Levels choose(const std::vector<double>& option, const RatingSummary& data);
+  static Levels choose(const std::vector<double>& asked, const RatingSummary& data);
 
   [[nodiscard]] const std::vector<float>& values() const { return values_; }
   [[nodiscard]] std::size_t size() const { return values_.size(); }

@@ -6,6 +6,11 @@
 
 namespace rankfold {
 
+PerSide<bool> read_bias(OptionReader& reader) {
+  const std::size_t sides = reader.choice(option::bias);
+  return {.users = sides >= 1, .items = sides == 2};
+}
+
 void randomise(const Engine& engine, Side side, Factors& factors, std::uint64_t seed,
                std::uint32_t stage, double length) {
   const std::size_t k = factors.shape().k;

@@ -2,9 +2,13 @@
 
 // What most models do with their factor rows.
 
-#include "models/model.hpp"
+#include "core/option_reader.hpp"
+#include "models/method.hpp"
 
 namespace rankfold {
+
+/// Which sides have a bias.
+PerSide<bool> read_bias(OptionReader& reader);
 
 /// u · v + both biases.
 inline float score_of(const Pair& pair, std::size_t k) {

@@ -3,10 +3,14 @@
 
 #include "core/error.hpp"
 #include "kernels/matrix.hpp"
-#include "models/common/margin_model.hpp"
+#include "models/common/margin_method.hpp"
+#include "models/registry.hpp"
 
 namespace rankfold {
 namespace {
+
+constexpr Flag balance_option{
+    {.name = "balance", .help = "hmf: give the two classes of each layer equal total weight"}};
 
 struct HmfOptions {
   MarginOptions margin;
@@ -25,29 +29,29 @@ enum Shared : std::size_t {
 
 /// One value for each layer, from either that or a single value.
 template <class T>
-std::vector<T> per_layer(std::vector<T> values, const Levels& levels, std::string_view option) {
+std::vector<T> per_layer(std::vector<T> values, const Levels& levels, const OptionInfo& option) {
   const std::size_t layers = levels.size() - 1;
   if (values.size() == 1) return std::vector<T>(layers, values[0]);
   if (values.size() != layers) {
-    refuse("--{} has {} values, but {} levels make {} layers; give one value, or one per layer",
+    refuse("{} has {} values, but {} levels make {} layers; give one value, or one per layer",
            option, values.size(), levels.size(), layers);
   }
   return values;
 }
 
-class Hmf final : public MarginModel {
+class Hmf final : public MarginMethod {
  public:
   Hmf(const HmfOptions& hmf, const RatingSummary& data)
-      : MarginModel(hmf.margin, data),
-        factors_(per_layer(hmf.factors, levels, "factors")),
+      : MarginMethod(hmf.margin, data),
+        factors_(per_layer(hmf.factors, levels, option::factors)),
         lambdas_(per_layer(hmf.lambdas.empty()
                                ? std::vector{equivalent_lambda(1.2, options.weighting, data)}
                                : hmf.lambdas,
-                           levels, "lambda")),
+                           levels, option::lambda)),
         balance_(hmf.balance) {
-    description.measure = Measure::zero_one;
-    description.stages = levels.size() - 1;
-    description.hyperparameters = {{"lambda", lambdas_}};
+    own_traits.measure = Measure::zero_one;
+    own_traits.stages = in_layers(levels.size() - 1);
+    own_traits.hyperparameters = {{"lambda", lambdas_}};
     describe_half_sweeps(std::ranges::max_element(factors_) - factors_.begin());
   }
 
@@ -80,6 +84,8 @@ class Hmf final : public MarginModel {
   [[nodiscard]] double loss(const Pair& pair, float rating) const override {
     return says_above(pair) == (rating > levels.cuts()[pair.part]) ? 0 : 1;
   }
+
+  [[nodiscard]] std::string part_loss_name() const override { return "zero_one_error"; }
 
   // The level decides, and within a level the mean score of all layers.
   void add_scores(const ScoreRun& run) const override {
@@ -152,21 +158,21 @@ class Hmf final : public MarginModel {
   bool balance_;
 };
 
-Recipe read_hmf(SettingsReader& settings, std::uint64_t seed) {
-  const HmfOptions options{
-      MarginOptions(settings, seed), settings.counts("factors", 64, 1, max_factors),
-      settings.numbers("lambda", 0, largest_coefficient), settings.flag("balance")};
-  return options.margin.recipe(
-      [=](const RatingSummary& data) { return std::make_unique<Hmf>(options, data); });
+MethodFactory read_hmf(OptionReader& reader, std::uint64_t seed) {
+  return factory_of<Hmf>(
+      HmfOptions{.margin = MarginOptions(reader, seed),
+                 .factors = reader.list(option::factors),
+                 .lambdas = reader.list(up_to(option::lambda, largest_coefficient)),
+                 .balance = reader.get(balance_option)});
 }
 
 }  // namespace
 
 ModelKind hmf_kind() {
-  return {"hmf",
-          "hierarchical max-margin factorisation: predicts whole levels",
-          {{"balance", "", "hmf: give the two classes of each layer equal total weight"}},
-          read_hmf};
+  return {.name = "hmf",
+          .summary = "hierarchical max-margin factorisation: predicts whole levels",
+          .own_options = {balance_option},
+          .read = read_hmf};
 }
 
 }  // namespace rankfold

@@ -1,11 +1,19 @@
 // ALS for clicks and counts (Hu, Koren and Volinsky 2008). Every pair counts: one with a positive
 // value r has target 1 and confidence 1 + α r, and every other has target 0 and confidence 1.
 
+#include "core/units.hpp"
 #include "kernels/matrix.hpp"
 #include "models/common/least_squares.hpp"
+#include "models/registry.hpp"
 
 namespace rankfold {
 namespace {
+
+constexpr NumberOption alpha_option{
+    {.name = "alpha",
+     .value = "A",
+     .most = largest_coefficient,
+     .help = "implicit: a pair's confidence is 1 + A * value (the default suits the data)"}};
 
 struct ImplicitOptions {
   LeastSquaresOptions rows;
@@ -22,20 +30,20 @@ double default_alpha(const RatingSummary& data) {
   return to_three_digits(typical_weight / (data.mean > 0 ? data.mean : 1));
 }
 
-class Implicit final : public Model {
+class Implicit final : public Method {
  public:
   Implicit(const ImplicitOptions& options, const RatingSummary& data)
       : options_(options),
         alpha_(options.alpha.value_or(default_alpha(data))),
         penalty_{options.lambda.value_or(equivalent_lambda(2, options.weighting, data)),
-                 options.weighting},
-        traits_{.measure = Measure::ranking,
-                .training_error = "loss",
-                .advice = "lower --alpha or raise --lambda",
-                .hyperparameters = {{"lambda", {penalty_.lambda}}, {"alpha", {alpha_}}},
-                .half_sweeps = options.rows.half_sweeps()} {}
-
-  [[nodiscard]] const Traits& traits() const override { return traits_; }
+                 options.weighting} {
+    own_traits = {.measure = Measure::ndcg,
+                  .training_error = "loss",
+                  .advice = fmt::format("lower {} or raise {}", alpha_option, option::lambda),
+                  .hyperparameters = {{"lambda", {penalty_.lambda}}, {"alpha", {alpha_}}},
+                  .half_sweeps = options.rows.half_sweeps(),
+                  .fold_in_half_sweeps = options.rows.exact().half_sweeps()};
+  }
 
   [[nodiscard]] std::vector<TableSpec> tables(std::size_t /*part*/) const override {
     const RowShape shape{options_.rows.k, 1};
@@ -53,20 +61,12 @@ class Implicit final : public Model {
             items.data / static_cast<double>(engine.ratings())};
   }
 
-  [[nodiscard]] std::vector<HalfSweepCost> fold_in_half_sweeps() const override {
-    return options_.rows.exact().half_sweeps();
-  }
-
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
     return solve(engine, side, part, options_.rows.exact());
   }
 
   void add_evidence(const Pair& pair, std::span<double> evidence) const override {
     evidence[0] = score_of(pair, options_.rows.k);
-  }
-
-  [[nodiscard]] Prediction predict(std::span<double> evidence) const override {
-    return {static_cast<float>(evidence[0])};
   }
 
   [[nodiscard]] double loss(const Pair& pair, float value) const override {
@@ -116,25 +116,25 @@ class Implicit final : public Model {
   ImplicitOptions options_;
   double alpha_;
   Penalty penalty_;
-  Traits traits_;
 };
 
-Recipe read_implicit(SettingsReader& settings, std::uint64_t seed) {
-  ImplicitOptions options{LeastSquaresOptions(settings), read_one_lambda(settings), std::nullopt,
-                          read_weighting(settings), seed};
-  if (settings.has("alpha")) options.alpha = settings.number("alpha", 0, 0, largest_coefficient);
-  return {20, 1e-4, true,
-          [=](const RatingSummary& data) { return std::make_unique<Implicit>(options, data); }};
+MethodFactory read_implicit(OptionReader& reader, std::uint64_t seed) {
+  return factory_of<Implicit>(ImplicitOptions{.rows = LeastSquaresOptions(reader),
+                                              .lambda = reader.find(option::lambda),
+                                              .alpha = reader.find(alpha_option),
+                                              .weighting = read_weighting(reader),
+                                              .seed = seed});
 }
 
 }  // namespace
 
 ModelKind implicit_kind() {
-  return {"implicit",
-          "ALS for clicks and counts",
-          {{"alpha", "A",
-            "implicit: a pair's confidence is 1 + A * value (the default suits the data)"}},
-          read_implicit};
+  return {.name = "implicit",
+          .summary = "ALS for clicks and counts",
+          .feedback = Feedback::counts,
+          .own_options = {alpha_option},
+          .defaults = {option::sweeps(20)},
+          .read = read_implicit};
 }
 
 }  // namespace rankfold

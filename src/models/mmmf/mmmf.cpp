@@ -4,7 +4,8 @@
 
 #include "core/error.hpp"
 #include "kernels/matrix.hpp"
-#include "models/common/margin_model.hpp"
+#include "models/common/margin_method.hpp"
+#include "models/registry.hpp"
 
 namespace rankfold {
 namespace {
@@ -15,16 +16,16 @@ struct MmmfOptions {
   std::optional<double> lambda;
 };
 
-class Mmmf final : public MarginModel {
+class Mmmf final : public MarginMethod {
  public:
   Mmmf(const MmmfOptions& mmmf, const RatingSummary& data)
-      : MarginModel(mmmf.margin, data),
+      : MarginMethod(mmmf.margin, data),
         k_(mmmf.k),
         thresholds_(levels.size() - 1),
         lambda_(mmmf.lambda.value_or(equivalent_lambda(std::sqrt(static_cast<double>(thresholds_)),
                                                        options.weighting, data))) {
-    description.measure = Measure::mae;
-    description.hyperparameters = {{"lambda", {lambda_}}};
+    own_traits.measure = Measure::mae;
+    own_traits.hyperparameters = {{"lambda", {lambda_}}};
     describe_half_sweeps(0);
   }
 
@@ -45,10 +46,6 @@ class Mmmf final : public MarginModel {
 
   void add_evidence(const Pair& pair, std::span<double> evidence) const override {
     evidence[0] = rating(pair);
-  }
-
-  [[nodiscard]] Prediction predict(std::span<double> evidence) const override {
-    return {static_cast<float>(evidence[0])};
   }
 
   [[nodiscard]] double loss(const Pair& pair, float truth) const override {
@@ -110,21 +107,23 @@ class Mmmf final : public MarginModel {
   double lambda_;
 };
 
-Recipe read_mmmf(SettingsReader& settings, std::uint64_t seed) {
-  const MmmfOptions options{MarginOptions(settings, seed),
-                            settings.count("factors", 64, 1, max_factors),
-                            read_one_lambda(settings)};
+MethodFactory read_mmmf(OptionReader& reader, std::uint64_t seed) {
+  const MmmfOptions options{.margin = MarginOptions(reader, seed),
+                            .k = reader.get(option::factors),
+                            .lambda = reader.find(option::lambda)};
   if (!options.margin.bias.users) {
-    refuse("--bias none does not apply to --model mmmf, whose thresholds are the users' biases");
+    refuse("{} does not apply to {}, whose thresholds are the users' biases", option::bias("none"),
+           option::model("mmmf"));
   }
-  return options.margin.recipe(
-      [=](const RatingSummary& data) { return std::make_unique<Mmmf>(options, data); });
+  return factory_of<Mmmf>(options);
 }
 
 }  // namespace
 
 ModelKind mmmf_kind() {
-  return {"mmmf", "fast maximum-margin factorisation with thresholds per user", {}, read_mmmf};
+  return {.name = "mmmf",
+          .summary = "fast maximum-margin factorisation with thresholds per user",
+          .read = read_mmmf};
 }
 
 }  // namespace rankfold

@@ -33,9 +33,9 @@ constexpr std::uint32_t draws = 30000;
 
 TEST(RowSampler, DrawsFromTheGaussianPosterior) {
   // One factor and a bias, two neighbours, and ratings that need no standardising.
-  const Design design({1, true, false, false, false, 1, 5},
-                      {.ratings = 2, .deviation = 1, .lowest = -9, .highest = 9});
-  FactorTable neighbours(design.shape(Side::items), 2);
+  const Constants constants({.k = 1, .has_bias = true, .samples = 1, .seed = 5},
+                            {.ratings = 2, .deviation = 1, .lowest = -9, .highest = 9});
+  FactorTable neighbours(constants.shape(Side::items), 2);
   const std::array<std::array<float, 3>, 2> rows{
       {{0.5F, 0.25F, 1}, {-1.5F, -0.5F, 2}}};  // Factor, bias, precision.
   for (std::size_t j = 0; j < 2; ++j) {
@@ -52,7 +52,7 @@ TEST(RowSampler, DrawsFromTheGaussianPosterior) {
   constexpr double d = 9;
   constexpr double determinant = a * d - b * b;
   constexpr std::array right{8.0, -4.0};
-  Conditions given{design,
+  Conditions given{constants,
                    Side::users,
                    {},
                    2,
@@ -63,7 +63,7 @@ TEST(RowSampler, DrawsFromTheGaussianPosterior) {
   given.prior_mean.extras(0)[0] = -1;
 
   FusedSolver sampler(solvers_of<RowSampler>(given));
-  FactorTable own(design.shape(Side::users), 1);
+  FactorTable own(constants.shape(Side::users), 1);
   own.extras(0)[precision] = 1;
   std::array<Tally, 3> tallies;
   for (RowNumber number = 0; number < draws; ++number) {

@@ -1,0 +1,66 @@
+#pragma once
+
+// Where ratings, pairs and ids come from: files that all ranks name alike, or memory, of which each
+// rank passes any share. The order of an input in memory is rank 0's share, then rank 1's, and so
+// on. Nothing here owns the memory that it points to.
+
+#include <cstdint>
+#include <filesystem>
+#include <ranges>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "rankfold/option.hpp"
+
+namespace rankfold {
+
+/// Text files, folders of them, prepared data, or models, which stand for the ratings they keep.
+struct Files {
+  std::vector<std::filesystem::path> paths;
+  Options format;  ///< option::columns and option::separator.
+
+  explicit Files(const std::filesystem::path& path, Options options = {})
+      : paths{path}, format(std::move(options)) {}
+  explicit Files(std::vector<std::filesystem::path> several, Options options = {})
+      : paths(std::move(several)), format(std::move(options)) {}
+};
+
+/// A column of ids. An id is 1 to 1024 bytes of any text without line breaks, and a whole number
+/// stands for its decimal digits.
+struct Ids {
+  std::variant<std::span<const std::string_view>, std::span<const std::string>,
+               std::span<const std::int64_t>>
+      values;
+
+  Ids() = default;
+
+  /// From a vector, an array or a span of one of those types.
+  template <std::ranges::contiguous_range Column>
+  Ids(const Column& column) : values(std::span<const std::ranges::range_value_t<Column>>(column)) {}
+};
+
+/// Columns of one length. A NaN is a missing rating.
+struct RatingColumns {
+  Ids users;
+  Ids items;
+  std::span<const float> values{};  ///< Empty for pairs or plain clicks.
+  std::span<const double> times{};  ///< Empty unless a split needs them.
+};
+
+/// The same, line by line.
+struct Rating {
+  std::string_view user;
+  std::string_view item;
+  float value;
+};
+
+/// Ratings or pairs.
+using Input = std::variant<Files, RatingColumns, std::span<const Rating>>;
+
+/// A list of users or items.
+using IdInput = std::variant<Files, Ids>;
+
+}  // namespace rankfold

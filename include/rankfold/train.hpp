@@ -1,0 +1,62 @@
+#pragma once
+
+// Every call here is collective. A Dataset or Model that it takes must come from a context with the
+// same ranks.
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "rankfold/model.hpp"
+
+namespace rankfold {
+
+/// The options of `rankfold train` or `rankfold tune`, and what follows.
+struct TrainOptions : Options {
+  using Options::Options;
+
+  std::optional<Dataset> validation;  ///< In place of option::validation.
+  std::optional<Model> init;          ///< In place of option::init.
+};
+
+/// Trains a model, with the same bits on any number of ranks and threads.
+///
+/// Without option::output the model is in memory, and nothing is written. With it, the call checks
+/// and locks that file, resumes from its checkpoints, and does nothing if the file is already the
+/// model of this run. option::time_limit counts from the call. A run that stops early throws an
+/// Error with ExitCode::stopped: make the same call again.
+RANKFOLD_API Model train(const Context& context, const Dataset& ratings,
+                         const TrainOptions& options = {});
+
+/// Searches the model's hyperparameters on validation data, and trains the best on all ratings as
+/// train() does. In between, `on_trials` gets a list with the fields of each trial, on every rank.
+RANKFOLD_API Model tune(const Context& context, const Dataset& ratings,
+                        const TrainOptions& options = {},
+                        const std::function<void(const Report&)>& on_trials = {});
+
+/// The memory, disk, traffic and nodes that training into a file would need. Without `ratings`, it
+/// plans for the counts in option::users, items and ratings.
+RANKFOLD_API Report dry_run(const Context& context, const std::optional<Dataset>& ratings,
+                            const TrainOptions& options);
+
+struct Outcome {
+  /// False if "time-limit" or "stop-after" ended the run early, with a checkpoint: call again.
+  /// The other members are then zero.
+  bool finished = false;
+  std::uint64_t users = 0;
+  std::uint64_t items = 0;
+  std::uint64_t ratings = 0;
+  std::uint64_t sweeps = 0;
+};
+
+/// A context, a dataset and training into the file `model`, in one call. `options` are those of
+/// the command without their dashes, and a flag is "true".
+RANKFOLD_API Outcome train(MPI_Comm comm, std::span<const Rating> ratings,
+                           const std::filesystem::path& model,
+                           std::map<std::string, std::string> options = {});
+
+}  // namespace rankfold

@@ -1,0 +1,291 @@
+// The installed interface, through the shared library.
+
+#include <cmath>
+#include <numeric>
+#include <set>
+#include <thread>
+
+#include "rankfold/rankfold.hpp"
+#include "support/mpi_test.hpp"
+
+namespace rankfold::test {
+namespace {
+
+using testing::HasSubstr;
+
+Context quiet_context(MPI_Comm comm = MPI_COMM_WORLD, ContextOptions options = {}) {
+  options.set(option::quiet());
+  return Context(comm, options);
+}
+
+Dataset some_ratings(const Context& context) {
+  return Dataset::generate(context, {option::users(80), option::items(40), option::ratings(1500)});
+}
+
+const TrainOptions brief{option::factors(4), option::sweeps(3), option::tolerance(0)};
+
+TrainOptions brief_and(std::initializer_list<Setting> more) {
+  TrainOptions options = brief;
+  for (const Setting& setting : more) options.set(setting);
+  return options;
+}
+
+/// Every rank asks the same.
+std::vector<float> some_predictions(const Model& model) {
+  const std::vector<std::int64_t> users{1, 2, 30, 80};
+  const std::vector<std::int64_t> items{7, 1, 40, 3};
+  return model.predict(RatingColumns{users, items}).numbers("prediction");
+}
+
+ExitCode code_of(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error.code();
+  }
+  return ExitCode::done;
+}
+
+TEST(Library, TwoContextsLiveSideBySide) {
+  const Context all = quiet_context();
+  const Context own = quiet_context(MPI_COMM_SELF, {option::threads(2)});
+  const Dataset shared = some_ratings(all);
+  const Dataset mine = some_ratings(own);
+  const Model together = train(all, shared, brief);
+  const Model apart = train(own, mine, brief);
+  EXPECT_EQ(some_predictions(together), some_predictions(apart));
+  EXPECT_NE(some_predictions(together),
+            some_predictions(train(own, mine, brief_and({option::seed(2)}))));
+
+  EXPECT_EQ(some_predictions(together), some_predictions(train(quiet_context(), shared, brief)));
+  if (all.ranks() == 1) return;
+  EXPECT_THAT(error_of([&] { train(all, mine, brief); }), HasSubstr("another context"));
+}
+
+TEST(Library, WorksWhereMpiErrorsReturnAndLeavesThatHandler) {
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  const Context context = quiet_context(comm);
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_get_errhandler(comm, &handler);
+  EXPECT_EQ(handler, MPI_ERRORS_RETURN);
+  MPI_Errhandler_free(&handler);
+  MPI_Comm_free(&comm);
+
+  EXPECT_EQ(code_of([&] { Model::load(context, "/no/such/model.h5"); }), ExitCode::bad_input);
+  EXPECT_EQ(train(context, some_ratings(context), brief).info()["sweeps_done"].count(), 3);
+  EXPECT_THAT(error_of([] { quiet_context(MPI_COMM_NULL); }), HasSubstr("MPI_COMM_NULL"));
+}
+
+/// On the last rank, it does something after each sweep.
+struct Meddler : Listener {
+  std::function<std::string()> act;
+
+  std::string stop_reason() override {
+    return act && world().rank() + 1 == world().size() ? act() : "";
+  }
+};
+
+std::pair<Context, std::shared_ptr<Meddler>> meddled_context() {
+  ContextOptions options;
+  const auto meddler = std::make_shared<Meddler>();
+  options.listener = meddler;
+  return {Context(MPI_COMM_WORLD, options), meddler};
+}
+
+TEST(Library, AListenersExceptionOnOneRankReachesAll) {
+  const auto [context, meddler] = meddled_context();
+  const Dataset ratings = some_ratings(context);
+  const std::vector<float> expected = some_predictions(train(context, ratings, brief));
+  meddler->act = []() -> std::string { throw std::logic_error("no more"); };
+  try {
+    train(context, ratings, brief);
+    ADD_FAILURE();
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), ExitCode::failure);
+    EXPECT_THAT(error.what(), HasSubstr("no more"));
+  }
+  meddler->act = nullptr;
+  EXPECT_EQ(some_predictions(train(context, ratings, brief)), expected);
+}
+
+TEST(Library, AListenerOnOneRankStopsAllAndTrainingResumes) {
+  const Scratch scratch;
+  const auto [context, meddler] = meddled_context();
+  const Dataset ratings = some_ratings(context);
+  const Model straight = train(context, ratings, brief);
+  const TrainOptions to_file = brief_and({option::output(scratch / "m.h5")});
+  meddler->act = [] { return "lunch"; };
+  EXPECT_EQ(error_of([&] { train(context, ratings, brief); }), "stopped after sweep 1 (lunch)");
+  EXPECT_THAT(error_of([&] { train(context, ratings, to_file); }),
+              HasSubstr("sweep 1 with a checkpoint (lunch)"));
+  EXPECT_EQ(code_of([&] { some_predictions(straight); }), ExitCode::stopped);
+  meddler->act = nullptr;
+  EXPECT_EQ(some_predictions(train(context, ratings, to_file)), some_predictions(straight));
+}
+
+TEST(Library, ATimeLimitCountsFromTheCall) {
+  const Scratch scratch;
+  const Context context = quiet_context();
+  const Dataset ratings = some_ratings(context);
+  const auto limited = [&](const char* name, Seconds limit) {
+    return brief_and({option::output(scratch / name), option::time_limit(limit)});
+  };
+  EXPECT_EQ(code_of([&] { train(context, ratings, limited("a.h5", Seconds(1e-9))); }),
+            ExitCode::stopped);
+  // The context and the process are older than the limit.
+  constexpr Seconds limit(3);
+  std::this_thread::sleep_for(limit);
+  EXPECT_EQ(code_of([&] { train(context, ratings, limited("b.h5", limit)); }), ExitCode::done);
+}
+
+TEST(Library, ErrorsNameOptionsAsKeywordsAndLeaveUsersTextAlone) {
+  const Context context = quiet_context();
+  const Dataset ratings = some_ratings(context);
+  const auto refusal = [&](const TrainOptions& options) {
+    return error_of([&] { train(context, ratings, options); });
+  };
+  EXPECT_EQ(refusal({{"cg_steps", "--cg-steps"}}),
+            "`cg_steps` must be a whole number from 1 to 1000, not \"--cg-steps\"");
+  EXPECT_EQ(refusal({{"alpha", 0.5}}), "`alpha` does not apply to `model=als` with `solver=cg`");
+  EXPECT_EQ(refusal({option::top(3)}), "`top` is not an option of this call");
+  EXPECT_THAT(refusal({option::stop_after(1)}), HasSubstr("`stop_after` needs `output`"));
+  if (context.ranks() == 1) return;
+  EXPECT_THAT(refusal({option::seed(context.rank())}), HasSubstr("different options"));
+}
+
+TEST(Library, ChecksItsOutputBeforeItReadsRatings) {
+  const Scratch scratch;
+  const Context context = quiet_context();
+  const Dataset bad =
+      Dataset::open(context, Files(scratch.write("bad.tsv", "a\tx\t1\nb\ty\tfour\n")));
+  EXPECT_THAT(error_of([&] { train(context, bad, {option::output(scratch / "no/m.h5")}); }),
+              HasSubstr("cannot write"));
+  EXPECT_THAT(error_of([&] { train(context, bad); }), HasSubstr("\"four\""));
+}
+
+TEST(Library, RefusesBadColumnsOnAnyRank) {
+  const Context context = quiet_context();
+  const bool is_last = context.rank() + 1 == context.ranks();
+  const auto refusal = [&](const std::vector<std::string>& users,
+                           const std::vector<float>& values) {
+    const std::vector<std::string_view> items{"x"};
+    return error_of([&] {
+      Dataset::load(context, is_last ? RatingColumns{users, items, values} : RatingColumns());
+    });
+  };
+  EXPECT_EQ(refusal({"a"}, {1}), "");
+  EXPECT_THAT(refusal({"a", "b"}, {1, 2}), HasSubstr("2 users and 1 items"));
+  EXPECT_THAT(refusal({"a"}, {1, 2}), HasSubstr("1 users and 2 values"));
+  EXPECT_THAT(refusal({"a\nb"}, {1}), HasSubstr("line breaks"));
+  EXPECT_THAT(refusal({"a"}, {INFINITY}), HasSubstr("out of range"));
+  EXPECT_THAT(refusal({"a"}, {NAN}), HasSubstr("holds no ratings"));
+}
+
+TEST(Library, RepeatsAreNeverTakenTheWrongWay) {
+  const Context context = quiet_context();
+  const std::vector<Rating> all{{"a", "x", 1}, {"a", "x", 2}, {"b", "y", 1}};
+  const auto mine = std::span(all).first(context.rank() == 0 ? all.size() : 0);
+  const auto highest = [&](const Dataset& ratings, const char* model) {
+    return train(context, ratings, brief_and({option::model(model)})).info()["highest"].number();
+  };
+  const Dataset open = Dataset::open(context, mine);
+  EXPECT_EQ(highest(open, "als"), 2);
+  EXPECT_EQ(highest(open, "implicit"), 3);
+  EXPECT_EQ(highest(Dataset::load(context, mine, {option::implicit()}), "implicit"), 3);
+  EXPECT_THAT(error_of([&] { highest(Dataset::load(context, mine), "implicit"); }),
+              HasSubstr("`implicit`"));
+}
+
+TEST(Library, SplitsValidatesWarmStartsAndTunesInMemory) {
+  const Scratch scratch;
+  const Context context = quiet_context();
+  const Dataset ratings = some_ratings(context);
+  const Split parts = ratings.split();
+  ratings.split(*table_folder(context, scratch / "parts"));
+  const Dataset from_file = Dataset::open(context, Files(scratch / "parts/test.tsv"));
+  EXPECT_EQ(parts.test.summary()["fingerprint"].text(), from_file.summary()["fingerprint"].text());
+  EXPECT_EQ(parts.train.summary()["ratings"].count() + parts.test.summary()["ratings"].count(),
+            1500);
+
+  TrainOptions in_memory = brief;
+  in_memory.validation = parts.test;
+  in_memory.init = train(context, parts.train, brief);
+  in_memory.init->save(scratch / "first.h5");
+  const TrainOptions on_disk =
+      brief_and({option::validation(scratch / "parts/test.tsv"), option::init(scratch / "first.h5"),
+                 option::output(scratch / "tuned.h5")});
+  std::size_t trials = 0;
+  const Model tuned = tune(context, parts.train, in_memory,
+                           [&](const Report& table) { trials = table.list().size(); });
+  EXPECT_GT(trials, 2);
+  EXPECT_EQ(some_predictions(tuned), some_predictions(tune(context, parts.train, on_disk)));
+}
+
+TEST(Library, SplitsByTimesInMemory) {
+  const Context context = quiet_context();
+  const std::vector<std::int64_t> users(3, context.rank());
+  const std::vector<std::string_view> items{"old", "new", "older"};
+  const std::vector<float> values{1, 2, 3};
+  const std::vector<double> times{20, 30, 10};
+  Collector parts;
+  Dataset::open(context, RatingColumns{users, items, values, times})
+      .split(parts, {option::protocol("latest"), option::test(1)});
+  const Table& tested = parts.tables.at(1);
+  EXPECT_EQ(world().sum(Count{tested.size()}), context.ranks());
+  EXPECT_THAT(tested.texts("item"), testing::Each("new"));
+}
+
+TEST(Library, ListsHeedIdsInMemoryAndEachCallsOwnOptions) {
+  const Context context = quiet_context();
+  const Dataset ratings = some_ratings(context);
+  const Model model = train(context, ratings, brief);
+  const std::vector<std::int64_t> user{1 + context.rank()};
+  const auto length = [&](const Model& asked, const RecommendOptions& options) {
+    return asked.recommend(Ids(user), options).size();
+  };
+  RecommendOptions all{option::top(99), option::min_ratings(1)};
+  EXPECT_LT(length(model, all), 40);
+  const Model bare = train(context, ratings, brief_and({option::no_history()}));
+  EXPECT_THAT(error_of([&] { length(bare, all); }), HasSubstr("`include_seen`"));
+  all.set(option::include_seen());
+  EXPECT_EQ(length(model, all), 40);
+  EXPECT_EQ(length(bare, all), 40);
+
+  const std::vector<std::string> among{"3", "9"};
+  all.items = Ids(among);
+  EXPECT_THAT(model.recommend(Ids(user), all).texts("item"),
+              testing::UnorderedElementsAre("3", "9"));
+}
+
+TEST(Library, AModelInAFileIsNeverTakenForItsSuccessor) {
+  const Scratch scratch;
+  const Context context = quiet_context();
+  const Dataset ratings = some_ratings(context);
+  const Model first = train(context, ratings, brief_and({option::output(scratch / "m.h5")}));
+  train(context, ratings, brief_and({option::seed(2)}))
+      .save(scratch / "m.h5", {option::overwrite()});
+  EXPECT_THAT(error_of([&] { some_predictions(first); }), HasSubstr("has been replaced"));
+}
+
+TEST(Library, TrainsInOneCall) {
+  const Scratch scratch;
+  const std::string user = "user" + std::to_string(world().rank());
+  const std::vector<Rating> mine{{user, "x", 1}, {user, "y", 2}, {user, "z", NAN}};
+  std::map<std::string, std::string> options{{"quiet", "true"},
+                                             {"cg-steps", "2"},
+                                             {"sweeps", "3"},
+                                             {"tolerance", "0"},
+                                             {"stop-after", "2"}};
+  EXPECT_FALSE(train(MPI_COMM_WORLD, mine, scratch / "m.h5", options).finished);
+  const Outcome outcome = train(MPI_COMM_WORLD, mine, scratch / "m.h5", options);
+  EXPECT_TRUE(outcome.finished);
+  EXPECT_EQ(outcome.users, world().size());
+  EXPECT_EQ(outcome.items, 2);
+  EXPECT_EQ(outcome.ratings, 2 * world().size());
+  EXPECT_EQ(outcome.sweeps, 3);
+}
+
+}  // namespace
+}  // namespace rankfold::test

@@ -1,0 +1,89 @@
+#include "api/states.hpp"
+#include "formats/hdf5/ratings_file.hpp"
+#include "formats/rating_tables.hpp"
+#include "inference/describe.hpp"
+
+namespace rankfold {
+namespace {
+
+Feedback read_feedback(OptionReader& reader) {
+  return reader.get(option::implicit) ? Feedback::counts : Feedback::either;
+}
+
+}  // namespace
+
+Dataset Dataset::open(const Context& context, const Input& input, const Options& options) {
+  return run_call(context, Call::dataset, options, [&](const Runtime&, OptionReader& reader) {
+    return dataset_of(context, {input, read_feedback(reader)});
+  });
+}
+
+Dataset Dataset::load(const Context& context, const Input& input, const Options& options) {
+  Dataset dataset = open(context, input, options);
+  run_call(context, [&](const Runtime& runtime) { dataset.state_->source.fix(runtime.comm); });
+  return dataset;
+}
+
+Dataset Dataset::generate(const Context& context, const Options& options) {
+  return run_call(context, Call::generate, options, [&](const Runtime&, OptionReader& reader) {
+    return dataset_of(context, generated_ratings(GenerateOptions(reader)));
+  });
+}
+
+Report Dataset::generate(const Context& context, const Options& options, Sink& sink) {
+  return run_call(context, Call::generate, options,
+                  [&](const Runtime& runtime, OptionReader& reader) {
+                    return generate_table(runtime, GenerateOptions(reader), sink);
+                  });
+}
+
+Report Dataset::summary() const {
+  return run_call(state_->context, [&](const Runtime& runtime) {
+    return describe_ratings(state_->source.get(runtime.comm)->summary);
+  });
+}
+
+void Dataset::save(const Path& path, const Options& options) const {
+  run_call(state_->context, Call::save, options, [&](const Runtime& runtime, OptionReader& reader) {
+    const Destination output =
+        runtime.destination(path, reader.get(option::overwrite), state_->source.paths());
+    check_destination(runtime.comm, output);
+    const JobLock lock(runtime.comm, path);
+    const auto ratings = state_->source.get(runtime.comm);
+    note_input(runtime.notify, *ratings);
+    write_prepared(runtime.comm, output, *ratings);
+  });
+}
+
+Split Dataset::split(const Options& options) const {
+  const Context& context = state_->context;
+  return run_call(context, Call::split, options, [&](const Runtime& runtime, OptionReader& reader) {
+    const auto parts = split_to_ratings(runtime, state_->source, SplitOptions(reader));
+    const auto part = [&](Fate fate) { return dataset_of(context, parts[std::size_t(fate)]); };
+    Split result{.train = part(Fate::train), .test = part(Fate::test)};
+    if (parts.size() > std::size_t(Fate::fold_in)) result.fold_in = part(Fate::fold_in);
+    return result;
+  });
+}
+
+Report Dataset::split(Sink& sink, const Options& options) const {
+  return run_call(state_->context, Call::split, options,
+                  [&](const Runtime& runtime, OptionReader& reader) {
+                    return split_to_tables(runtime, state_->source, SplitOptions(reader), sink);
+                  });
+}
+
+Report describe(const Context& context, const Files& files, const Options& options) {
+  return run_call(
+      context, Call::dataset, options, [&](const Runtime& runtime, OptionReader& reader) {
+        const Feedback feedback = read_feedback(reader);
+        if (is_prepared(runtime.comm, files))
+          return describe_file(Hdf5Reader(runtime.comm, files.paths[0]));
+        const LoadedRatings ratings = load_ratings(runtime.comm, files, feedback);
+        Report report = Report::Fields{{"kind", "text"}, {"layout", ratings.description}};
+        report.set(describe_ratings(ratings.summary).fields());
+        return report;
+      });
+}
+
+}  // namespace rankfold

@@ -1,0 +1,118 @@
+#include "api/states.hpp"
+#include "inference/describe.hpp"
+#include "inference/questions.hpp"
+
+namespace rankfold {
+namespace {
+
+/// The tables that `call` hands to a sink.
+template <class Producer>
+std::vector<Table> collected(Producer call) {
+  Collector collector;
+  call(collector);
+  return std::move(collector.tables);
+}
+
+}  // namespace
+
+Model Model::open(const Context& context, const Path& path) {
+  return run_call(context, [&](const Runtime&) { return model_of(context, ModelSource(path)); });
+}
+
+Model Model::load(const Context& context, const Path& path) {
+  Model model = open(context, path);
+  run_call(context, [&](const Runtime& runtime) { model.state_->source.get(runtime.comm); });
+  return model;
+}
+
+void Model::save(const Path& path, const Options& options) const {
+  run_call(state_->context, Call::save, options, [&](const Runtime& runtime, OptionReader& reader) {
+    const Communicator& comm = runtime.comm;
+    const Destination output = runtime.destination(path, reader.get(option::overwrite), {});
+    check_destination(comm, output);
+    const JobLock lock(comm, path);
+    TrainedModel& model = state_->source.get(comm);
+    model.load_history(comm);
+    save_model(comm, output, model.record, *model.method, *model.ratings, [&](std::size_t index) {
+      return KeptPart{model.parts->all_tables(comm, index), model.parts->fallbacks(index)};
+    });
+  });
+}
+
+Report Model::info() const {
+  return run_call(state_->context, [&](const Runtime& runtime) {
+    return describe_model(state_->source.get(runtime.comm));
+  });
+}
+
+void Model::predict(const Input& pairs, Sink& sink, const Options& options) const {
+  run_call(state_->context, Call::predict, options,
+           [&](const Runtime& runtime, OptionReader& reader) {
+             const PredictOptions asked(reader);
+             rankfold::predict(runtime, state_->source.get(runtime.comm), pairs, asked, sink);
+           });
+}
+
+Table Model::predict(const Input& pairs, const Options& options) const {
+  return std::move(collected([&](Sink& sink) { predict(pairs, sink, options); }).front());
+}
+
+void Model::recommend(const std::optional<IdInput>& users, Sink& sink,
+                      const RecommendOptions& options) const {
+  run_call(state_->context, Call::recommend, options,
+           [&](const Runtime& runtime, OptionReader& reader) {
+             ListOptions lists(reader);
+             lists.items = options.items;
+             rankfold::recommend(runtime, state_->source.get(runtime.comm), users, lists, sink);
+           });
+}
+
+Table Model::recommend(const std::optional<IdInput>& users, const RecommendOptions& options) const {
+  return std::move(collected([&](Sink& sink) { recommend(users, sink, options); }).front());
+}
+
+void Model::similar(const std::optional<IdInput>& items, Sink& sink, const Options& options) const {
+  run_call(state_->context, Call::similar, options,
+           [&](const Runtime& runtime, OptionReader& reader) {
+             const ListOptions lists(reader);
+             rankfold::similar(runtime, state_->source.get(runtime.comm), items, lists, sink);
+           });
+}
+
+Table Model::similar(const std::optional<IdInput>& items, const Options& options) const {
+  return std::move(collected([&](Sink& sink) { similar(items, sink, options); }).front());
+}
+
+Report Model::evaluate(const Dataset& test, const Options& options) const {
+  return run_call(state_->context, Call::evaluate, options,
+                  [&](const Runtime& runtime, OptionReader& reader) {
+                    check_same_ranks(state_->context, test.state().context);
+                    const EvaluateOptions asked(reader);
+                    return rankfold::evaluate(runtime, state_->source.get(runtime.comm),
+                                              test.state().source, asked);
+                  });
+}
+
+Model Model::fold_in(const Dataset& ratings, const Options& options) const {
+  const Context& context = state_->context;
+  return run_call(
+      context, Call::fold_in, options, [&](const Runtime& runtime, OptionReader& reader) {
+        check_same_ranks(context, ratings.state().context);
+        return model_of(context, rankfold::fold_in(runtime, state_->source, ratings.state().source,
+                                                   FoldInOptions(reader)));
+      });
+}
+
+Report Model::factors(Sink& sink, const Options& options) const {
+  return run_call(
+      state_->context, Call::factors, options, [&](const Runtime& runtime, OptionReader& reader) {
+        const bool each_sample = reader.get(option::each_sample);
+        return export_factors(runtime, state_->source.get(runtime.comm), each_sample, sink);
+      });
+}
+
+std::vector<Table> Model::factors(const Options& options) const {
+  return collected([&](Sink& sink) { factors(sink, options); });
+}
+
+}  // namespace rankfold

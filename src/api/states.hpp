@@ -1,0 +1,69 @@
+#pragma once
+
+// What stands behind the installed classes.
+
+#include "core/parallel.hpp"
+#include "formats/ratings_source.hpp"
+#include "inference/trained_model.hpp"
+#include "kernels/instruction_set.hpp"
+#include "platform/runtime.hpp"
+#include "rankfold/model.hpp"
+
+namespace rankfold {
+
+struct [[gnu::visibility("hidden")]] Context::State {
+  std::shared_ptr<Listener> listener;
+  OptionSpeller speller;
+  int threads;
+  std::string instruction_set;
+  Runtime runtime;
+};
+
+struct [[gnu::visibility("hidden")]] Dataset::State {
+  Context context;
+  RatingsSource source;
+};
+
+struct [[gnu::visibility("hidden")]] Model::State {
+  Context context;
+  ModelSource source;
+};
+
+inline Dataset dataset_of(const Context& context, RatingsSource source) {
+  return Dataset(std::make_shared<Dataset::State>(Dataset::State{context, std::move(source)}));
+}
+
+inline Model model_of(const Context& context, ModelSource source) {
+  return Model(std::make_shared<Model::State>(Model::State{context, std::move(source)}));
+}
+
+/// Refuses an option that `call` does not take, and options that differ between ranks. Collective.
+void check_options(const Communicator& comm, Call call, const Options& options);
+
+/// Refuses a dataset or a model of `other`, unless that has the same ranks as `context`.
+void check_same_ranks(const Context& context, const Context& other);
+
+/// Runs one call of the library: guarded, and with the context's threads, instruction set and
+/// spelling for as long as it lasts.
+template <std::invocable<const Runtime&> Work>
+auto run_call(const Context& context, Work work) {
+  const Context::State& state = context.state();
+  return state.runtime.comm.guarded([&] {
+    const SpellingScope spelling(state.speller);
+    const ThreadCountScope threads(state.threads);
+    const kernels::InstructionSetScope instructions(state.instruction_set);
+    return work(state.runtime);
+  });
+}
+
+/// The same for a call with options.
+template <std::invocable<const Runtime&, OptionReader&> Work>
+auto run_call(const Context& context, Call call, const Options& options, Work work) {
+  return run_call(context, [&](const Runtime& runtime) {
+    check_options(runtime.comm, call, options);
+    OptionReader reader(options);
+    return work(runtime, reader);
+  });
+}
+
+}  // namespace rankfold

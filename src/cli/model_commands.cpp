@@ -1,0 +1,108 @@
+// The commands that use a trained model.
+
+#include "cli/command.hpp"
+
+namespace rankfold::cli {
+namespace {
+
+constexpr PathOption for_users{
+    {.name = "users", .value = "FILE", .help = "Only for these users, in this order"}};
+constexpr PathOption for_items{
+    {.name = "items", .value = "FILE", .help = "Only for these items, in this order"}};
+constexpr PathOption among_items{
+    {.name = "items", .value = "FILE", .help = "Only among these items"}};
+
+std::optional<IdInput> ids_in(const Path& path, const Options& format) {
+  if (path.empty()) return std::nullopt;
+  return Files(path, format);
+}
+
+void run_predict(const Session& session) {
+  session.model().predict(session.inputs(), *session.table(), session.options_for(Call::predict));
+}
+
+void run_evaluate(const Session& session) {
+  session.print(session.model().evaluate(session.dataset(), session.options_for(Call::evaluate)));
+}
+
+void run_recommend(const Session& session) {
+  auto options = session.options_for<RecommendOptions>(Call::recommend);
+  Options item_format;  // The columns are those of the users' file.
+  if (const std::string separator = session.get(option::separator); !separator.empty())
+    item_format.set(option::separator(separator));
+  options.items = ids_in(session.get(among_items), item_format);
+  session.model().recommend(ids_in(session.get(for_users), session.options_for(Call::files)),
+                            *session.table(), options);
+}
+
+void run_similar(const Session& session) {
+  session.model().similar(ids_in(session.get(for_items), session.options_for(Call::files)),
+                          *session.table(), session.options_for(Call::similar));
+}
+
+void run_fold_in(const Session& session) {
+  session.require_output();
+  session.model().fold_in(session.dataset(), session.options_for(Call::fold_in));
+}
+
+void run_export(const Session& session) {
+  const Report made =
+      session.model().factors(*session.folder(), session.options_for(Call::factors));
+  session.notify.field(
+      "Wrote",
+      fmt::format("{} tables in {}; the offset of a prediction is {}", made["tables"].count(),
+                  session.required_output().string(), made["offset"].number()));
+}
+
+}  // namespace
+
+std::vector<Command> model_commands() {
+  const OptionGroup table =
+      output_option("OUT", "A .tsv, .csv or .jsonl file (default: standard output)");
+  return {{.name = "predict",
+           .summary = "Predict the rating of each pair of user and item",
+           .takes_model = true,
+           .inputs = "PAIRS",
+           .groups = {table},
+           .calls = {Call::predict, Call::save, Call::files},
+           .example = "rankfold predict model.h5 pairs.csv -o predictions.csv",
+           .run = run_predict},
+          {.name = "evaluate",
+           .summary = "Measure a model on test ratings",
+           .takes_model = true,
+           .inputs = "RATINGS",
+           .groups = {own_option("Measures", json_option)},
+           .calls = {Call::evaluate, Call::files},
+           .example = "rankfold evaluate model.h5 test.tsv --top 10",
+           .run = run_evaluate},
+          {.name = "recommend",
+           .summary = "List the best items for each user",
+           .takes_model = true,
+           .groups = {own_option("Lists", for_users), own_option("Lists", among_items), table},
+           .calls = {Call::recommend, Call::save, Call::files},
+           .example = "rankfold recommend model.h5 --top 20 -o lists.csv",
+           .run = run_recommend},
+          {.name = "similar",
+           .summary = "List the nearest items to each item, by cosine",
+           .takes_model = true,
+           .groups = {own_option("Lists", for_items), table},
+           .calls = {Call::similar, Call::save, Call::files},
+           .example = "rankfold similar model.h5 --items wanted.txt --top 5",
+           .run = run_similar},
+          {.name = "fold-in",
+           .summary = "Add new users, items or ratings to a model without retraining",
+           .takes_model = true,
+           .inputs = "RATINGS",
+           .calls = {Call::fold_in, Call::files},
+           .example = "rankfold fold-in model.h5 new-users.csv -o larger.h5",
+           .run = run_fold_in},
+          {.name = "export",
+           .summary = "Write the factors as tables",
+           .takes_model = true,
+           .groups = {output_option("DIR", "The folder for users.tsv and items.tsv")},
+           .calls = {Call::save, Call::factors},
+           .example = "rankfold export model.h5 -o factors",
+           .run = run_export}};
+}
+
+}  // namespace rankfold::cli

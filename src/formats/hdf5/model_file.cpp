@@ -1,0 +1,48 @@
+#include "formats/hdf5/model_file.hpp"
+
+#include "formats/hdf5/ratings_file.hpp"
+
+namespace rankfold {
+namespace {
+
+void write_curve(Hdf5Writer& file, std::span<const SweepRecord> curve) {
+  const auto column = [&](const std::string& name, auto value_of) {
+    std::vector<double> values;
+    for (const SweepRecord& sweep : curve) values.push_back(std::invoke(value_of, sweep));
+    file.values<double>("curve/" + name, values);
+  };
+  column("stage", &SweepRecord::stage);
+  column("sweep", &SweepRecord::sweep);
+  column("objective", &SweepRecord::objective);
+  column("training_error", &SweepRecord::training_error);
+  if (curve.back().validation_error)
+    column("validation_error",
+           [](const SweepRecord& sweep) { return sweep.validation_error.value_or(NAN); });
+  column("compute_seconds", &SweepRecord::compute_seconds);
+  column("exchange_seconds", &SweepRecord::exchange_seconds);
+  column("io_seconds", &SweepRecord::io_seconds);
+}
+
+}  // namespace
+
+std::uint64_t write_model(const Communicator& comm, const Destination& destination,
+                          const ModelRecord& record, const Traits& traits, const Ratings& ratings,
+                          const PartWriter& write_part) {
+  Hdf5Writer file(comm, destination, "model");
+  file.attribute("rankfold_version", RANKFOLD_VERSION);
+  for (const auto& [name, value] : record.settings) file.attribute(name, value);
+  file.attribute("part_count", record.parts);
+  file.attribute("training_error", traits.training_error);
+  file.attribute("validation_error", std::string(name_of(traits.measure)));
+  const auto [offset, unit] = traits.scale;
+  file.attribute("offset", offset);
+  file.attribute("unit", unit);
+  file.values<float>("level_values", traits.levels);
+  write_record(file, record);
+  write_curve(file, record.progress.curve);
+  write_ratings(file, comm, ratings, record.run.history);
+  for (std::size_t index = 0; index < record.parts; ++index) write_part(file, index);
+  return file.publish();
+}
+
+}  // namespace rankfold

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "data/ratings.hpp"
+#include "formats/hdf5/records.hpp"
+#include "models/method.hpp"
+
+namespace rankfold {
+
+/// Writes one part, with its fallbacks. Collective.
+using PartWriter = std::function<void(Hdf5Writer& file, std::size_t index)>;
+
+/// Writes and publishes a model, and returns the file's fingerprint. Collective.
+std::uint64_t write_model(const Communicator& comm, const Destination& destination,
+                          const ModelRecord& record, const Traits& traits, const Ratings& ratings,
+                          const PartWriter& write_part);
+
+}  // namespace rankfold

@@ -1,0 +1,73 @@
+#pragma once
+
+// Whole sets of ratings from any input. Whatever takes a communicator is collective.
+
+#include <optional>
+#include <string>
+
+#include "data/feedback.hpp"
+#include "data/ratings.hpp"
+#include "formats/batch_source.hpp"
+#include "platform/notifier.hpp"
+
+namespace rankfold {
+
+struct LoadedRatings : Ratings {
+  std::string description;  ///< How the input was understood; empty if there was none.
+};
+
+/// May refuse a prepared file by its summary, before it is loaded.
+using Preview = std::function<void(const RatingSummary&)>;
+
+/// Whether the input is a single HDF5 file.
+bool is_prepared(const Communicator& comm, const Input& input);
+
+/// Refuses an input that holds no ratings, or more than the ranks' memory can sort.
+LoadedRatings load_ratings(const Communicator& comm, const Input& input, Feedback feedback,
+                           const Preview& preview = {});
+
+/// The start-up summary's lines on how an input was understood and what it held.
+void note_input(const Notifier& notify, const LoadedRatings& ratings);
+
+/// Ratings that are read or made when they are first needed, and then kept: the inside of a
+/// Dataset.
+class RatingsSource {
+ public:
+  using Maker = std::function<LoadedRatings(const Communicator&)>;
+
+  /// `usual` is how the values are meant where no model says so.
+  RatingsSource(Input input, Feedback usual);
+  RatingsSource(std::string name, Maker make);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::vector<Path>& paths() const { return paths_; }
+
+  /// The input, if it can be read again.
+  [[nodiscard]] const std::optional<Input>& input() const { return input_; }
+
+  /// Whether it has yet to be read, and as something other than a prepared file.
+  [[nodiscard]] bool needs_sorting(const Communicator& comm) const {
+    return !is_fixed_ && !(input_ && is_prepared(comm, *input_));
+  }
+
+  /// Reads the input again if it was last read for another `feedback`. Where that is not possible,
+  /// refuses ratings that do not suit it.
+  std::shared_ptr<const LoadedRatings> get(const Communicator& comm, Feedback feedback,
+                                           const Preview& preview = {});
+  std::shared_ptr<const LoadedRatings> get(const Communicator& comm) { return get(comm, usual_); }
+
+  /// Gets the ratings now and for good, and lets go of any input in memory.
+  void fix(const Communicator& comm);
+
+ private:
+  std::string name_;
+  std::vector<Path> paths_;
+  std::optional<Input> input_;
+  Maker make_;
+  Feedback usual_ = Feedback::either;
+  Feedback loaded_as_ = Feedback::either;
+  bool is_fixed_ = false;
+  std::shared_ptr<const LoadedRatings> loaded_;
+};
+
+}  // namespace rankfold

@@ -1,0 +1,116 @@
+#include "formats/table_files.hpp"
+
+#include "core/error.hpp"
+#include "core/units.hpp"
+#include "formats/text/table_writer.hpp"
+#include "platform/file_set.hpp"
+
+namespace rankfold {
+namespace {
+
+/// Writes each table to the file that destination_of() names.
+class WritingSink : public Sink {
+ public:
+  WritingSink(std::shared_ptr<const Runtime> ranks, Path path, bool overwrite)
+      : runtime(std::move(ranks)), path_(std::move(path)), overwrite_(overwrite) {}
+
+  void announce(const TableSet& tables) override {
+    writer_.reset();
+    destination = runtime->destination(path_, overwrite_, tables.sources);
+  }
+
+  void begin(const TableBatch& empty) final {
+    std::vector<std::string> columns;
+    for (const TableBatch::Column& column : empty.columns) columns.push_back(column.name);
+    writer_ = std::make_unique<TableWriter>(runtime->comm, destination_of(empty.name), columns);
+  }
+
+  void add(const TableBatch& batch) final { writer_->add(batch); }
+
+  void end() final {
+    const Count guarded = std::exchange(writer_, nullptr)->finish();
+    if (guarded == 0) return;
+    runtime->notify.warn(
+        "{} that a spreadsheet would run as a formula got a leading ' and stay text; "
+        "write .tsv for exact ids",
+        plural(guarded, "id"));
+  }
+
+ protected:
+  [[nodiscard]] virtual Destination destination_of(const std::string& table) const = 0;
+
+  void abandon_table() { writer_.reset(); }
+
+  std::shared_ptr<const Runtime> runtime;
+  Destination destination;
+
+ private:
+  Path path_;
+  bool overwrite_;
+  std::unique_ptr<TableWriter> writer_;
+};
+
+class FileSink final : public WritingSink {
+ public:
+  using WritingSink::WritingSink;
+
+  void announce(const TableSet& tables) override {
+    WritingSink::announce(tables);
+    if (tables.names.size() == 1) return;
+    refuse("{} gives {}, and a file holds one; write them to a folder", tables.call,
+           plural(tables.names.size(), "table"));
+  }
+
+ private:
+  [[nodiscard]] Destination destination_of(const std::string& /*table*/) const override {
+    return destination;
+  }
+};
+
+class FolderSink final : public WritingSink {
+ public:
+  using WritingSink::WritingSink;
+  ~FolderSink() override { abandon_table(); }  // The set then clears up after it.
+
+  void announce(const TableSet& tables) override {
+    WritingSink::announce(tables);
+    std::vector<std::string> names;
+    for (const std::string& name : tables.names) names.push_back(name + extension);
+    const auto has_name = [names, is_related = tables.is_related](const std::string& name) {
+      if (!is_related) return std::ranges::count(names, name) > 0;
+      return name.ends_with(extension) && is_related(Path(name).stem().string());
+    };
+    files_.reset();
+    files_ = std::make_unique<FileSet>(
+        runtime->comm, destination,
+        FileSet::Kind{.name = tables.call,
+                      .has_name = has_name,
+                      .header = fmt::format("{}", fmt::join(tables.first_columns, "\t"))},
+        names);
+  }
+
+  void finish() override { std::exchange(files_, nullptr)->publish(); }
+
+ private:
+  static constexpr const char* extension = ".tsv";
+
+  [[nodiscard]] Destination destination_of(const std::string& table) const override {
+    return files_->member(table + extension);
+  }
+
+  std::unique_ptr<FileSet> files_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> sink_to_file(std::shared_ptr<const Runtime> runtime, const Path& path,
+                                   bool overwrite) {
+  return std::make_unique<FileSink>(std::move(runtime), path, overwrite);
+}
+
+std::unique_ptr<Sink> sink_to_folder(std::shared_ptr<const Runtime> runtime, const Path& folder,
+                                     bool overwrite) {
+  return std::make_unique<FolderSink>(std::move(runtime), folder, overwrite);
+}
+
+}  // namespace rankfold

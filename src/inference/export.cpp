@@ -1,0 +1,91 @@
+#include <cmath>
+#include <regex>
+
+#include "core/error.hpp"
+#include "formats/table_builder.hpp"
+#include "inference/questions.hpp"
+#include "inference/trained_model.hpp"
+
+namespace rankfold {
+namespace {
+
+bool is_factor_table(std::string_view name) {
+  static const std::regex pattern(R"((users|items)(-(layer|sample)[1-9][0-9]*)?)");
+  return std::regex_match(name.begin(), name.end(), pattern);
+}
+
+/// Writes rows in the ratings' own unit, so that a prediction is offset + biases + u · v.
+void write_side(const Runtime& runtime, const TrainedModel& model, const Part& part, Side side,
+                const std::string& name, Sink& sink) {
+  const Factors& factors = part[side];
+  const std::size_t k = factors.shape().k;
+  const std::vector<std::string> extra_names = model.method->extra_names(side, part.shared);
+  std::vector columns{text_column("id")};
+  for (std::size_t f = 0; f < k; ++f) columns.push_back(number_column(fmt::format("f{}", f)));
+  for (const std::string& extra : extra_names) {
+    if (!extra.empty()) columns.push_back(number_column(extra));
+  }
+
+  const double unit = model.traits().scale.unit;
+  TableBuilder table(runtime.notify, sink, name, columns);
+  std::vector<float> extras;
+  for (std::size_t i = 0; i < factors.size(); ++i) {
+    table.text(model.ratings->ids[side].own_ids()[i]);
+    for (const float value : std::span(factors.vector(i), k))
+      table.number(static_cast<float>(value * std::sqrt(unit)));
+    extras.assign(factors.extras(i), factors.extras(i + 1));
+    extras[0] = static_cast<float>(extras[0] * unit);
+    model.method->restate_extras(side, part.shared, extras);
+    for (std::size_t e = 0; e < extras.size(); ++e) {
+      if (!extra_names[e].empty()) table.number(extras[e]);
+    }
+  }
+  table.end();
+}
+
+std::shared_ptr<const Part> mean_of_parts(const Communicator& comm, const TrainedModel& model,
+                                          Range parts) {
+  if (parts.size() == 1) return model.parts->main_tables(comm, parts.begin);
+  Part mean = *model.parts->main_tables(comm, parts.begin);
+  for (std::size_t index = 1; index < parts.size(); ++index) {
+    const std::shared_ptr<const Part> next = model.parts->main_tables(comm, parts.begin + index);
+    const Part& sample = *next;
+    const auto pull = [share = 1 / static_cast<float>(index + 1)](float old, float value) {
+      return old + share * (value - old);
+    };
+    for (const Side side : both_sides) {
+      Factors& rows = mean[side];
+      std::transform(rows.vector(0), rows.vector(rows.size()), sample[side].vector(0),
+                     rows.vector(0), pull);
+      std::transform(rows.extras(0), rows.extras(rows.size()), sample[side].extras(0),
+                     rows.extras(0), pull);
+    }
+  }
+  return std::make_shared<Part>(std::move(mean));
+}
+
+}  // namespace
+
+Report export_factors(const Runtime& runtime, const TrainedModel& model, bool each_sample,
+                      Sink& sink) {
+  const std::vector<Stages::Export> exports =
+      model.method->stages().exports(model.record.parts, each_sample);
+  TableSet tables{.call = "export",
+                  .sources = {model.path},
+                  .is_related = is_factor_table,
+                  .first_columns = {"id", "f0"}};
+  for (const Stages::Export& one : exports) {
+    for (const Side side : both_sides)
+      tables.names.push_back(std::string(name_of(side)) + one.suffix);
+  }
+  sink.announce(tables);
+  auto name = tables.names.begin();
+  for (const Stages::Export& one : exports) {
+    const std::shared_ptr<const Part> part = mean_of_parts(runtime.comm, model, one.parts);
+    for (const Side side : both_sides) write_side(runtime, model, *part, side, *name++, sink);
+  }
+  sink.finish();
+  return Report::Fields{{"tables", tables.names.size()}, {"offset", model.traits().scale.offset}};
+}
+
+}  // namespace rankfold

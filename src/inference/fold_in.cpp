@@ -1,0 +1,194 @@
+#include "comm/router.hpp"
+#include "core/error.hpp"
+#include "core/units.hpp"
+#include "data/ratings_builder.hpp"
+#include "exchange/row_fetch.hpp"
+
+#include "inference/questions.hpp"
+#include "inference/trained_model.hpp"
+
+namespace rankfold {
+namespace {
+
+void check_scale(const TrainedModel& model, const RatingSummary& fresh, const std::string& name) {
+  const RatingSummary& old = model.record.trained_on;
+  const double slack = (old.highest - old.lowest) / 2;
+  if (model.takes_counts() ||
+      (fresh.lowest >= old.lowest - slack && fresh.highest <= old.highest + slack))
+    return;
+  refuse(
+      "{} has ratings from {:g} to {:g}, but the model was trained on {:g} to {:g}; use the same "
+      "scale",
+      name, fresh.lowest, fresh.highest, old.lowest, old.highest);
+}
+
+/// A model's ratings joined with fresh ones, and which of them each side is fitted to.
+///
+/// Users with a fresh rating of a known item are fitted first, to all their ratings of known
+/// items. New items are fitted next, to all their ratings. Every other row stays as it is.
+struct Folding {
+  Ratings all;
+  PerSide<Buffer<RowNumber>> old_rows;  ///< For each own row; no_row if it is new.
+  PerSide<RatingMatrix> to_fit;         ///< Both by user.
+
+  Folding(const Communicator& comm, const TrainedModel& model, const Ratings& fresh) {
+    RatingsBuilder builder(comm);
+    builder.add(*model.ratings);
+    builder.add(fresh);
+    all = std::move(builder).finish(model.takes_counts() ? Repeats::add_up : Repeats::last_stands);
+    for (const Side side : both_sides)
+      old_rows[side] = model.ratings->ids[side].find_all(comm, all.ids[side]);
+
+    const RatingMatrix news =
+        where_item(comm, match(comm, fresh, all.ids).to_matrix(comm, all.ids.users.rows()), true);
+    to_fit.users = where_item(comm, all.by_user.filtered([&](const Entry& entry, Count) {
+      return !news.positions(entry.row - news.rows.begin).empty();
+    }),
+                              true);
+    to_fit.items = where_item(comm, all.by_user, false);
+  }
+
+  [[nodiscard]] RatingMatrix where_item(const Communicator& comm, const RatingMatrix& by_user,
+                                        bool is_known) const {
+    std::vector<bool> is_kept;
+    in_rounds(comm, by_user.size(), round_length(comm), [&](Range chunk) {
+      for (const RowNumber old :
+           look_up(comm, all.ids.items.rows(), old_rows.items, by_user.columns_at(chunk))) {
+        is_kept.push_back((old != no_row) == is_known);
+      }
+    });
+    return by_user.filtered([&](const Entry&, Count position) { return is_kept[position]; });
+  }
+
+  [[nodiscard]] Count known_users_to_fit(const Communicator& comm) const {
+    Count count = 0;
+    for (std::size_t i = 0; i < old_rows.users.size(); ++i) {
+      count += old_rows.users[i] != no_row && !to_fit.users.positions(i).empty() ? 1 : 0;
+    }
+    return comm.sum(count);
+  }
+
+  /// Without history, `all` holds only the fresh ratings; this counts the earlier ones in again.
+  void count_earlier_ratings(const Communicator& comm, const Ratings& earlier) {
+    for (const Side side : both_sides) {
+      const Dictionary& old = earlier.ids[side];
+      const Buffer<RowNumber> rows = all.ids[side].find_all(comm, old);
+      const Router router(comm, rows.size(),
+                          [&](std::size_t i) { return all.ids[side].rows().owner(rows[i]); });
+      const auto arrived = router.send(
+          [&](std::size_t i) { return std::array<Count, 2>{rows[i], old.own_counts()[i]}; });
+      for (const auto& [row, count] : arrived)
+        all.ids[side].own_counts()[row - all.ids[side].own().begin] += count;
+    }
+    RatingSummary summary = earlier.summary;
+    summary.rows = all.summary.rows;
+    summary.ratings += all.summary.ratings;
+    summary.fingerprint += all.summary.fingerprint;
+    all.summary = summary;
+  }
+};
+
+/// A part of the model over the joined ids. New users and items start as the average one.
+Part widen(const Communicator& comm, const TrainedModel& model, std::size_t index,
+           const Folding& folding) {
+  const std::shared_ptr<const Part> old = model.parts->all_tables(comm, index);
+  const Fallbacks fallbacks = model.parts->fallbacks(index);
+  Part part{.shared = old->shared};
+  for (const TableSpec& table : model.method->tables(index)) {
+    const std::size_t t = part.tables.size();
+    Factors& rows =
+        part.tables.emplace_back(table.shape, folding.all.ids[table.side].rows(), comm.rank());
+    for (std::size_t i = 0; t < both_sides.size() && i < rows.size(); ++i)
+      rows.set_row(i, fallbacks[table.side].row(0));
+    copy_matching_rows(comm, old->tables[t], folding.old_rows[table.side], rows);
+  }
+  return part;
+}
+
+void fit_side(Engine& engine, const Method& method, Side side, Part& part, std::size_t index) {
+  const RowLoss loss = method.fit_rows(engine, side, part, index);
+  if (std::isfinite(loss.data + loss.penalty)) return;
+  fail(
+      "some of the {} could not be fitted to their ratings; check the ratings' size, or train "
+      "again and {}",
+      name_of(side), method.traits().advice);
+}
+
+/// The model with the joined ids and ratings, and with each part fitted in turn.
+ModelSource fit_parts(const Runtime& runtime, const TrainedModel& model, Folding& folding,
+                      const ModelRecord& record, const std::optional<Destination>& output) {
+  const Communicator& comm = runtime.comm;
+  const Traits& traits = model.traits();
+  Engine engine(comm, {{&folding.to_fit.users}, RatingView{&folding.to_fit.items}.transposed()},
+                {folding.all.ids.users.rows(), folding.all.ids.items.rows()},
+                traits.fold_in_half_sweeps.value_or(traits.half_sweeps), {runtime.budget()});
+  const auto fitted = [&](std::size_t index) -> KeptPart {
+    Part part = widen(comm, model, index, folding);
+    for (const Side side : both_sides) {
+      if (comm.any(folding.to_fit[side].size() > 0))
+        fit_side(engine, *model.method, side, part, index);
+    }
+    return {std::make_shared<Part>(std::move(part)), model.parts->fallbacks(index)};
+  };
+  if (output) return save_model(comm, *output, record, *model.method, folding.all, fitted);
+  std::vector<KeptPart> parts;
+  while (parts.size() < record.parts) parts.push_back(fitted(parts.size()));
+  return ModelSource(std::make_shared<TrainedModel>(
+      record, std::make_shared<Ratings>(std::move(folding.all)), std::move(parts)));
+}
+
+}  // namespace
+
+ModelSource fold_in(const Runtime& runtime, ModelSource& source, RatingsSource& ratings,
+                    const FoldInOptions& options) {
+  const Communicator& comm = runtime.comm;
+  std::optional<Destination> output;
+  std::optional<JobLock> lock;
+  if (options.output) {
+    // The new model may replace the old one, which it contains.
+    output = runtime.destination(*options.output, options.overwrite, ratings.paths());
+    check_destination(comm, *output);
+    lock.emplace(comm, output->path);
+  }
+  TrainedModel& model = source.get(comm);
+  const bool has_history = model.has_history();
+  model.load_history(comm);
+  const auto loaded = ratings.get(comm, model.options.feedback());
+  const LoadedRatings& fresh = *loaded;
+  note_input(runtime.notify, fresh);
+  check_scale(model, fresh.summary, ratings.name());
+
+  Folding folding(comm, model, fresh);
+  const PerSide<Count> added{folding.all.ids.users.size() - model.ratings->ids.users.size(),
+                             folding.all.ids.items.size() - model.ratings->ids.items.size()};
+  if (added.users == fresh.ids.users.size() && added.items == fresh.ids.items.size()) {
+    refuse(
+        "none of the users or items in {} are known to the model, so there is nothing to fit them "
+        "against; check the order of the columns ({}) and how the ids are written",
+        ratings.name(), option::columns);
+  }
+  const Count refitted = folding.known_users_to_fit(comm);
+  if (!has_history && refitted > 0 && !options.refit) {
+    refuse(
+        "{} was trained with {}, so the earlier ratings of {} would be forgotten; if {} holds all "
+        "their ratings, add {}",
+        model.name, option::no_history, plural(refitted, "known user"), ratings.name(),
+        option::refit);
+  }
+  if (!has_history) folding.count_earlier_ratings(comm, *model.ratings);
+
+  ModelRecord record = model.record;
+  record.run.history = has_history && options.history;
+  record.run.added_ratings.clear();
+  record.run.identity["data"] =
+      fmt::format("folded in, with fingerprint {:016x}", folding.all.summary.fingerprint);
+  ModelSource result = fit_parts(runtime, model, folding, record, output);
+  const std::string change =
+      fmt::format("{}, {} and {} fitted again", plural(added.users, "new user"),
+                  plural(added.items, "new item"), plural(refitted, "known user"));
+  runtime.notify.field(output ? "Wrote" : "Folded in",
+                       output ? fmt::format("{} with {}", output->path.string(), change) : change);
+  return result;
+}
+
+}  // namespace rankfold

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "inference/trained_model.hpp"
+#include "platform/runtime.hpp"
+
+namespace rankfold {
+
+/// Predicts bounded lists of pairs. A model's parts pass through memory one at a time.
+class Predictor {
+ public:
+  /// With `round`, predictions become the nearest level of the training ratings.
+  Predictor(const Runtime& runtime, const TrainedModel& model, bool round);
+
+  /// How many pairs to pass at a time: each call reads every part again.
+  [[nodiscard]] Count batch_length() const;
+
+  /// The levels that predictions are confined to, if any.
+  [[nodiscard]] const std::vector<float>& levels() const { return levels_; }
+
+  /// One prediction per pair, valid until the next call. A pair's user or item may be no_row. If
+  /// `part_losses` is given, each part's losses on the pairs' values are added to it. Collective.
+  std::vector<Prediction> predict(std::span<const Entry> pairs,
+                                  std::span<ExactSum> part_losses = {});
+
+ private:
+  const Runtime& runtime_;
+  const TrainedModel& model_;
+  std::vector<float> levels_;
+
+  std::vector<double> evidence_;
+};
+
+}  // namespace rankfold

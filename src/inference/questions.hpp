@@ -1,0 +1,64 @@
+#pragma once
+
+// What can be asked of a trained model. All is collective, and Model documents it.
+
+#include <optional>
+
+#include "formats/ratings_source.hpp"
+#include "inference/lists.hpp"
+#include "rankfold/table.hpp"
+
+namespace rankfold {
+
+struct PredictOptions {
+  bool round;          ///< To the nearest level of the training ratings.
+  bool probabilities;  ///< Add a column for each level.
+
+  explicit PredictOptions(OptionReader& reader)
+      : round(reader.get(option::round)), probabilities(reader.get(option::probabilities)) {}
+};
+
+void predict(const Runtime& runtime, const TrainedModel& model, const Input& pairs,
+             PredictOptions options, Sink& sink);
+
+struct EvaluateOptions {
+  ListOptions lists;
+  std::optional<double> relevant_from;  ///< The least rating that counts as a hit.
+  bool round;
+  bool asks_for_lists;
+
+  explicit EvaluateOptions(OptionReader& reader);
+};
+
+Report evaluate(const Runtime& runtime, TrainedModel& model, RatingsSource& ratings,
+                const EvaluateOptions& options);
+
+/// For `users`, or else all.
+void recommend(const Runtime& runtime, TrainedModel& model, const std::optional<IdInput>& users,
+               const ListOptions& lists, Sink& sink);
+
+/// For `items`, or else all.
+void similar(const Runtime& runtime, const TrainedModel& model, const std::optional<IdInput>& items,
+             const ListOptions& lists, Sink& sink);
+
+struct FoldInOptions {
+  std::optional<Path> output;  ///< None for a model in memory.
+  bool overwrite;
+  bool history;
+  bool refit;  ///< Without history, fit known users to the new ratings alone.
+
+  explicit FoldInOptions(OptionReader& reader)
+      : output(reader.find(option::output)),
+        overwrite(reader.get(option::overwrite)),
+        history(!reader.get(option::no_history)),
+        refit(reader.get(option::refit)) {}
+};
+
+/// It locks its output before it opens the model, which may be the same file.
+ModelSource fold_in(const Runtime& runtime, ModelSource& source, RatingsSource& ratings,
+                    const FoldInOptions& options);
+
+Report export_factors(const Runtime& runtime, const TrainedModel& model, bool each_sample,
+                      Sink& sink);
+
+}  // namespace rankfold

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/random.hpp"
+#include "models/common/levels.hpp"
+
+#include "models/common/rating_scale.hpp"
+#include "models/common/rows.hpp"
+
+namespace rankfold::bayes {
+
+struct Options {
+  std::size_t k;
+  bool has_bias;
+  bool ordinal;
+  bool noise;
+  bool rated_prior;
+  std::uint32_t samples;
+  std::uint64_t seed;
+};
+
+/// The extras of a row. Only users have thresholds, and only in the ordinal model.
+enum Extra : std::size_t { bias, precision, first_threshold };
+
+/// The random streams of a row in a sweep. Those below these belong to the starting point.
+enum class Draw : std::uint32_t {
+  start = 1,
+  row,
+  prior,
+  row_noise,
+  weight_noise,
+  rating_noise,
+  hidden_scores
+};
+
+/// What is fixed about the model once it has seen the ratings.
+struct Constants : Options {
+  RatingScale scale;
+  Levels levels;                         ///< None for continuous ratings.
+  std::vector<float> shared_thresholds;  ///< None unless ordinal.
+
+  Constants(const Options& options, const RatingSummary& data);
+
+  [[nodiscard]] RowShape shape(Side side) const {
+    return {k, first_threshold + (side == Side::users ? shared_thresholds.size() : 0)};
+  }
+
+  [[nodiscard]] Random random(Draw draw, Side side, Step step, RowNumber number = 0) const {
+    return Random({seed, 2 * static_cast<std::uint32_t>(draw) + static_cast<std::uint32_t>(side),
+                   step.stage, step.sweep, number});
+  }
+};
+
+/// Fills `values`, which has room for kernels::padded(count), with normal draws and then zeros.
+void draw_normals(Random& random, float* values, std::size_t count);
+
+}  // namespace rankfold::bayes

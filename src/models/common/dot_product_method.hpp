@@ -1,0 +1,34 @@
+#pragma once
+
+#include "models/common/rating_scale.hpp"
+#include "models/common/rows.hpp"
+
+namespace rankfold {
+
+/// All but the learning of a model that predicts
+///
+///     offset + unit · (the user's bias + the item's bias + u · v)
+///
+/// within the range of the training ratings. A row is k factors and one extra, its bias.
+class DotProductMethod : public Method {
+ public:
+  [[nodiscard]] std::vector<TableSpec> tables(std::size_t part) const override;
+  void add_evidence(const Pair& pair, std::span<double> evidence) const override;
+  [[nodiscard]] double loss(const Pair& pair, float truth) const override;
+  void add_scores(const ScoreRun& run) const override;
+  [[nodiscard]] std::vector<std::string> extra_names(Side side,
+                                                     std::span<const double> shared) const override;
+
+ protected:
+  /// The offset is the mean rating if users have a bias, and otherwise zero.
+  DotProductMethod(std::size_t factors, PerSide<bool> biases, const RatingSummary& data);
+
+  std::size_t k;
+  PerSide<bool> has_bias;
+  RatingScale scale;
+
+ private:
+  [[nodiscard]] double rating(const Pair& pair) const;
+};
+
+}  // namespace rankfold

@@ -1,0 +1,20 @@
+#include "models/common/regularisation.hpp"
+
+#include "core/units.hpp"
+
+namespace rankfold {
+
+Weighting read_weighting(OptionReader& reader) {
+  return static_cast<Weighting>(reader.choice(option::weighting));
+}
+
+double equivalent_lambda(double lambda, Weighting weighting, const RatingSummary& data) {
+  const double typical =
+      static_cast<double>(data.ratings) /
+      std::sqrt(static_cast<double>(data.rows.users) * static_cast<double>(data.rows.items));
+  if (weighting == Weighting::count) lambda /= std::sqrt(typical);
+  if (weighting == Weighting::none) lambda *= std::sqrt(typical);
+  return to_three_digits(lambda);
+}
+
+}  // namespace rankfold

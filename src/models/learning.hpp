@@ -1,0 +1,34 @@
+#pragma once
+
+#include "exchange/engine.hpp"
+#include "models/part.hpp"
+
+namespace rankfold {
+
+/// A sweep's place in training, counted from zero.
+struct Step {
+  std::uint32_t stage = 0;
+  std::uint32_t sweep = 0;
+};
+
+struct SweepLoss {
+  double objective;  ///< What training lowers.
+  double error;      ///< The training error, in the unit that Traits names.
+};
+
+/// How a model fits its rows to ratings. Every member runs on all ranks at once.
+class Learning {
+ public:
+  virtual ~Learning() = default;
+
+  /// Fills a part of zeros with the starting point of a stage.
+  virtual void initialise(Engine& engine, Part& part, std::uint32_t stage) const = 0;
+
+  virtual SweepLoss sweep(Engine& engine, Part& part, Step step) const = 0;
+
+  /// For fold-in: fits the rows of `side` that have ratings in `engine`, with everything else in
+  /// part `index` fixed. A loss that is not finite reports a row that could not be solved.
+  virtual RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const = 0;
+};
+
+}  // namespace rankfold

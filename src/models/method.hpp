@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+
+#include "models/exporting.hpp"
+#include "models/learning.hpp"
+#include "models/predicting.hpp"
+#include "models/stages.hpp"
+
+namespace rankfold {
+
+/// An option that `tune` can search, with its value in each stage, or one value for all.
+struct Hyperparameter {
+  std::string name;
+  std::vector<double> values;
+};
+
+/// How a model is judged on validation data. Lower is better.
+enum class Measure { rmse, mae, zero_one, ndcg };
+
+constexpr std::string_view name_of(Measure measure) {
+  constexpr std::array<std::string_view, 4> names{"RMSE", "MAE", "zero-one error", "1 - NDCG@10"};
+  return names.at(static_cast<std::size_t>(measure));
+}
+
+/// A score s stands for the rating offset + unit · s.
+struct Scale {
+  double offset = 0;
+  double unit = 1;
+};
+
+/// What training and inference have to know about a model.
+struct Traits {
+  std::shared_ptr<const Stages> stages = one_stage();
+  Measure measure = Measure::rmse;
+  std::string training_error = "RMSE";
+  std::string advice;            ///< What to try when the objective stops being finite.
+  std::vector<float> levels{};   ///< The ordered levels, if the model has any.
+  bool predicts_levels = false;  ///< Every prediction is one of them.
+  std::vector<Hyperparameter> hyperparameters{};
+  Scale scale{};
+
+  // For the planner.
+  std::vector<HalfSweepCost> half_sweeps{};  ///< Those of one sweep, in the widest stage.
+  std::optional<std::vector<HalfSweepCost>> fold_in_half_sweeps{};  ///< If they are others.
+  RowShape working_rows{};          ///< The shape of the factors that a sweep makes for itself,
+  PerSide<Count> working_tables{};  ///< and how many it has at a time.
+};
+
+/// A way to factor ratings, with its options fixed. It holds no rows: those are in parts.
+class Method : public Learning, public Predicting, public Exporting {
+ public:
+  [[nodiscard]] const Traits& traits() const { return own_traits; }
+  [[nodiscard]] const Stages& stages() const { return *own_traits.stages; }
+
+  /// The tables of a part: the users', the items', and then any of the model's own.
+  [[nodiscard]] virtual std::vector<TableSpec> tables(std::size_t part) const = 0;
+
+ protected:
+  Traits own_traits;  ///< For a model's constructor to fill in.
+};
+
+}  // namespace rankfold

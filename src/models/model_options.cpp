@@ -1,0 +1,39 @@
+#include "models/model_options.hpp"
+
+#include "core/error.hpp"
+
+namespace rankfold {
+
+ModelOptions::ModelOptions(const Settings& given, bool stops_early, const Settings& inherited) {
+  const bool is_other_model = given.contains("model") && inherited.contains("model") &&
+                              given.at("model") != inherited.at("model");
+  OptionReader reader(given, is_other_model ? Settings() : inherited);
+  std::vector<std::string> names;
+  for (const ModelKind& known : model_kinds()) names.push_back(known.name);
+  reader.use_defaults({option::model(names.front())});
+  kind = &model_kinds()[reader.choice(option::model, names)];
+  reader.use_defaults(kind->defaults);
+
+  seed = reader.get(option::seed);
+  build = kind->read(reader, seed);
+  sweeps = reader.get(option::sweeps);
+  if (kind->converges) {
+    tolerance = reader.get(option::tolerance);
+    if (stops_early || reader.is_given(option::patience)) patience = reader.get(option::patience);
+  }
+  settings = reader.resolved();
+
+  std::string what = fmt::format("{}", option::model(kind->name));
+  if (settings.contains("solver"))
+    what += fmt::format(" with {}", option::solver(settings.at("solver")));
+  reader.refuse_unread(what);
+}
+
+Settings ModelOptions::settings_of(const Method& method) const {
+  Settings all = settings;
+  for (const Hyperparameter& searched : method.traits().hyperparameters)
+    all[searched.name] = canonical(searched.values);
+  return all;
+}
+
+}  // namespace rankfold

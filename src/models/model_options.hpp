@@ -1,0 +1,29 @@
+#pragma once
+
+#include "models/registry.hpp"
+
+namespace rankfold {
+
+/// The options that decide what training produces, read and checked.
+struct ModelOptions {
+  const ModelKind* kind = nullptr;
+  MethodFactory build;
+  std::uint64_t seed = 0;
+  std::uint32_t sweeps = 0;    ///< At most, in each stage.
+  double tolerance = 0;        ///< Zero for none.
+  std::uint32_t patience = 0;  ///< Likewise.
+  Settings settings;  ///< All of them, with the defaults that do not depend on the ratings.
+
+  /// Refuses any option that the model has no use for. Only a run that `stops_early` on validation
+  /// data gets a default patience. The `inherited` options of an earlier run of the same model come
+  /// before the defaults.
+  explicit ModelOptions(const Settings& given, bool stops_early = false,
+                        const Settings& inherited = {});
+
+  [[nodiscard]] Feedback feedback() const { return kind->feedback; }
+
+  /// `settings`, and the defaults that the ratings have decided.
+  [[nodiscard]] Settings settings_of(const Method& method) const;
+};
+
+}  // namespace rankfold

@@ -1,0 +1,120 @@
+#include "training/disk_checkpoints.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/hash.hpp"
+#include "formats/hdf5/model_file.hpp"
+
+namespace rankfold {
+
+DiskCheckpoints::DiskCheckpoints(const Runtime& runtime, const CheckpointFolder& folder,
+                                 Destination model, Run run)
+    : comm_(runtime.comm),
+      notify_(runtime.notify),
+      folder_(folder),
+      model_(std::move(model)),
+      run_(std::move(run)) {}
+
+std::string DiskCheckpoints::prefix_of(const std::string& trial) {
+  if (trial.empty()) return {};
+  return fmt::format("{}{:016x}-", CheckpointFolder::trial_prefix, hash_bytes(trial));
+}
+
+std::string DiskCheckpoints::part_name(std::size_t index) const {
+  return fmt::format("{}{}{:04}", prefix_, CheckpointFolder::part_prefix, index);
+}
+
+std::vector<std::string> DiskCheckpoints::states() const {
+  return folder_.list(prefix_ + CheckpointFolder::state_prefix);
+}
+
+bool DiskCheckpoints::has_parts(const Progress& progress) const {
+  const std::vector<std::string> present = folder_.list(prefix_ + CheckpointFolder::part_prefix);
+  for (std::size_t index = 0; index < progress.parts.size(); ++index) {
+    if (!std::ranges::binary_search(present, part_name(index))) return false;
+    const auto part = folder_.open(part_name(index));
+    if (!part || part->fingerprint() != progress.parts[index]) return false;
+  }
+  return true;
+}
+
+TrainingState DiskCheckpoints::resume() {
+  std::vector<std::string> names = states();
+  std::ranges::reverse(names);
+  for (const std::string& name : names) {
+    const auto file = folder_.open(name);
+    if (!file) continue;
+    TrainingState state{.planned_sweeps = folder_.expect_run(*file, run_.record).sweeps};
+    comm_.agree([&] { state.progress = read_record<Progress>(*file); });
+    if (!has_parts(state.progress)) {
+      folder_.set_aside(name, file->name().string() + " needs a part that is missing or damaged");
+      continue;
+    }
+
+    const std::vector<TableSpec> tables = run_.method.tables(state.progress.stage);
+    if (file->has("current/shared"))
+      state.current = read_part(*file, comm_, "current", tables, run_.ratings->ids);
+    if (file->has("best/shared"))
+      state.best = read_part(*file, comm_, "best", tables, run_.ratings->ids);
+    notify_.note("Resuming after sweep {}, from {}", state.progress.curve.size(),
+                 file->name().string());
+    newest_ = name;
+    return state;
+  }
+  if (!names.empty()) notify_.warn("no checkpoint is whole, so training starts from the beginning");
+  return {};
+}
+
+void DiskCheckpoints::save(const TrainingState& state) {
+  const Progress& progress = state.progress;
+  const std::string name =
+      fmt::format("{}{}{:08}", prefix_, CheckpointFolder::state_prefix, progress.curve.size());
+  const auto file = folder_.create(name, run_.record);
+  file->attribute("sweeps_done", Count{progress.curve.size()});
+  write_record(*file, progress);
+  const std::vector<TableSpec> tables = run_.method.tables(progress.stage);
+  if (!state.current.tables.empty()) rankfold::write_part(*file, "current", state.current, tables);
+  if (!state.best.tables.empty()) rankfold::write_part(*file, "best", state.best, tables);
+  file->publish();
+
+  // A state is stale once two later ones are whole.
+  for (const std::string& old : states()) {
+    if (old < newest_ && newest_ < name) folder_.remove(old);
+  }
+  newest_ = name;
+}
+
+ModelSource DiskCheckpoints::finish(const ModelRecord& record, Part last) {
+  const std::size_t earlier = record.progress.parts.size();
+  const std::uint64_t fingerprint =
+      write_model(comm_, model_, record, run_.method.traits(), *run_.ratings,
+                  [&](Hdf5Writer& file, std::size_t index) {
+                    index < earlier ? copy_part(file, index) : write_part(file, last, index);
+                  });
+  for (const std::string& name : states()) folder_.remove(name);
+  for (std::size_t index = 0; index < earlier; ++index) folder_.remove(part_name(index));
+  folder_.remove_run(run_.record);
+  return ModelSource(model_.path, fingerprint);
+}
+
+void DiskCheckpoints::keep_part(const Part& part, Progress& progress) {
+  const std::size_t index = progress.parts.size();
+  const auto file = folder_.create(part_name(index), run_.record);
+  write_part(*file, part, index);
+  progress.parts.push_back(file->publish());
+}
+
+void DiskCheckpoints::write_part(Hdf5Writer& model, const Part& part, std::size_t index) const {
+  rankfold::write_part(model, part_group(index), part, run_.method.tables(index));
+  write_fallbacks(model, part_group(index), mean_rows(comm_, part, run_.ratings->ids));
+}
+
+void DiskCheckpoints::copy_part(Hdf5Writer& model, std::size_t index) const {
+  const Hdf5Reader source(comm_, folder_.file(part_name(index)));
+  for (const std::string& array : source.arrays()) {
+    if (array.starts_with(part_group(index))) model.copy(source, array);
+  }
+}
+
+}  // namespace rankfold

@@ -1,0 +1,59 @@
+#pragma once
+
+// The cost model of docs/scaling.md.
+
+#include <optional>
+
+#include "data/dictionary.hpp"
+#include "data/rating_summary.hpp"
+#include "models/method.hpp"
+#include "platform/runtime.hpp"
+
+namespace rankfold {
+
+/// A training job, as far as its cost goes.
+struct MemoryUse {
+  const RatingSummary& data;
+  const Method& method;
+  bool reads_text = false;
+  double holdout = 0;       ///< The share of the ratings that is set aside.
+  bool keeps_best = false;  ///< Keeps the factors twice.
+  Count kept_parts = 0;     ///< Finished layers or samples that stay in memory.
+  bool forces_allgather = false;
+  /// Without it, all rows of a side are taken to have equally many ratings.
+  std::optional<PerSide<RowLengths>> lengths{};
+};
+
+/// Collective.
+PerSide<RowLengths> lengths_of(const Communicator& comm, const PerSide<Dictionary>& ids);
+
+/// What a job comes to. Memory is that of one rank, in bytes.
+struct MemoryCost {
+  double ratings = 0;
+  double ids = 0;
+  double factors = 0;
+  double exchange = 0;
+  double peak = 0;  ///< Over reading and training, the program itself included.
+  ExchangeLimits limits{};
+  PerSide<ExchangePlan> plans{};
+
+  /// The bytes that all ranks together receive in one sweep's row updates.
+  [[nodiscard]] double traffic() const { return plans.users.bytes + plans.items.bytes; }
+};
+
+/// `available` is the memory that each rank has. Without a given budget, the exchange gets a
+/// quarter of that, or what the rest leaves over.
+MemoryCost cost_of(const MemoryUse& job, Cluster cluster, Count available,
+                   std::optional<Count> budget);
+
+/// The fewest nodes like `node` on which the job fits, or nothing if more would not help.
+std::optional<Count> fewest_nodes(const MemoryUse& job, Cluster node, Count node_memory,
+                                  std::optional<Count> budget);
+
+/// The cost on the running ranks. Fails, with advice, if they lack the memory. Collective.
+MemoryCost check_memory(const Runtime& runtime, const MemoryUse& job);
+
+/// How the rows meet their ratings, for the start-up summary.
+std::string describe_exchange(const PerSide<ExchangePlan>& plans, int ranks);
+
+}  // namespace rankfold

@@ -1,0 +1,87 @@
+#include "training/run_options.hpp"
+
+#include "core/error.hpp"
+#include "core/units.hpp"
+
+namespace rankfold {
+namespace {
+
+Limits read_limits(OptionReader& reader) {
+  Limits limits{.can_resume = true, .sweeps = reader.find(option::stop_after)};
+  if (const auto time = reader.find(option::time_limit)) limits.seconds = time->count();
+  const std::string every = reader.get(option::checkpoint_every);
+  const auto seconds = parse_duration(every);
+  const auto sweeps = seconds ? std::nullopt : parse_count(every);
+  if (!seconds && !sweeps) {
+    refuse("{} must be a number of sweeps or a duration such as 10m, not \"{}\"",
+           option::checkpoint_every, every);
+  }
+  limits.checkpoint_seconds = seconds.value_or(0);
+  limits.checkpoint_sweeps = sweeps.value_or(0);
+  return limits;
+}
+
+/// A run that stopped without a checkpoint would lose all its work.
+void refuse_checkpoint_options(const OptionReader& reader) {
+  for (const OptionInfo& needy :
+       std::initializer_list<OptionInfo>{option::checkpoint_every, option::checkpoint_dir,
+                                         option::time_limit, option::stop_after}) {
+    if (reader.is_given(needy))
+      refuse("{} needs {}, since a model in memory has no checkpoints", needy, option::output);
+  }
+}
+
+}  // namespace
+
+RunOptions::RunOptions(OptionReader& reader, const TrainRequest& request, bool is_dry_run)
+    : output(reader.find(option::output)),
+      overwrite(reader.get(option::overwrite)),
+      checkpoint_folder(
+          reader.find(option::checkpoint_dir).value_or(output.value_or("") += ".checkpoints")),
+      log(reader.get(option::log)),
+      has_validation(request.validation != nullptr),
+      holdout(reader.get(option::holdout)),
+      history(!reader.get(option::no_history)),
+      forces_allgather(reader.choice(option::exchange) == 1),
+      given(request.options.given()) {
+  if (output || is_dry_run) {
+    limits = read_limits(reader);
+  } else {
+    refuse_checkpoint_options(reader);
+  }
+  if (holdout > 0 && has_validation)
+    refuse("give {} or {}, not both", option::validation, option::holdout);
+  given.erase("output");
+  given.erase("overwrite");
+  if (has_validation) given["validation"] = request.validation->name();
+  if (request.init != nullptr) given["init"] = request.init->path();
+}
+
+void RunOptions::inherit(const Settings& earlier) {
+  if (!given.contains("no-history")) history = !earlier.contains("no-history");
+  if (!is_validated() && !given.contains("folds"))
+    holdout = OptionReader(earlier).get(option::holdout);
+}
+
+DiskCost RunOptions::disk_cost(const RatingSummary& data, const Method& method, Count id_bytes,
+                               Count sweeps) const {
+  return DiskCost({.data = data,
+                   .method = method,
+                   .id_bytes = id_bytes,
+                   .sweeps = sweeps,
+                   .history = history,
+                   .keeps_best = is_validated() && method.stages().may_keep_best(),
+                   .checkpoints = limits.expect_checkpoints()});
+}
+
+MemoryUse RunOptions::memory_use(const RatingSummary& data, const Method& method,
+                                 Count sweeps) const {
+  return {.data = data,
+          .method = method,
+          .holdout = holdout,
+          .keeps_best = is_validated() && method.stages().may_keep_best(),
+          .kept_parts = limits.can_resume ? 0 : method.stages().parts(sweeps) - 1,
+          .forces_allgather = forces_allgather};
+}
+
+}  // namespace rankfold

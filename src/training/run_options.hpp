@@ -1,0 +1,38 @@
+#pragma once
+
+#include "training/disk_cost.hpp"
+#include "training/memory_cost.hpp"
+#include "training/timekeeper.hpp"
+#include "training/train.hpp"
+
+namespace rankfold {
+
+/// The options of `train` and `tune` that are not the model's.
+struct RunOptions {
+  std::optional<Path> output;  ///< None for a model in memory.
+  bool overwrite;
+  Path checkpoint_folder;
+  Path log;  ///< Empty for none.
+  bool has_validation;
+  double holdout;  ///< Zero for none.
+  bool history;
+  bool forces_allgather;
+  Limits limits;
+  Settings given;  ///< What the call names, but for its output.
+
+  /// A dry run plans for a file, whether it names one or not.
+  RunOptions(OptionReader& reader, const TrainRequest& request, bool is_dry_run = false);
+
+  /// Takes those that are not given from the options of an earlier run.
+  void inherit(const Settings& earlier);
+
+  [[nodiscard]] bool is_validated() const { return holdout > 0 || has_validation; }
+
+  [[nodiscard]] MemoryUse memory_use(const RatingSummary& data, const Method& method,
+                                     Count sweeps) const;
+
+  [[nodiscard]] DiskCost disk_cost(const RatingSummary& data, const Method& method, Count id_bytes,
+                                   Count sweeps) const;
+};
+
+}  // namespace rankfold

@@ -1,0 +1,27 @@
+#pragma once
+
+// The inside of the calls that rankfold/train.hpp documents. All are collective.
+
+#include <functional>
+
+#include "formats/ratings_source.hpp"
+#include "inference/trained_model.hpp"
+#include "platform/runtime.hpp"
+
+namespace rankfold {
+
+struct TrainRequest {
+  RatingsSource* ratings = nullptr;     ///< Only a dry run does without.
+  RatingsSource* validation = nullptr;  ///< Optional.
+  ModelSource* init = nullptr;          ///< Optional.
+  Options options;                      ///< Without those that name the last two.
+};
+
+ModelSource train(const Runtime& runtime, const TrainRequest& request);
+
+ModelSource tune(const Runtime& runtime, const TrainRequest& request,
+                 const std::function<void(const Report&)>& on_trials);
+
+Report dry_run(const Runtime& runtime, const TrainRequest& request);
+
+}  // namespace rankfold

@@ -1,0 +1,64 @@
+#include "training/training_inputs.hpp"
+
+#include "core/units.hpp"
+
+namespace rankfold {
+namespace {
+
+std::string identify(const RatingSummary& data) {
+  return fmt::format("{} with fingerprint {:016x}", plural(data.ratings, "rating"),
+                     data.fingerprint);
+}
+
+}  // namespace
+
+TrainingInputs::TrainingInputs(const Runtime& runtime, const TrainRequest& request)
+    : runtime_(runtime), request_(request) {
+  if (request.init != nullptr) warm_start.emplace(runtime.comm, request.init->get(runtime.comm));
+}
+
+void TrainingInputs::load_ratings(Feedback feedback, const Preview& preview,
+                                  const TrainingOutput& output, RunRecord& run) {
+  const std::optional<Input>& input = request_.ratings->input();
+  if (const auto* files = input ? std::get_if<Files>(&*input) : nullptr) {
+    Files added = *files;
+    replaces_ratings =
+        std::erase_if(added.paths, [&](const Path& path) { return output.replaces(path); }) > 0;
+    if (replaces_ratings && !added.paths.empty())
+      run.added_ratings = identify(rankfold::load_ratings(runtime_.comm, added, feedback).summary);
+  }
+  ratings = request_.ratings->get(runtime_.comm, feedback, preview);
+  note_input(runtime_.notify, *ratings);
+  run.identity["data"] = identify(ratings->summary);
+}
+
+void TrainingInputs::load_others(Feedback feedback, const TrainingOutput& output, RunRecord& run) {
+  if (request_.validation != nullptr) load_validation(feedback, run);
+  if (!warm_start) return;
+  warm_start->match(ratings->ids);
+  run.identity["init"] = fmt::format("a model with fingerprint {:016x}", warm_start->fingerprint());
+  run.replaces_init = output.replaces(request_.init->path());
+  runtime_.notify.field("Warm start", warm_start->describe());
+}
+
+void TrainingInputs::load_validation(Feedback feedback, RunRecord& run) {
+  const Communicator& comm = runtime_.comm;
+  const auto given = request_.validation->get(comm, feedback);
+  const RatingMatrix& known = validation.emplace(
+      match(comm, *given, ratings->ids)
+          .to_matrix(comm, ratings->ids.users.rows())
+          .filtered([](const Entry& entry, Count) { return entry.column != no_row; }));
+  const Count usable = comm.sum(known.size());
+  if (usable == 0) {
+    refuse(
+        "{} has no rating whose user and item are both in the training data; check the order of "
+        "the columns ({}) and how the ids are written",
+        request_.validation->name(), option::columns);
+  }
+  run.identity["validation"] = identify(given->summary);
+  runtime_.notify.field("Validation", fmt::format("{}; {} more have an unknown user or item",
+                                                  plural(usable, "rating"),
+                                                  format_count(given->summary.ratings - usable)));
+}
+
+}  // namespace rankfold

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "training/training_output.hpp"
+#include "training/warm_start.hpp"
+
+namespace rankfold {
+
+/// What a run learns from, and how its record identifies that. Every member is collective.
+struct TrainingInputs {
+  std::shared_ptr<const LoadedRatings> ratings;
+  std::optional<RatingMatrix> validation;  ///< By user, without ids that `ratings` lack.
+  std::optional<WarmStart> warm_start;
+  bool replaces_ratings = false;  ///< The output is a model among the ratings.
+
+  /// Opens the model to start from, if there is one.
+  TrainingInputs(const Runtime& runtime, const TrainRequest& request);
+
+  void load_ratings(Feedback feedback, const Preview& preview, const TrainingOutput& output,
+                    RunRecord& run);
+
+  /// Matches the validation ratings and the earlier model to the ids.
+  void load_others(Feedback feedback, const TrainingOutput& output, RunRecord& run);
+
+ private:
+  void load_validation(Feedback feedback, RunRecord& run);
+
+  const Runtime& runtime_;
+  const TrainRequest& request_;
+};
+
+}  // namespace rankfold

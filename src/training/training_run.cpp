@@ -1,0 +1,167 @@
+#include "training/training_run.hpp"
+
+#include "kernels/instruction_set.hpp"
+#include "training/inherited_options.hpp"
+#include "training/summary.hpp"
+#include "training/sweep_reporter.hpp"
+
+namespace rankfold {
+namespace {
+
+std::unique_ptr<TrainingOutput> claim_outputs(const Runtime& runtime, const RunOptions& options,
+                                              const TrainRequest& request) {
+  auto output = options.output ? claim_file(runtime, options, request)
+                               : std::make_unique<TrainingOutput>(runtime);
+  std::vector<Path> others = request.ratings->paths();
+  if (options.output) {
+    if (options.log.lexically_normal() == options.output->lexically_normal())
+      refuse("{} and {} name the same file", option::log, option::output);
+    others.push_back(*options.output);
+  }
+  if (request.validation != nullptr)
+    std::ranges::copy(request.validation->paths(), std::back_inserter(others));
+  if (request.init != nullptr) others.push_back(request.init->path());
+  SweepReporter::check_log(runtime.comm,
+                           runtime.destination(options.log, options.overwrite, others));
+  return output;
+}
+
+}  // namespace
+
+TrainingRun::TrainingRun(const Runtime& runtime, const TrainRequest& request, OptionReader& reader,
+                         Purpose purpose)
+    : runtime_(runtime),
+      purpose_(purpose),
+      options_(reader, request),
+      timekeeper_(runtime.comm, runtime.notify, options_.limits),
+      reads_text_(request.ratings->needs_sorting(runtime.comm)),
+      output_(claim_outputs(runtime, options_, request)),
+      inputs_(runtime, request) {
+  if (auto earlier = output_->earlier_options(purpose)) {
+    inherited_ = std::move(*earlier);
+  } else if (request.init != nullptr) {
+    const TrainedModel& source = request.init->get(runtime.comm);
+    inherited_ = options_for_warm_start(source.record, options_.given);
+    runtime.notify.field("Options", "those not given are from " + source.name);
+    runtime.prefer_instruction_set(source.record.run.instruction_set);
+  }
+  options_.inherit(inherited_);
+}
+
+void TrainingRun::load(const ModelOptions& model, Settings search) {
+  record_ = {.identity = std::move(search),
+             .sweeps = model.sweeps,
+             .history = options_.history,
+             .instruction_set = kernels::current_instruction_set(),
+             .output = options_.output.value_or("").filename()};
+  for (const auto& given : options_.given) record_.given.push_back(given.first);
+
+  const auto preview = [&](const RatingSummary& data) {
+    check_memory(runtime_, options_.memory_use(data, *model.build(data), model.sweeps));
+  };
+  inputs_.load_ratings(model.feedback(), preview, *output_, record_);
+  const auto method = model.build(data());
+  check_memory(runtime_, memory_use(*method));
+  inputs_.load_others(model.feedback(), *output_, record_);
+
+  record_.identity.merge(model.settings_of(*method));
+  record_.identity.erase("sweeps");
+  if (options_.holdout > 0) record_.identity["holdout"] = canonical({&options_.holdout, 1});
+}
+
+MemoryUse TrainingRun::memory_use(const Method& method) const {
+  MemoryUse use = options_.memory_use(data(), method, record_.sweeps);
+  use.lengths = lengths_of(runtime_.comm, inputs_.ratings->ids);
+  return use;
+}
+
+void TrainingRun::check_start(const ModelOptions& largest) {
+  if (inputs_.replaces_ratings && !options_.history) {
+    refuse("{} is also an input, and {} would lose its ratings; choose another output",
+           options_.output.value_or("").string(), option::no_history);
+  }
+  if (inputs_.warm_start && record_.replaces_init) inputs_.warm_start->check_little_is_lost();
+  output_->check_room(options_.disk_cost(data(), *largest.build(data()),
+                                         id_bytes(runtime_.comm, inputs_.ratings->ids),
+                                         record_.sweeps));
+}
+
+Trainer TrainingRun::trainer(const ModelOptions& model, const Method& method, TrainingData& data,
+                             Checkpoints& checkpoints) {
+  Trainer trainer{
+      .comm = runtime_.comm,
+      .engine = data.engine(),
+      .method = method,
+      .rule = {.sweeps = model.sweeps, .tolerance = model.tolerance, .patience = model.patience},
+      .checkpoints = checkpoints,
+      .timekeeper = timekeeper_};
+  if (inputs_.warm_start) {
+    inputs_.warm_start->check(model, method);
+    trainer.warm_start = std::bind_front(&WarmStart::apply, &*inputs_.warm_start);
+  }
+  if (data.validation() != nullptr) {
+    trainer.validate = [&](Part& part, std::uint32_t stage) {
+      return data.validation()->error(data.engine(), method, part, stage);
+    };
+  }
+  return trainer;
+}
+
+std::vector<double> TrainingRun::try_out(const ModelOptions& model, std::optional<HoldoutRule> fold,
+                                         const std::string& trial) {
+  const auto method = model.build(data());
+  const MemoryCost cost = check_memory(runtime_, memory_use(*method));
+  const auto checkpoints = output_->checkpoints({record_, trial, *method, inputs_.ratings});
+  TrainingState state = checkpoints->resume();
+  TrainingData training(runtime_.comm, *inputs_.ratings, *method, fold, inputs_.validation,
+                        cost.limits);
+  // A trial stops as the final run will, which has no validation data.
+  Trainer run = trainer(model, *method, training, *checkpoints);
+  run.rule.keeps_best = false;
+  run.run(state);
+  std::vector<double> errors;
+  errors.reserve(state.progress.kept.size());
+  for (const SweepRecord& sweep : state.progress.kept)
+    errors.push_back(sweep.validation_error.value_or(NAN));
+  return errors;
+}
+
+ModelSource TrainingRun::train(const ModelOptions& model) {
+  const Communicator& comm = runtime_.comm;
+  const auto method = model.build(data());
+  const Settings settings = model.settings_of(*method);
+  MemoryUse use = memory_use(*method);
+  const ExchangeLimits limits = check_memory(runtime_, use).limits;
+  const auto checkpoints = output_->checkpoints({record_, "", *method, inputs_.ratings});
+  TrainingState state;
+  {
+    std::optional<HoldoutRule> holdout;
+    if (purpose_ == Purpose::search) {
+      inputs_.validation.reset();
+    } else if (options_.holdout > 0) {
+      holdout = {.seed = model.seed, .from = 0, .to = options_.holdout};
+    }
+    TrainingData training(comm, *inputs_.ratings, *method, holdout,
+                          std::exchange(inputs_.validation, {}), limits);
+    use.reads_text = reads_text_;
+    const double peak = cost_of(use, cluster_of(comm), runtime_.memory, limits.budget).peak;
+    note_start(runtime_, settings, training.engine(), peak, timekeeper_.elapsed());
+    state = checkpoints->resume();
+    const SweepReporter reporter(runtime_, method->traits(), model.sweeps, options_.log,
+                                 state.progress);
+    Trainer run = trainer(model, *method, training, *checkpoints);
+    run.report = std::cref(reporter);
+    run.run(state);
+  }
+
+  ModelSource result = checkpoints->finish({.settings = settings,
+                                            .trained_on = data(),
+                                            .run = record_,
+                                            .progress = state.progress,
+                                            .parts = state.progress.parts.size() + 1},
+                                           std::move(state.current));
+  note_result(runtime_, method->traits(), state.progress, options_.output, timekeeper_.elapsed());
+  return result;
+}
+
+}  // namespace rankfold

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "training/trainer.hpp"
+#include "training/training_data.hpp"
+#include "training/training_inputs.hpp"
+
+namespace rankfold {
+
+/// The steps that `train` and `tune` share, in their order. Every member is collective.
+class TrainingRun {
+ public:
+  /// Reads the RunOptions, claims the output, and looks for an earlier run to take options from.
+  TrainingRun(const Runtime& runtime, const TrainRequest& request, OptionReader& reader,
+              Purpose purpose);
+
+  [[nodiscard]] const RunOptions& options() const { return options_; }
+  [[nodiscard]] TrainingOutput& output() { return *output_; }
+
+  /// The options that stand in for those not given: the output's, or else the warm start's.
+  [[nodiscard]] const Settings& inherited() const { return inherited_; }
+
+  /// Loads the inputs, which completes record(). The options of a `search` join its identity.
+  void load(const ModelOptions& model, Settings search = {});
+
+  [[nodiscard]] const RatingSummary& data() const { return inputs_.ratings->summary; }
+  [[nodiscard]] const RunRecord& record() const { return record_; }
+
+  /// Refuses a run that would lose what its output holds, or whose files would not fit on the disk
+  /// under its `largest` options.
+  void check_start(const ModelOptions& largest);
+
+  /// Trains with the given fold, or else the validation ratings, held out, and returns the
+  /// validation error of each stage.
+  std::vector<double> try_out(const ModelOptions& model, std::optional<HoldoutRule> fold,
+                              const std::string& trial);
+
+  /// Trains the model. After a search, nothing is held out.
+  ModelSource train(const ModelOptions& model);
+
+ private:
+  [[nodiscard]] MemoryUse memory_use(const Method& method) const;
+  Trainer trainer(const ModelOptions& model, const Method& method, TrainingData& data,
+                  Checkpoints& checkpoints);
+
+  const Runtime& runtime_;
+  Purpose purpose_;
+  RunOptions options_;
+  Timekeeper timekeeper_;
+  bool reads_text_;
+  std::unique_ptr<TrainingOutput> output_;
+  TrainingInputs inputs_;
+  Settings inherited_;
+  RunRecord record_;
+};
+
+}  // namespace rankfold

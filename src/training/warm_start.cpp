@@ -1,0 +1,66 @@
+#include "training/warm_start.hpp"
+
+#include "core/error.hpp"
+#include "core/units.hpp"
+#include "exchange/row_fetch.hpp"
+
+namespace rankfold {
+
+void WarmStart::match(const PerSide<Dictionary>& ids) {
+  for (const Side side : both_sides) {
+    old_rows_[side] = old_.ratings->ids[side].find_all(comm_, ids[side]);
+    matched_[side] =
+        ids[side].size() - comm_.sum(Count(std::ranges::count(old_rows_[side], no_row)));
+  }
+  if (matched_.users + matched_.items == 0)
+    refuse("{}: {} has none of these users or items", option::init, old_.name);
+}
+
+void WarmStart::check_little_is_lost() const {
+  const std::string& name = old_.name;
+  for (const Side side : both_sides) {
+    const Count before = old_.ratings->ids[side].size();
+    if (2 * matched_[side] >= before) continue;
+    refuse("this would replace {} by a model with only {} of its {} {}; {}, or choose another {}",
+           name, format_count(matched_[side]), format_count(before), name_of(side),
+           old_.has_history()
+               ? fmt::format("put {} first among {} to keep them", name, ratings_argument)
+               : fmt::format("add the earlier ratings to {}", ratings_argument),
+           option::output);
+  }
+}
+
+void WarmStart::check(const ModelOptions& options, const Method& method) const {
+  // These decide what a row means.
+  Settings before;
+  Settings now;
+  for (const char* name : {"model", "factors", "bias", "nonnegative"}) {
+    if (old_.record.settings.contains(name)) before[name] = old_.record.settings.at(name);
+    if (options.settings.contains(name)) now[name] = options.settings.at(name);
+  }
+  std::string difference = describe_difference(before, now);
+  const auto same_shape = [](const TableSpec& a, const TableSpec& b) { return a.shape == b.shape; };
+  if (difference.empty() &&
+      (method.stages().count() != old_.method->stages().count() ||
+       !std::ranges::equal(method.tables(0), old_.method->tables(0), same_shape))) {
+    difference = "its levels or additions differ";
+  }
+  if (!difference.empty())
+    refuse("{}: {} does not fit this model: {}", option::init, old_.name, difference);
+}
+
+void WarmStart::apply(Part& part, std::uint32_t stage) const {
+  const std::size_t index = old_.method->stages().warm_start_part(stage, old_.record.parts);
+  const std::shared_ptr<const Part> source = old_.parts->all_tables(comm_, index);
+  const std::vector<TableSpec> tables = old_.method->tables(index);
+  for (std::size_t t = 0; t < tables.size(); ++t) {
+    copy_matching_rows(comm_, source->tables[t], old_rows_[tables[t].side], part.tables[t]);
+  }
+}
+
+std::string WarmStart::describe() const {
+  return fmt::format("{} and {} from {}", plural(matched_.users, "user"),
+                     plural(matched_.items, "item"), old_.name);
+}
+
+}  // namespace rankfold
