@@ -121,10 +121,10 @@ def train(
     return Trained(model, run, [json.loads(line) for line in log.read_text().splitlines()])
 
 
-def generated(name: str, options: str) -> Path:
+def generated(name: str, options: str, program: Path = PROGRAM) -> Path:
     """Generated ratings, made once."""
     if not (WORK / name).exists():
-        rankfold("generate", options, "-o", WORK / name)
+        execute(program, "generate", options, "-o", WORK / name)
     return WORK / name
 
 

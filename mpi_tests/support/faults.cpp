@@ -44,7 +44,10 @@ std::atomic<long> calls_so_far = 0;
 /// What is to happen to this call; empty for nothing.
 template <class... Where>
 std::string action_for(const std::string& call, Where... where) {
-  if ((" " + setting("FAULT_CALLS") + " ").find(" " + call + " ") == std::string::npos) return {};
+  const auto padded = [](const std::string& words) {
+    return std::string(" ").append(words) += ' ';
+  };
+  if (padded(setting("FAULT_CALLS")).find(padded(call)) == std::string::npos) return {};
   const std::filesystem::path path = path_of(where...);
   if (path.string().find(setting("FAULT_PATH")) == std::string::npos) return {};
   std::error_code ignored;

@@ -75,8 +75,9 @@ void Travellers::find_first_positions(const Communicator& comm, const RatingView
 
 const Strand& Travellers::next_strand(RowNumber row, int group) {
   const std::size_t index = index_of(row);
-  const Count position = positions_.empty() ? 0 : positions_[index]++;
-  Strand& strand = strands_[first_strand_[index] + position / strand_length];
+  const Count first = first_strand_[index];
+  if (first_strand_[index + 1] == first + 1) return strands_[first];
+  Strand& strand = strands_[first + positions_[index]++ / strand_length];
   strand.first_group = std::min(strand.first_group, group);
   strand.last_group = std::max(strand.last_group, group);
   return strand;

@@ -1,6 +1,19 @@
 #include "solvers/row_sums.hpp"
 
 namespace rankfold {
+namespace {
+
+template <std::size_t count>
+void add_extras(const Block& block, std::size_t first, float* totals) {
+  std::array<float, count> sums{};
+  std::copy_n(totals + first, count, sums.begin());
+  for (std::size_t j = 0; j < block.size(); ++j) {
+    for (std::size_t e = 0; e < count; ++e) sums[e] += block.extras(j)[first + e];
+  }
+  std::ranges::copy(sums, totals + first);
+}
+
+}  // namespace
 
 void NeighbourSum::clear() {
   std::fill(sum_.vector(0), sum_.vector(1), 0);
@@ -10,11 +23,10 @@ void NeighbourSum::clear() {
 void NeighbourSum::add(const RatingRun& run) {
   run.for_each_block([&](const Block& block) {
     kernels::add_combination(block.vectors, nullptr, sum_.vector(0));
-    for (std::size_t e = 0; e < sum_.shape().extras; ++e) {
-      float sum = sum_.extras(0)[e];
-      for (std::size_t j = 0; j < block.size(); ++j) sum += block.extras(j)[e];
-      sum_.extras(0)[e] = sum;
-    }
+    // Each sum waits for its previous term, so two at a time cost no more than one.
+    std::size_t e = 0;
+    for (; e + 2 <= sum_.shape().extras; e += 2) add_extras<2>(block, e, sum_.extras(0));
+    if (e < sum_.shape().extras) add_extras<1>(block, e, sum_.extras(0));
   });
 }
 
