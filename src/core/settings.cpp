@@ -12,7 +12,7 @@ std::string canonical(std::span<const double> numbers) {
 std::string describe_settings(const Settings& settings) {
   std::string text = spell_option("model", settings.at("model"));
   for (const auto& [name, value] : settings) {
-    if (name != "model") text += " " + spell_option(name, value == "true" ? "" : value);
+    if (name != "model") text.append(" ") += spell_option(name, value == "true" ? "" : value);
   }
   return text;
 }
