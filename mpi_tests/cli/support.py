@@ -1,6 +1,7 @@
 """Runs the program as a user does, and reads what it writes."""
 
 import csv
+import functools
 import hashlib
 import json
 import os
@@ -59,6 +60,19 @@ def report(*arguments, **options):
 def model_kinds():
     """Every model, as the program lists them."""
     return re.search(r"--model (\S+)", run("train", "--help").stdout)[1].split("|")
+
+
+@functools.cache
+def has_factors(model):
+    """Whether the model that these options name takes a number of factors."""
+    planned = run(
+        "train", "--dry-run --users 9 --items 9 --ratings 9 --factors 2", model, code=None
+    )
+    return "--factors does not apply" not in planned.stderr
+
+
+def with_factors(model, count):
+    return f"{model} --factors {count}" if has_factors(model) else model
 
 
 def refusal(*arguments, code=2, **options):

@@ -10,6 +10,7 @@ from support import (
     bits,
     by_row,
     exported,
+    has_factors,
     log_of,
     model_kinds,
     predictions,
@@ -19,6 +20,7 @@ from support import (
     run,
     table,
     train,
+    with_factors,
     write_table,
 )
 
@@ -35,7 +37,7 @@ RATING_KINDS = [kind for kind in KINDS if kind != "implicit"]
 
 
 def short(name, sweeps=4):
-    return f"{MODELS[name]} --factors 9 --sweeps {sweeps}"
+    return f"{with_factors(MODELS[name], 9)} --sweeps {sweeps}"
 
 
 def fair(name):
@@ -44,7 +46,10 @@ def fair(name):
 
 def user_rows(model):
     with h5py.File(model, "r", locking=False) as file:
-        return [part["users/vectors"][:].tolist() for part in file["parts"].values()]
+        return [
+            [part[f"users/{array}"][:].tolist() for array in ("vectors", "extras")]
+            for part in file["parts"].values()
+        ]
 
 
 @pytest.fixture(scope="module")
@@ -71,13 +76,14 @@ def test_same_bits_on_any_ranks_threads_and_exchange(data, name):
         (7, "--threads 1"),
     ]:
         assert bits(train(data.train, f"{ranks}.h5", short(name), options, ranks=ranks)) == expected
-    assert bits(train(data.train, "seed.h5", short(name), "--seed 2")) != expected
+    if has_factors(MODELS[name]):  # Only they start at random.
+        assert bits(train(data.train, "seed.h5", short(name), "--seed 2")) != expected
 
 
 @pytest.mark.parametrize("factors", [64, 100])
 @pytest.mark.parametrize("name", [*KINDS, "als-cholesky"])
 def test_same_bits_with_many_factors(data, name, factors):
-    options = [short(name, 2), f"--factors {factors}"]
+    options = [with_factors(MODELS[name], factors), "--sweeps 2"]
     expected = bits(train(data.train, "one.h5", options, "--threads 2"))
     assert bits(train(data.train, "two.h5", options, ranks=2)) == expected
     assert bits(train(data.train, "three.h5", options, "--memory 1K", ranks=3)) == expected
@@ -100,7 +106,7 @@ def test_same_bits_when_sums_travel(skewed, name, long, columns):
     expected = bits(train(skewed, "one.h5", options, "--threads 1"))
     for ranks, budget, plan in [(3, "1K", "travel"), (2, "1G", "shared out")]:
         result = run("train", skewed, "-o", f"{ranks}.h5", options, "--memory", budget, ranks=ranks)
-        assert re.search(f"the sums of \\w+ {long} .*{plan}", result.stderr)
+        assert re.search(f"the sums of \\S+ {long} .*{plan}", result.stderr)
         assert bits(f"{ranks}.h5") == expected
 
 
@@ -290,7 +296,7 @@ def test_degenerate_problems_give_finite_models(name):
     )
     lambdas = [""] if name in ("bayes", "bpmf", "hmf-gradient") else ["", "0", "1e-12", "1e30"]
     for value in lambdas:
-        options = f"{MODELS[name]} --factors 15 --sweeps 8" + (value and f" --lambda {value}")
+        options = [with_factors(MODELS[name], 15), "--sweeps 8" + (value and f" --lambda {value}")]
         model = train(identity, f"model{value}.h5", options, ranks=1 if value else 7)
         assert np.isfinite(predictions(model, pairs)).all()
         # A level is finite whatever the factors are.

@@ -6,7 +6,17 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import MPIEXEC, PROGRAM, bits, model_kinds, report, run, train, write_table
+from support import (
+    MPIEXEC,
+    PROGRAM,
+    bits,
+    model_kinds,
+    report,
+    run,
+    train,
+    with_factors,
+    write_table,
+)
 
 CLIENT = PROGRAM.parent / "mpi_tests/library_client"
 
@@ -41,9 +51,9 @@ def test_results_in_memory_are_the_commands(data, comma_locale, kind, ranks):
     out = Path("library")
     out.mkdir()
     start = [CLIENT, "alone"] if ranks == 1 else [MPIEXEC, "-n", str(ranks), CLIENT, "world"]
-    options = ["model", kind, "factors", "5", "sweeps", "4", "holdout", "0.15"]
+    options = with_factors(f"--model {kind}", 5) + " --sweeps 4 --holdout 0.15"
     result = subprocess.run(
-        [*start, data.train, data.test, fresh, *options],
+        [*start, data.train, data.test, fresh, *options.replace("--", "").split()],
         cwd=out,
         env={**os.environ, **comma_locale},
         capture_output=True,
@@ -54,7 +64,7 @@ def test_results_in_memory_are_the_commands(data, comma_locale, kind, ranks):
     said = dict(line.split() for line in result.stdout.splitlines())
     assert (said.pop("files"), said.pop("point")) == ("none", ",")
 
-    model = train(data.train, "model.h5", f"--model {kind} --factors 5 --sweeps 4 --holdout 0.15")
+    model = train(data.train, "model.h5", options)
     run("fold-in", model, fresh, "-o", "folded.h5")
     assert bits(out / "model.h5") == bits(model)
     assert bits(out / "folded.h5") == bits("folded.h5")

@@ -19,6 +19,7 @@ from support import (
     report,
     run,
     train,
+    with_factors,
     write_table,
 )
 
@@ -104,7 +105,9 @@ def test_ids_that_match_nothing_are_an_error(data):
 
 @pytest.mark.parametrize("model", model_kinds())
 def test_the_options_in_the_summary_can_be_given_again(data, model):
-    summary = run("train", data.train, "-o", "first.h5", "--factors 2 --sweeps 3 --model", model)
+    summary = run(
+        "train", data.train, "-o", "first.h5", with_factors(f"--model {model}", 2), "--sweeps 3"
+    )
     [options] = re.findall(r"^Model +(.*)", summary.stderr, re.MULTILINE)
     assert bits(train(data.train, "again.h5", options)) == bits("first.h5")
 
@@ -178,7 +181,7 @@ def test_the_defaults_in_the_help_are_those_that_training_uses(model):
             usual, *own = said[1].split("; ")
             assert str(used[name]) == dict(pair.split() for pair in own).get(model, usual)
             checked.add(name)
-    assert {"factors", "sweeps", "seed"} <= checked
+    assert {"sweeps", "seed"} <= checked
 
 
 def test_progress_is_lines_in_a_log_and_a_bar_on_a_terminal(data):

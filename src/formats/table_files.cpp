@@ -21,6 +21,7 @@ class WritingSink : public Sink {
 
   void begin(const TableBatch& empty) final {
     std::vector<std::string> columns;
+    columns.reserve(empty.columns.size());
     for (const TableBatch::Column& column : empty.columns) columns.push_back(column.name);
     writer_ = std::make_unique<TableWriter>(runtime->comm, destination_of(empty.name), columns);
   }
@@ -74,8 +75,8 @@ class FolderSink final : public WritingSink {
 
   void announce(const TableSet& tables) override {
     WritingSink::announce(tables);
-    std::vector<std::string> names;
-    for (const std::string& name : tables.names) names.push_back(name + extension);
+    std::vector<std::string> names = tables.names;
+    for (std::string& name : names) name += extension;
     const auto has_name = [names, is_related = tables.is_related](const std::string& name) {
       if (!is_related) return std::ranges::count(names, name) > 0;
       return name.ends_with(extension) && is_related(Path(name).stem().string());

@@ -12,6 +12,7 @@ void refuse_samples(bool each_sample) {
 
 std::vector<Stages::Export> each_part(std::string_view noun, Count parts) {
   std::vector<Stages::Export> exports;
+  exports.reserve(parts);
   for (Count part = 0; part < parts; ++part)
     exports.push_back({.suffix = fmt::format("-{}{}", noun, part + 1), .parts = {part, part + 1}});
   return exports;

@@ -38,7 +38,8 @@ RatingSummary stated_summary(OptionReader& reader) {
 /// Of a prepared file, only the ids are read.
 std::shared_ptr<const Ratings> ratings_to_plan_for(const Communicator& comm, RatingsSource& source,
                                                    Feedback feedback) {
-  if (!source.input() || !is_prepared(comm, *source.input())) return source.get(comm, feedback);
+  const std::optional<Input>& input = source.input();
+  if (!input || !is_prepared(comm, *input)) return source.get(comm, feedback);
   const Hdf5Reader file(comm, source.paths()[0]);
   expect_ratings(file);
   return std::make_shared<Ratings>(read_ids(file, comm));
