@@ -70,7 +70,7 @@ class Result:
 
 
 def run_rankfold(data: Data, options: str) -> Result:
-    trained = train(data.train, "--threads 2 --tolerance 0", options)
+    trained = train(data.train, "--threads 2 --tolerance 0", "--no-interest", options)
     fitting = sum(line["seconds"] for line in trained.log)
     return Result(
         trained.run.seconds, fitting, trained.evaluate(data.test)["rmse"], trained.run.peaks[0]

@@ -49,4 +49,6 @@ if (words[1] == "libmf") {
   predicted <- numeric(nrow(test))
   for (f in seq_len(option$k)) predicted <- predicted + users[test$user, f] * items[test$item, f]
 }
-cat(end - start, end - fit_start, sqrt(mean((pmin(pmax(predicted, 1), 5) - test$rating)^2)), "\n")
+scale <- if (is.null(option$lowest)) c(1, 5) else c(option$lowest, option$highest)
+predicted <- pmin(pmax(predicted, scale[1]), scale[2])
+cat(end - start, end - fit_start, sqrt(mean((predicted - test$rating)^2)), "\n")

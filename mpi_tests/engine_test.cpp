@@ -4,7 +4,7 @@
 #include "core/hash.hpp"
 #include "core/parallel.hpp"
 #include "data/holdout.hpp"
-#include "models/bayes/rated_prior.hpp"
+#include "models/bayes/rated_draw.hpp"
 #include "solvers/row_sums.hpp"
 #include "support/mpi_test.hpp"
 #include "support/ratings.hpp"
@@ -101,8 +101,8 @@ struct Rig {
       : ratings(build(comm, lines)),
         engine(comm, {{&ratings.by_user}, RatingView{&ratings.by_user}.transposed()},
                {ratings.ids.users.rows(), ratings.ids.items.rows()},
-               std::array{bayes::RatedPrior::products(2, Side::users),
-                          bayes::RatedPrior::products(2, Side::items)},
+               std::array{RatedPrior::products(2, Side::users, 1),
+                          RatedPrior::products(2, Side::items, 1)},
                {budget}) {}
 
   /// Row r is (r, 1/(r + 1)), with the extra −r.
@@ -182,7 +182,7 @@ TEST(RatedPrior, DrawsFromTheRidgePosterior) {
     for (std::size_t i = 0; i < 3; ++i) rows.vector(i)[0] = 3;
     std::vector<double> numbers{1, 2, 0, 4, 0, 0, 0};
     Factors weights = rig.engine.make_factors(Side::items, {1, 1});
-    bayes::RatedPrior prior(rig.engine, constants, Side::users, weights);
+    RatedPrior prior(rig.engine, Side::users, weights);
 
     const std::size_t x = rig.ratings.ids.items.own_ids()[0] == "x" ? 0 : 1;
     const double mean = (2 * (1 + std::sqrt(2.0)) - std::sqrt(2.0)) / 5;
@@ -190,7 +190,8 @@ TEST(RatedPrior, DrawsFromTheRidgePosterior) {
     double sum = 0;
     double squares = 0;
     for (std::uint32_t sweep = 0; sweep < draws; ++sweep) {
-      prior.draw(rows, bayes::RowPrior(numbers, 1), {0, sweep});
+      bayes::draw_weights(rig.engine, constants, prior, rows, bayes::RowPrior(numbers, 1),
+                          {0, sweep});
       sum += weights.vector(x)[0];
       squares += std::pow(weights.vector(x)[0] - mean, 2);
     }

@@ -66,7 +66,8 @@ inline constexpr ListOption<double> lambda{
     {.name = "lambda",
      .value = "L",
      .most = 1e33,
-     .help = "Regularisation (the default suits the data). hmf takes one per layer too"}};
+     .help = "Regularisation (default: auto for als, which learns it, with 32 factors; otherwise "
+             "it suits the data). hmf takes one per layer too"}};
 inline constexpr TextOption weighting{{.name = "weighting",
                                        .value = "count|sqrt|none",
                                        .fallback = "sqrt",
@@ -99,6 +100,10 @@ inline constexpr ListOption<double> levels{
      .least = -1e30,
      .most = 1e30,
      .help = "hmf, mmmf: bin ratings into N even levels, or to the nearest listed"}};
+
+inline constexpr Flag no_interest{
+    {.name = "no-interest",
+     .help = "Leave out the part that lists need: who would pick which item"}};
 
 // How it is trained.
 
@@ -240,7 +245,14 @@ inline constexpr CountOption top{{.name = "top",
 inline constexpr CountOption min_ratings{
     {.name = "min-ratings",
      .value = "N",
-     .help = "List only items with this many ratings (default up to 5)"}};
+     .help = "List only items with this many ratings (default 1; up to 5 for lists by rating and "
+             "for neighbours)"}};
+inline constexpr TextOption rank_by{
+    {.name = "rank-by",
+     .value = "blend|rating|interest",
+     .fallback = "blend",
+     .help =
+         "What orders the items of a rating model: the predicted rating, the interest, or both"}};
 inline constexpr Flag include_seen{
     {.name = "include-seen", .help = "Also list what a user has already rated"}};
 inline constexpr NumberOption relevant_from{

@@ -1,3 +1,5 @@
+import subprocess
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -18,3 +20,15 @@ def data(tmp_path_factory):
     return SimpleNamespace(
         all=folder / "all.tsv", train=folder / "train.tsv", test=folder / "test.tsv"
     )
+
+
+@pytest.fixture
+def small_disk():
+    disk = Path("disk").absolute()
+    disk.mkdir()
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", disk], capture_output=True
+    ).returncode:
+        pytest.skip("cannot mount a tmpfs")
+    yield disk
+    subprocess.run(["umount", disk], check=True)

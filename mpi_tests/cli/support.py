@@ -92,7 +92,9 @@ def bits(model):
     digest = hashlib.sha256()
 
     def add(name, array):
-        if isinstance(array, h5py.Dataset) and name.startswith(("parts/", "users/", "items/")):
+        if isinstance(array, h5py.Dataset) and name.startswith(
+            ("parts/", "interest/", "users/", "items/")
+        ):
             digest.update(name.encode() + array[()].tobytes())
 
     with h5py.File(model, "r", locking=False) as file:

@@ -26,7 +26,9 @@ from support import (
 
 KINDS = model_kinds()
 MODELS = {kind: f"--model {kind}" for kind in KINDS} | {
+    "als-fixed": "--model als --weighting sqrt",
     "als-cholesky": "--model als --solver cholesky",
+    "als-published": "--model als --bias none --weighting count --solver cholesky",
     "als-nonnegative": "--model als --nonnegative",
     "hmf-gradient": "--model hmf --solver gradient --step 0.005 --bias user --weighting none",
     "implicit-cholesky": "--model implicit --solver cholesky",
@@ -104,9 +106,9 @@ def skewed(tmp_path_factory):
 def test_same_bits_when_sums_travel(skewed, name, long, columns):
     options = [short(name, 1), "--holdout 0.05 --columns", columns]
     expected = bits(train(skewed, "one.h5", options, "--threads 1"))
-    for ranks, budget, plan in [(3, "1K", "travel"), (2, "1G", "shared out")]:
-        result = run("train", skewed, "-o", f"{ranks}.h5", options, "--memory", budget, ranks=ranks)
-        assert re.search(f"the sums of \\S+ {long} .*{plan}", result.stderr)
+    for ranks, resources, plan in [(3, "--memory 1K", "travel"), (2, "--threads 4", "shared out")]:
+        result = run("train", skewed, "-o", f"{ranks}.h5", options, resources, ranks=ranks)
+        assert re.search(f"the sums of \\w+ {long} .*{plan}", result.stderr)
         assert bits(f"{ranks}.h5") == expected
 
 
@@ -191,6 +193,7 @@ def test_lists_are_the_best_unseen_items(data, trained, name):
     users, items = ["5", "77", "300"], [str(item) for item in range(1, 121)]
     Path("users.txt").write_text("\n".join(users))
     asking = ["recommend", trained(name), "--users users.txt --min-ratings 1"]
+    asking += [] if name == "implicit" else ["--rank-by rating"]
     every = table(run(asking, "--top 1000 --include-seen"))
     score = {(line["user"], line["item"]): float(line["score"]) for line in every}
 

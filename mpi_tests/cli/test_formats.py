@@ -54,6 +54,9 @@ def test_version_1_models_are_whole(name):
         for column, values in file["curve"].items():
             assert [sweep[column] for sweep in migrated["progress"]["curve"]] == list(values)
         assert len(migrated["settings"]) >= 6
+        # A version 1 model has no interest part, and had no option for that.
+        assert ("no-interest" in migrated["settings"]) == (name != "implicit")
+        migrated["settings"].pop("no-interest", None)
         for option, value in migrated["settings"].items():
             assert file.attrs[option].decode() == value
         assert migrated["parts"] == file.attrs["part_count"]

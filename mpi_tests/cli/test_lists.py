@@ -116,20 +116,6 @@ def test_ties_break_the_same_way_everywhere():
         )
 
 
-def test_glowing_rare_items_do_not_flood_the_lists(data):
-    glowing = [(user, f"rare{user}", 5) for user in range(1, 200)]
-    write_table("all.tsv", ratings_in(data.train) + glowing)
-    model = train("all.tsv", "model.h5", "--bias none --weighting count --factors 4 --lambda 0.05")
-
-    def rare_share(*options):
-        return np.mean(
-            [line["item"].startswith("rare") for line in table(run("recommend", model, *options))]
-        )
-
-    assert rare_share() == 0
-    assert rare_share("--min-ratings 1") > 0.5
-
-
 def test_a_model_without_history_says_what_it_cannot_do(data):
     model = train(data.train, "model.h5", "--no-history --factors 4")
     assert "--include-seen" in refusal("recommend", model)

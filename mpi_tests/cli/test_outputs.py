@@ -260,18 +260,6 @@ def test_colons_in_paths_under_romio(data, model):
     assert everything_in("12:30") == ["a:b%.h5"] and bits("12:30/a:b%.h5") == bits(model)
 
 
-@pytest.fixture
-def small_disk():
-    disk = Path("disk").absolute()
-    disk.mkdir()
-    if subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=512k", "tmpfs", disk], capture_output=True
-    ).returncode:
-        pytest.skip("cannot mount a tmpfs")
-    yield disk
-    subprocess.run(["umount", disk], check=True)
-
-
 @unsanitized
 @pytest.mark.parametrize(("ranks", "io"), [(1, "ompio"), (2, "ompio"), (3, "^ompio")])
 def test_a_full_disk_without_fallocate_is_an_error(data, small_disk, ranks, io):

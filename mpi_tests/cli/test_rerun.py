@@ -202,6 +202,11 @@ def test_a_model_stands_for_its_ratings(data):
 def test_the_stated_disk_is_what_the_files_take(name):
     run("generate", "--users 3000 --items 500 --ratings 30k", "-o", "ratings.tsv")
     options = f"--model {name} --factors 32 --sweeps 4"
+    whole = report("train", "ratings.tsv", options, "--dry-run")["disk_for"]["model"]
+    assert whole == pytest.approx(train("ratings.tsv", Path("w.h5"), options).stat().st_size, 0.05)
+
+    # `--stop-after` stops before the interest part, when a checkpoint is not yet at its largest.
+    options += "" if name == "implicit" else " --no-interest"
     planned = report("train", "ratings.tsv", options, "--dry-run")["disk_for"]
     last = 15 if name == "hmf" else 3
     stopped = run(

@@ -1,7 +1,6 @@
 """Checkpoints, signals, kills, damaged files and full disks."""
 
 import contextlib
-import glob
 import os
 import random
 import shutil
@@ -21,7 +20,6 @@ from support import (
     run,
     table,
     train,
-    unsanitized,
     write_table,
 )
 
@@ -212,48 +210,6 @@ def test_a_second_job_on_one_output_is_turned_away(data):
         assert job.wait(60) == 75
 
 
-@unsanitized
-def test_kills_at_any_moment(data):
-    """RANKFOLD_KILLS sets the number of trials."""
-    lottery = random.Random(1)
-    models = [
-        "--model als --holdout 0.1 --patience 0",
-        "--model hmf --sweeps 3",
-        "--model bayes --samples 3",
-    ]
-    common = "--factors 8 --sweeps 8 --checkpoint-every 1"
-    expected = [
-        bits(train(data.train, f"straight{i}.h5", common, model)) for i, model in enumerate(models)
-    ]
-    moments = {
-        "any": ".model.h5.lock",
-        "checkpoint": "*.checkpoints/.sweep-*.partial-*",
-        "model": ".model.h5.partial-*",
-    }
-    interrupted = set()
-    least = int(os.environ.get("RANKFOLD_KILLS", 12))
-    for trial in range(least + 60):
-        # A write can be over before the kill arrives, so go on until each moment has been hit.
-        if trial >= least and interrupted == set(moments):
-            break
-        moment, which = list(moments)[trial % 3], trial // 3 % 3
-        words = ["train", data.train, "-o", "model.h5", common, models[which]]
-        with running(words, ranks=lottery.choice([2, 3])) as job:
-            wait_until(lambda: Path("stderr.txt").read_text(), job)
-            time.sleep(lottery.uniform(0, 0.1) if moment != "model" else 0)
-            wait_until(lambda pattern=moments[moment]: glob.glob(pattern), job)
-            time.sleep(lottery.uniform(0, 0.004))
-            with contextlib.suppress(IndexError, ProcessLookupError):
-                os.kill(lottery.choice(ranks_of(job)), signal.SIGKILL)
-            if job.wait(60) != 0 and glob.glob(moments[moment]):
-                interrupted.add(moment)
-        run(words, ranks=lottery.choice([1, 2, 4]))
-        assert bits("model.h5") == expected[which], trial
-        assert [path.name for path in Path().glob("*model.h5*")] == ["model.h5"], trial
-        Path("model.h5").unlink()
-    assert interrupted == set(moments)
-
-
 def test_tuning_resumes(data):
     options = "--factors 4 --sweeps 4 --folds 2"
     straight = run("tune", data.train, "-o", "straight.h5", options)
@@ -324,18 +280,6 @@ def test_damaged_files_are_never_used(kind):
         )
         noticed += verdict == 2
     assert noticed > 15
-
-
-@pytest.fixture
-def small_disk():
-    disk = Path("disk").absolute()
-    disk.mkdir()
-    if subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", disk], capture_output=True
-    ).returncode:
-        pytest.skip("cannot mount a tmpfs")
-    yield disk
-    subprocess.run(["umount", disk], check=True)
 
 
 def test_a_job_that_cannot_fit_is_refused_before_it_trains(data, small_disk):

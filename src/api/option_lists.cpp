@@ -48,7 +48,7 @@ OptionGroup group(std::string title, std::initializer_list<OptionInfo> options) 
 OptionGroup model_group() {
   using namespace option;
   OptionGroup all = group("Model", {model, factors, lambda, weighting, bias, solver, cg_steps, step,
-                                    nonnegative, levels});
+                                    nonnegative, no_interest, levels});
   std::vector<std::string> names;
   for (const ModelKind& kind : model_kinds()) {
     names.push_back(kind.name);
@@ -101,14 +101,14 @@ std::vector<OptionGroup> options_of(Call call) {
     case Call::predict:
       return {group("Prediction", {option::round, probabilities})};
     case Call::recommend:
-      return {group("Lists", {top, min_ratings, include_seen})};
+      return {group("Lists", {top, rank_by, min_ratings, include_seen})};
     case Call::similar:
-      return {group("Lists", {top, min_ratings})};
+      return {group("Lists", {top, rank_by, min_ratings})};
     case Call::evaluate:
       return {group(
           "Measures",
           {meaning(top, "N", "Also measure lists of N items: recall, precision, NDCG and MAP"),
-           relevant_from, min_ratings, include_seen, option::round})};
+           relevant_from, rank_by, min_ratings, include_seen, option::round})};
     case Call::fold_in:
       return {group("Output", {meaning(output, "NEW.h5", output.help), overwrite}),
               group("History", {no_history, refit})};

@@ -81,13 +81,13 @@ std::string as_table(const Report& lines) {
   std::string text;
   for (const Report& line : lines.list()) {
     std::vector<std::string> names;
-    std::vector<double> numbers;
+    std::vector<std::string> values;
     for (const auto& [name, value] : line.fields()) {
       names.push_back(name);
-      numbers.push_back(value.number());
+      values.push_back(holds<std::string>(value) ? value.text() : fmt::to_string(value.number()));
     }
     if (text.empty()) text = fmt::format("{}\n", fmt::join(names, "\t"));
-    text += fmt::format("{}\n", fmt::join(numbers, "\t"));
+    text += fmt::format("{}\n", fmt::join(values, "\t"));
   }
   return text;
 }

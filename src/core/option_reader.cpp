@@ -18,6 +18,12 @@ void OptionReader::use_defaults(const Options& defaults) {
   for (const auto& [name, text] : defaults.given()) defaults_[name] = text;
 }
 
+bool OptionReader::has(const OptionInfo& option) const {
+  const Settings& source = is_given(option) ? given_ : inherited_;
+  const auto found = source.find(std::string(option.name));
+  return found != source.end() && found->second != "false";
+}
+
 const std::string* OptionReader::find_text(const OptionInfo& option) {
   const std::string& name = *read_.emplace(option.name).first;
   if (given_.contains(name)) return &given_.at(name);

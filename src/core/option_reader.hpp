@@ -26,6 +26,9 @@ class OptionReader {
     return given_.contains(std::string(option.name));
   }
 
+  /// Whether it is given or inherited, other than as a flag that is off. That does not read it.
+  [[nodiscard]] bool has(const OptionInfo& option) const;
+
   /// The value, if it is given or inherited.
   template <class T>
   std::optional<T> find(const Option<T>& option) {

@@ -80,6 +80,18 @@ void Engine::for_each_row(Side side, const std::function<void(const OwnRow&)>& v
   });
 }
 
+std::vector<double> Engine::mean_squares(Side side, const Factors& factors) const {
+  Factors weighted = make_factors(side, factors.shape());
+  for_each_row(side, [&](const OwnRow& row) {
+    const auto weight = static_cast<float>(row.ratings);
+    kernels::scale(weight, factors.vector(row.local), weighted.vector(row.local), factors.stride());
+    weighted.extras(row.local)[0] = weight * factors.extras(row.local)[0];
+  });
+  std::vector<double> means = column_products(weighted, factors);
+  for (double& mean : means) mean /= static_cast<double>(rating_count_);
+  return means;
+}
+
 double Engine::imbalance(Side side) const {
   const Count work = placed_[side]->work();
   const auto busiest = static_cast<double>(comm_.max(work));

@@ -56,6 +56,11 @@ class Engine {
     return column_products_of(comm_, a, b);
   }
 
+  /// The mean square of each of the k + 1 columns that Moments covers, over the ratings of `side`.
+  [[nodiscard]] std::vector<double> mean_squares(Side side, const Factors& factors) const;
+
+  [[nodiscard]] const RowLengths& lengths(Side side) const { return shape_.lengths[side]; }
+
   [[nodiscard]] const ExchangePlan& plan(Side side) const { return placed_[side]->plan; }
 
   /// The busiest rank's work in a half-sweep of `side`, over the mean.

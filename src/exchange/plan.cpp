@@ -175,11 +175,11 @@ std::string describe(const ExchangePlan& plan, Side side, int ranks) {
   }
   if (plan.travelling_rows == 0) return fmt::format("{} in batches ({})", fixed, size);
   return fmt::format(
-      "{} stay{} while {} travel{} ({})", fixed,
+      "{} stay{} while {} travel{}{}", fixed,
       plan.group_size > 1 ? fmt::format(" in groups of {} ranks", plan.group_size) : "",
       plan.fetched_rows > 0 ? travelling : fmt::format("the sums of all {}", name_of(side)),
       plan.fetched_rows > 0 ? fmt::format(", and the others fetch {} in batches", fixed) : "",
-      size);
+      plan.buffer_bytes > 0 ? " (" + size + ")" : "");
 }
 
 }  // namespace rankfold

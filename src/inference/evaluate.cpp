@@ -7,6 +7,7 @@
 #include "core/units.hpp"
 #include "inference/predictor.hpp"
 #include "inference/questions.hpp"
+#include "inference/scorings.hpp"
 #include "inference/unknown_tally.hpp"
 
 namespace rankfold {
@@ -128,7 +129,9 @@ void measure_lists(const Runtime& runtime, const TrainedModel& model, const Renu
                                                  ? entry.value >= static_cast<float>(*relevant_from)
                                                  : entry.value > 0 || !model.takes_counts();
                                     });
-  const std::vector<RowNumber> candidates = choose_candidates(runtime, model, lists);
+  const RankBy order = choose_order(runtime, model, lists);
+  const std::vector<RowNumber> candidates =
+      choose_candidates(runtime, model, lists, order == RankBy::rating);
   const auto measure = [&](Scoring scoring) -> Report::Fields {
     TopItems best(comm, std::move(scoring), candidates, lists.top, runtime.budget());
     const ListQuality metrics = measure_list_quality(comm, best, lists.top, relevant, seen);
@@ -140,7 +143,7 @@ void measure_lists(const Runtime& runtime, const TrainedModel& model, const Renu
             {"map", metrics.map}};
   };
   report.set("top", lists.top);
-  report.set(measure(model_scoring(comm, model)));
+  report.set(measure(model_scoring(comm, model, order)));
   report.set("most_popular", measure(popularity_scoring(comm, model)));
 }
 
@@ -150,8 +153,8 @@ EvaluateOptions::EvaluateOptions(OptionReader& reader)
     : lists(reader),
       relevant_from(reader.find(option::relevant_from)),
       round(reader.get(option::round)),
-      asks_for_lists(relevant_from || lists.min_ratings || reader.is_given(option::top) ||
-                     reader.is_given(option::include_seen)) {}
+      asks_for_lists(relevant_from || lists.min_ratings || lists.rank_by ||
+                     reader.is_given(option::top) || reader.is_given(option::include_seen)) {}
 
 Report evaluate(const Runtime& runtime, TrainedModel& model, RatingsSource& ratings,
                 const EvaluateOptions& options) {

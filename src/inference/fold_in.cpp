@@ -94,7 +94,7 @@ Part widen(const Communicator& comm, const TrainedModel& model, std::size_t inde
   const std::shared_ptr<const Part> old = model.parts->all_tables(comm, index);
   const Fallbacks fallbacks = model.parts->fallbacks(index);
   Part part{.shared = old->shared};
-  for (const TableSpec& table : model.method->tables(index)) {
+  for (const TableSpec& table : model.method->tables_of(index)) {
     const std::size_t t = part.tables.size();
     Factors& rows =
         part.tables.emplace_back(table.shape, folding.all.ids[table.side].rows(), comm.rank());
@@ -126,13 +126,13 @@ ModelSource fit_parts(const Runtime& runtime, const TrainedModel& model, Folding
     Part part = widen(comm, model, index, folding);
     for (const Side side : both_sides) {
       if (comm.any(folding.to_fit[side].size() > 0))
-        fit_side(engine, *model.method, side, part, index);
+        fit_side(engine, model.method->for_part(index), side, part, index);
     }
     return {std::make_shared<Part>(std::move(part)), model.parts->fallbacks(index)};
   };
   if (output) return save_model(comm, *output, record, *model.method, folding.all, fitted);
   std::vector<KeptPart> parts;
-  while (parts.size() < record.parts) parts.push_back(fitted(parts.size()));
+  for (const std::size_t index : traits.part_indices(record.parts)) parts.push_back(fitted(index));
   return ModelSource(std::make_shared<TrainedModel>(
       record, std::make_shared<Ratings>(std::move(folding.all)), std::move(parts)));
 }

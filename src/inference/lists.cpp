@@ -5,15 +5,12 @@
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/units.hpp"
-#include "exchange/row_fetch.hpp"
-#include "kernels/matrix.hpp"
 
 namespace rankfold {
 namespace {
 
-/// An item with one or two glowing ratings can score higher than any other, so by default an item
-/// needs five ratings. Sparse data gets the highest minimum that keeps three quarters of its
-/// ratings.
+/// An item with one or two glowing ratings can get a higher prediction than any other, so it needs
+/// five ratings. Sparse data gets the highest minimum that keeps three quarters of its ratings.
 Count default_min_ratings(const Communicator& comm, const TrainedModel& model) {
   constexpr Count wanted = 5;
   std::array<Count, wanted + 1> ratings_by_count{};
@@ -54,24 +51,32 @@ std::vector<bool> listed_items(const Runtime& runtime, const Dictionary& items,
   return is_listed;
 }
 
-Scoring::Rows rows_from(const Communicator& comm, const TrainedModel& model, Side side) {
-  return [comm, &model, side](std::size_t part, std::span<const RowNumber> rows) {
-    return model.parts->rows(comm, part, side, rows);
-  };
-}
-
-void copy_products(const ScoreRun& run) {
-  std::copy_n(run.products, kernels::right_tile, run.scores);
-}
-
 }  // namespace
 
+RankBy choose_order(const Runtime& runtime, const TrainedModel& model, const ListOptions& options) {
+  if (model.takes_counts()) {
+    if (options.rank_by == RankBy::rating)
+      refuse("{} predicts no ratings; leave out {}", model.name, option::rank_by);
+    return RankBy::interest;
+  }
+  if (model.traits().interest) return options.rank_by.value_or(RankBy::blend);
+  if (!options.rank_by) {
+    runtime.notify.warn(
+        "{} has no interest part, so these lists go by the predicted rating alone; a model trained "
+        "afresh without {} gives better ones",
+        model.name, option::no_interest);
+  } else if (options.rank_by != RankBy::rating) {
+    refuse("{} has no interest part; give {}, or train a model afresh without {}", model.name,
+           option::rank_by("rating"), option::no_interest);
+  }
+  return RankBy::rating;
+}
+
 std::vector<RowNumber> choose_candidates(const Runtime& runtime, const TrainedModel& model,
-                                         const ListOptions& options) {
+                                         const ListOptions& options, bool guarded) {
   const Dictionary& items = model.ratings->ids.items;
-  const bool is_unguarded = options.items || model.takes_counts();
   const Count minimum =
-      options.min_ratings.value_or(is_unguarded ? 1 : default_min_ratings(runtime.comm, model));
+      options.min_ratings.value_or(guarded ? default_min_ratings(runtime.comm, model) : 1);
   const std::vector<bool> is_listed = options.items ? listed_items(runtime, items, *options.items)
                                                     : std::vector<bool>(items.own().size(), true);
   std::vector<RowNumber> candidates;
@@ -98,64 +103,6 @@ std::shared_ptr<const RatingMatrix> seen_items(const Communicator& comm, Trained
   }
   model.load_history(comm);
   return {model.ratings, &model.ratings->by_user};
-}
-
-Scoring model_scoring(const Communicator& comm, const TrainedModel& model) {
-  Scoring scoring{
-      .queries = rows_from(comm, model, Side::users),
-      .items = rows_from(comm, model, Side::items),
-      .add_scores = [&method = *model.method](const ScoreRun& run) { method.add_scores(run); }};
-  for (std::size_t part = 0; part < model.record.parts; ++part) {
-    scoring.shared.push_back(model.parts->shared(part));
-    scoring.row_bytes += table_of(model.method->tables(part), Side::users).shape.bytes();
-  }
-  return scoring;
-}
-
-Scoring popularity_scoring(const Communicator& comm, const TrainedModel& model) {
-  const Dictionary& items = model.ratings->ids.items;
-  const RowShape shape{1, 0};
-  const auto counts = std::make_shared<Factors>(shape, items.rows(), comm.rank());
-  for (std::size_t i = 0; i < counts->size(); ++i)
-    counts->vector(i)[0] = static_cast<float>(items.own_counts()[i]);
-  const auto ones = [shape](std::size_t, std::span<const RowNumber> rows) {
-    FactorTable table(shape, rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) table.vector(i)[0] = 1;
-    return table;
-  };
-  return {.shared = {{}},
-          .row_bytes = shape.bytes(),
-          .queries = ones,
-          .items = [comm, counts](
-                       std::size_t,
-                       std::span<const RowNumber> rows) { return fetch_rows(comm, *counts, rows); },
-          .add_scores = copy_products};
-}
-
-Scoring cosine_scoring(const Communicator& comm, const TrainedModel& model) {
-  RowShape joined;
-  for (std::size_t part = 0; part < model.record.parts; ++part)
-    joined.k += table_of(model.method->tables(part), Side::items).shape.k;
-  const auto unit_vectors = [comm, &model, joined](std::size_t, std::span<const RowNumber> rows) {
-    FactorTable table(joined, rows.size());
-    for (std::size_t part = 0, at = 0; part < model.record.parts; ++part) {
-      const FactorTable piece = model.parts->rows(comm, part, Side::items, rows);
-      for (std::size_t i = 0; i < rows.size(); ++i)
-        std::copy_n(piece.vector(i), piece.shape().k, table.vector(i) + at);
-      at += piece.shape().k;
-    }
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      float* vector = table.vector(i);
-      const float length = std::sqrt(kernels::dot(vector, vector, table.stride()));
-      kernels::scale(length > 0 ? 1 / length : 0, vector, vector, table.stride());
-    }
-    return table;
-  };
-  return {.shared = {{}},
-          .row_bytes = joined.bytes(),
-          .queries = unit_vectors,
-          .items = unit_vectors,
-          .add_scores = copy_products};
 }
 
 }  // namespace rankfold

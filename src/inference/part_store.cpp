@@ -12,20 +12,20 @@ class MemoryParts final : public PartStore {
 
   [[nodiscard]] std::shared_ptr<const Part> all_tables(const Communicator& /*comm*/,
                                                        std::size_t index) const override {
-    return parts_[index].part;
+    return at(index).part;
   }
 
   [[nodiscard]] FactorTable rows(const Communicator& comm, std::size_t index, Side side,
                                  std::span<const RowNumber> wanted) const override {
-    return fetch_rows(comm, (*parts_[index].part)[side], wanted);
+    return fetch_rows(comm, (*at(index).part)[side], wanted);
   }
 
   [[nodiscard]] std::vector<double> shared(std::size_t index) const override {
-    return parts_[index].part->shared;
+    return at(index).part->shared;
   }
 
   [[nodiscard]] Fallbacks fallbacks(std::size_t index) const override {
-    return parts_[index].fallbacks;
+    return at(index).fallbacks;
   }
 
   [[nodiscard]] std::uint64_t fingerprint(const Communicator& comm) const override {
@@ -42,6 +42,10 @@ class MemoryParts final : public PartStore {
   }
 
  private:
+  [[nodiscard]] const KeptPart& at(std::size_t index) const {
+    return index == interest_part ? parts_.back() : parts_[index];
+  }
+
   std::vector<KeptPart> parts_;
 };
 
@@ -52,13 +56,13 @@ class FileParts final : public PartStore {
 
   [[nodiscard]] std::shared_ptr<const Part> all_tables(const Communicator& comm,
                                                        std::size_t index) const override {
-    return read(comm, index, method_.tables(index));
+    return read(comm, index, method_.tables_of(index));
   }
 
   [[nodiscard]] std::shared_ptr<const Part> main_tables(const Communicator& comm,
                                                         std::size_t index) const override {
     if (!comm.any(!only_part_)) return only_part_;
-    const std::vector<TableSpec> tables = method_.tables(index);
+    const std::vector<TableSpec> tables = method_.tables_of(index);
     auto part = read(comm, index, std::span(tables).first(both_sides.size()));
     if (parts_ == 1) only_part_ = part;
     return part;
@@ -66,15 +70,16 @@ class FileParts final : public PartStore {
 
   [[nodiscard]] FactorTable rows(const Communicator& /*comm*/, std::size_t index, Side side,
                                  std::span<const RowNumber> wanted) const override {
-    return read_rows(file_, part_group(index), table_of(method_.tables(index), side), wanted);
+    return read_rows(file_, part_group(index), table_of(method_.tables_of(index), side), wanted);
   }
 
   [[nodiscard]] std::vector<double> shared(std::size_t index) const override {
-    return only_part_ ? only_part_->shared : file_.values<double>(part_group(index) + "/shared");
+    return only_part_ && index == 0 ? only_part_->shared
+                                    : file_.values<double>(part_group(index) + "/shared");
   }
 
   [[nodiscard]] Fallbacks fallbacks(std::size_t index) const override {
-    return read_fallbacks(file_, part_group(index), method_.tables(index));
+    return read_fallbacks(file_, part_group(index), method_.tables_of(index));
   }
 
   [[nodiscard]] std::uint64_t fingerprint(const Communicator& /*comm*/) const override {

@@ -6,6 +6,7 @@
 #include "formats/table_builder.hpp"
 #include "inference/lists.hpp"
 #include "inference/questions.hpp"
+#include "inference/scorings.hpp"
 
 namespace rankfold {
 namespace {
@@ -17,7 +18,7 @@ class ListWriter {
   using Exclusions = std::function<std::span<const RowNumber>(const RowNumber& row)>;
   /// Writes one place of a list, given the query's id, whether it is known, and the item's id.
   using Line =
-      std::function<void(std::string_view, bool, std::string_view, float score, Count position)>;
+      std::function<void(std::string_view, bool, std::string_view, const Scored&, Count position)>;
 
   ListWriter(const Communicator& comm, const TrainedModel& model, Side side, TopItems& best,
              Exclusions excluded, std::vector<Scored> for_unknown, TableBuilder& table, Line line)
@@ -97,7 +98,7 @@ class ListWriter {
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const std::size_t first = queries.index[i] * best_.top();
       for (std::size_t at = first; at < first + best_.top() && listed[at] != no_row; ++at) {
-        line_(ids[i], rows[i] != no_row, names[items.index[at]], lists[at].score, at - first + 1);
+        line_(ids[i], rows[i] != no_row, names[items.index[at]], lists[at], at - first + 1);
       }
     }
     table_.flush();
@@ -131,30 +132,36 @@ void recommend(const Runtime& runtime, TrainedModel& model, const std::optional<
   sink.announce({.call = "recommend",
                  .names = {"lists"},
                  .sources = sources_of(model, {users, lists.items})});
-  TableBuilder table(runtime.notify, sink, "lists",
-                     {text_column("user"), text_column("item"), number_column("score"),
-                      integer_column("position"), text_column("source")});
+  std::vector columns{text_column("user"), text_column("item"), number_column("score"),
+                      integer_column("position"), text_column("source")};
+  if (!model.takes_counts()) columns.push_back(number_column("prediction"));
+  TableBuilder table(runtime.notify, sink, "lists", columns);
+  const RankBy order = choose_order(runtime, model, lists);
   const std::shared_ptr<const RatingMatrix> seen = seen_items(comm, model, lists);
-  const std::vector<RowNumber> candidates = choose_candidates(runtime, model, lists);
+  const std::vector<RowNumber> candidates =
+      choose_candidates(runtime, model, lists, order == RankBy::rating);
   std::vector<Scored> popular;
   if (users) {
-    popular =
-        TopItems(comm, popularity_scoring(comm, model), candidates, lists.top, runtime.budget())
-            .find(std::array<RowNumber, 1>{},
-                  [](std::size_t) { return std::span<const RowNumber>(); });
+    popular = TopItems(comm, stranger_scoring(comm, model), candidates, lists.top, runtime.budget())
+                  .find(std::array<RowNumber, 1>{},
+                        [](std::size_t) { return std::span<const RowNumber>(); });
   }
 
-  TopItems best(comm, model_scoring(comm, model), candidates, lists.top, runtime.budget());
+  TopItems best(comm, model_scoring(comm, model, order), candidates, lists.top, runtime.budget());
   ListWriter writer(
       comm, model, Side::users, best,
       [&](const RowNumber& user) {
         return seen->columns_at(seen->positions(user - seen->rows.begin));
       },
       popular, table,
-      [&](std::string_view user, bool is_known, std::string_view item, float score,
+      [&](std::string_view user, bool is_known, std::string_view item, const Scored& place,
           Count position) {
-        table.text(user).text(item).number(score).integer(position).text(is_known ? "model"
-                                                                                  : "popular");
+        table.text(user)
+            .text(item)
+            .number(place.score)
+            .integer(position)
+            .text(is_known ? "model" : "popular");
+        if (!model.takes_counts()) table.number(prediction_of(model, place.remark));
       });
   const auto [asked, unknown] = writer.write(users);
   table.end();
@@ -173,13 +180,19 @@ void similar(const Runtime& runtime, const TrainedModel& model, const std::optio
   TableBuilder table(runtime.notify, sink, "neighbours",
                      {text_column("item"), text_column("neighbour"), number_column("score"),
                       integer_column("position")});
-  TopItems best(comm, cosine_scoring(comm, model), choose_candidates(runtime, model, lists),
-                lists.top, runtime.budget());
+  const RankBy order = choose_order(runtime, model, lists);
+  TopItems best(comm, cosine_scoring(comm, model, order),
+                choose_candidates(runtime, model, lists, !model.takes_counts()), lists.top,
+                runtime.budget());
   ListWriter writer(
       comm, model, Side::items, best, [](const RowNumber& item) { return std::span(&item, 1); }, {},
       table,
-      [&](std::string_view item, bool, std::string_view neighbour, float score, Count position) {
-        table.text(item).text(neighbour).number(std::clamp(score, -1.0F, 1.0F)).integer(position);
+      [&](std::string_view item, bool, std::string_view neighbour, const Scored& place,
+          Count position) {
+        table.text(item)
+            .text(neighbour)
+            .number(std::clamp(place.score, -1.0F, 1.0F))
+            .integer(position);
       });
   const auto [asked, unknown] = writer.write(items);
   if (items && unknown == asked)

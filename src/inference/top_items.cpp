@@ -55,7 +55,7 @@ void offer(std::span<Scored> list, const float* scores, std::span<const RowNumbe
   for (std::size_t j = 0;; ++j) {
     j = kernels::find_at_least(scores, j, list.front().score);
     if (j >= items.size()) return;
-    const Scored offered{items[j], scores[j]};
+    const Scored offered{items[j], scores[j], scores[kernels::right_tile + j]};
     if (!is_better(offered, list.front()) || std::ranges::binary_search(excluded, items[j]))
       continue;
     std::ranges::pop_heap(list, is_better);

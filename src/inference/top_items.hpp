@@ -12,6 +12,7 @@ namespace rankfold {
 struct Scored {
   RowNumber item = no_row;  ///< no_row marks an unused place at the end of a list.
   float score = 0;
+  float remark = 0;  ///< What the scoring has left in its second tile.
 };
 
 /// How queries score items.

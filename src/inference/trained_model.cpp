@@ -59,7 +59,7 @@ ModelSource save_model(const Communicator& comm, const Destination& destination,
                        const std::function<KeptPart(std::size_t index)>& part) {
   const auto write = [&](Hdf5Writer& file, std::size_t index) {
     const KeptPart kept = part(index);
-    write_part(file, part_group(index), *kept.part, method.tables(index));
+    write_part(file, part_group(index), *kept.part, method.tables_of(index));
     write_fallbacks(file, part_group(index), kept.fallbacks);
   };
   return ModelSource(destination.path,

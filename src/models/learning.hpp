@@ -24,11 +24,20 @@ class Learning {
   /// Fills a part of zeros with the starting point of a stage.
   virtual void initialise(Engine& engine, Part& part, std::uint32_t stage) const = 0;
 
+  /// After a warm start has copied an earlier model's rows: takes what it wants of that part's
+  /// shared numbers.
+  virtual void take_over(std::span<const double> /*earlier*/, Part& /*part*/) const {}
+
   virtual SweepLoss sweep(Engine& engine, Part& part, Step step) const = 0;
 
   /// For fold-in: fits the rows of `side` that have ratings in `engine`, with everything else in
   /// part `index` fixed. A loss that is not finite reports a row that could not be solved.
   virtual RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const = 0;
+
+  /// What the summary should say about a trained part with these shared numbers, if anything.
+  [[nodiscard]] virtual std::string describe(std::span<const double> /*shared*/) const {
+    return {};
+  }
 };
 
 }  // namespace rankfold

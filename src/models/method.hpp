@@ -30,6 +30,8 @@ struct Scale {
   double unit = 1;
 };
 
+class Method;
+
 /// What training and inference have to know about a model.
 struct Traits {
   std::shared_ptr<const Stages> stages = one_stage();
@@ -40,12 +42,19 @@ struct Traits {
   bool predicts_levels = false;  ///< Every prediction is one of them.
   std::vector<Hyperparameter> hyperparameters{};
   Scale scale{};
+  std::optional<double> tolerance{};  ///< The one that suits the data, if it has its own.
 
   // For the planner.
   std::vector<HalfSweepCost> half_sweeps{};  ///< Those of one sweep, in the widest stage.
   std::optional<std::vector<HalfSweepCost>> fold_in_half_sweeps{};  ///< If they are others.
   RowShape working_rows{};          ///< The shape of the factors that a sweep makes for itself,
   PerSide<Count> working_tables{};  ///< and how many it has at a time.
+
+  /// What fits and scores the interest part, if there is one.
+  std::shared_ptr<const Method> interest{};
+
+  /// The index of each part of a model with so many numbered ones.
+  [[nodiscard]] std::vector<std::size_t> part_indices(Count numbered) const;
 };
 
 /// A way to factor ratings, with its options fixed. It holds no rows: those are in parts.
@@ -56,6 +65,16 @@ class Method : public Learning, public Predicting, public Exporting {
 
   /// The tables of a part: the users', the items', and then any of the model's own.
   [[nodiscard]] virtual std::vector<TableSpec> tables(std::size_t part) const = 0;
+
+  /// The method that a part belongs to: this one, or that of the interest.
+  [[nodiscard]] const Method& for_part(std::size_t part) const {
+    return part == interest_part ? *own_traits.interest : *this;
+  }
+  [[nodiscard]] std::vector<TableSpec> tables_of(std::size_t part) const {
+    return for_part(part).tables(part);
+  }
+
+  void add_interest(std::shared_ptr<const Method> interest);
 
  protected:
   Traits own_traits;  ///< For a model's constructor to fill in.

@@ -1,6 +1,7 @@
 #include "models/model_options.hpp"
 
 #include "core/error.hpp"
+#include "models/implicit/interest.hpp"
 
 namespace rankfold {
 
@@ -16,9 +17,18 @@ ModelOptions::ModelOptions(const Settings& given, bool stops_early, const Settin
 
   seed = reader.get(option::seed);
   build = kind->read(reader, seed);
+  if (kind->feedback == Feedback::ratings && !reader.get(option::no_interest)) {
+    build = [plain = build, interest_seed = seed](const RatingSummary& data) {
+      auto method = plain(data);
+      method->add_interest(make_interest(data, interest_seed));
+      return method;
+    };
+  }
   sweeps = reader.get(option::sweeps);
   if (kind->converges) {
-    tolerance = reader.get(option::tolerance);
+    tolerance = reader.is_word(option::tolerance, "auto")
+                    ? std::nullopt
+                    : std::optional(reader.get(option::tolerance));
     if (stops_early || reader.is_given(option::patience)) patience = reader.get(option::patience);
   }
   settings = reader.resolved();
@@ -27,6 +37,11 @@ ModelOptions::ModelOptions(const Settings& given, bool stops_early, const Settin
   if (settings.contains("solver"))
     what += fmt::format(" with {}", option::solver(settings.at("solver")));
   reader.refuse_unread(what);
+}
+
+double ModelOptions::tolerance_for(const Method& method) const {
+  const double declared = OptionReader(Settings()).get(option::tolerance);
+  return tolerance.value_or(method.traits().tolerance.value_or(declared));
 }
 
 Settings ModelOptions::settings_of(const Method& method) const {

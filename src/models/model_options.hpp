@@ -9,9 +9,9 @@ struct ModelOptions {
   const ModelKind* kind = nullptr;
   MethodFactory build;
   std::uint64_t seed = 0;
-  std::uint32_t sweeps = 0;    ///< At most, in each stage.
-  double tolerance = 0;        ///< Zero for none.
-  std::uint32_t patience = 0;  ///< Likewise.
+  std::uint32_t sweeps = 0;             ///< At most, in each stage.
+  std::optional<double> tolerance = 0;  ///< Zero for none, and nothing if the method decides.
+  std::uint32_t patience = 0;           ///< Zero for none.
   Settings settings;  ///< All of them, with the defaults that do not depend on the ratings.
 
   /// Refuses any option that the model has no use for. Only a run that `stops_early` on validation
@@ -21,6 +21,8 @@ struct ModelOptions {
                         const Settings& inherited = {});
 
   [[nodiscard]] Feedback feedback() const { return kind->feedback; }
+
+  [[nodiscard]] double tolerance_for(const Method& method) const;
 
   /// `settings`, and the defaults that the ratings have decided.
   [[nodiscard]] Settings settings_of(const Method& method) const;

@@ -25,6 +25,9 @@ struct Part {
   const Factors& operator[](Side side) const { return tables[static_cast<std::size_t>(side)]; }
 };
 
+/// The index of a rating model's interest, which is a part beside the numbered ones.
+inline constexpr std::size_t interest_part = ~std::size_t{0};
+
 /// The one for the users or the items among the tables of a part.
 inline const TableSpec& table_of(const std::vector<TableSpec>& tables, Side side) {
   return tables[static_cast<std::size_t>(side)];

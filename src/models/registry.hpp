@@ -35,6 +35,9 @@ struct ModelKind {
 
   /// Reads the options that it has a use for. Any other that is given is then refused.
   MethodFactory (*read)(OptionReader& reader, std::uint64_t seed) = nullptr;
+
+  /// Other options from which `tune` should search as well, given those that it was asked for.
+  std::vector<Settings> (*rivals)(Settings resolved) = nullptr;
 };
 
 /// Every model; the first is the default.

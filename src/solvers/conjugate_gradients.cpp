@@ -8,73 +8,60 @@ namespace rankfold {
 ConjugateGradients::ConjugateGradients(const LeastSquaresProblem& problem, int steps)
     : problem_(problem), steps_(steps) {}
 
-double ConjugateGradients::dot(const Point& x, const Point& y) const {
-  return kernels::dot(x.vector.data(), y.vector.data(), stride_) + double{x.bias} * y.bias;
-}
-
 void ConjugateGradients::begin(const Row& row) {
   pass_ = Pass::residual;
-  std::copy_n(row.vector, stride_, probe_.vector.data());
-  probe_.bias = row.extras[0];
+  probe_.assign(row.vector, row.extras[0]);
   residual_size_ = INFINITY;
   steps_begun_ = 0;
 }
 
 void ConjugateGradients::clear() {
-  std::ranges::fill(sum_.vector, 0);
-  sum_.bias = 0;
+  std::fill_n(sum_.vector(), sum_.size(), 0);
   value_ = {};
 }
 
 void ConjugateGradients::add(const RatingRun& run) {
-  float* vector = pass_ == Pass::curvature ? nullptr : sum_.vector.data();
+  float* vector = pass_ == Pass::curvature ? nullptr : sum_.vector();
   run.for_each_block([&](const Block& block) {
     kernels::add_residuals(
         block.vectors,
         pass_ == Pass::residual ? terms_.all(run, block) : terms_.weights(run, block),
-        probe_.vector.data(), probe_.bias, {vector, &sum_.bias, &value_});
+        probe_.vector(), probe_.bias(), {vector, &sum_.bias(), &value_});
   });
 }
 
-/// Brings in the part of A that no rating contributes, G + ridge · I. Returns the objective at the
-/// probe p for a residual pass, and otherwise pᵀA p.
+/// Brings in the part of the system that no rating contributes. Returns the objective at the probe
+/// p for a residual pass, and otherwise pᵀA p.
 double ConjugateGradients::complete_pass(const Row& row) {
-  const float ridge = problem_.penalty.ridge(row.ratings);
-  kernels::scale(ridge, probe_.vector.data(), penalty_.vector.data(), stride_);
-  penalty_.bias = ridge * probe_.bias;
-  if (problem_.gram != nullptr) {
-    kernels::add_combination(kernels::consecutive(problem_.gram, stride_, problem_.k),
-                             probe_.vector.data(), penalty_.vector.data());
-  }
-  if (pass_ != Pass::curvature) {
-    kernels::mix(-1, penalty_.vector.data(), 1, sum_.vector.data(), stride_);
-    sum_.bias = problem_.has_bias ? sum_.bias - penalty_.bias : 0;
-  }
-  if (pass_ == Pass::product) return -dot(probe_, sum_);
-  return kernels::total_of(value_) + dot(probe_, penalty_);
+  double value = pass_ == Pass::residual ? penalty_.add_pull(row, probe_, sum_) : 0;
+  const Point& product = penalty_.times(row, probe_);
+  if (pass_ != Pass::product) value += kernels::total_of(value_) + probe_.dot(product);
+  if (pass_ == Pass::curvature) return value;
+  sum_.mix(-1, product, 1);
+  if (!problem_.has_bias) sum_.bias() = 0;
+  return pass_ == Pass::product ? -probe_.dot(sum_) : value;
 }
 
-/// d = r + β d, with β = |r|² / |previous r|². False if only rounding is left of the residual.
-bool ConjugateGradients::choose_direction() {
-  const double size = dot(residual_, residual_);
+/// d = z + β d, where z is the preconditioned residual and β = rᵀz over its previous value. False
+/// if only rounding is left of the residual.
+bool ConjugateGradients::choose_direction(const Row& row) {
+  const Point& scaled = penalty_.precondition(row, residual_);
+  const double size = residual_.dot(scaled);
   if (size < 1e-24 || (steps_begun_ > 0 && size < 1e-10 * residual_size_)) return false;
-  const auto beta = static_cast<float>(size / std::exchange(residual_size_, size));
-  kernels::mix(1, residual_.vector.data(), beta, probe_.vector.data(), stride_);
-  probe_.bias = residual_.bias + beta * probe_.bias;
+  probe_.mix(1, scaled, static_cast<float>(size / std::exchange(residual_size_, size)));
   pass_ = ++steps_begun_ == steps_ ? Pass::curvature : Pass::product;
   return true;
 }
 
-/// x += α d and r −= α A d, with α = |r|² / dᵀA d. False if that was the last step.
+/// x += α d and r −= α A d, with α = rᵀz / dᵀA d. False if that was the last step.
 bool ConjugateGradients::take_step(const Row& row, double curvature) {
   if (curvature <= 0) return false;
   const auto alpha = static_cast<float>(residual_size_ / curvature);
-  kernels::mix(alpha, probe_.vector.data(), 1, row.vector, stride_);
-  row.extras[0] += alpha * probe_.bias;
+  kernels::mix(alpha, probe_.vector(), 1, row.vector, stride_);
+  row.extras[0] += alpha * probe_.bias();
   objective_ -= alpha * residual_size_;
   if (pass_ == Pass::curvature) return false;
-  kernels::mix(alpha, sum_.vector.data(), 1, residual_.vector.data(), stride_);
-  residual_.bias += alpha * sum_.bias;
+  residual_.mix(alpha, sum_, 1);
   return true;
 }
 
@@ -85,13 +72,13 @@ std::optional<RowLoss> ConjugateGradients::advance(const Row& row) {
     std::swap(residual_, sum_);
     objective_ = value;
   }
-  if ((is_first || take_step(row, value)) && choose_direction()) return std::nullopt;
-  return problem_.loss(row, objective_);
+  if ((is_first || take_step(row, value)) && choose_direction(row)) return std::nullopt;
+  return penalty_.loss(row, objective_);
 }
 
 void ConjugateGradients::list(const Wire& wire, Point& point) const {
-  wire.numbers(point.vector.data(), problem_.k);
-  wire.numbers(&point.bias, 1);
+  wire.numbers(point.vector(), problem_.k);
+  wire.numbers(&point.bias(), 1);
 }
 
 void ConjugateGradients::list_probe(const Wire& wire) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solvers/least_squares_problem.hpp"
+#include "solvers/row_penalty.hpp"
 
 namespace rankfold {
 
@@ -22,12 +22,6 @@ class ConjugateGradients final : public RowSolver {
   void list_state(const Wire& wire) override;
 
  private:
-  /// A vector and a bias.
-  struct Point {
-    Buffer<float> vector;
-    float bias = 0;
-  };
-
   /// What a pass gives at the probe p.
   enum class Pass : std::uint8_t {
     residual,   ///< b − A p, and the objective.
@@ -35,28 +29,27 @@ class ConjugateGradients final : public RowSolver {
     curvature,  ///< Only pᵀA p, which is all that the last step needs.
   };
 
-  [[nodiscard]] double dot(const Point& x, const Point& y) const;
   void list(const Wire& wire, Point& point) const;
   double complete_pass(const Row& row);
-  bool choose_direction();
+  bool choose_direction(const Row& row);
   bool take_step(const Row& row, double curvature);
 
   const LeastSquaresProblem& problem_;
   int steps_;
   std::size_t stride_ = kernels::padded(problem_.k);
   BlockTerms terms_{problem_};
-  Point penalty_{Buffer<float>(stride_)};
+  RowPenalty penalty_{problem_};
 
   // The probe: the row itself, and from then on the direction.
   Pass pass_ = Pass::residual;
-  Point probe_{Buffer<float>(stride_)};
+  Point probe_{problem_.k};
 
   // The sums.
-  Point sum_{Buffer<float>(stride_)};
+  Point sum_{problem_.k};
   kernels::LaneSum value_;
 
   // The state.
-  Point residual_{Buffer<float>(stride_)};
+  Point residual_{problem_.k};
   double residual_size_ = 0;
   double objective_ = 0;
   int steps_begun_ = 0;

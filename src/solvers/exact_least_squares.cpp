@@ -29,7 +29,7 @@ double ExactLeastSquares::hop_bytes(std::size_t k) {
 std::optional<RowLoss> ExactLeastSquares::advance(const Row& row) {
   double objective = kernels::total_of(constant_);
   equations_.finish(problem_.gram);
-  equations_.add_ridge(problem_.penalty.ridge(row.ratings));
+  objective += penalty_.add_to(row, equations_);
   if (problem_.has_bias) equations_.eliminate_bias();
   if (is_nonnegative_) {
     objective -=
@@ -38,7 +38,7 @@ std::optional<RowLoss> ExactLeastSquares::advance(const Row& row) {
     return RowLoss{NAN};
   }
   if (problem_.has_bias) row.extras[0] = equations_.bias_for(row.vector);
-  return problem_.loss(row, objective - equations_.gain());
+  return penalty_.loss(row, objective - equations_.gain());
 }
 
 }  // namespace rankfold

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "solvers/least_squares_problem.hpp"
 #include "solvers/nonnegative.hpp"
-#include "solvers/normal_equations.hpp"
+#include "solvers/row_penalty.hpp"
 
 namespace rankfold {
 
@@ -27,6 +26,7 @@ class ExactLeastSquares final : public RowSolver {
   bool is_nonnegative_;
   NonnegativeSolver nonnegative_;
   BlockTerms terms_{problem_};
+  RowPenalty penalty_{problem_};
 
   // The sums. There is neither probe nor state.
   NormalEquations equations_;

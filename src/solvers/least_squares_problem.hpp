@@ -1,9 +1,23 @@
 #pragma once
 
 #include "solvers/penalty.hpp"
+#include "solvers/point.hpp"
 #include "solvers/row_solver.hpp"
 
 namespace rankfold {
+
+/// A penalty of its own for each coordinate of a row x with n ratings:
+///
+///     Σ weight_d (x_d − m_d)² + n doubt_d x_d²
+///
+/// The doubt is the neighbours' variance, so its terms count as data and not as penalty.
+struct DiagonalPrior {
+  Point weight;
+  Point doubt;
+  Point curvature;  ///< What a rating adds to the system's diagonal on average, its doubt included.
+  Point mean;       ///< m is this,
+  const FactorTable& shifts;  ///< plus the row's own shift.
+};
 
 /// What each row of a half-sweep minimises. With the scores s_j = u · v_j + b:
 ///
@@ -16,16 +30,9 @@ struct LeastSquaresProblem {
   std::function<void(const RatingRun&, const Block&, float*)> weights{};
   /// G as a whole kernels::Square, or null for zero.
   const float* gram = nullptr;
-  Penalty penalty;
+  Penalty penalty{};
+  const DiagonalPrior* prior = nullptr;  ///< If there is one, it takes the place of the ridge.
   bool has_bias = false;
-
-  /// Splits a row's objective into its penalty and the rest.
-  [[nodiscard]] RowLoss loss(const Row& row, double objective) const {
-    const float squares =
-        kernels::dot(row.vector, row.vector, kernels::padded(k)) + row.extras[0] * row.extras[0];
-    const double charge = double{penalty.ridge(row.ratings)} * squares;
-    return {objective - charge, charge};
-  }
 };
 
 /// Room for the terms of one block.

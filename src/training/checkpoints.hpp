@@ -10,6 +10,7 @@ struct TrainingState {
   Progress progress;
   Part current;                      ///< Empty between stages.
   Part best;                         ///< Empty unless the best sweep so far is an earlier one.
+  Part interest;                     ///< Empty until the last stage is over.
   std::uint32_t planned_sweeps = 0;  ///< The sweeps of a resumed checkpoint, if they are known.
 };
 
@@ -33,8 +34,8 @@ class Checkpoints {
   /// Stores the next part of the model, and notes it in `progress`.
   virtual void keep_part(const Part& part, Progress& progress) = 0;
 
-  /// Makes the model of the parts kept and the `last`, and then gives up all else.
-  virtual ModelSource finish(const ModelRecord& record, Part last) = 0;
+  /// Makes the model of the parts kept and those in `state`, and then gives up all else.
+  virtual ModelSource finish(const ModelRecord& record, TrainingState state) = 0;
 };
 
 }  // namespace rankfold

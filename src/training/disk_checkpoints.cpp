@@ -7,6 +7,14 @@
 #include "formats/hdf5/model_file.hpp"
 
 namespace rankfold {
+namespace {
+
+/// The last stage's part stays current while the interest is trained.
+std::vector<TableSpec> current_tables(const Method& method, const Progress& progress) {
+  return method.tables(std::min(progress.stage, method.stages().count() - 1));
+}
+
+}  // namespace
 
 DiskCheckpoints::DiskCheckpoints(const Runtime& runtime, const CheckpointFolder& folder,
                                  Destination model, Run run)
@@ -52,11 +60,14 @@ TrainingState DiskCheckpoints::resume() {
       continue;
     }
 
-    const std::vector<TableSpec> tables = run_.method.tables(state.progress.stage);
+    const std::vector<TableSpec> tables = current_tables(run_.method, state.progress);
     if (file->has("current/shared"))
       state.current = read_part(*file, comm_, "current", tables, run_.ratings->ids);
     if (file->has("best/shared"))
       state.best = read_part(*file, comm_, "best", tables, run_.ratings->ids);
+    if (file->has("interest/shared"))
+      state.interest = read_part(*file, comm_, "interest", run_.method.tables_of(interest_part),
+                                 run_.ratings->ids);
     notify_.note("Resuming after sweep {}, from {}", state.progress.curve.size(),
                  file->name().string());
     newest_ = name;
@@ -68,14 +79,16 @@ TrainingState DiskCheckpoints::resume() {
 
 void DiskCheckpoints::save(const TrainingState& state) {
   const Progress& progress = state.progress;
-  const std::string name =
-      fmt::format("{}{}{:08}", prefix_, CheckpointFolder::state_prefix, progress.curve.size());
+  const std::string name = fmt::format("{}{}{:08}", prefix_, CheckpointFolder::state_prefix,
+                                       progress.curve.size() + progress.interest_sweeps);
   const auto file = folder_.create(name, run_.record);
   file->attribute("sweeps_done", Count{progress.curve.size()});
   write_record(*file, progress);
-  const std::vector<TableSpec> tables = run_.method.tables(progress.stage);
+  const std::vector<TableSpec> tables = current_tables(run_.method, progress);
   if (!state.current.tables.empty()) rankfold::write_part(*file, "current", state.current, tables);
   if (!state.best.tables.empty()) rankfold::write_part(*file, "best", state.best, tables);
+  if (progress.interest_sweeps > 0)
+    rankfold::write_part(*file, "interest", state.interest, run_.method.tables_of(interest_part));
   file->publish();
 
   // A state is stale once two later ones are whole.
@@ -85,13 +98,14 @@ void DiskCheckpoints::save(const TrainingState& state) {
   newest_ = name;
 }
 
-ModelSource DiskCheckpoints::finish(const ModelRecord& record, Part last) {
+ModelSource DiskCheckpoints::finish(const ModelRecord& record, TrainingState state) {
   const std::size_t earlier = record.progress.parts.size();
-  const std::uint64_t fingerprint =
-      write_model(comm_, model_, record, run_.method.traits(), *run_.ratings,
-                  [&](Hdf5Writer& file, std::size_t index) {
-                    index < earlier ? copy_part(file, index) : write_part(file, last, index);
-                  });
+  const std::uint64_t fingerprint = write_model(
+      comm_, model_, record, run_.method.traits(), *run_.ratings,
+      [&](Hdf5Writer& file, std::size_t index) {
+        if (index < earlier) return copy_part(file, index);
+        write_part(file, index == interest_part ? state.interest : state.current, index);
+      });
   for (const std::string& name : states()) folder_.remove(name);
   for (std::size_t index = 0; index < earlier; ++index) folder_.remove(part_name(index));
   folder_.remove_run(run_.record);
@@ -106,7 +120,7 @@ void DiskCheckpoints::keep_part(const Part& part, Progress& progress) {
 }
 
 void DiskCheckpoints::write_part(Hdf5Writer& model, const Part& part, std::size_t index) const {
-  rankfold::write_part(model, part_group(index), part, run_.method.tables(index));
+  rankfold::write_part(model, part_group(index), part, run_.method.tables_of(index));
   write_fallbacks(model, part_group(index), mean_rows(comm_, part, run_.ratings->ids));
 }
 

@@ -15,7 +15,7 @@ class DiskCheckpoints final : public Checkpoints {
   TrainingState resume() override;
   void save(const TrainingState& state) override;
   void keep_part(const Part& part, Progress& progress) override;
-  ModelSource finish(const ModelRecord& record, Part last) override;
+  ModelSource finish(const ModelRecord& record, TrainingState state) override;
 
   /// How the names of a trial's files start, to keep them apart from all others.
   static std::string prefix_of(const std::string& trial);

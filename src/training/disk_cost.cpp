@@ -14,7 +14,7 @@ constexpr double overhead = 8192;
 
 double part_bytes(const DiskUse& job, std::size_t part) {
   double bytes = overhead;
-  for (const TableSpec& table : job.method.tables(part)) {
+  for (const TableSpec& table : job.method.tables_of(part)) {
     bytes += static_cast<double>(job.data.rows[table.side]) *
              static_cast<double>((table.shape.k + table.shape.extras) * sizeof(float));
   }
@@ -60,6 +60,10 @@ DiskCost::DiskCost(const DiskUse& job) {
   for (std::size_t part = 0; part < parts; ++part) {
     kept_parts += std::exchange(last, part_bytes(job, part));
     if (job.checkpoints) checkpoint = std::max(checkpoint, job.keeps_best ? 2 * last : last);
+  }
+  if (job.method.traits().interest) {
+    last += part_bytes(job, interest_part);
+    if (job.checkpoints) checkpoint = std::max(checkpoint, last);
   }
   model = overhead + ratings_bytes(job) + kept_parts + last;
 }

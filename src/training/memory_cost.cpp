@@ -42,8 +42,12 @@ double factor_bytes(const MemoryUse& job) {
     bytes += job.data.rows[tables[t].side] * widest(job.method, t).bytes() *
              ((job.keeps_best ? 2 : 1) + job.kept_parts);
   }
+  // The interest is trained when the working tables are gone.
   for (const Side side : both_sides) {
-    bytes += job.data.rows[side] * traits.working_rows.bytes() * traits.working_tables[side];
+    const Count interest =
+        traits.interest ? table_of(job.method.tables_of(interest_part), side).shape.bytes() : 0;
+    bytes += job.data.rows[side] *
+             std::max(interest, traits.working_rows.bytes() * traits.working_tables[side]);
   }
   return static_cast<double>(bytes);
 }

@@ -47,6 +47,8 @@ void StoppingRule::adopt(Progress& progress, std::uint32_t earlier_sweeps,
     curve = curve.subspan(length);
   }
 
+  if (progress.stage == stages.count()) return;
+
   // Keeping a sample does not disturb the chain, so those that are no longer due are dropped.
   const std::vector<Count> due = stages.early_parts(sweeps, progress.sweep);
   const std::vector<Count> taken =

@@ -13,8 +13,9 @@ Timekeeper::Timekeeper(const Communicator& comm, Notifier notify, Limits limits)
   }
 }
 
-Timekeeper::Verdict Timekeeper::after_sweep(double seconds) {
+Timekeeper::Verdict Timekeeper::after_sweep(double seconds, bool is_counted) {
   ++sweeps_;
+  counted_sweeps_ += is_counted ? 1 : 0;
   longest_sweep_ = std::max(longest_sweep_, seconds);
   const std::string asked = notify_.stop_reason();
   const double now = elapsed();
@@ -25,7 +26,8 @@ Timekeeper::Verdict Timekeeper::after_sweep(double seconds) {
       now + 1.5 * longest_sweep_ + 2 * std::max(longest_checkpoint_, longest_sweep_);
   verdict.stop_reason = comm_.from_root([&]() -> std::string {
     if (!asked.empty()) return std::string(asked);
-    if (limits_.sweeps && sweeps_ >= *limits_.sweeps) return fmt::format("{}", option::stop_after);
+    if (limits_.sweeps && counted_sweeps_ >= *limits_.sweeps)
+      return fmt::format("{}", option::stop_after);
     if (limits_.seconds && done_by > *limits_.seconds) return fmt::format("{}", option::time_limit);
     return job_end_ && done_by > *job_end_ ? "the Slurm job is about to end" : "";
   });

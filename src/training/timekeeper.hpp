@@ -33,8 +33,9 @@ class Timekeeper {
     std::string stop_reason;  ///< Empty to go on.
   };
 
-  /// What to do after a sweep that took `seconds`. Collective.
-  Verdict after_sweep(double seconds);
+  /// What to do after a sweep that took `seconds`. Only one that `is_counted` brings the limit on
+  /// sweeps nearer. Collective.
+  Verdict after_sweep(double seconds, bool is_counted = true);
 
   void note_checkpoint(double seconds);
 
@@ -48,6 +49,7 @@ class Timekeeper {
   Stopwatch clock_;
   std::optional<double> job_end_;
   Count sweeps_ = 0;
+  Count counted_sweeps_ = 0;
   double longest_sweep_ = 0;
   double longest_checkpoint_ = 0;
   double last_checkpoint_at_ = 0;

@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/spelling.hpp"
 #include "core/units.hpp"
+#include "models/implicit/interest.hpp"
 
 namespace rankfold {
 namespace {
@@ -18,8 +20,9 @@ class TrainingLoop : Trainer {
       rule.adopt(progress_, state_.planned_sweeps, stages_);
       checkpoints.save(state_);  // Before a part that it no longer lists is written anew.
     }
+    if (progress_.stage == stages_.count()) return;
     while (true) {
-      if (progress_.sweep == 0) begin_stage();
+      if (progress_.sweep == 0) state_.current = start(progress_.stage);
       sweep();
       const Stopwatch io;
       const bool ends_stage = is_stage_over();
@@ -42,6 +45,22 @@ class TrainingLoop : Trainer {
     if (report) report(progress_);
   }
 
+  void run_interest() {
+    const Method& interest = method.for_part(interest_part);
+    if (progress_.interest_sweeps == 0) state_.interest = start(interest_part);
+    while (true) {
+      const Stopwatch clock;
+      if (!std::isfinite(
+              interest.sweep(engine, state_.interest, {0, progress_.interest_sweeps}).objective)) {
+        fail("the interest part diverged; add {}", option::no_interest);
+      }
+      if (++progress_.interest_sweeps == interest_sweeps) return;
+      const auto verdict = timekeeper.after_sweep(clock.seconds(), false);
+      if (verdict.checkpoint) checkpoints.save(state_);
+      if (!verdict.stop_reason.empty()) stop(verdict.stop_reason);
+    }
+  }
+
  private:
   [[noreturn]] void stop(const std::string& reason) const {
     const Count sweep = progress_.curve.size();
@@ -52,12 +71,14 @@ class TrainingLoop : Trainer {
                                        : fmt::format("stopped after sweep {} ({})", sweep, reason));
   }
 
-  void begin_stage() {
-    for (const TableSpec& table : method.tables(progress_.stage)) {
-      state_.current.tables.push_back(engine.make_factors(table.side, table.shape));
-    }
-    method.initialise(engine, state_.current, progress_.stage);
-    if (warm_start) warm_start(state_.current, progress_.stage);
+  /// The starting point of a stage, or of the interest.
+  [[nodiscard]] Part start(std::size_t index) const {
+    Part part;
+    for (const TableSpec& table : method.tables_of(index))
+      part.tables.push_back(engine.make_factors(table.side, table.shape));
+    method.for_part(index).initialise(engine, part, index == interest_part ? 0 : index);
+    if (warm_start) warm_start(part, index);
+    return part;
   }
 
   void sweep() {
@@ -120,5 +141,9 @@ class TrainingLoop : Trainer {
 }  // namespace
 
 void Trainer::run(TrainingState& state) const { TrainingLoop(*this, state).run(); }
+
+void Trainer::run_interest(TrainingState& state) const {
+  TrainingLoop(*this, state).run_interest();
+}
 
 }  // namespace rankfold

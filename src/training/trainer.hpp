@@ -18,7 +18,7 @@ struct Trainer {
   Timekeeper& timekeeper;
 
   /// Optional. Changes the starting point of a stage.
-  std::function<void(Part&, std::uint32_t stage)> warm_start{};
+  std::function<void(Part&, std::size_t stage)> warm_start{};
   /// Optional. The validation error of a stage's part.
   std::function<double(Part&, std::uint32_t stage)> validate{};
   /// Optional. Called after each sweep.
@@ -28,6 +28,9 @@ struct Trainer {
   /// checkpoints. If it has to stop early, it saves a checkpoint where it can and throws an Error
   /// with ExitCode::stopped. Collective.
   void run(TrainingState& state) const;
+
+  /// After run(), trains the interest part into state.interest, and stops early in the same way.
+  void run_interest(TrainingState& state) const;
 };
 
 }  // namespace rankfold

@@ -16,8 +16,9 @@ class MemoryCheckpoints final : public Checkpoints {
     progress.parts.push_back(0);
   }
 
-  ModelSource finish(const ModelRecord& record, Part last) override {
-    keep(std::move(last));
+  ModelSource finish(const ModelRecord& record, TrainingState state) override {
+    keep(std::move(state.current));
+    if (run_.method.traits().interest) keep(std::move(state.interest));
     return ModelSource(std::make_shared<TrainedModel>(record, run_.ratings, std::move(parts_)));
   }
 

@@ -88,16 +88,18 @@ void TrainingRun::check_start(const ModelOptions& largest) {
 
 Trainer TrainingRun::trainer(const ModelOptions& model, const Method& method, TrainingData& data,
                              Checkpoints& checkpoints) {
-  Trainer trainer{
-      .comm = runtime_.comm,
-      .engine = data.engine(),
-      .method = method,
-      .rule = {.sweeps = model.sweeps, .tolerance = model.tolerance, .patience = model.patience},
-      .checkpoints = checkpoints,
-      .timekeeper = timekeeper_};
+  Trainer trainer{.comm = runtime_.comm,
+                  .engine = data.engine(),
+                  .method = method,
+                  .rule = {.sweeps = model.sweeps,
+                           .tolerance = model.tolerance_for(method),
+                           .patience = model.patience},
+                  .checkpoints = checkpoints,
+                  .timekeeper = timekeeper_};
   if (inputs_.warm_start) {
     inputs_.warm_start->check(model, method);
-    trainer.warm_start = std::bind_front(&WarmStart::apply, &*inputs_.warm_start);
+    trainer.warm_start =
+        std::bind_front(&WarmStart::apply, &*inputs_.warm_start, std::cref(method));
   }
   if (data.validation() != nullptr) {
     trainer.validate = [&](Part& part, std::uint32_t stage) {
@@ -152,15 +154,24 @@ ModelSource TrainingRun::train(const ModelOptions& model) {
     Trainer run = trainer(model, *method, training, *checkpoints);
     run.report = std::cref(reporter);
     run.run(state);
+    if (const std::string text = method->describe(state.current.shared); !text.empty())
+      runtime_.notify.field("Learned", text);
+    if (method->traits().interest) {
+      runtime_.notify.field(
+          "Interest",
+          fmt::format("fitting who rated what, for lists ({} leaves it out)", option::no_interest));
+      run.run_interest(state);
+    }
   }
 
+  const Progress progress = state.progress;
   ModelSource result = checkpoints->finish({.settings = settings,
                                             .trained_on = data(),
                                             .run = record_,
-                                            .progress = state.progress,
-                                            .parts = state.progress.parts.size() + 1},
-                                           std::move(state.current));
-  note_result(runtime_, method->traits(), state.progress, options_.output, timekeeper_.elapsed());
+                                            .progress = progress,
+                                            .parts = progress.parts.size() + 1},
+                                           std::move(state));
+  note_result(runtime_, method->traits(), progress, options_.output, timekeeper_.elapsed());
   return result;
 }
 

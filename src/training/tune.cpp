@@ -54,7 +54,7 @@ class Trials {
   }
 
   /// Every setting tried, once for each stage.
-  [[nodiscard]] Report table(const Traits& traits) const {
+  [[nodiscard]] Report table(const Traits& traits, const std::vector<std::string>& columns) const {
     Report::List lines;
     for (std::size_t stage = 0; stage < traits.stages->count(); ++stage) {
       for (const Tried& tried : tried_) {
@@ -65,8 +65,11 @@ class Trials {
         Report& line = lines.emplace_back();
         if (const auto noun = traits.stages->noun()) line.set(*noun, stage + 1);
         line.set("factors", static_cast<Count>(value("factors")));
-        for (const Hyperparameter& searched : traits.hyperparameters)
-          line.set(searched.name, value(searched.name));
+        for (const std::string& name : columns) {
+          const std::string& text = tried.first.at(name);
+          line.set(name,
+                   parse_number(split(text, ',').front()) ? Report(value(name)) : Report(text));
+        }
         line.set("validation_error", tried.second[stage]);
       }
     }
@@ -170,20 +173,32 @@ ModelSource tune(const Runtime& runtime, const TrainRequest& request,
   largest["factors"] = std::ranges::max(factors, {}, parse_count);
   training.check_start(ModelOptions(largest));
   const auto method = model.build(training.data());
-  const std::vector<Hyperparameter>& searched = method->traits().hyperparameters;
   Trials trials(runtime, training, choose_folds(options, folds, training.data(), model.seed));
+  std::vector<Settings> starts{model.settings};
+  if (model.kind->rivals != nullptr)
+    std::ranges::copy(model.kind->rivals(model.settings), std::back_inserter(starts));
 
-  Settings settings = model.settings_of(*method);
-  // Options that interact get a second turn each.
-  const std::size_t turns = searched.size() > 1 ? 2 * searched.size() : searched.size();
   std::map<double, Settings> by_error;
-  for (const std::string& k : factors) {
-    settings["factors"] = k;
-    for (std::size_t turn = 0; turn < turns; ++turn)
-      search(trials, settings, searched[turn % searched.size()].name);
-    by_error.emplace(mean_of(trials.errors(settings)), settings);
+  std::vector<std::string> columns;
+  for (const Settings& start : starts) {
+    const ModelOptions rival(start);
+    const auto rival_method = rival.build(training.data());
+    std::vector<std::string> searched;
+    for (const Hyperparameter& one : rival_method->traits().hyperparameters)
+      searched.push_back(one.name);
+    if (searched.size() > columns.size()) columns = searched;
+
+    // Options that interact get a second turn each.
+    const std::size_t turns = searched.size() > 1 ? 2 * searched.size() : searched.size();
+    Settings settings = rival.settings_of(*rival_method);
+    for (const std::string& k : factors) {
+      settings["factors"] = k;
+      for (std::size_t turn = 0; turn < turns; ++turn)
+        search(trials, settings, searched[turn % searched.size()]);
+      by_error.emplace(mean_of(trials.errors(settings)), settings);
+    }
   }
-  if (on_trials) on_trials(trials.table(method->traits()));
+  if (on_trials) on_trials(trials.table(method->traits(), columns));
   const auto& [error, best] = *by_error.begin();
   runtime.notify.field(
       "Best", fmt::format("validation {} {:.4f}", name_of(method->traits().measure), error));

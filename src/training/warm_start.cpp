@@ -39,23 +39,32 @@ void WarmStart::check(const ModelOptions& options, const Method& method) const {
     if (options.settings.contains(name)) now[name] = options.settings.at(name);
   }
   std::string difference = describe_difference(before, now);
-  const auto same_shape = [](const TableSpec& a, const TableSpec& b) { return a.shape == b.shape; };
-  if (difference.empty() &&
-      (method.stages().count() != old_.method->stages().count() ||
-       !std::ranges::equal(method.tables(0), old_.method->tables(0), same_shape))) {
+  // One of the two may have further tables.
+  const auto has_same_shapes = [](const std::vector<TableSpec>& a,
+                                  const std::vector<TableSpec>& b) {
+    const auto [end_a, end_b] =
+        std::ranges::mismatch(a, b, {}, &TableSpec::shape, &TableSpec::shape);
+    return end_a == a.end() || end_b == b.end();
+  };
+  if (difference.empty() && (method.stages().count() != old_.method->stages().count() ||
+                             !has_same_shapes(method.tables(0), old_.method->tables(0)))) {
     difference = "its levels or additions differ";
   }
   if (!difference.empty())
     refuse("{}: {} does not fit this model: {}", option::init, old_.name, difference);
 }
 
-void WarmStart::apply(Part& part, std::uint32_t stage) const {
-  const std::size_t index = old_.method->stages().warm_start_part(stage, old_.record.parts);
+void WarmStart::apply(const Method& method, Part& part, std::size_t stage) const {
+  const bool is_interest = stage == interest_part;
+  if (is_interest && !old_.traits().interest) return;
+  const std::size_t index =
+      is_interest ? stage : old_.method->stages().warm_start_part(stage, old_.record.parts);
   const std::shared_ptr<const Part> source = old_.parts->all_tables(comm_, index);
-  const std::vector<TableSpec> tables = old_.method->tables(index);
-  for (std::size_t t = 0; t < tables.size(); ++t) {
+  const std::vector<TableSpec> tables = old_.method->tables_of(index);
+  for (std::size_t t = 0; t < std::min(tables.size(), part.tables.size()); ++t) {
     copy_matching_rows(comm_, source->tables[t], old_rows_[tables[t].side], part.tables[t]);
   }
+  method.for_part(stage).take_over(source->shared, part);
 }
 
 std::string WarmStart::describe() const {

@@ -21,7 +21,7 @@ class WarmStart {
   void check(const ModelOptions& options, const Method& method) const;
 
   /// Overwrites the rows that the earlier model has too.
-  void apply(Part& part, std::uint32_t stage) const;
+  void apply(const Method& method, Part& part, std::size_t stage) const;
 
   [[nodiscard]] std::uint64_t fingerprint() const { return old_.parts->fingerprint(comm_); }
   [[nodiscard]] std::string describe() const;

@@ -41,7 +41,7 @@ std::uint64_t write_model(const Communicator& comm, const Destination& destinati
   write_record(file, record);
   write_curve(file, record.progress.curve);
   write_ratings(file, comm, ratings, record.run.history);
-  for (std::size_t index = 0; index < record.parts; ++index) write_part(file, index);
+  for (const std::size_t index : traits.part_indices(record.parts)) write_part(file, index);
   return file.publish();
 }
 

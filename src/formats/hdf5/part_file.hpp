@@ -11,7 +11,9 @@
 namespace rankfold {
 
 /// The group of part `index` in a model.
-inline std::string part_group(std::size_t index) { return "parts/" + std::to_string(index); }
+inline std::string part_group(std::size_t index) {
+  return index == interest_part ? "interest" : "parts/" + std::to_string(index);
+}
 
 /// The rows that stand in for an unknown user and an unknown item.
 using Fallbacks = PerSide<FactorTable>;

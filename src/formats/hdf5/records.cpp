@@ -64,6 +64,7 @@ void name_fields(Is<Progress> auto& progress, auto field) {
   field("best_sweep", progress.best_sweep);
   field("curve", progress.curve);
   field("kept", progress.kept);
+  field("interest_sweeps", progress.interest_sweeps);
   field("parts", as_hashes(progress.parts));
 }
 

@@ -123,6 +123,12 @@ class Archive {
   std::set<std::string> seen_;
 };
 
+/// No rating model had an interest part.
+Settings without_interest(Settings options) {
+  if (options["model"] != "implicit") options["no-interest"] = "true";
+  return options;
+}
+
 /// Version 1 kept a run as one list of options, and did not say which of them were defaults.
 RunRecord run_of(Settings options) {
   RunRecord run;
@@ -131,7 +137,7 @@ RunRecord run_of(Settings options) {
     run.sweeps = parse_count(sweeps.mapped()).value_or(0);
   run.history = options.erase("no-history") == 0;
   run.replaces_init = options.contains("init");
-  run.identity = std::move(options);
+  run.identity = without_interest(std::move(options));
   return run;
 }
 
@@ -155,6 +161,7 @@ void migrate(std::string_view text, ModelRecord& model) {
   Settings job;
   Archive{text}.read_model(model, job);
   model.run = run_of(job);
+  model.settings = without_interest(model.settings);
 }
 
 std::uint32_t sweeps_of(const TrialErrors& trials) {

@@ -1,25 +1,22 @@
 // Alternating least squares with weighted-λ regularisation (Zhou, Wilkinson, Schreiber and Pan
 // 2008), with optional biases.
 
-#include "models/common/dot_product_method.hpp"
-#include "models/common/least_squares.hpp"
-#include "models/registry.hpp"
+#include "models/als/als.hpp"
+
+#include "core/error.hpp"
 #include "solvers/row_sums.hpp"
 
 namespace rankfold {
 namespace {
 
-struct AlsOptions {
-  LeastSquaresOptions rows;
+struct FixedOptions : AlsOptions {
   std::optional<double> lambda;
   Weighting weighting;
-  PerSide<bool> bias;
-  std::uint64_t seed;
 };
 
 class Als final : public DotProductMethod {
  public:
-  Als(const AlsOptions& options, const RatingSummary& data)
+  Als(const FixedOptions& options, const RatingSummary& data)
       : DotProductMethod(options.rows.k, options.bias, data), options_(options) {
     // Without biases, λ is the published one, which is in the ratings' own unit. Training still
     // works on scaled ratings, where dividing λ by the scale gives the same solution.
@@ -67,37 +64,69 @@ class Als final : public DotProductMethod {
   static constexpr double default_lambda = 1.1;
 
   RowLoss solve(Engine& engine, Side side, Part& part, const LeastSquaresOptions& rows) const {
-    const bool subtracts_bias = has_bias[other(side)];
-    const auto targets = [&](const RatingRun& run, const Block& block, float* out, float* squares) {
-      run.read_ratings(block, out);
-      scale.standardise(out, block.size());
-      for (std::size_t j = 0; subtracts_bias && j < block.size(); ++j) out[j] -= block.extras(j)[0];
-      for (std::size_t j = 0; j < block.size(); ++j) squares[j] = out[j] * out[j];
-    };
-    return solve_least_squares(
-        engine, side, part, rows,
-        {.k = rows.k, .targets = targets, .penalty = penalty_, .has_bias = has_bias[side]});
+    return solve_least_squares(engine, side, part, rows,
+                               {.k = rows.k,
+                                .targets = rating_targets(scale),
+                                .penalty = penalty_,
+                                .has_bias = has_bias[side]});
   }
 
-  AlsOptions options_;
+  FixedOptions options_;
 
   Penalty penalty_{};
 };
 
+constexpr const char* learned = "auto";
+
+/// Where learning the regularisation has other defaults than a fixed penalty.
+Options learning_defaults() {
+  return {option::factors(32), option::cg_steps(2), option::tolerance("auto")};
+}
+
 MethodFactory read_als(OptionReader& reader, std::uint64_t seed) {
-  return factory_of<Als>(AlsOptions{.rows = LeastSquaresOptions(reader),
-                                    .lambda = reader.find(option::lambda),
-                                    .weighting = read_weighting(reader),
-                                    .bias = read_bias(reader),
-                                    .seed = seed});
+  const bool asks_for_penalty = reader.has(option::weighting) || reader.has(option::nonnegative);
+  if (!asks_for_penalty) reader.use_defaults({option::lambda(learned)});
+  const bool learns = reader.is_word(option::lambda, learned);
+  if (learns) reader.use_defaults(learning_defaults());
+
+  const AlsOptions options{
+      .rows = LeastSquaresOptions(reader), .bias = read_bias(reader), .seed = seed};
+  if (!learns)
+    return factory_of<Als>(
+        FixedOptions{options, reader.find(option::lambda), read_weighting(reader)});
+  if (reader.is_given(option::weighting) || options.rows.nonnegative) {
+    refuse("{} and {} need a fixed penalty; give {} a number, or leave it out", option::weighting,
+           option::nonnegative, option::lambda);
+  }
+  return variational_als(options);
+}
+
+/// A learned penalty and a fixed one compete, unless the options rule one of them out.
+std::vector<Settings> rivals_of(Settings settings) {
+  if (settings.contains("nonnegative") ||
+      (settings.contains("weighting") && settings["weighting"] != option::weighting.fallback))
+    return {};
+  const bool learns = settings.contains("lambda") && settings["lambda"] == learned;
+  // Each takes its own defaults.
+  const Options usual = learns ? learning_defaults()
+                               : Options{{"cg-steps", option::cg_steps.fallback},
+                                         {"tolerance", option::tolerance.fallback}};
+  for (const char* name : {"cg-steps", "tolerance"}) {
+    if (settings.contains(name) && settings[name] == usual.given().at(name)) settings.erase(name);
+  }
+  settings.erase("lambda");
+  if (settings.erase("weighting") == 0) settings["weighting"] = option::weighting.fallback;
+  return {settings};
 }
 
 }  // namespace
 
 ModelKind als_kind() {
   return {.name = "als",
-          .summary = "alternating least squares: fast, for any ratings",
-          .read = read_als};
+          .summary =
+              "alternating least squares that learns its own regularisation: fast, for any ratings",
+          .read = read_als,
+          .rivals = rivals_of};
 }
 
 }  // namespace rankfold

@@ -3,7 +3,7 @@
 
 #include "models/bayes/calibration.hpp"
 #include "models/bayes/prediction.hpp"
-#include "models/bayes/rated_prior.hpp"
+#include "models/bayes/rated_draw.hpp"
 #include "models/bayes/row_sampler.hpp"
 #include "models/registry.hpp"
 
@@ -24,14 +24,12 @@ constexpr Flag no_noise{
 constexpr Flag no_rated_prior{
     {.name = "no-rated-prior", .help = "bayes: ignore who rated what in the prior"}};
 
-/// The tables that follow the users' and the items': B of who rated what, for each side's rows.
-enum Table : std::size_t { user_prior_table = both_sides.size(), item_prior_table };
-
 std::vector<HalfSweepCost> half_sweeps_of(const Constants& constants) {
   std::vector<HalfSweepCost> costs;
   for (const Side side : both_sides) {
     costs.push_back({side, constants.shape(other(side)), RowSampler::hop_bytes(constants, side)});
-    if (constants.rated_prior) costs.push_back(RatedPrior::products(constants.k, side));
+    if (constants.rated_prior)
+      costs.push_back(RatedPrior::products(constants.k, side, usual_products));
   }
   return costs;
 }
@@ -54,10 +52,7 @@ class Bayes final : public Method {
   [[nodiscard]] std::vector<TableSpec> tables(std::size_t /*part*/) const override {
     std::vector<TableSpec> specs{{"users", Side::users, constants_.shape(Side::users)},
                                  {"items", Side::items, constants_.shape(Side::items)}};
-    if (constants_.rated_prior) {
-      specs.push_back({"user_prior", Side::items, {constants_.k, 1}});
-      specs.push_back({"item_prior", Side::users, {constants_.k, 1}});
-    }
+    if (constants_.rated_prior) add_prior_tables(specs, constants_.k);
     return specs;
   }
 
@@ -93,7 +88,7 @@ class Bayes final : public Method {
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const override {
     constexpr std::uint32_t chain_length = 20;
     std::optional<RatedPrior> rated;
-    if (constants_.rated_prior) rated.emplace(engine, constants_, side, weights_of(part, side));
+    if (constants_.rated_prior) rated.emplace(engine, side, prior_table(part, side));
     RowLoss loss;
     for (std::uint32_t sweep = 0; sweep < chain_length; ++sweep) {
       loss.data +=
@@ -163,19 +158,16 @@ class Bayes final : public Method {
     return {std::span(part.shared).subspan(first), constants_.k};
   }
 
-  static Factors& weights_of(Part& part, Side side) {
-    return part.tables[side == Side::users ? user_prior_table : item_prior_table];
-  }
-
   /// Draws one side's prior and then its rows, and returns their weighted squared residuals.
   double half_sweep(Engine& engine, Side side, Part& part, Step step) const {
     const RowPrior prior = prior_of(part, side);
     std::optional<RatedPrior> rated;
-    if (constants_.rated_prior) rated.emplace(engine, constants_, side, weights_of(part, side));
-    prior.draw(rated ? rated->evidence(part[side])
-                     : RowPrior::Evidence{engine.moments(part[side]), engine.rows(side), {}, 0},
-               constants_.has_bias, constants_.random(Draw::prior, side, step));
-    if (rated) rated->draw(part[side], prior, step);
+    if (constants_.rated_prior) rated.emplace(engine, side, prior_table(part, side));
+    const RowPrior::Evidence evidence{
+        engine.moments(rated ? rated->deviations(part[side]) : part[side]), engine.rows(side),
+        rated ? engine.moments(rated->weights()) : Moments(), rated ? engine.rows(other(side)) : 0};
+    prior.draw(evidence, constants_.has_bias, constants_.random(Draw::prior, side, step));
+    if (rated) draw_weights(engine, constants_, *rated, part[side], prior, step);
     return draw_rows(engine, side, part, step, rated);
   }
 

@@ -2,16 +2,14 @@
 
 #include <Eigen/Cholesky>
 
+#include "models/common/same_rounding.hpp"
+
 namespace rankfold::bayes {
 namespace {
 
 using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
-
-/// Eigen blocks large products by the cache size, and so would round differently on different
-/// nodes.
-void fix_cache_sizes() { Eigen::setCpuCacheSizes(32 << 10, 512 << 10, 4 << 20); }
 
 /// A draw from the Wishart distribution with the given inverse scale, by Bartlett's decomposition.
 MatrixXd draw_wishart(const MatrixXd& inverse_scale, double freedom, Random& random) {
@@ -46,7 +44,7 @@ void PointMap::add_product(const float* vector, float bias, Point out) const {
 }
 
 void RowPrior::draw(const Evidence& evidence, bool has_bias, Random random) const {
-  fix_cache_sizes();
+  round_alike_on_every_node();
   const auto full = static_cast<Index>(k_ + 1);
   const Index size = has_bias ? full : full - 1;
   const auto products = [&](const Moments& moments) -> MatrixXd {

@@ -4,6 +4,7 @@
 #include "core/units.hpp"
 #include "kernels/matrix.hpp"
 #include "models/common/least_squares.hpp"
+#include "models/implicit/interest.hpp"
 #include "models/registry.hpp"
 
 namespace rankfold {
@@ -21,6 +22,7 @@ struct ImplicitOptions {
   std::optional<double> alpha;
   Weighting weighting;
   std::uint64_t seed;
+  bool ignores_values = false;  ///< Every rating counts one.
 };
 
 /// The sparser the data, the more an observed pair has to weigh against all the others.
@@ -92,15 +94,18 @@ class Implicit final : public Method {
     for (std::size_t i = 0; i < k; ++i)
       std::copy_n(&moments.products[i * (k + 1)], k, gram.vector(i));
 
-    const auto weights = [alpha = static_cast<float>(alpha_)](const RatingRun& run,
-                                                              const Block& block, float* out) {
-      run.read_ratings(block, out);
+    const auto read_values = [this](const RatingRun& run, const Block& block, float* out) {
+      if (!options_.ignores_values) return run.read_ratings(block, out);
+      std::fill_n(out, block.size(), 1);
+    };
+    const auto alpha = static_cast<float>(alpha_);
+    const auto weights = [=](const RatingRun& run, const Block& block, float* out) {
+      read_values(run, block, out);
       for (std::size_t j = 0; j < block.size(); ++j) out[j] *= alpha;
     };
-    const auto targets = [alpha = static_cast<float>(alpha_)](const RatingRun& run,
-                                                              const Block& block, float* out,
-                                                              float* constants) {
-      run.read_ratings(block, out);
+    const auto targets = [=](const RatingRun& run, const Block& block, float* out,
+                             float* constants) {
+      read_values(run, block, out);
       for (std::size_t j = 0; j < block.size(); ++j)
         out[j] = out[j] * alpha + (out[j] > 0 ? 1.0F : 0.0F);
       std::copy_n(out, block.size(), constants);
@@ -127,6 +132,17 @@ MethodFactory read_implicit(OptionReader& reader, std::uint64_t seed) {
 }
 
 }  // namespace
+
+std::unique_ptr<Method> make_interest(const RatingSummary& data, std::uint64_t seed) {
+  OptionReader reader(Options{option::factors(32), option::cg_steps(3)});
+  RatingSummary picks = data;
+  picks.mean = 1;
+  return std::make_unique<Implicit>(ImplicitOptions{.rows = LeastSquaresOptions(reader),
+                                                    .weighting = Weighting::sqrt,
+                                                    .seed = seed,
+                                                    .ignores_values = true},
+                                    picks);
+}
 
 ModelKind implicit_kind() {
   return {.name = "implicit",

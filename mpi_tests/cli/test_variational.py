@@ -1,0 +1,183 @@
+"""als with a learned regularisation, against its equations in double precision."""
+
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import h5py
+import numpy as np
+import pytest
+from support import bits, predictions, refusal, report, run, table, train, write_table
+
+SIDES = ("users", "items")
+
+
+def load(path):
+    """Each side's rows with the bias last, its weights B, and the beliefs; and the ratings."""
+    with h5py.File(path) as file:
+
+        def rows(name):
+            group = file[f"parts/0/{name}"]
+            return np.c_[group["vectors"][:], group["extras"][:]].astype(float)
+
+        shared = file["parts/0/shared"][:]
+        sides = [
+            SimpleNamespace(
+                x=rows(name),
+                weights=rows(f"{name[:-1]}_prior"),
+                precision=arrays[0],
+                mean=arrays[1],
+                variance=arrays[2],
+            )
+            for name, arrays in zip(SIDES, shared[2:].reshape(2, 4, -1), strict=True)
+        ]
+        counts = file["users/counts"][:].astype(int)
+        ratings = np.full((len(counts), len(sides[1].x)), np.nan)
+        values = file["ratings/levels"][:][file["ratings/codes"][:]]
+        ratings[np.repeat(np.arange(len(counts)), counts), file["ratings/items"][:]] = values
+        return sides, shared[1], (ratings - file.attrs["offset"]) / file.attrs["unit"]
+
+
+def classed(counts):
+    """Each count becomes the mean of those that share its leading four bits."""
+    keys = np.array(
+        [n >> max(0, int(n).bit_length() - 4) << max(0, int(n).bit_length() - 4) for n in counts]
+    )
+    return np.array([counts[keys == key].mean() for key in keys])
+
+
+def preconditioned_steps(matrix, right, x, diagonal, steps):
+    residual, direction, previous = right - matrix @ x, 0, 1
+    for _ in range(steps):
+        size = residual @ (residual / diagonal)
+        direction = residual / diagonal + size / previous * direction
+        alpha, previous = size / (direction @ matrix @ direction), size
+        x, residual = x + alpha * direction, residual - alpha * matrix @ direction
+    return x
+
+
+def half_sweep(own, fixed, tau, ratings, steps):
+    """Returns the scatter of the rows around their prior means."""
+    rated = ~np.isnan(ratings)
+    counts = rated.sum(1)
+    features = rated / np.sqrt(counts)[:, None]
+    neighbours = np.c_[fixed.x[:, :-1], np.ones(len(fixed.x))]
+    doubt = np.r_[fixed.variance[:-1], 0]
+    curvature = rated.sum(0) @ neighbours**2 / counts.sum() + doubt
+    centres = own.mean + features @ own.weights
+    for i, (mask, n) in enumerate(zip(rated, counts, strict=True)):
+        z, weight = neighbours[mask], own.precision / tau
+        matrix = z.T @ z + np.diag(weight + n * doubt)
+        right = z.T @ (ratings[i, mask] - fixed.x[mask, -1]) + weight * centres[i]
+        own.x[i] = (
+            preconditioned_steps(matrix, right, own.x[i], weight + n * curvature, steps)
+            if steps
+            else np.linalg.solve(matrix, right)
+        )
+
+    system = features.T @ features + 2 * np.eye(len(fixed.x))
+    for d, right in enumerate((own.x - own.mean).T @ features):
+        own.weights[:, d] = preconditioned_steps(
+            system, right, own.weights[:, d], np.diag(system), 1
+        )
+    deviations = own.x - features @ own.weights
+    own.mean = deviations.sum(0) / (len(own.x) + 1)
+    variances = 1 / (own.precision + tau * classed(counts)[:, None] * curvature)
+    own.variance = counts @ variances / counts.sum()
+    scatter = deviations.T @ deviations - np.outer(deviations.sum(0), own.mean)
+    return (scatter + np.diag(variances.sum(0))) / len(own.x)
+
+
+def scores(users, items, which="x"):
+    u, v = getattr(users, which), items.x
+    return u[:, :-1] @ v[:, :-1].T + u[:, -1:] + v[:, -1]
+
+
+@pytest.mark.parametrize(
+    ("solver", "steps"), [("", 2), ("--cg-steps 1", 1), ("--solver cholesky", 0)]
+)
+def test_a_sweep_matches_the_equations(data, solver, steps):
+    options = f"--factors 6 --tolerance 0 --no-interest {solver}"
+    (users, items), tau, ratings = load(train(data.train, "before.h5", options, "--sweeps 4"))
+    (new_users, new_items), new_tau, _ = load(
+        train(data.train, "after.h5", options, "--sweeps 5", ranks=2)
+    )
+    scatters = [
+        half_sweep(users, items, tau, ratings, steps),
+        half_sweep(items, users, tau, ratings.T, steps),
+    ]
+
+    # The sweep ends with a change of basis, which none of these depend on.
+    assert scores(new_users, new_items) == pytest.approx(scores(users, items), abs=2e-4)
+    assert scores(new_users, new_items, "weights") == pytest.approx(
+        scores(users, items, "weights"), abs=2e-4
+    )
+    eigenvalues = np.linalg.eigvals(scatters[0][:-1, :-1] @ scatters[1][:-1, :-1])
+    for side, scatter in zip((new_users, new_items), scatters, strict=True):
+        expected = np.r_[np.sort(eigenvalues.real**-0.5), 1 / scatter[-1, -1]]
+        assert side.precision == pytest.approx(expected, rel=1e-3)
+
+    rated = ~np.isnan(ratings)
+    user_squares = rated.sum(1) @ users.x[:, :-1] ** 2 / rated.sum()
+    item_squares = rated.sum(0) @ items.x[:, :-1] ** 2 / rated.sum()
+    s, t = users.variance, items.variance
+    spread = user_squares @ t[:-1] + item_squares @ s[:-1] + s[:-1] @ t[:-1] + s[-1] + t[-1]
+    assert 1 / new_tau == pytest.approx(
+        np.nanmean((ratings - scores(users, items)) ** 2) + spread, rel=1e-4
+    )
+
+
+def test_it_finds_how_many_factors_there_are_and_stops():
+    random = np.random.default_rng(1)
+    planted = random.normal(size=(400, 3)) @ random.normal(size=(3, 150))
+    noisy = planted + random.normal(size=planted.shape)
+    seen = random.random(planted.shape) < 0.4
+    write_table("seen.tsv", [(u, i, noisy[u, i]) for u, i in np.argwhere(seen)])
+    write_table("rest.tsv", [(u, i, planted[u, i]) for u, i in np.argwhere(~seen)])
+    errors = []
+    for k in (8, 100):
+        summary = run("train", "seen.tsv", "-o", f"{k}.h5", f"--factors {k} --sweeps 200").stderr
+        assert re.search(rf"\b[34] of {k} factors are in use", summary)
+        assert report("info", f"{k}.h5")["sweeps_done"] < 60
+        errors.append(report("evaluate", f"{k}.h5", "rest.tsv")["rmse"])
+    # Fitting the 3 (400 + 150) numbers to 24,000 ratings leaves about √(1650 / 24000) of the noise.
+    assert errors[0] < 0.33 and errors[1] < 1.03 * errors[0]
+
+
+def test_what_selects_a_fixed_penalty(data):
+    def lambda_of(options):
+        return report("info", train(data.train, "model.h5", f"--sweeps 1 --no-interest {options}"))[
+            "lambda"
+        ]
+
+    for options, expected in [
+        ("", "auto"),
+        ("--lambda auto", "auto"),
+        ("--lambda 2", 2),
+        ("--weighting sqrt", 1.1),
+        ("--nonnegative", 1.1),
+    ]:
+        assert lambda_of(options) == expected
+        Path("model.h5").unlink()
+    for option in ("--weighting count", "--nonnegative"):
+        assert "need a fixed penalty" in refusal(
+            "train", data.train, "-o", "x.h5", "--lambda auto", option
+        )
+
+
+def test_tune_counts_it_among_its_candidates(data):
+    options = "--factors 4 --sweeps 6"
+    trials = table(run("tune", data.train, "-o", "tuned.h5", options, "--holdout 0.2"))
+    assert [line["lambda"] for line in trials].count("auto") == 1 and len(trials) > 3
+    best = min(trials, key=lambda line: float(line["validation_error"]))["lambda"]
+    assert bits("tuned.h5") == bits(train(data.train, "best.h5", options, "--lambda", best))
+
+
+def test_a_warm_start_may_change_between_learned_and_fixed(data):
+    fixed = train(data.train, "fixed.h5", "--factors 6 --lambda 1.1")
+    learned = train(data.train, "learned.h5", "--lambda auto --sweeps 4 --init", fixed)
+    again = train(data.train, "again.h5", "--lambda 1.1 --sweeps 4 --init", learned)
+    for model in (learned, again):
+        assert (
+            np.corrcoef(predictions(model, data.test), predictions(fixed, data.test))[0, 1] > 0.97
+        )

@@ -1,0 +1,214 @@
+// ALS that learns its own regularisation, by variational Bayes (Lim and Teh 2007; Raiko, Ilin and
+// Karhunen 2007), with a prior mean from who rated what. docs/methods.md has the equations.
+
+#include <numbers>
+#include <numeric>
+
+#include "core/parallel.hpp"
+#include "models/als/als.hpp"
+#include "models/als/beliefs.hpp"
+#include "models/common/rated_prior.hpp"
+
+namespace rankfold {
+namespace als {
+namespace {
+
+/// The first sweeps hold the precisions and leave out the variances. Rows that are still mostly
+/// noise would otherwise look like evidence that there is nothing to find.
+constexpr double warm_up_sweeps = 2;
+
+/// The penalty on the weights of who rated what.
+constexpr float weight_penalty = 2;
+
+/// A factor is in use if it accounts for this share of the ratings' variance.
+constexpr double least_useful_share = 1e-4;
+
+/// Factors past the first 32 start ever smaller, so that they add no noise until they are needed.
+double starting_variance(std::size_t factor) {
+  const double damping = std::min(1.0, 32.0 / static_cast<double>(factor + 1));
+  return 0.053 * damping * damping;
+}
+
+class VariationalAls final : public DotProductMethod {
+ public:
+  VariationalAls(const AlsOptions& options, const RatingSummary& data)
+      : DotProductMethod(options.rows.k, options.bias, data), options_(options) {
+    own_traits.advice = fmt::format("give {} a number", option::lambda);
+    own_traits.half_sweeps = with_products(options.rows, 3);
+    own_traits.fold_in_half_sweeps = with_products(options.rows.exact(), 1);
+    own_traits.working_rows = RatedPrior::working_shape(k);
+    own_traits.working_tables = {2, 2};
+    // The shorter the rows, the more of a late gain in free energy is only a better fit of the
+    // prior.
+    const auto rows = static_cast<double>(data.rows.users + data.rows.items);
+    own_traits.tolerance = 4e-3 * std::sqrt(rows / static_cast<double>(data.ratings));
+  }
+
+  [[nodiscard]] std::vector<TableSpec> tables(std::size_t part) const override {
+    std::vector<TableSpec> specs = DotProductMethod::tables(part);
+    add_prior_tables(specs, k);
+    return specs;
+  }
+
+  void initialise(Engine& engine, Part& part, std::uint32_t stage) const override {
+    part.shared.assign(Beliefs::size(k), 0);
+    const Beliefs beliefs(part.shared, k);
+    beliefs.noise_precision() = 1.6;
+    for (const Side side : both_sides) {
+      for (std::size_t d = 0; d < k; ++d) beliefs.precision(side)[d] = 1 / starting_variance(d);
+      beliefs.precision(side).back() = 5;
+    }
+    Factors& items = part[Side::items];
+    randomise(engine, Side::items, items, options_.seed, stage, std::sqrt(k));
+    engine.for_each_row(Side::items, [&](const Engine::OwnRow& row) {
+      for (std::size_t d = 0; d < k; ++d)
+        items.vector(row.local)[d] *= static_cast<float>(std::sqrt(starting_variance(d)));
+    });
+  }
+
+  void take_over(std::span<const double> earlier, Part& part) const override {
+    if (earlier.size() == part.shared.size()) std::ranges::copy(earlier, part.shared.begin());
+  }
+
+  SweepLoss sweep(Engine& engine, Part& part, Step /*step*/) const override {
+    const Beliefs beliefs(part.shared, k);
+    PerSide<Scatter> scatters;
+    half_sweep(engine, Side::users, part, scatters.users);
+    const RowLoss items = half_sweep(engine, Side::items, part, scatters.items);
+
+    const auto ratings = static_cast<double>(engine.ratings());
+    const double mean_square = std::max(items.data / ratings + variance_of_scores(beliefs), 1e-6);
+    if (!std::isfinite(items.data)) return {NAN, NAN};
+    if (!is_warming_up(beliefs)) beliefs.noise_precision() = 1 / mean_square;
+    const double energy = free_energy(beliefs, scatters, mean_square, ratings);
+    if (!is_warming_up(beliefs)) rotate(engine, part, decorrelate(beliefs, scatters));
+    beliefs.sweeps_done() += 1;
+    return {std::exp(energy), scale.unit * std::sqrt(std::max(items.data, 0.0) / ratings)};
+  }
+
+  RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
+    return solve(engine, part, RatedPrior(engine, side, prior_table(part, side)),
+                 options_.rows.exact());
+  }
+
+  [[nodiscard]] std::string describe(std::span<const double> shared) const override {
+    std::vector<double> numbers(shared.begin(), shared.end());
+    const Beliefs beliefs(numbers, k);
+    std::size_t in_use = 0;
+    for (std::size_t d = 0; d < k; ++d) {
+      in_use += beliefs.square(Side::users)[d] * beliefs.square(Side::items)[d] > least_useful_share
+                    ? 1
+                    : 0;
+    }
+    return fmt::format("{} of {} factors are in use", in_use, k);
+  }
+
+ private:
+  [[nodiscard]] std::vector<HalfSweepCost> with_products(const LeastSquaresOptions& rows,
+                                                         double times) const {
+    std::vector<HalfSweepCost> costs = rows.half_sweeps();
+    for (const Side side : both_sides) costs.push_back(RatedPrior::products(k, side, times));
+    return costs;
+  }
+
+  static bool is_warming_up(const Beliefs& beliefs) {
+    return beliefs.sweeps_done() < warm_up_sweeps;
+  }
+
+  /// The rows, then the weights of who rated what, and then the mean and the variances.
+  RowLoss half_sweep(Engine& engine, Side side, Part& part, Scatter& scatter) const {
+    const Beliefs beliefs(part.shared, k);
+    std::ranges::copy(engine.mean_squares(other(side), part[other(side)]),
+                      beliefs.square(other(side)).begin());
+    RatedPrior rated(engine, side, prior_table(part, side));
+    const RowLoss loss = solve(engine, part, rated, options_.rows);
+    rated.deviations(part[side], beliefs.mean(side));
+    rated.regress(weight_penalty, {.steps = 1});
+    scatter = take_stock(beliefs, side, engine.moments(rated.deviations(part[side])),
+                         engine.lengths(side), curvature(beliefs, side));
+    if (!has_bias[side]) beliefs.variance(side).back() = 0;
+    return loss;
+  }
+
+  /// What a rating adds on average to the diagonal of a row's system.
+  static std::vector<double> curvature(const Beliefs& beliefs, Side side) {
+    std::vector<double> sums(beliefs.mean(side).size());
+    std::ranges::transform(beliefs.square(other(side)), beliefs.variance(other(side)), sums.begin(),
+                           std::plus());
+    sums.back() = 1;
+    return sums;
+  }
+
+  RowLoss solve(Engine& engine, Part& part, const RatedPrior& rated,
+                const LeastSquaresOptions& rows) const {
+    const Side side = rated.side();
+    const Beliefs beliefs(part.shared, k);
+    std::vector<double> weight(k + 1);
+    std::vector<double> doubt(k + 1);
+    for (std::size_t d = 0; d <= k; ++d)
+      weight[d] = beliefs.precision(side)[d] / beliefs.noise_precision();
+    if (!is_warming_up(beliefs))
+      std::copy_n(beliefs.variance(other(side)).begin(), k, doubt.begin());
+    const DiagonalPrior prior{.weight = Point(weight),
+                              .doubt = Point(doubt),
+                              .curvature = Point(curvature(beliefs, side)),
+                              .mean = Point(beliefs.mean(side)),
+                              .shifts = rated.shifts()};
+    return solve_least_squares(
+        engine, side, part, rows,
+        {.k = k, .targets = rating_targets(scale), .prior = &prior, .has_bias = has_bias[side]});
+  }
+
+  /// The mean variance of a rating's score, but for the part that the items' loss has counted.
+  [[nodiscard]] double variance_of_scores(const Beliefs& beliefs) const {
+    const std::vector<double> per_rating = curvature(beliefs, Side::items);
+    return std::inner_product(per_rating.begin(), per_rating.end(),
+                              beliefs.variance(Side::items).begin(),
+                              beliefs.variance(Side::users).back());
+  }
+
+  /// For each rating. It bounds the negative log probability of the ratings from above.
+  [[nodiscard]] double free_energy(const Beliefs& beliefs, const PerSide<Scatter>& scatters,
+                                   double mean_square, double ratings) const {
+    const double tau = beliefs.noise_precision();
+    double twice = tau * mean_square + std::log(2 * std::numbers::pi / tau);
+    for (const Side side : both_sides) {
+      const Scatter& scatter = scatters[side];
+      for (std::size_t d = 0; d < (has_bias[side] ? k + 1 : k); ++d) {
+        twice +=
+            (scatter.rows * std::log(scatter.diagonal(d)) - scatter.log_variances[d]) / ratings;
+      }
+    }
+    return twice / 2;
+  }
+
+  void rotate(const Engine& engine, Part& part, const Rotation& rotation) const {
+    for (const Side side : both_sides) {
+      FactorTable map({k, 0}, k);
+      for (std::size_t d = 0; d < k; ++d) std::copy_n(&rotation[side][d * k], k, map.vector(d));
+      const kernels::Gathered rows = kernels::consecutive(map.vector(0), map.stride(), k);
+      PerThread<Buffer<float>> before(map.stride());
+      const auto apply = [&](Side whose_rows, Factors& table) {
+        engine.for_each_row(whose_rows, [&](const Engine::OwnRow& row) {
+          float* vector = table.vector(row.local);
+          std::copy_n(vector, k, before[row.thread].data());
+          std::fill_n(vector, k, 0);
+          kernels::add_combination(rows, before[row.thread].data(), vector);
+        });
+      };
+      apply(side, part[side]);
+      apply(other(side), prior_table(part, side));
+    }
+  }
+
+  AlsOptions options_;
+};
+
+}  // namespace
+}  // namespace als
+
+MethodFactory variational_als(const AlsOptions& options) {
+  return factory_of<als::VariationalAls>(options);
+}
+
+}  // namespace rankfold
