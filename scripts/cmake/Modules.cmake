@@ -12,6 +12,10 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 14)
 # Without contraction, a sum rounds the same way wherever the compiler inlines it.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     -ffp-contract=off -fno-math-errno)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # It sees overlaps where strings are joined (GCC bug 105329).
+  add_compile_options(-Wno-restrict)
+endif()
 if(CMAKE_UNITY_BUILD)
   # g++ takes the sources of a unity build for headers.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
