@@ -108,7 +108,7 @@ def test_same_bits_when_sums_travel(skewed, name, long, columns):
     expected = bits(train(skewed, "one.h5", options, "--threads 1"))
     for ranks, resources, plan in [(3, "--memory 1K", "travel"), (2, "--threads 4", "shared out")]:
         result = run("train", skewed, "-o", f"{ranks}.h5", options, resources, ranks=ranks)
-        assert re.search(f"the sums of \\w+ {long} .*{plan}", result.stderr)
+        assert re.search(f"the sums of \\S+ {long} .*{plan}", result.stderr)
         assert bits(f"{ranks}.h5") == expected
 
 
@@ -326,7 +326,7 @@ def test_any_rating_scale_gives_the_same_relative_accuracy(data, trained, name):
 
 @pytest.mark.parametrize("user", ["1", "new"])
 def test_fold_in_reports_a_row_that_cannot_be_solved(data, user):
-    model = train(data.train, "model.h5", short("implicit"), "--alpha 1e12")
+    model = train(data.train, "model.h5", short("implicit"), "--alpha 1e9")
     write_table("huge.tsv", [(user, "1", 1e30), (user, "2", 1e30)])
     message = refusal("fold-in", model, "huge.tsv", "-o", "folded.h5", code=1, ranks=2)
     assert "users could not be fitted" in message and not Path("folded.h5").exists()

@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from support import MPIEXEC, PROGRAM, log_of, refusal, report, run, train, unsanitized
 
+HUNDRED_BILLION = "--dry-run --users 1B --items 10M --ratings 100B --weighting sqrt --no-interest"
+
 
 @pytest.fixture(scope="module")
 def million(tmp_path_factory):
@@ -20,6 +22,7 @@ def million(tmp_path_factory):
     [
         "--memory 1G",
         "--memory 8M",
+        "--memory 8M --weighting sqrt",
         "--memory 8M --solver cholesky",
         "--memory 8M --model mmmf",
         "--memory 8M --exchange allgather",
@@ -51,8 +54,7 @@ def test_traffic_does_not_grow_with_the_users():
 
 
 def test_the_projection_for_a_hundred_billion_ratings():
-    counts = "--dry-run --users 1B --items 10M --ratings 100B"
-    plan = report("train", counts, "--ranks 256 --ranks-per-node 2 --node-memory 256G")
+    plan = report("train", HUNDRED_BILLION, "--ranks 256 --ranks-per-node 2 --node-memory 256G")
     assert "users stay in groups of 4 ranks" in plan["exchange"]
     assert plan["bytes_exchanged_per_sweep"] <= 2.5 * 2**40
 
@@ -61,7 +63,7 @@ def test_the_dry_run_counts_past_four_billion():
     def plan(ranks):
         return report(
             "train",
-            "--dry-run --users 1B --items 10M --ratings 100B",
+            HUNDRED_BILLION,
             "--node-memory 256G --ranks-per-node 16",
             f"--ranks {ranks}",
         )
