@@ -13,14 +13,19 @@ bool test_all(std::vector<MPI_Request>& requests) {
 
 Requests::~Requests() {
   if (sends_.empty() && receives_.empty()) return;
-  try {
-    if (std::uncaught_exceptions() > exceptions_at_start_) channel_->raise_alarm();
-    while (!test()) {
-      if (channel_->idle()) withdraw_receives();
+  // A request that fails is over, but the others still use their buffers. After more errors than
+  // requests, MPI itself has failed, and there is nothing left to wait with.
+  const std::size_t requests = sends_.size() + receives_.size();
+  for (std::size_t errors = 0; errors <= requests; ++errors) {
+    try {
+      if (errors > 0 || std::uncaught_exceptions() > exceptions_at_start_) channel_->raise_alarm();
+      while (!test()) {
+        if (channel_->idle()) withdraw_receives();
+      }
+      return;
+    } catch (const std::exception&) {
+      continue;
     }
-  } catch (const std::exception&) {
-    // MPI itself has failed, and there is nothing left to wait with.
-    channel_->is_alarmed_ = true;
   }
 }
 
