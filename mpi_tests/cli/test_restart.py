@@ -291,7 +291,7 @@ def test_a_job_that_cannot_fit_is_refused_before_it_trains(data, small_disk):
     ]:
         errors = run(words, data.train, code=1, ranks=2).stderr
         assert f"for {purpose}" in errors and "sweep 1" not in errors and "Trial" not in errors
-    train(data.train, small_disk / "model.h5", "--factors 256 --sweeps 1 --checkpoint-every 0")
+    train(data.train, small_disk / "model.h5", "--factors 200 --sweeps 1 --checkpoint-every 0")
 
 
 def test_a_disk_that_fills_during_training_loses_nothing(data, small_disk):

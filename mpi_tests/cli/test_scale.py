@@ -48,7 +48,8 @@ def test_traffic_does_not_grow_with_the_users():
     moved = []
     for users in (50_000, 100_000):
         run("generate", f"--users {users} --items 200 --ratings {10 * users}", "-o", f"{users}.h5")
-        train(f"{users}.h5", f"m{users}.h5", "--sweeps 1 --memory 1M --log log.jsonl", ranks=3)
+        options = "--weighting sqrt --sweeps 1 --memory 1M --log log.jsonl"
+        train(f"{users}.h5", f"m{users}.h5", options, ranks=3)
         moved.append(log_of("log.jsonl")[0]["bytes_exchanged"])
     assert moved[1] < 1.1 * moved[0] and moved[1] < 100_000 * 260 / 10
 
@@ -93,7 +94,8 @@ def test_text_that_cannot_fit_is_refused_before_it_is_read():
 
 def test_the_default_budget_comes_from_the_memory_that_a_rank_has(million):
     for megabytes, exchange in [("2000", "users by allgather"), ("240", "users stay")]:
-        plan = report("train", million, "--dry-run", ranks=3, env={"SLURM_MEM_PER_NODE": megabytes})
+        env = {"SLURM_MEM_PER_NODE": megabytes}
+        plan = report("train", million, "--dry-run --weighting sqrt", ranks=3, env=env)
         assert exchange in plan["exchange"]
 
 

@@ -200,7 +200,8 @@ Settings RunRecord::options() const {
 std::string trial_key(const Settings& settings, std::size_t fold) {
   std::string key = "--model " + settings.at("model");
   for (const auto& [name, value] : settings) {
-    if (name != "model") key += fmt::format(" --{}{}", name, value == "true" ? "" : " " + value);
+    if (name == "model" || name == "no-interest") continue;  // No trial fits the interest.
+    key += fmt::format(" --{}{}", name, value == "true" ? "" : " " + value);
   }
   return fmt::format("{} fold {}", key, fold);
 }

@@ -83,11 +83,17 @@ Options learning_defaults() {
   return {option::factors(32), option::cg_steps(2), option::tolerance("auto")};
 }
 
+Options fixed_defaults() {
+  return {{"factors", option::factors.fallback},
+          {"cg-steps", option::cg_steps.fallback},
+          {"tolerance", option::tolerance.fallback}};
+}
+
 MethodFactory read_als(OptionReader& reader, std::uint64_t seed) {
   const bool asks_for_penalty = reader.has(option::weighting) || reader.has(option::nonnegative);
   if (!asks_for_penalty) reader.use_defaults({option::lambda(learned)});
   const bool learns = reader.is_word(option::lambda, learned);
-  if (learns) reader.use_defaults(learning_defaults());
+  if (!learns) reader.use_defaults(fixed_defaults());
 
   const AlsOptions options{
       .rows = LeastSquaresOptions(reader), .bias = read_bias(reader), .seed = seed};
@@ -108,9 +114,7 @@ std::vector<Settings> rivals_of(Settings settings) {
     return {};
   const bool learns = settings.contains("lambda") && settings["lambda"] == learned;
   // Each takes its own defaults.
-  const Options usual = learns ? learning_defaults()
-                               : Options{{"cg-steps", option::cg_steps.fallback},
-                                         {"tolerance", option::tolerance.fallback}};
+  const Options usual = learns ? learning_defaults() : fixed_defaults();
   for (const char* name : {"cg-steps", "tolerance"}) {
     if (settings.contains(name) && settings[name] == usual.given().at(name)) settings.erase(name);
   }
@@ -125,6 +129,7 @@ ModelKind als_kind() {
   return {.name = "als",
           .summary =
               "alternating least squares that learns its own regularisation: fast, for any ratings",
+          .defaults = learning_defaults(),
           .read = read_als,
           .rivals = rivals_of};
 }
