@@ -9,6 +9,7 @@ namespace rankfold {
   MODEL(hmf)                   \
   MODEL(mmmf)                  \
   MODEL(implicit)              \
+  MODEL(biases)                \
   MODEL(bayes)
 // clang-format on
 
