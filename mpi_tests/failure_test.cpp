@@ -15,7 +15,8 @@ thread_local long failing_allocation = 0;
 }  // namespace
 
 [[gnu::noinline]] void* operator new(std::size_t bytes) {
-  const bool fails = failing_allocation > 0 && --failing_allocation == 0;
+  const bool fails = failing_allocation == 1;
+  if (failing_allocation > 0) --failing_allocation;
   void* memory = fails ? nullptr : std::malloc(bytes);
   if (memory == nullptr) throw std::bad_alloc();
   return memory;

@@ -71,6 +71,10 @@ int main(int argc, char** argv) {
   } catch (const rankfold::Error& error) {
     if (rank == 0) std::cerr << error.what() << '\n';
     status = static_cast<int>(error.code());
+  } catch (const std::exception& error) {
+    // A failure of this program's own, which the other ranks know nothing of.
+    std::cerr << error.what() << '\n';
+    MPI_Abort(MPI_COMM_WORLD, 1);
   }
   MPI_Finalize();
   return status;

@@ -97,14 +97,14 @@ def skewed(tmp_path_factory):
     path = tmp_path_factory.mktemp("skewed") / "ratings.tsv"
     run("generate", "--users 50k --items 1500 --ratings 180k --popularity zipf", "-o", path)
     lengths = [len(users) for users, _ in by_row(ratings_in(path), 1).values()]
-    assert min(lengths) < 50 and max(lengths) > 16384
+    assert min(lengths) < 50 and max(lengths) * 0.98 > 16384
     return path
 
 
 @pytest.mark.parametrize("name", KINDS)
 @pytest.mark.parametrize(("long", "columns"), [("items", "1,2,3"), ("users", "2,1,3")])
 def test_same_bits_when_sums_travel(skewed, name, long, columns):
-    options = [short(name, 1), "--holdout 0.05 --columns", columns]
+    options = [short(name, 1), "--holdout 0.01 --columns", columns]
     expected = bits(train(skewed, "one.h5", options, "--threads 1"))
     for ranks, resources, plan in [(3, "--memory 1K", "travel"), (2, "--threads 4", "shared out")]:
         result = run("train", skewed, "-o", f"{ranks}.h5", options, resources, ranks=ranks)
@@ -123,7 +123,7 @@ def test_same_bits_with_a_tiny_message_cap(data, name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_restart_on_other_rank_counts(data, name):
-    options = [short(name, 6), "--holdout 0.1"]
+    options = [short(name, 6), "--holdout 0.1", "" if "bayes" in MODELS[name] else "--tolerance 0"]
     expected = bits(train(data.train, "straight.h5", options))
     # For hmf, the first stop is within a layer and the second at the end of one.
     train(data.train, "model.h5", options, "--stop-after 2", ranks=3, code=75)

@@ -1,5 +1,7 @@
 #include "cli/command.hpp"
 
+#include <ranges>
+
 #include "api/own_context.hpp"
 #include "cli/printing.hpp"
 #include "core/error.hpp"
@@ -30,10 +32,10 @@ Command completed(Command command) {
   command.calls.push_back(Call::context);
   for (const Call call : command.calls) merge(groups, options_of(call));
   // A command's own options lead their groups.
-  for (auto own = command.groups.rbegin(); own != command.groups.rend(); ++own) {
-    auto same = std::ranges::find(groups, own->title, &OptionGroup::title);
-    if (same == groups.end()) same = groups.insert(groups.begin(), {.title = own->title});
-    same->options.insert(same->options.begin(), own->options.begin(), own->options.end());
+  for (const OptionGroup& own : std::views::reverse(command.groups)) {
+    auto same = std::ranges::find(groups, own.title, &OptionGroup::title);
+    if (same == groups.end()) same = groups.insert(groups.begin(), {.title = own.title});
+    same->options.insert(same->options.begin(), own.options.begin(), own.options.end());
   }
   merge(groups, {own_option("General", config_option)});
   command.groups = std::move(groups);

@@ -35,6 +35,7 @@ std::vector<Letter> Trip::address_letters() const {
 
 std::vector<Letter> Trip::advance(RowSolver& solver, RowUpdater& updater, int thread) {
   std::vector<const char*> sums;
+  sums.reserve(returned_.size());
   for (const Wire::Bytes& letter : returned_)
     sums.push_back(has_begun_ ? letter.data() + sizeof(Waybill) : nullptr);
   const Wire::Bytes saved = std::exchange(saved_, {});

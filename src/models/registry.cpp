@@ -9,8 +9,9 @@ namespace rankfold {
   MODEL(hmf)                   \
   MODEL(mmmf)                  \
   MODEL(implicit)              \
+  MODEL(bayes)                 \
   MODEL(biases)                \
-  MODEL(bayes)
+  /* The first is the default. */
 // clang-format on
 
 #define RANKFOLD_DECLARE(name) ModelKind name##_kind();

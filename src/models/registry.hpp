@@ -17,7 +17,7 @@ using MethodFactory = std::function<std::unique_ptr<Method>(const RatingSummary&
 
 /// The factory that calls M(options, summary).
 template <class M>
-MethodFactory factory_of(auto options) {
+MethodFactory factory_of(const auto& options) {
   return [options](const RatingSummary& data) { return std::make_unique<M>(options, data); };
 }
 

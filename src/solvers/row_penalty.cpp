@@ -40,7 +40,7 @@ double RowPenalty::add_pull(const Row& row, const Point& x, Point& residual) {
   return result_.dot(centre_) - 2 * result_.dot(x);
 }
 
-const Point& RowPenalty::precondition(const Row& row, const Point& residual) {
+const Point& RowPenalty::precondition(const Row& row, Point& residual) {
   if (prior_ == nullptr) return residual;
   const auto n = static_cast<float>(row.ratings);
   const float* weight = prior_->weight.vector();

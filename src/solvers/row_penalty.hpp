@@ -20,8 +20,9 @@ class RowPenalty {
   /// Adds the pull to `residual`, and returns constant − 2 pullᵀ x.
   double add_pull(const Row& row, const Point& x, Point& residual);
 
-  /// The residual over an estimate of the system's diagonal, where the problem has one.
-  const Point& precondition(const Row& row, const Point& residual);
+  /// The residual over an estimate of the system's diagonal, where the problem has one, and else
+  /// the residual itself.
+  const Point& precondition(const Row& row, Point& residual);
 
   /// Adds all but G to a row's equations, and returns the constant.
   double add_to(const Row& row, NormalEquations& equations);

@@ -99,8 +99,7 @@ MethodFactory read_biases(OptionReader& reader, std::uint64_t /*seed*/) {
 ModelKind biases_kind() {
   return {.name = "biases",
           .summary = "the mean plus a bias for each user and item: a baseline",
-          // Sweeps are cheap, and the objective is nearly flat well before the biases settle.
-          .defaults = {option::lambda(5), option::tolerance(1e-7)},
+          .defaults = {option::lambda(5)},
           .read = read_biases};
 }
 
