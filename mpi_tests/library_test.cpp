@@ -130,12 +130,15 @@ TEST(Library, ATimeLimitCountsFromTheCall) {
   const Context context = quiet_context();
   const Dataset ratings = some_ratings(context);
   const auto limited = [&](const char* name, Seconds limit) {
-    return brief_and({option::output(scratch / name), option::time_limit(limit)});
+    return brief_and({option::output(scratch / name), option::time_limit(limit), option::sweeps(2),
+                      option::weighting("sqrt"), option::no_interest()});
   };
+  const auto start = std::chrono::steady_clock::now();
   EXPECT_EQ(code_of([&] { train(context, ratings, limited("a.h5", Seconds(1e-9))); }),
             ExitCode::stopped);
-  // The context and the process are older than the limit.
-  constexpr Seconds limit(3);
+  // The limit is ample however slow this machine is, and the context and the process are older.
+  const Seconds so_far = std::chrono::steady_clock::now() - start;
+  const Seconds limit(world().max(2 + 8 * so_far.count()));
   std::this_thread::sleep_for(limit);
   EXPECT_EQ(code_of([&] { train(context, ratings, limited("b.h5", limit)); }), ExitCode::done);
 }
