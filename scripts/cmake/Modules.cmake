@@ -7,6 +7,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# A module is compiled without waiting for those below it.
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 # Most of the time to compile or lint a file goes to library headers, which this parses once for many.
 option(CMAKE_UNITY_BUILD "Compile a module's files together" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 14)
