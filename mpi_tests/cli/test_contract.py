@@ -123,7 +123,7 @@ def test_same_bits_with_a_tiny_message_cap(data, name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_restart_on_other_rank_counts(data, name):
-    options = [short(name, 6), "--holdout 0.1", "" if "bayes" in MODELS[name] else "--tolerance 0"]
+    options = [short(name, 6), "--holdout 0.1", [] if "bayes" in MODELS[name] else "--tolerance 0"]
     expected = bits(train(data.train, "straight.h5", options))
     # For hmf, the first stop is within a layer and the second at the end of one.
     train(data.train, "model.h5", options, "--stop-after 2", ranks=3, code=75)
