@@ -116,7 +116,7 @@ def test_the_man_page_and_the_completion(prefix):
 
     assert complete("t") == ["train", "tune"]
     assert complete("train", "--checkpoint") == ["--checkpoint-every", "--checkpoint-dir"]
-    assert complete("train", "--model", "b") == ["bayes"]
+    assert complete("train", "--model", "b") == ["bayes", "biases"]
 
 
 @pytest.mark.parametrize("options", ["--model als", "--model hmf --holdout 0.1"])

@@ -181,3 +181,14 @@ def test_a_warm_start_may_change_between_learned_and_fixed(data):
         assert (
             np.corrcoef(predictions(model, data.test), predictions(fixed, data.test))[0, 1] > 0.97
         )
+
+
+def test_a_handful_of_ratings_keeps_its_pattern():
+    """Users 0 to 2 like items 0 to 2, and the others like the others."""
+    pairs = [(user, item) for user in range(6) for item in range(6)]
+    stars = {(user, item): 5 if user // 3 == item // 3 else 1 for user, item in pairs}
+    hidden = [(user, item) for user, item in pairs if (user + item) % 3 == 0]
+    known = write_table("few.tsv", [(*pair, stars[pair]) for pair in pairs if pair not in hidden])
+    asked = write_table("asked.tsv", [(*pair, stars[pair]) for pair in hidden])
+    found = predictions(train(known, "model.h5"), asked)
+    assert found == pytest.approx([stars[pair] for pair in hidden], abs=1.7)

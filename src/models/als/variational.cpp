@@ -17,6 +17,11 @@ namespace {
 /// noise would otherwise look like evidence that there is nothing to find.
 constexpr double warm_up_sweeps = 2;
 
+/// In fewer ratings, even a plain pattern is too little evidence, and every factor would be
+/// switched off. The warm-up then never ends, and holds a penalty like that of `--weighting sqrt`.
+constexpr Count fewest_to_learn_from = 100;
+constexpr double held_penalty = 2;
+
 /// The penalty on the weights of who rated what.
 constexpr float weight_penalty = 2;
 
@@ -32,7 +37,9 @@ double starting_variance(std::size_t factor) {
 class VariationalAls final : public DotProductMethod {
  public:
   VariationalAls(const AlsOptions& options, const RatingSummary& data)
-      : DotProductMethod(options.rows.k, options.bias, data), options_(options) {
+      : DotProductMethod(options.rows.k, options.bias, data),
+        options_(options),
+        can_learn_(data.ratings >= fewest_to_learn_from) {
     own_traits.advice = fmt::format("give {} a number", option::lambda);
     own_traits.half_sweeps = with_products(options.rows, 3);
     own_traits.fold_in_half_sweeps = with_products(options.rows.exact(), 1);
@@ -55,7 +62,10 @@ class VariationalAls final : public DotProductMethod {
     const Beliefs beliefs(part.shared, k);
     beliefs.noise_precision() = 1.6;
     for (const Side side : both_sides) {
-      for (std::size_t d = 0; d < k; ++d) beliefs.precision(side)[d] = 1 / starting_variance(d);
+      for (std::size_t d = 0; d < k; ++d) {
+        beliefs.precision(side)[d] =
+            can_learn_ ? 1 / starting_variance(d) : held_penalty * beliefs.noise_precision();
+      }
       beliefs.precision(side).back() = 5;
     }
     Factors& items = part[Side::items];
@@ -67,7 +77,10 @@ class VariationalAls final : public DotProductMethod {
   }
 
   void take_over(std::span<const double> earlier, Part& part) const override {
-    if (earlier.size() == part.shared.size()) std::ranges::copy(earlier, part.shared.begin());
+    if (earlier.size() != part.shared.size()) return;
+    // Beliefs that never left the warm-up say nothing about these ratings.
+    std::vector<double> numbers(earlier.begin(), earlier.end());
+    if (!is_warming_up(Beliefs(numbers, k))) part.shared = std::move(numbers);
   }
 
   SweepLoss sweep(Engine& engine, Part& part, Step /*step*/) const override {
@@ -82,7 +95,7 @@ class VariationalAls final : public DotProductMethod {
     if (!is_warming_up(beliefs)) beliefs.noise_precision() = 1 / mean_square;
     const double energy = free_energy(beliefs, scatters, mean_square, ratings);
     if (!is_warming_up(beliefs)) rotate(engine, part, decorrelate(beliefs, scatters));
-    beliefs.sweeps_done() += 1;
+    if (can_learn_) beliefs.sweeps_done() += 1;
     return {std::exp(energy), scale.unit * std::sqrt(std::max(items.data, 0.0) / ratings)};
   }
 
@@ -94,6 +107,7 @@ class VariationalAls final : public DotProductMethod {
   [[nodiscard]] std::string describe(std::span<const double> shared) const override {
     std::vector<double> numbers(shared.begin(), shared.end());
     const Beliefs beliefs(numbers, k);
+    if (beliefs.sweeps_done() == 0) return "no regularisation from so few ratings; it is fixed";
     std::size_t in_use = 0;
     for (std::size_t d = 0; d < k; ++d) {
       in_use += beliefs.square(Side::users)[d] * beliefs.square(Side::items)[d] > least_useful_share
@@ -202,6 +216,7 @@ class VariationalAls final : public DotProductMethod {
   }
 
   AlsOptions options_;
+  bool can_learn_;
 };
 
 }  // namespace
