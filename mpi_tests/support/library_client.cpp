@@ -72,7 +72,7 @@ Model run(const Context& context, std::span<char*> words) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   std::locale::global(std::locale(std::locale::classic(), new HostilePunctuation));
   std::setlocale(LC_NUMERIC, "");
   const std::span words(argv + 2, argc - 2);
@@ -84,4 +84,7 @@ int main(int argc, char** argv) {
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   const Model outlives_mpi = run(Context(MPI_COMM_WORLD, {option::quiet()}), words);
   MPI_Finalize();
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

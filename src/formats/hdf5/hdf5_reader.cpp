@@ -6,7 +6,6 @@
 #include <cerrno>
 #include <cstring>
 #include <map>
-#include <optional>
 
 #include "core/buffer.hpp"
 #include "core/error.hpp"
@@ -50,7 +49,7 @@ struct Hdf5Reader::State {
   };
 
   Path name;
-  std::optional<File> raw;
+  std::unique_ptr<File> raw;
   FileStamp stamp;
   Handle file;
   std::string kind;
@@ -90,7 +89,8 @@ void Hdf5Reader::State::open(const Path& path) {
   if (access(path.c_str(), R_OK) != 0 && (errno == ENOENT || errno == ENOTDIR || errno == EACCES)) {
     refuse("{}: cannot read: {}", name.string(), std::strerror(errno));
   }
-  raw.emplace(path, O_RDONLY | O_NONBLOCK, name);  // Opening a pipe would wait for its writer.
+  // Opening a pipe would wait for its writer.
+  raw = std::make_unique<File>(path, O_RDONLY | O_NONBLOCK, name);
   stamp = FileStamp::of(*raw);
   if (!S_ISREG(stamp.mode)) refuse("{} is not an HDF5 file", name.string());
   std::string start(hdf5_signature.size(), '\0');

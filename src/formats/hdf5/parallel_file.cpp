@@ -80,7 +80,7 @@ ParallelFile::ParallelFile(const Communicator& comm, const AtomicFile& target)
       skeleton_(File::in_memory(target.name())),
       handles_(std::make_unique<Handles>()) {
   silence();
-  comm.agree([&] { disk_ = target.open_shared(); });
+  comm.agree([&] { disk_ = std::make_unique<File>(target.open_shared()); });
   reserve(4 * overhead);
   try {
     create();
@@ -133,7 +133,7 @@ void ParallelFile::create() {
     handles_->exchange();
     if (!is_lustre) return;
     if (comm_.is_root()) fs::permissions(path, permissions, ignored);
-    disk_ = target_.open_shared();
+    disk_ = std::make_unique<File>(target_.open_shared());
   });
 }
 

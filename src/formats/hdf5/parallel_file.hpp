@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "platform/files.hpp"
@@ -55,7 +54,7 @@ class ParallelFile {
 
   Communicator comm_;
   const AtomicFile& target_;
-  std::optional<File> disk_;
+  std::unique_ptr<File> disk_;
   File skeleton_;
   std::unique_ptr<Handles> handles_;
   std::vector<Range> holes_;
