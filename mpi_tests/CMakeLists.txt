@@ -64,4 +64,6 @@ foreach(file ${cli_tests})
     TIMEOUT 900 LABELS cli SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "
     ENVIRONMENT "RANKFOLD=$<TARGET_FILE:rankfold>;MPIEXEC=${MPIEXEC_EXECUTABLE};RANKFOLD_SANITIZED=${RANKFOLD_SANITIZE};${sessions}/${name}")
 endforeach()
+# The longest start first.
+set_tests_properties(cli.contract cli.kills cli.restart PROPERTIES COST 100)
 set_tests_properties(cli.slurm PROPERTIES RUN_SERIAL ON)
