@@ -1,6 +1,6 @@
 #pragma once
 
-// How options are declared and given. options.hpp has the declarations.
+// How options are declared and given. options/ has the declarations.
 //
 //     Options typed{option::model("hmf"), option::factors({8, 16}), option::no_history()};
 //     Options by_name{{"model", "hmf"}, {"factors", "8,16"}, {"no_history", true}};

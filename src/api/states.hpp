@@ -8,6 +8,7 @@
 #include "kernels/instruction_set.hpp"
 #include "platform/runtime.hpp"
 #include "rankfold/model.hpp"
+#include "rankfold/options.hpp"
 
 namespace rankfold {
 

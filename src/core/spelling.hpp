@@ -11,7 +11,7 @@
 
 #include <concepts>
 
-#include "rankfold/options.hpp"
+#include "rankfold/options/general.hpp"
 
 namespace rankfold {
 

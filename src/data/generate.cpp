@@ -12,6 +12,7 @@
 #include "core/parallel.hpp"
 #include "core/random.hpp"
 #include "core/units.hpp"
+#include "rankfold/options/data.hpp"
 
 namespace rankfold {
 namespace {

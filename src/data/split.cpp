@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/units.hpp"
+#include "rankfold/options/data.hpp"
 
 namespace rankfold {
 namespace {

@@ -5,6 +5,7 @@
 #include "core/units.hpp"
 #include "formats/input_files.hpp"
 #include "formats/memory_source.hpp"
+#include "rankfold/options/data.hpp"
 
 namespace rankfold {
 namespace {

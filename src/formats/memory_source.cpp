@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/id_table.hpp"
 #include "core/spelling.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 namespace {

@@ -6,6 +6,7 @@
 #include "formats/input_files.hpp"
 #include "formats/table_builder.hpp"
 #include "platform/file_stamp.hpp"
+#include "rankfold/options/data.hpp"
 
 namespace rankfold {
 namespace {

@@ -9,6 +9,8 @@
 #include "formats/hdf5/ratings_file.hpp"
 #include "formats/input_files.hpp"
 #include "platform/resources.hpp"
+#include "rankfold/options/data.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 namespace {

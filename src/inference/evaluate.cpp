@@ -9,6 +9,7 @@
 #include "inference/questions.hpp"
 #include "inference/scorings.hpp"
 #include "inference/unknown_tally.hpp"
+#include "rankfold/options/questions.hpp"
 
 namespace rankfold {
 namespace {

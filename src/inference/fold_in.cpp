@@ -6,6 +6,8 @@
 
 #include "inference/questions.hpp"
 #include "inference/trained_model.hpp"
+#include "rankfold/options/data.hpp"
+#include "rankfold/options/questions.hpp"
 
 namespace rankfold {
 namespace {

@@ -5,6 +5,8 @@
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "rankfold/options/questions.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 namespace {

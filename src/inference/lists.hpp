@@ -6,6 +6,7 @@
 #include "inference/top_items.hpp"
 #include "inference/trained_model.hpp"
 #include "platform/runtime.hpp"
+#include "rankfold/options/questions.hpp"
 
 namespace rankfold {
 

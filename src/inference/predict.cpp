@@ -3,6 +3,7 @@
 #include "inference/predictor.hpp"
 #include "inference/questions.hpp"
 #include "inference/unknown_tally.hpp"
+#include "rankfold/options/questions.hpp"
 
 namespace rankfold {
 namespace {

@@ -4,6 +4,7 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "exchange/row_fetch.hpp"
+#include "rankfold/options/questions.hpp"
 
 namespace rankfold {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "formats/ratings_source.hpp"
 #include "inference/lists.hpp"
+#include "rankfold/options/questions.hpp"
 #include "rankfold/table.hpp"
 
 namespace rankfold {

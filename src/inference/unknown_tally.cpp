@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "core/spelling.hpp"
 #include "core/units.hpp"
+#include "rankfold/options/data.hpp"
 
 namespace rankfold {
 

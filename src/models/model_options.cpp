@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "models/implicit/interest.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 

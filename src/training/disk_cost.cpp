@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/spelling.hpp"
 #include "core/units.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 namespace {

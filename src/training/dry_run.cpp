@@ -5,6 +5,8 @@
 #include "core/units.hpp"
 #include "formats/hdf5/ratings_file.hpp"
 #include "platform/resources.hpp"
+#include "rankfold/options/data.hpp"
+#include "rankfold/options/training.hpp"
 #include "training/inherited_options.hpp"
 #include "training/memory_cost.hpp"
 #include "training/run_options.hpp"

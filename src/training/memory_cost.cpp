@@ -9,6 +9,7 @@
 #include "core/spelling.hpp"
 #include "core/units.hpp"
 #include "data/ratings_builder.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 namespace {

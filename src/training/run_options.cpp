@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "core/spelling.hpp"
 #include "platform/slurm.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 

@@ -1,6 +1,7 @@
 #include "training/train.hpp"
 
 #include "core/error.hpp"
+#include "rankfold/options/training.hpp"
 #include "training/training_run.hpp"
 
 namespace rankfold {

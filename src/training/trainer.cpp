@@ -6,6 +6,7 @@
 #include "core/spelling.hpp"
 #include "core/units.hpp"
 #include "models/implicit/interest.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 namespace {

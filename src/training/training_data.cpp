@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/spelling.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 

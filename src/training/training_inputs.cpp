@@ -1,6 +1,7 @@
 #include "training/training_inputs.hpp"
 
 #include "core/units.hpp"
+#include "rankfold/options/data.hpp"
 
 namespace rankfold {
 namespace {

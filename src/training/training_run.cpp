@@ -1,6 +1,7 @@
 #include "training/training_run.hpp"
 
 #include "kernels/instruction_set.hpp"
+#include "rankfold/options/training.hpp"
 #include "training/inherited_options.hpp"
 #include "training/summary.hpp"
 #include "training/sweep_reporter.hpp"

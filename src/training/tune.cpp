@@ -7,6 +7,7 @@
 #include "core/units.hpp"
 #include "training/line_search.hpp"
 
+#include "rankfold/options/training.hpp"
 #include "training/training_run.hpp"
 
 namespace rankfold {

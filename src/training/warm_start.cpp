@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "core/units.hpp"
 #include "exchange/row_fetch.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 

@@ -8,6 +8,8 @@
 #include "formats/text/cells.hpp"
 #include "formats/text/lines.hpp"
 #include "formats/text/values.hpp"
+#include "rankfold/options/data.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold::text {
 namespace {

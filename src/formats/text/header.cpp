@@ -5,6 +5,7 @@
 #include "formats/text/column_names.hpp"
 #include "formats/text/lines.hpp"
 #include "formats/text/values.hpp"
+#include "rankfold/options/data.hpp"
 
 namespace rankfold::text {
 namespace {

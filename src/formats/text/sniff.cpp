@@ -10,6 +10,8 @@
 #include "formats/text/json.hpp"
 #include "formats/text/sniff_table.hpp"
 #include "formats/text/values.hpp"
+#include "rankfold/options/data.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold::text {
 namespace {

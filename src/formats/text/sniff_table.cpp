@@ -11,6 +11,7 @@
 #include "formats/text/lines.hpp"
 #include "formats/text/separator.hpp"
 #include "formats/text/values.hpp"
+#include "rankfold/options/data.hpp"
 
 namespace rankfold::text {
 namespace {

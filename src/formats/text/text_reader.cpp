@@ -11,6 +11,7 @@
 #include "formats/text/share_reader.hpp"
 #include "formats/text/sniff.hpp"
 #include "platform/file_stamp.hpp"
+#include "rankfold/options/data.hpp"
 
 namespace rankfold {
 namespace {

@@ -4,6 +4,7 @@
 #include "models/als/als.hpp"
 
 #include "core/error.hpp"
+#include "rankfold/options/training.hpp"
 #include "solvers/row_sums.hpp"
 
 namespace rankfold {

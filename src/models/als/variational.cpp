@@ -8,6 +8,7 @@
 #include "models/als/als.hpp"
 #include "models/als/beliefs.hpp"
 #include "models/common/rated_prior.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 namespace als {

@@ -6,6 +6,7 @@
 #include "models/bayes/rated_draw.hpp"
 #include "models/bayes/row_sampler.hpp"
 #include "models/registry.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 namespace bayes {

@@ -6,6 +6,7 @@
 
 #include "models/common/dot_product_method.hpp"
 #include "models/registry.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 namespace {

@@ -2,6 +2,7 @@
 #include "models/common/least_squares.hpp"
 
 #include "core/error.hpp"
+#include "rankfold/options/training.hpp"
 #include "solvers/conjugate_gradients.hpp"
 #include "solvers/exact_least_squares.hpp"
 

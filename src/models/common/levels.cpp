@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 

@@ -1,6 +1,7 @@
 #include "models/common/margin_method.hpp"
 
 #include "core/error.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 

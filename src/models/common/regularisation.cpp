@@ -1,6 +1,7 @@
 #include "models/common/regularisation.hpp"
 
 #include "core/units.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 

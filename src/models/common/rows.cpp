@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/random.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 

@@ -5,6 +5,7 @@
 #include "kernels/matrix.hpp"
 #include "models/common/margin_method.hpp"
 #include "models/registry.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 namespace {

@@ -6,6 +6,7 @@
 #include "models/common/least_squares.hpp"
 #include "models/implicit/interest.hpp"
 #include "models/registry.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
 namespace {

@@ -1,0 +1,54 @@
+#pragma once
+
+// The options for reading, making up and splitting ratings.
+
+#include "rankfold/options/general.hpp"
+
+namespace rankfold::option {
+
+// Input.
+
+inline constexpr TextOption columns{
+    {.name = "columns",
+     .value = "USER,ITEM,RATING",
+     .help = "The columns, by name or position from 1 (default: detected)"}};
+inline constexpr TextOption separator{
+    {.name = "separator",
+     .value = "SEP",
+     .help = "Such as tab, space, ';' or '::' (default: detected)"}};
+inline constexpr Flag implicit{
+    {.name = "implicit", .help = "The values are counts: those of a repeated pair add up"}};
+
+// Ratings to make up, or to plan for.
+
+inline constexpr CountOption users{
+    {.name = "users", .value = "M", .least = 1, .most = most_rows, .help = "Such as 70000 or 70k"}};
+inline constexpr CountOption items{
+    {.name = "items", .value = "N", .least = 1, .most = most_rows, .help = "Likewise"}};
+inline constexpr CountOption ratings{
+    {.name = "ratings", .value = "COUNT", .least = 1, .help = "Such as 10M"}};
+inline constexpr TextOption popularity{{.name = "popularity",
+                                        .value = "lognormal|zipf",
+                                        .fallback = "lognormal",
+                                        .help = "How ratings spread over the items"}};
+
+// A split.
+
+inline constexpr TextOption protocol{
+    {.name = "protocol",
+     .value = "random|weak|strong|one-per-user|latest",
+     .fallback = "random",
+     .help = "Which ratings are tested on\n"
+             "random: each rating by lot\n"
+             "weak: a share of the ratings of each user\n"
+             "strong: the same for users outside training, with the rest in fold-in.tsv\n"
+             "one-per-user: one rating of each user\n"
+             "latest: the latest ratings of each user, by a time column"}};
+inline constexpr NumberOption test{
+    {.name = "test",
+     .value = "SHARE",
+     .fallback = "0.2",
+     .most = 1e9,
+     .help = "The share to test on, or a number of ratings per user"}};
+
+}  // namespace rankfold::option

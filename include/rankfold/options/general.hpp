@@ -1,0 +1,43 @@
+#pragma once
+
+// The options of a context, and those that many calls share.
+
+#include "rankfold/option.hpp"
+
+namespace rankfold::option {
+
+/// The most users or items.
+inline constexpr std::uint32_t most_rows = std::numeric_limits<std::uint32_t>::max() - 1;
+
+// A context.
+
+inline constexpr CountOption threads{
+    {.name = "threads",
+     .value = "T",
+     .least = 1,
+     .most = 1024,
+     .help = "Threads per rank (default: the cores that the rank was given)"}};
+inline constexpr Option<Bytes> memory{
+    {.name = "memory",
+     .value = "SIZE",
+     .help = "Each rank's budget for fetched factor rows (default: a quarter of its memory)"}};
+inline constexpr TextOption instruction_set{
+    {.name = "instruction-set",
+     .value = "NAME",
+     .help = "Such as avx2 (default: the best that all ranks have)"}};
+inline constexpr Flag quiet{{.name = "quiet", .help = "Print only results, warnings and errors"}};
+
+// Many calls.
+
+inline constexpr PathOption output{
+    {.name = "output", .value = "MODEL.h5", .help = "The model to write"}};
+inline constexpr Flag overwrite{{.name = "overwrite", .help = "Replace an existing output"}};
+inline constexpr Flag no_history{
+    {.name = "no-history", .help = "Leave the ratings out of the model"}};
+inline constexpr CountOption seed{{.name = "seed",
+                                   .value = "S",
+                                   .fallback = "1",
+                                   .most = std::numeric_limits<std::uint64_t>::max(),
+                                   .help = "Seed of all random choices"}};
+
+}  // namespace rankfold::option

@@ -1,0 +1,44 @@
+#pragma once
+
+// The options for using a trained model.
+
+#include "rankfold/options/general.hpp"
+
+namespace rankfold::option {
+
+inline constexpr Flag round{
+    {.name = "round", .help = "Round predictions to the levels of the training ratings"}};
+inline constexpr Flag probabilities{
+    {.name = "probabilities", .help = "bayes: add the probability of each level"}};
+inline constexpr CountOption top{{.name = "top",
+                                  .value = "N",
+                                  .fallback = "10",
+                                  .least = 1,
+                                  .most = most_rows + 1,
+                                  .help = "Items per list"}};
+inline constexpr CountOption min_ratings{
+    {.name = "min-ratings",
+     .value = "N",
+     .help = "List only items with this many ratings (default 1; up to 5 for lists by rating and "
+             "for neighbours)"}};
+inline constexpr TextOption rank_by{
+    {.name = "rank-by",
+     .value = "blend|rating|interest",
+     .fallback = "blend",
+     .help =
+         "What orders the items of a rating model: the predicted rating, the interest, or both"}};
+inline constexpr Flag include_seen{
+    {.name = "include-seen", .help = "Also list what a user has already rated"}};
+inline constexpr NumberOption relevant_from{
+    {.name = "relevant-from",
+     .value = "R",
+     .least = -1e30,
+     .most = 1e30,
+     .help = "Count only test ratings of at least R as hits"}};
+inline constexpr Flag refit{
+    {.name = "refit",
+     .help = "For a model without history: these are all ratings of its known users"}};
+inline constexpr Flag each_sample{
+    {.name = "each-sample", .help = "bayes: write every sample instead of their mean"}};
+
+}  // namespace rankfold::option

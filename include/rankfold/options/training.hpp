@@ -1,0 +1,157 @@
+#pragma once
+
+// The options of training. Those that belong to a single model are declared with that model, and
+// given by name, as in {"samples", 20}.
+
+#include "rankfold/options/general.hpp"
+
+namespace rankfold::option {
+
+// What is trained. A model may have other defaults, and need not take them all.
+
+inline constexpr TextOption model{
+    {.name = "model", .value = "NAME", .help = "The first is the default"}};
+inline constexpr ListOption<std::uint64_t> factors{
+    {.name = "factors",
+     .value = "K",
+     .fallback = "64",
+     .least = 1,
+     .most = 512,
+     .help = "Factors per row; hmf takes one per layer too"}};
+inline constexpr ListOption<double> lambda{
+    {.name = "lambda",
+     .value = "L",
+     .most = 1e33,
+     .help = "Regularisation (default: auto for als, which learns it, with 32 factors; otherwise "
+             "it suits the data). hmf takes one per layer too"}};
+inline constexpr TextOption weighting{{.name = "weighting",
+                                       .value = "count|sqrt|none",
+                                       .fallback = "sqrt",
+                                       .help = "How a row's penalty grows with its ratings"}};
+inline constexpr TextOption bias{{.name = "bias",
+                                  .value = "none|user|both",
+                                  .fallback = "both",
+                                  .help = "Which sides have a bias"}};
+inline constexpr TextOption solver{
+    {.name = "solver",
+     .value = "cg|cholesky|gradient",
+     .fallback = "cg",
+     .help = "cholesky is for als and implicit, gradient for hmf and mmmf"}};
+inline constexpr CountOption cg_steps{{.name = "cg-steps",
+                                       .value = "N",
+                                       .fallback = "3",
+                                       .least = 1,
+                                       .most = 1000,
+                                       .help = "Conjugate-gradient steps per row and sweep"}};
+inline constexpr NumberOption step{{.name = "step",
+                                    .value = "C",
+                                    .least = 1e-30,
+                                    .most = 1e30,
+                                    .help = "The step length of the gradient solver"}};
+inline constexpr Flag nonnegative{
+    {.name = "nonnegative", .help = "als, implicit: keep every factor at or above zero"}};
+inline constexpr ListOption<double> levels{
+    {.name = "levels",
+     .value = "N|LIST",
+     .least = -1e30,
+     .most = 1e30,
+     .help = "hmf, mmmf: bin ratings into N even levels, or to the nearest listed"}};
+
+inline constexpr Flag no_interest{
+    {.name = "no-interest",
+     .help = "Leave out the part that lists need: who would pick which item"}};
+
+// How it is trained.
+
+inline constexpr CountOption sweeps{{.name = "sweeps",
+                                     .value = "N",
+                                     .fallback = "30",
+                                     .least = 1,
+                                     .most = 10'000'000,
+                                     .help = "At most this many sweeps, per layer for hmf"}};
+inline constexpr NumberOption tolerance{
+    {.name = "tolerance",
+     .value = "T",
+     .fallback = "0.0001",
+     .most = 1,
+     .help = "Stop when a sweep changes the objective by less than this share; 0 never stops"}};
+inline constexpr PathOption validation{
+    {.name = "validation", .value = "FILE", .help = "Measure the error on these ratings"}};
+inline constexpr NumberOption holdout{
+    {.name = "holdout",
+     .value = "SHARE",
+     .least = std::numeric_limits<double>::min(),
+     .most = 1 - std::numeric_limits<double>::epsilon(),
+     .expected = "a share between 0 and 1, such as 0.1",
+     .help = "Measure it on this share of the ratings, which training then does not see"}};
+inline constexpr CountOption patience{
+    {.name = "patience",
+     .value = "N",
+     .fallback = "3",
+     .most = 10'000'000,
+     .help = "Stop after N sweeps without a lower validation error; 0 never stops"}};
+inline constexpr PathOption init{
+    {.name = "init",
+     .value = "OLD.h5",
+     .help = "Start from an earlier model, matched by id, and with its options"}};
+inline constexpr TextOption exchange{
+    {.name = "exchange",
+     .value = "auto|allgather",
+     .fallback = "auto",
+     .help = "allgather sends every rank the whole fixed factor, whatever that costs"}};
+inline constexpr PathOption log{
+    {.name = "log", .value = "FILE", .help = "Write one JSON object per sweep"}};
+
+// Checkpoints, which need an output.
+
+inline constexpr TextOption checkpoint_every{
+    {.name = "checkpoint-every",
+     .value = "N|DURATION",
+     .fallback = "5m",
+     .help = "Sweeps, or a time such as 10m; 0 only when stopping"}};
+inline constexpr PathOption checkpoint_dir{
+    {.name = "checkpoint-dir", .value = "DIR", .help = "Default MODEL.h5.checkpoints"}};
+inline constexpr Option<Seconds> time_limit{
+    {.name = "time-limit",
+     .value = "DURATION",
+     .help = "Checkpoint and exit 75 before this much time has passed"}};
+inline constexpr CountOption stop_after{
+    {.name = "stop-after",
+     .value = "N",
+     .least = 1,
+     .help = "Checkpoint and exit 75 after N sweeps of this run"}};
+
+// A search.
+
+inline constexpr ListOption<std::uint64_t> try_factors{
+    {.name = "try-factors",
+     .value = "K,K,...",
+     .least = factors.least,
+     .most = factors.most,
+     .help = "Search at each of these numbers of factors"}};
+inline constexpr CountOption folds{
+    {.name = "folds",
+     .value = "N",
+     .fallback = "5",
+     .least = 2,
+     .most = 100,
+     .help = "Cross-validate; unless this is given, over 500,000 ratings get one 10% holdout"}};
+
+// A dry run.
+
+inline constexpr CountOption ranks{{.name = "ranks",
+                                    .value = "P",
+                                    .least = 1,
+                                    .most = 65'536,
+                                    .help = "Plan for this many ranks (default: those running)"}};
+inline constexpr CountOption ranks_per_node{{.name = "ranks-per-node",
+                                             .value = "N",
+                                             .least = 1,
+                                             .most = ranks.most,
+                                             .help = "Plan for this many on each node"}};
+inline constexpr Option<Bytes> node_memory{
+    {.name = "node-memory",
+     .value = "SIZE",
+     .help = "Plan for nodes of this size (default: this one)"}};
+
+}  // namespace rankfold::option

@@ -1,0 +1,29 @@
+#include "api/option_lists.hpp"
+
+namespace rankfold {
+
+std::vector<OptionGroup> question_options(Call call) {
+  using namespace option;
+  switch (call) {
+    case Call::predict:
+      return {group("Prediction", {option::round, probabilities})};
+    case Call::recommend:
+      return {group("Lists", {top, rank_by, min_ratings, include_seen})};
+    case Call::similar:
+      return {group("Lists", {top, rank_by, min_ratings})};
+    case Call::evaluate:
+      return {group(
+          "Measures",
+          {meaning(top, "N", "Also measure lists of N items: recall, precision, NDCG and MAP"),
+           relevant_from, rank_by, min_ratings, include_seen, option::round})};
+    case Call::fold_in:
+      return {group("Output", {meaning(output, "NEW.h5", output.help), overwrite}),
+              group("History", {no_history, refit})};
+    case Call::factors:
+      return {group("Samples", {each_sample})};
+    default:
+      return {};
+  }
+}
+
+}  // namespace rankfold
