@@ -24,6 +24,8 @@ dependencies:
   - xxhash
   - fast_float
   - zlib
+  - zstd
+  - libparquet
   # The tests, and rankfold-plot
   - gtest
   - gmock
@@ -33,3 +35,5 @@ dependencies:
   - numpy
   - h5py
   - matplotlib-base
+  - pandas
+  - pyarrow-core
