@@ -47,7 +47,7 @@ struct RatingColumns {
   Ids users;
   Ids items;
   std::span<const float> values{};  ///< Empty for pairs or plain clicks.
-  std::span<const double> times{};  ///< Empty unless a split needs them.
+  std::span<const double> times{};  ///< Seconds since 1970, NaN where unknown; may be empty.
 };
 
 /// The same, line by line.

@@ -154,3 +154,25 @@ def test_formulas_stay_text_in_csv_only():
         ["-7", "'@f(x)"],
     ]
     assert table(run("predict", model, "odd.tsv"))[0]["user"] == "=1+1"
+
+
+TIMED = ("user", "item", "rating", "timestamp")
+
+
+def test_the_newest_of_a_repeated_pair_stands():
+    random = np.random.default_rng(1)
+    rows = [tuple(row) for row in random.integers((0, 0, 1, 0), (40, 30, 6, 9), (3000, 4)).tolist()]
+    newest = {row[:2]: row for row in sorted(rows, key=lambda row: row[3])}
+    expected = report("info", write_table("newest.tsv", newest.values(), TIMED))
+    assert (expected["earliest_time"], expected["latest_time"]) == ("0", "8")
+    write_table("all.tsv", rows, TIMED)
+    run("prepare", write_table("first.tsv", rows[:1500], TIMED), "-o", "first.h5", ranks=2)
+    write_table("second.tsv", rows[1500:], TIMED)
+    for ranks, inputs in [(1, ["all.tsv"]), (3, ["first.h5", "second.tsv"])]:
+        kept = report("info", inputs, ranks=ranks)
+        assert kept["fingerprint"] == expected["fingerprint"]
+        assert kept["times_fingerprint"] == expected["times_fingerprint"]
+        # Training keeps no times, and still goes by them.
+        model = train(inputs, f"{ranks}.h5", "--model biases --no-interest", ranks=ranks)
+        assert report("info", model)["fingerprint"] == expected["fingerprint"]
+        assert "latest_time" not in report("info", model)

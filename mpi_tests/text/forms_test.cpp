@@ -170,14 +170,16 @@ TEST(TextForms, Lists) {
 }
 
 TEST(TextForms, Times) {
-  const ReadOptions times{.times = true};
+  const ReadOptions times{.times = Times::required};
   expect_forms({
       {"1,2,3,881250949\n", "1|2|3|881250949\n", times},
       {"date,user,item,rating\n1970-01-02,1,2,3\n1970-01-01 00:01:00.5,1,3,3\n"
        "1970-01-01T02:00:00+01:00,1,4,3\n1970-01-01T00:00:07Z,1,5,3\n",
        "1|2|3|86400\n1|3|3|60.5\n1|4|3|3600\n1|5|3|7\n", times},
       {"2:\n1,3,1970-01-02\n", "1|2|3|86400\n", times},
-      {"5,1,2\n", "1|2|1|5\n", {.fields = Fields::counts, .times = true, .columns = "2,3,,1"}},
+      {"5,1,2\n",
+       "1|2|1|5\n",
+       {.fields = Fields::counts, .times = Times::required, .columns = "2,3,,1"}},
   });
 }
 

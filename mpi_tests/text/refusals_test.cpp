@@ -41,7 +41,7 @@ TEST(TextRefusals, BadLines) {
       {"1,2,3\n1,\"a\"b,4\n", "in:2: text follows a closing quote"},
       {"1,2,3\n1,a\0b,4\n"s, "in:2: the line contains a NUL byte"},
       {"1,2,3\n1,3,-1\n", "in:2: value -1 is negative", {.nonnegative = true}},
-      {"1,2,3,01/02/2024\n", "in:1: time \"01/02/2024\" is not", {.times = true}},
+      {"1,2,3,01/02/2024\n", "in:1: time \"01/02/2024\" is not", {.times = Times::required}},
   });
 }
 
@@ -69,7 +69,7 @@ TEST(TextRefusals, AmbiguousColumns) {
       {"1,2,881250949\n", "looks like times", {Fields::counts}},
       {"1,2\n3,4\n", "`model=implicit`"},
       {"user,item,timestamp\n1,2,3\n", "`model=implicit`"},
-      {"1,2,3\n", "a timestamp or date column is needed", {.times = true}},
+      {"1,2,3\n", "a timestamp or date column is needed", {.times = Times::required}},
       {"item\n1\n", "cannot tell which column is the user", {Fields::users}},
       {"user,Up,Jaws,Alien\nann,5,,3\nbob,,4,1\n", "dense user-by-item table"},
       {",101,102,103\n1,5,,3\n2,,4,1\n", "dense user-by-item table"},

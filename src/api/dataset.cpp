@@ -39,7 +39,7 @@ Report Dataset::generate(const Context& context, const Options& options, Sink& s
 
 Report Dataset::summary() const {
   return run_call(state_->context, [&](const Runtime& runtime) {
-    return describe_ratings(state_->source.get(runtime.comm)->summary);
+    return describe_ratings(state_->source.get(runtime.comm, Times::if_any)->summary);
   });
 }
 
@@ -49,7 +49,7 @@ void Dataset::save(const Path& path, const Options& options) const {
         runtime.destination(path, reader.get(option::overwrite), state_->source.paths());
     check_destination(runtime.comm, output);
     const JobLock lock(runtime.comm, path);
-    const auto ratings = state_->source.get(runtime.comm);
+    const auto ratings = state_->source.get(runtime.comm, Times::if_any);
     note_input(runtime.notify, *ratings);
     write_prepared(runtime.comm, output, *ratings);
   });
@@ -79,7 +79,8 @@ Report describe(const Context& context, const Files& files, const Options& optio
         const Feedback feedback = read_feedback(reader);
         if (is_prepared(runtime.comm, files))
           return describe_file(Hdf5Reader(runtime.comm, files.paths[0]));
-        const LoadedRatings ratings = load_ratings(runtime.comm, files, feedback);
+        const LoadedRatings ratings =
+            load_ratings(runtime.comm, files, feedback, {}, Times::if_any);
         Report report = Report::Fields{{"kind", "text"}, {"layout", ratings.description}};
         report.set(describe_ratings(ratings.summary).fields());
         return report;

@@ -15,7 +15,10 @@ inline constexpr float max_rating = 1e30F;  ///< In magnitude.
 struct RatingBatch {
   PerSide<IdList> ids;
   std::vector<Entry> entries;  ///< The row is a position in ids.users, the column in ids.items.
-  std::vector<double> times;   ///< One per entry if times were asked for, otherwise empty.
+  std::vector<double> times;   ///< One per entry, or none. NaN where an entry has no time.
+
+  /// Only the entries i for which keep(i) holds, and only their ids. A side may have no ids.
+  [[nodiscard]] RatingBatch filtered(const std::function<bool(std::size_t)>& keep) const;
 };
 
 /// Gets a rank's batches, and empty ones so that every rank calls it equally often. It may

@@ -40,6 +40,7 @@ struct RatingMatrix {
   std::vector<Count> offsets{0};  ///< One more than there are rows.
   Buffer<RowNumber> columns;
   RatingValues values;
+  Buffer<double> times;  ///< Seconds since 1970, NaN where unknown; empty unless they are kept.
 
   [[nodiscard]] Count size() const { return offsets.back(); }
 
@@ -49,6 +50,12 @@ struct RatingMatrix {
   [[nodiscard]] Range positions(Range run) const { return {offsets[run.begin], offsets[run.end]}; }
   [[nodiscard]] std::span<const RowNumber> columns_at(Range range) const {
     return {columns.data() + range.begin, range.size()};
+  }
+
+  /// Empty if the matrix keeps no times.
+  [[nodiscard]] std::span<const double> times_at(Range range) const {
+    if (times.empty()) return {};
+    return {times.data() + range.begin, range.size()};
   }
 
   /// The ratings at some positions, with their row numbers.
@@ -63,7 +70,8 @@ inline RatingMatrix empty_rows(Range rows) {
   return {.rows = rows, .offsets = std::vector<Count>(rows.size() + 1)};
 }
 
-/// What becomes of several ratings of one pair.
+/// What becomes of several ratings of one pair. Of two that both have a time, the newer counts as
+/// the last, and a sum has the newest time.
 enum class Repeats { last_stands, add_up, keep };
 
 /// Collects ratings into rows of known sizes.
@@ -71,25 +79,31 @@ class MatrixAssembler {
  public:
   /// The `rows` will get exactly `counts` ratings each. If their values are all among `levels` and
   /// none are to be added up, they are kept as codes from the start.
-  MatrixAssembler(Range rows, std::span<const Count> counts, const std::vector<float>& levels = {});
+  MatrixAssembler(Range rows, std::span<const Count> counts, const std::vector<float>& levels = {},
+                  bool with_times = false);
 
-  void place(std::span<const Entry> entries);
+  /// An assembler with times takes one for each entry.
+  void place(std::span<const Entry> entries, std::span<const double> times = {});
 
   /// Has the owners of their rows place a bounded list of ratings. Collective.
-  void deliver(const Communicator& comm, const Partition& rows, std::span<const Entry> entries);
+  void deliver(const Communicator& comm, const Partition& rows, std::span<const Entry> entries,
+               std::span<const double> times = {});
 
-  /// Sorts each row. Of repeated pairs, the last is the one that arrived last.
-  RatingMatrix finish(Repeats repeats) &&;
+  /// Sorts each row. Of repeated pairs, the last is the one that arrived last. Any `contested`
+  /// gets the pairs whose ratings differ, packed and ascending.
+  RatingMatrix finish(Repeats repeats, std::vector<std::uint64_t>* contested = nullptr) &&;
 
  private:
   template <class Value, class Encode>
-  void place(std::span<const Entry> entries, Value* values, Encode encode);
+  void place(std::span<const Entry> entries, std::span<const double> times, Value* values,
+             Encode encode);
 
   template <class Value>
-  void sort_rows(Buffer<Value>& values, Repeats repeats);
+  void sort_rows(Buffer<Value>& values, Repeats repeats, std::vector<std::uint64_t>* contested);
 
   RatingMatrix matrix_;
   std::vector<Count> next_;
+  bool with_times_;
 };
 
 }  // namespace rankfold

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "core/types.hpp"
@@ -9,6 +10,14 @@ namespace rankfold {
 
 /// Ratings with more distinct values than this count as continuous.
 inline constexpr std::size_t max_levels = 21;
+
+/// The times of a set of ratings, in seconds since 1970.
+struct TimeSummary {
+  Count known = 0;  ///< The ratings that have one. Zero if no times are kept.
+  double earliest = 0;
+  double latest = 0;
+  std::uint64_t fingerprint = 0;  ///< What they add to that of the ratings.
+};
 
 /// What every rank knows about a set of ratings.
 struct RatingSummary {
@@ -26,8 +35,17 @@ struct RatingSummary {
   Count missing = 0;           ///< Lines that were skipped for lack of a rating.
   bool has_values = true;      ///< False if the input had only users and items.
 
-  /// The same for the same ids and ratings, whatever their order or file format.
+  TimeSummary times;
+
+  /// The same for the same ids, ratings and kept times, whatever their order or file format.
   std::uint64_t fingerprint = 0;
+
+  [[nodiscard]] bool has_times() const { return times.known > 0; }
+
+  void set_times(const TimeSummary& others) {
+    fingerprint += others.fingerprint - times.fingerprint;
+    times = others;
+  }
 
   [[nodiscard]] bool is_ordinal() const {
     return levels.size() >= 2 && levels.size() <= max_levels;

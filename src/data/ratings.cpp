@@ -71,13 +71,62 @@ std::uint64_t own_fingerprint(const Ratings& ratings) {
   return sum;
 }
 
+TimeSummary describe_times(const Communicator& comm, const RatingMatrix& matrix) {
+  if (!comm.any(!matrix.times.empty())) return {};
+  TimeSummary own{.earliest = HUGE_VAL, .latest = -HUGE_VAL};
+  for (const double time : matrix.times) {
+    if (std::isnan(time)) continue;
+    ++own.known;
+    own.earliest = std::min(own.earliest, time);
+    own.latest = std::max(own.latest, time);
+  }
+  for (std::size_t i = 0; i < matrix.rows.size(); ++i) {
+    const auto times = matrix.times_at(matrix.positions(i));
+    own.fingerprint += hash_bytes({reinterpret_cast<const char*>(times.data()), times.size_bytes()},
+                                  matrix.rows.begin + i);
+  }
+  const TimeSummary all{comm.sum(own.known), comm.min(own.earliest), comm.max(own.latest),
+                        comm.sum(own.fingerprint)};
+  return all.known > 0 ? all : TimeSummary();
+}
+
 }  // namespace
 
 void Ratings::summarise(const Communicator& comm) {
   summary.rows = {ids.users.size(), ids.items.size()};
   summary.ratings = comm.sum(by_user.size());
   describe_values(comm, by_user.values, summary);
-  summary.fingerprint = comm.sum(own_fingerprint(*this));
+  summary.times = describe_times(comm, by_user);
+  if (!summary.has_times()) by_user.times = {};
+  summary.fingerprint = comm.sum(own_fingerprint(*this)) + summary.times.fingerprint;
+}
+
+void Ratings::for_each_batch(const Communicator& comm, const std::function<bool(Count)>& keep,
+                             const BatchVisitor& visit) const {
+  RatingBatch batch;
+  std::vector<RowNumber> columns;
+  std::size_t user = 0;
+  in_rounds(comm, by_user.size(), 4 * round_length(comm), [&](Range chunk) {
+    batch.ids.users.clear();
+    batch.entries.clear();
+    batch.times.clear();
+    columns.clear();
+    for (Count at = chunk.begin; at < chunk.end; ++at) {
+      if (!keep(at)) continue;
+      if (columns.empty() || at >= by_user.positions(user).end) {
+        while (at >= by_user.positions(user).end) ++user;
+        batch.ids.users.push_back(ids.users.own_ids()[user]);
+      }
+      batch.entries.push_back(
+          {.row = static_cast<RowNumber>(batch.ids.users.size() - 1), .value = by_user.values[at]});
+      if (!by_user.times.empty()) batch.times.push_back(by_user.times[at]);
+      columns.push_back(by_user.columns[at]);
+    }
+    const Renumbering items(columns);
+    for (std::size_t i = 0; i < columns.size(); ++i) batch.entries[i].column = items.index[i];
+    batch.ids.items = ids.items.ids_of(comm, items.distinct);
+    visit(batch);
+  });
 }
 
 Buffer<RowNumber> look_up(const Communicator& comm, const Partition& partition,
@@ -90,6 +139,12 @@ Buffer<RowNumber> look_up(const Communicator& comm, const Partition& partition,
 
 void RenumberedRatings::in_rounds(const Communicator& comm, Count length,
                                   const std::function<void(std::span<const Entry>)>& round) const {
+  in_timed_rounds(comm, length, [&](auto entries, auto /*times*/) { round(entries); });
+}
+
+void RenumberedRatings::in_timed_rounds(
+    const Communicator& comm, Count length,
+    const std::function<void(std::span<const Entry>, std::span<const double>)>& round) const {
   const RatingMatrix& matrix = ratings.by_user;
   rankfold::in_rounds(comm, matrix.size(), length, [&](Range chunk) {
     const auto items =
@@ -99,7 +154,7 @@ void RenumberedRatings::in_rounds(const Communicator& comm, Count length,
       entries[i].row = numbers.users[entries[i].row - matrix.rows.begin];
       entries[i].column = items[i];
     }
-    round(entries);
+    round(entries, matrix.times_at(chunk));
   });
 }
 
@@ -120,12 +175,19 @@ RatingMatrix RenumberedRatings::to_matrix(const Communicator& comm, const Partit
     counts[arrived.row - own.begin] = arrived.size;
   }
 
-  MatrixAssembler assembler(own, counts, ratings.by_user.values.levels);
+  MatrixAssembler assembler(own, counts, ratings.by_user.values.levels,
+                            ratings.summary.has_times());
   std::vector<Entry> known;
-  in_rounds(comm, round_length(comm), [&](std::span<const Entry> entries) {
-    known.assign(entries.begin(), entries.end());
-    std::erase_if(known, [](const Entry& entry) { return entry.row == no_row; });
-    assembler.deliver(comm, users, known);
+  std::vector<double> known_times;
+  in_timed_rounds(comm, round_length(comm), [&](auto entries, auto times) {
+    known.clear();
+    known_times.clear();
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      if (entries[i].row == no_row) continue;
+      known.push_back(entries[i]);
+      if (!times.empty()) known_times.push_back(times[i]);
+    }
+    assembler.deliver(comm, users, known, known_times);
   });
   return std::move(assembler).finish(Repeats::keep);
 }

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "data/dictionary.hpp"
+#include "data/rating_batch.hpp"
 #include "data/rating_matrix.hpp"
 #include "data/rating_summary.hpp"
 
@@ -15,8 +16,13 @@ struct Ratings {
   RatingMatrix by_user;
   RatingSummary summary;
 
-  /// Sets the counts, statistics and fingerprint in `summary`. Collective.
+  /// Sets the counts, statistics and fingerprint in `summary`, and lets go of times that are all
+  /// unknown. Collective.
   void summarise(const Communicator& comm);
+
+  /// The ratings at the positions for which `keep` holds, with their ids and times. Collective.
+  void for_each_batch(const Communicator& comm, const std::function<bool(Count)>& keep,
+                      const BatchVisitor& visit) const;
 };
 
 /// table[row] for each of a bounded list of rows, where each rank holds the part of `table` that it
@@ -34,7 +40,13 @@ struct RenumberedRatings {
   void in_rounds(const Communicator& comm, Count length,
                  const std::function<void(std::span<const Entry>)>& round) const;
 
-  /// The ratings as a matrix over `users`, without those whose user has no number. Collective.
+  /// The same with their times, which are empty if the ratings keep none.
+  void in_timed_rounds(
+      const Communicator& comm, Count length,
+      const std::function<void(std::span<const Entry>, std::span<const double>)>& round) const;
+
+  /// The ratings and any times as a matrix over `users`, without those whose user has no number.
+  /// Collective.
   [[nodiscard]] RatingMatrix to_matrix(const Communicator& comm, const Partition& users) const;
 };
 

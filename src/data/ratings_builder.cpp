@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include <cmath>
+
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "data/rating_view.hpp"
@@ -12,6 +14,8 @@ namespace rankfold {
 
 struct RatingsBuilder::State {
   Communicator comm;
+  bool keeps_times;
+  bool has_begun = false;
   PerSide<WaitingIds> ids{WaitingIds(comm), WaitingIds(comm)};
   std::array<WaitingRatings, WaitingIds::shelf_count> shelves{};
   Count lines = 0;
@@ -19,18 +23,22 @@ struct RatingsBuilder::State {
 
   /// Sends ticketed(i), for each i below `count`, to where its user waits. Collective.
   template <class Ticketed>
-  void route(std::size_t count, Ticketed ticketed) {
+  void route(std::size_t count, std::span<const double> times, Ticketed ticketed) {
+    has_begun = true;
     in_rounds(comm, count, round_length(comm), [&](Range chunk) {
       const auto entry = [&](std::size_t i) { return ticketed(chunk.begin + i); };
       const Router router(comm, chunk.size(),
                           [&](std::size_t i) { return ids.users.holder(entry(i).row); });
       const Buffer<Entry> arrived = router.send(entry);
+      const auto time = [&](std::size_t i) { return times.empty() ? NAN : times[chunk.begin + i]; };
+      const Buffer<double> arrived_times = keeps_times ? router.send(time) : Buffer<double>();
       for (int rank = 0; rank < comm.size(); ++rank) {
         const Range from = router.arrivals().range(rank);
         if (from.empty()) continue;
         for (WaitingRatings& shelf : shelves) shelf.begin_run(source * comm.size() + rank);
-        for (const Entry& rating : std::span(arrived).subspan(from.begin, from.size())) {
-          shelves[WaitingIds::shelf_of(rating.row)].add(rating);
+        for (Count j = from.begin; j < from.end; ++j) {
+          WaitingRatings& shelf = shelves[WaitingIds::shelf_of(arrived[j].row)];
+          keeps_times ? shelf.add(arrived[j], arrived_times[j]) : shelf.add(arrived[j]);
         }
         lines += from.size();
       }
@@ -47,8 +55,9 @@ struct RatingsBuilder::State {
   void deliver(WaitingRatings ratings, MatrixAssembler& assembler, const Partition& users) const {
     ratings.put_in_order();
     std::vector<Entry> entries;
+    std::vector<double> times;
     in_rounds(comm, ratings.size(), round_length(comm), [&](Range chunk) {
-      ratings.take(chunk.size(), entries);
+      ratings.take(chunk.size(), entries, times);
       const Router router(comm, entries.size(),
                           [&](std::size_t i) { return ids.items.holder(entries[i].column); });
       const auto asked = router.send([&](std::size_t i) { return entries[i].column; });
@@ -56,13 +65,13 @@ struct RatingsBuilder::State {
       for (std::size_t i = 0; i < entries.size(); ++i) {
         entries[i] = {ids.users.row_of(entries[i].row), columns[i], entries[i].value};
       }
-      assembler.deliver(comm, users, entries);
+      assembler.deliver(comm, users, entries, times);
     });
   }
 };
 
-RatingsBuilder::RatingsBuilder(const Communicator& comm)
-    : state_(std::make_unique<State>(State{comm})) {}
+RatingsBuilder::RatingsBuilder(const Communicator& comm, bool keeps_times)
+    : state_(std::make_unique<State>(State{comm, keeps_times})) {}
 
 RatingsBuilder::~RatingsBuilder() = default;
 
@@ -77,7 +86,7 @@ void RatingsBuilder::add(const RatingBatch& batch) {
   }
   const auto users = state_->ids.users.check_in(batch.ids.users, user_counts);
   const auto items = state_->ids.items.check_in(batch.ids.items, item_counts);
-  state_->route(batch.entries.size(), [&](std::size_t i) {
+  state_->route(batch.entries.size(), batch.times, [&](std::size_t i) {
     const Entry& entry = batch.entries[i];
     return Entry{users[entry.row], items[entry.column], entry.value};
   });
@@ -86,6 +95,7 @@ void RatingsBuilder::add(const RatingBatch& batch) {
 void RatingsBuilder::add(const Ratings& ratings) {
   const Communicator& comm = state_->comm;
   const bool has_matrix = comm.any(ratings.by_user.size() > 0);
+  if (!state_->has_begun && has_matrix && ratings.summary.has_times()) state_->keeps_times = true;
   RenumberedRatings ticketed{ratings, {}};
   for (const Side side : both_sides) {
     const Dictionary& ids = ratings.ids[side];
@@ -99,23 +109,24 @@ void RatingsBuilder::add(const Ratings& ratings) {
     });
   }
   next_source();
-  ticketed.in_rounds(comm, round_length(comm), [&](std::span<const Entry> entries) {
-    state_->route(entries.size(), [&](std::size_t i) { return entries[i]; });
+  ticketed.in_timed_rounds(comm, round_length(comm), [&](auto entries, auto times) {
+    state_->route(entries.size(), times, [&](std::size_t i) { return entries[i]; });
   });
   next_source();
 }
 
-Ratings RatingsBuilder::finish(Repeats repeats) && {
+Ratings RatingsBuilder::finish(Repeats repeats, std::vector<std::uint64_t>* contested) && {
   const Communicator comm = state_->comm;
   Ratings result;
   for (const Side side : both_sides) result.ids[side] = state_->ids[side].finish(side);
   const Count lines = comm.sum(state_->lines);
   malloc_trim(0);  // What parsing and numbering have freed would otherwise count towards the peak.
 
-  MatrixAssembler assembler(result.ids.users.own(), result.ids.users.own_counts());
+  MatrixAssembler assembler(result.ids.users.own(), result.ids.users.own_counts(), {},
+                            state_->keeps_times);
   state_->deliver(assembler, result.ids.users.rows());
   state_.reset();
-  result.by_user = std::move(assembler).finish(repeats);
+  result.by_user = std::move(assembler).finish(repeats, contested);
   result.by_user.values.compact(comm);
   result.summarise(comm);
 

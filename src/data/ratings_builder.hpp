@@ -17,7 +17,12 @@ class RatingsBuilder {
   /// ratings at a time are in their rows as well.
   static constexpr double peak_bytes_per_rating = sizeof(Entry) + 0.5;
 
-  explicit RatingsBuilder(const Communicator& comm);
+  /// What a time adds to that.
+  static constexpr double peak_bytes_per_time = sizeof(double) + 0.5;
+
+  /// It keeps times if it is told to, or if it begins with Ratings that have them. A rating that
+  /// comes without one then gets NaN.
+  explicit RatingsBuilder(const Communicator& comm, bool keeps_times = false);
   ~RatingsBuilder();
 
   /// Adds one bounded batch per rank, which may be empty, to the current source.
@@ -29,7 +34,8 @@ class RatingsBuilder {
   /// Makes what is added from now on come later in input order than everything so far.
   void next_source();
 
-  Ratings finish(Repeats repeats) &&;
+  /// `contested` is that of MatrixAssembler::finish(), for this rank's users.
+  Ratings finish(Repeats repeats, std::vector<std::uint64_t>* contested = nullptr) &&;
 
  private:
   struct State;

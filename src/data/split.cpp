@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/units.hpp"
@@ -47,36 +46,8 @@ SplitOptions::SplitOptions(OptionReader& reader)
   }
 }
 
-void note_times(const Communicator& comm, const Ratings& ratings, const RatingBatch& batch,
-                std::span<double> times) {
-  struct Timed {
-    RowNumber user;
-    RowNumber item;
-    double time;
-  };
-  const RatingMatrix& matrix = ratings.by_user;
-  const auto users = ratings.ids.users.find(comm, batch.ids.users);
-  const auto items = ratings.ids.items.find(comm, batch.ids.items);
-  std::vector<Timed> timed;
-  for (std::size_t i = 0; i < batch.entries.size(); ++i) {
-    const RowNumber user = users[batch.entries[i].row];
-    if (user != no_row) timed.push_back({user, items[batch.entries[i].column], batch.times[i]});
-  }
-  const Router router(comm, timed.size(),
-                      [&](std::size_t i) { return ratings.ids.users.rows().owner(timed[i].user); });
-  for (const Timed& rating : router.send([&](std::size_t i) { return timed[i]; })) {
-    const Range row = matrix.positions(rating.user - matrix.rows.begin);
-    const auto columns = matrix.columns_at(row);
-    const auto found = std::ranges::lower_bound(columns, rating.item);
-    if (found == columns.end() || *found != rating.item) continue;
-    double& time = times[row.begin + (found - columns.begin())];
-    time = std::max(time, rating.time);
-  }
-}
-
 std::vector<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
-                               const SplitOptions& options, std::span<const double> times,
-                               const std::string& name) {
+                               const SplitOptions& options, const std::string& name) {
   const Count users = ratings.ids.users.size();
   const bool is_strong = options.protocol == Protocol::strong;
   const Count wanted = options.users.value_or(is_strong ? users * 4 / 5 : users);
@@ -97,7 +68,7 @@ std::vector<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
 
     order.clear();
     for (Count at = row.begin; at < row.end; ++at) {
-      order.emplace_back(times.empty() ? 0 : -times[at],
+      order.emplace_back(options.protocol == Protocol::latest ? -matrix.times[at] : 0,
                          hash_fraction(options.seed, matrix.rows.begin + i, matrix.columns[at]),
                          at);
     }
@@ -114,33 +85,6 @@ std::vector<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
     for (const auto& rating : order) fates[std::get<2>(rating)] = Fate::test;
   }
   return fates;
-}
-
-void for_each_batch(const Communicator& comm, const Ratings& ratings, std::span<const Fate> fates,
-                    Fate fate, const BatchVisitor& visit) {
-  const RatingMatrix& matrix = ratings.by_user;
-  RatingBatch batch;
-  std::vector<RowNumber> columns;
-  std::size_t user = 0;
-  in_rounds(comm, matrix.size(), 4 * round_length(comm), [&](Range chunk) {
-    batch.ids.users.clear();
-    batch.entries.clear();
-    columns.clear();
-    for (Count at = chunk.begin; at < chunk.end; ++at) {
-      if (fates[at] != fate) continue;
-      if (columns.empty() || at >= matrix.positions(user).end) {
-        while (at >= matrix.positions(user).end) ++user;
-        batch.ids.users.push_back(ratings.ids.users.own_ids()[user]);
-      }
-      batch.entries.push_back(
-          {.row = static_cast<RowNumber>(batch.ids.users.size() - 1), .value = matrix.values[at]});
-      columns.push_back(matrix.columns[at]);
-    }
-    const Renumbering items(columns);
-    for (std::size_t i = 0; i < columns.size(); ++i) batch.entries[i].column = items.index[i];
-    batch.ids.items = ratings.ids.items.ids_of(comm, items.distinct);
-    visit(batch);
-  });
 }
 
 }  // namespace rankfold

@@ -23,18 +23,8 @@ struct SplitOptions {
 
 enum class Fate : std::uint8_t { train, test, fold_in, dropped };
 
-/// Raises the time of each rating, by its position at the rank that has it, to that in `batch`.
-void note_times(const Communicator& comm, const Ratings& ratings, const RatingBatch& batch,
-                std::span<double> times);
-
-/// The fate of each of this rank's ratings. Only the protocol `latest` has `times`. Messages call
-/// the ratings `name`.
+/// The fate of each of this rank's ratings. Messages call the ratings `name`.
 std::vector<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
-                               const SplitOptions& options, std::span<const double> times,
-                               const std::string& name);
-
-/// The ratings with one fate, with their ids.
-void for_each_batch(const Communicator& comm, const Ratings& ratings, std::span<const Fate> fates,
-                    Fate fate, const BatchVisitor& visit);
+                               const SplitOptions& options, const std::string& name);
 
 }  // namespace rankfold

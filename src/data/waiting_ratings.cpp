@@ -18,8 +18,9 @@ void WaitingRatings::put_in_order() {
   std::ranges::sort(runs_, {}, [](const Run& run) { return std::pair(run.order, run.begin); });
 }
 
-void WaitingRatings::take(Count count, std::vector<Entry>& entries) {
+void WaitingRatings::take(Count count, std::vector<Entry>& entries, std::vector<double>& times) {
   entries.clear();
+  times.clear();
   while (entries.size() < count) {
     Run& run = runs_[next_run_];
     const std::size_t at = run.begin % slab_entries;
@@ -27,6 +28,10 @@ void WaitingRatings::take(Count count, std::vector<Entry>& entries) {
         std::min({Count{run.size}, count - entries.size(), slab_entries - at});
     const Entry* first = slabs_[run.begin / slab_entries].data() + at;
     entries.insert(entries.end(), first, first + taken);
+    if (!time_slabs_.empty()) {
+      const double* time = time_slabs_[run.begin / slab_entries].data() + at;
+      times.insert(times.end(), time, time + taken);
+    }
     run.begin += taken;
     run.size -= taken;
     if (run.size == 0) ++next_run_;

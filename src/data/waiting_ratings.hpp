@@ -19,13 +19,20 @@ class WaitingRatings {
     slabs_.back()[size_++ % slab_entries] = entry;
   }
 
+  /// Either all ratings come with a time or none does.
+  void add(const Entry& entry, double time) {
+    if (size_ % slab_entries == 0) time_slabs_.emplace_back(slab_entries);
+    time_slabs_.back()[size_ % slab_entries] = time;
+    add(entry);
+  }
+
   [[nodiscard]] Count size() const { return size_; }
 
   /// Ends the adding.
   void put_in_order();
 
-  /// Replaces `entries` by the next `count` ratings.
-  void take(Count count, std::vector<Entry>& entries);
+  /// Replaces `entries` and `times` by those of the next `count` ratings.
+  void take(Count count, std::vector<Entry>& entries, std::vector<double>& times);
 
  private:
   /// A whole number of huge pages, which go back to the system when the slab is freed.
@@ -40,6 +47,7 @@ class WaitingRatings {
   void end_run();
 
   std::vector<Buffer<Entry>> slabs_;
+  std::vector<Buffer<double>> time_slabs_;
   std::vector<Run> runs_;
   std::size_t next_run_ = 0;
   Count size_ = 0;

@@ -20,6 +20,7 @@ class TextSource final : public BatchSource {
   }
   [[nodiscard]] std::string description() const override { return reader_.description(); }
   [[nodiscard]] bool has_values() const override { return reader_.has_values(); }
+  [[nodiscard]] bool has_times() const override { return reader_.has_times(); }
   [[nodiscard]] Count missing() const override { return reader_.missing(); }
   [[nodiscard]] Count ratings_at_least() const override { return reader_.ratings_at_least(); }
 

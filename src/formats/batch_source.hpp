@@ -24,6 +24,9 @@ class BatchSource {
   /// Whether the values come from the input, as opposed to all being 1 for lack of a column.
   [[nodiscard]] virtual bool has_values() const = 0;
 
+  /// Whether times were asked for and some batches will have them.
+  [[nodiscard]] virtual bool has_times() const = 0;
+
   /// The lines that this rank has skipped so far because their rating is missing.
   [[nodiscard]] virtual Count missing() const = 0;
 

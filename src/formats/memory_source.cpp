@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/id_table.hpp"
 #include "core/spelling.hpp"
+#include "data/times.hpp"
 #include "rankfold/options/training.hpp"
 
 namespace rankfold {
@@ -27,6 +28,7 @@ class MemorySource final : public BatchSource {
     size_ = lines_.size() + size_of(columns_.users);
     // A rank without lines cannot tell which columns there are.
     has_values_ = comm.any(!lines_.empty() || !columns_.values.empty()) || !comm.any(size_ > 0);
+    has_times_ = options_.times != Times::none && comm.any(!columns_.times.empty());
     comm.agree([&] { check_columns(); });
   }
 
@@ -45,6 +47,7 @@ class MemorySource final : public BatchSource {
 
   [[nodiscard]] std::string description() const override { return "the program's memory"; }
   [[nodiscard]] bool has_values() const override { return has_values_; }
+  [[nodiscard]] bool has_times() const override { return has_times_; }
   [[nodiscard]] Count missing() const override { return missing_; }
   [[nodiscard]] Count ratings_at_least() const override { return size_ - missing_; }
 
@@ -54,7 +57,7 @@ class MemorySource final : public BatchSource {
       refuse("there are no ratings; to learn from user-item pairs alone, use {}",
              option::model("implicit"));
     }
-    if (options_.times && size_ > 0 && columns_.times.empty())
+    if (options_.times == Times::required && size_ > 0 && columns_.times.empty())
       refuse("the input in memory has no times");
     const auto expect = [&](std::string_view column, std::size_t size) {
       if (size == size_of(columns_.users)) return;
@@ -63,7 +66,7 @@ class MemorySource final : public BatchSource {
     };
     expect("items", size_of(columns_.items));
     if (has_values_ && wants_values()) expect("values", columns_.values.size());
-    if (options_.times) expect("times", columns_.times.size());
+    if (has_times_) expect("times", columns_.times.size());
   }
 
   [[nodiscard]] bool wants_values() const {
@@ -111,10 +114,11 @@ class MemorySource final : public BatchSource {
     batch.entries.push_back({.row = number_at(line, Side::users, ids.users),
                              .column = number_at(line, Side::items, ids.items),
                              .value = value});
-    if (!options_.times) return;
-    if (!std::isfinite(columns_.times[line]))
+    if (!has_times_) return;
+    const bool is_known = std::isfinite(columns_.times[line]);
+    if (!is_known && options_.times == Times::required)
       refuse("line {} of rank {}: the time is not finite", line, comm_.rank());
-    batch.times.push_back(columns_.times[line]);
+    batch.times.push_back(is_known ? to_seconds(columns_.times[line]) : NAN);
   }
 
   Communicator comm_;
@@ -125,6 +129,7 @@ class MemorySource final : public BatchSource {
   Count size_ = 0;
   Count missing_ = 0;
   bool has_values_ = false;
+  bool has_times_ = false;
 };
 
 }  // namespace

@@ -3,9 +3,7 @@
 #include <cmath>
 
 #include "data/ratings_builder.hpp"
-#include "formats/input_files.hpp"
 #include "formats/table_builder.hpp"
-#include "platform/file_stamp.hpp"
 #include "rankfold/options/data.hpp"
 
 namespace rankfold {
@@ -24,40 +22,14 @@ struct DecidedRatings {
   std::vector<Fate> fates;
 
   DecidedRatings(const Runtime& runtime, RatingsSource& source, const SplitOptions& options) {
-    const Communicator& comm = runtime.comm;
     const bool needs_times = options.protocol == SplitOptions::Protocol::latest;
-    FileWatch watch;  // The times come from a second pass, which has to see the same text.
-    if (needs_times && !source.paths().empty()) {
-      const std::vector<Path> files = list_input_files(comm, source.paths());
-      comm.on_root([&] {
-        for (const Path& path : files) watch.add(path);
-      });
-    }
-    ratings = source.get(comm);
+    ratings = source.get(runtime.comm, needs_times ? Times::required : Times::if_any);
     note_input(runtime.notify, *ratings);
-    const std::vector<double> times =
-        needs_times ? read_times(comm, source) : std::vector<double>();
-    comm.on_root([&] { watch.check(); });
-    fates = decide_fates(comm, *ratings, options, times, source.name());
+    fates = decide_fates(runtime.comm, *ratings, options, source.name());
   }
 
-  [[nodiscard]] std::vector<double> read_times(const Communicator& comm,
-                                               const RatingsSource& source) const {
-    const std::optional<Input>& input = source.input();
-    if (!input) {
-      refuse("{} reads the input again for its times, and this dataset has none; use Dataset::open",
-             option::protocol("latest"));
-    }
-    if (is_prepared(comm, *input))
-      refuse("{} needs the text, because prepared data has no times", option::protocol("latest"));
-    std::vector<double> times(ratings->by_user.size(), -HUGE_VAL);
-    open_batches(comm, *input, {.fields = Fields::counts, .times = true})
-        ->for_each_batch(
-            [&](const RatingBatch& batch) { note_times(comm, *ratings, batch, times); });
-    if (comm.any(std::ranges::count(times, -HUGE_VAL) > 0))
-      fail("{} changed while it was being read; run again when nothing writes to it",
-           source.name());
-    return times;
+  void for_each_batch(const Communicator& comm, Fate fate, const BatchVisitor& visit) const {
+    ratings->for_each_batch(comm, [&](Count at) { return fates[at] == fate; }, visit);
   }
 
   /// Plain clicks stay without values, so that they cannot be taken for ratings.
@@ -94,9 +66,9 @@ Report split_to_tables(const Runtime& runtime, RatingsSource& source, const Spli
   for (std::size_t i = 0; i < names.size(); ++i) {
     const auto fate = static_cast<Fate>(i);
     TableBuilder table(runtime.notify, sink, names[i], columns);
-    for_each_batch(
-        runtime.comm, *decided.ratings, decided.fates, fate,
-        [&](const RatingBatch& batch) { add_lines(table, batch, decided.has_values()); });
+    decided.for_each_batch(runtime.comm, fate, [&](const RatingBatch& batch) {
+      add_lines(table, batch, decided.has_values());
+    });
     table.end();
     sizes.set(names[i], runtime.comm.sum(Count(std::ranges::count(decided.fates, fate))));
   }
@@ -112,9 +84,8 @@ std::vector<RatingsSource> split_to_ratings(const Runtime& runtime, RatingsSourc
     const auto fate = static_cast<Fate>(parts.size());
     const std::string whole_name = fmt::format("the {} part of {}", name, source.name());
     const auto make = [&](const Communicator& comm) {
-      RatingsBuilder builder(comm);
-      for_each_batch(comm, *decided.ratings, decided.fates, fate,
-                     [&](const RatingBatch& batch) { builder.add(batch); });
+      RatingsBuilder builder(comm, decided.ratings->summary.has_times());
+      decided.for_each_batch(comm, fate, [&](const RatingBatch& batch) { builder.add(batch); });
       LoadedRatings part{std::move(builder).finish(Repeats::last_stands), whole_name};
       if (part.summary.ratings == 0) refuse("{} holds no ratings", whole_name);
       part.summary.has_values = decided.has_values();

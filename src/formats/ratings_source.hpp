@@ -24,7 +24,7 @@ bool is_prepared(const Communicator& comm, const Input& input);
 
 /// Refuses an input that holds no ratings, or more than the ranks' memory can sort.
 LoadedRatings load_ratings(const Communicator& comm, const Input& input, Feedback feedback,
-                           const Preview& preview = {});
+                           const Preview& preview = {}, Times times = Times::none);
 
 /// The start-up summary's lines on how an input was understood and what it held.
 void note_input(const Notifier& notify, const LoadedRatings& ratings);
@@ -50,16 +50,20 @@ class RatingsSource {
     return !is_fixed_ && !(input_ && is_prepared(comm, *input_));
   }
 
-  /// Reads the input again if it was last read for another `feedback`. Where that is not possible,
-  /// refuses ratings that do not suit it.
+  /// Reads the input again if it was last read for another `feedback`, or without the `times` that
+  /// are wanted now. Where that is not possible, refuses ratings that do not suit them.
   std::shared_ptr<const LoadedRatings> get(const Communicator& comm, Feedback feedback,
-                                           const Preview& preview = {});
-  std::shared_ptr<const LoadedRatings> get(const Communicator& comm) { return get(comm, usual_); }
+                                           const Preview& preview = {}, Times times = Times::none);
+  std::shared_ptr<const LoadedRatings> get(const Communicator& comm, Times times = Times::none) {
+    return get(comm, usual_, {}, times);
+  }
 
-  /// Gets the ratings now and for good, and lets go of any input in memory.
+  /// Gets the ratings now and for good, with any times, and lets go of any input in memory.
   void fix(const Communicator& comm);
 
  private:
+  void show_times(bool is_wanted);
+
   std::string name_;
   std::vector<Path> paths_;
   std::optional<Input> input_;
@@ -67,7 +71,11 @@ class RatingsSource {
   Feedback usual_ = Feedback::either;
   Feedback loaded_as_ = Feedback::either;
   bool is_fixed_ = false;
-  std::shared_ptr<const LoadedRatings> loaded_;
+  bool has_looked_for_times_ = false;
+  std::shared_ptr<LoadedRatings> loaded_;
+  // The times of loaded_, while the call that has it wants none.
+  Buffer<double> hidden_times_;
+  TimeSummary hidden_summary_;
 };
 
 }  // namespace rankfold

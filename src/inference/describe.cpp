@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "core/units.hpp"
+#include "data/times.hpp"
 #include "formats/hdf5/ratings_file.hpp"
 
 namespace rankfold {
@@ -65,16 +66,22 @@ void add_model(const ModelRecord& record, bool has_history, Report& report) {
 }  // namespace
 
 Report describe_ratings(const RatingSummary& data) {
-  Report report = Report::Fields{{"users", data.rows.users},
-                                 {"items", data.rows.items},
-                                 {"ratings", data.ratings},
-                                 {"mean", data.mean},
-                                 {"deviation", data.deviation},
-                                 {"lowest", shortest(static_cast<float>(data.lowest))},
-                                 {"highest", shortest(static_cast<float>(data.highest))},
-                                 {"repeated_pairs", data.repeats},
-                                 {"missing_ratings", data.missing},
-                                 {"fingerprint", fmt::format("{:016x}", data.fingerprint)}};
+  Report report = Report::Fields{
+      {"users", data.rows.users},
+      {"items", data.rows.items},
+      {"ratings", data.ratings},
+      {"mean", data.mean},
+      {"deviation", data.deviation},
+      {"lowest", shortest(static_cast<float>(data.lowest))},
+      {"highest", shortest(static_cast<float>(data.highest))},
+      {"repeated_pairs", data.repeats},
+      {"missing_ratings", data.missing},
+      {"fingerprint", fmt::format("{:016x}", data.fingerprint - data.times.fingerprint)}};
+  if (data.has_times()) {
+    report.set({{"earliest_time", format_time(data.times.earliest)},
+                {"latest_time", format_time(data.times.latest)},
+                {"times_fingerprint", fmt::format("{:016x}", data.times.fingerprint)}});
+  }
   if (data.is_ordinal())
     report.set({{"levels", shortest(data.levels)}, {"level_counts", data.level_counts}});
   return report;

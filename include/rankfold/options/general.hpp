@@ -39,5 +39,12 @@ inline constexpr CountOption seed{{.name = "seed",
                                    .fallback = "1",
                                    .most = std::numeric_limits<std::uint64_t>::max(),
                                    .help = "Seed of all random choices"}};
+inline constexpr CountOption folds{
+    {.name = "folds",
+     .value = "N",
+     .fallback = "5",
+     .least = 2,
+     .most = 100,
+     .help = "Cross-validate; unless this is given, over 500,000 ratings get one 10% holdout"}};
 
 }  // namespace rankfold::option

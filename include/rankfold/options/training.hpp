@@ -129,13 +129,6 @@ inline constexpr ListOption<std::uint64_t> try_factors{
      .least = factors.least,
      .most = factors.most,
      .help = "Search at each of these numbers of factors"}};
-inline constexpr CountOption folds{
-    {.name = "folds",
-     .value = "N",
-     .fallback = "5",
-     .least = 2,
-     .most = 100,
-     .help = "Cross-validate; unless this is given, over 500,000 ratings get one 10% holdout"}};
 
 // A dry run.
 

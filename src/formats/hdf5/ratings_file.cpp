@@ -65,6 +65,7 @@ void write_ratings(Hdf5Writer& file, const Communicator& comm, const Ratings& ra
 
   const RatingValues& values = ratings.by_user.values;
   file.joined<RowNumber>("ratings/items", ratings.by_user.columns);
+  if (summary.has_times()) file.joined<double>("ratings/times", ratings.by_user.times);
   if (values.levels.empty()) {
     file.joined<float>("ratings/values", values.floats);
   } else {
@@ -105,6 +106,8 @@ void read_matrix(const Hdf5Reader& file, const Communicator& comm, Ratings& rati
   const Range mine = comm.partition_of(matrix.size()).range(comm.rank());
   comm.agree([&] {
     matrix.columns = read_buffer<RowNumber>(file, "ratings/items", mine);
+    if (ratings.summary.has_times())
+      matrix.times = read_buffer<double>(file, "ratings/times", mine);
     if (file.has("ratings/levels")) {
       matrix.values.levels = file.values<float>("ratings/levels");
       matrix.values.codes = read_buffer<std::uint8_t>(file, "ratings/codes", mine);

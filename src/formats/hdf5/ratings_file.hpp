@@ -30,7 +30,7 @@ RatingSummary read_summary(const Hdf5Reader& file);
 /// Reads the ids, counts and summary. Every row of the matrix is empty.
 Ratings read_ids(const Hdf5Reader& file, const Communicator& comm);
 
-/// Fills in the matrix of what read_ids() returned.
+/// Fills in the matrix of what read_ids() returned, with times if its summary has them.
 void read_matrix(const Hdf5Reader& file, const Communicator& comm, Ratings& ratings);
 
 }  // namespace rankfold

@@ -29,6 +29,13 @@ concept Is = std::same_as<std::remove_const_t<T>, Record>;
 
 // Each record's fields under their stored names, for writing and for reading.
 
+void name_fields(Is<TimeSummary> auto& times, auto field) {
+  field("known", times.known);
+  field("earliest", times.earliest);
+  field("latest", times.latest);
+  field("fingerprint", as_hashes(times.fingerprint));
+}
+
 void name_fields(Is<RatingSummary> auto& summary, auto field) {
   field("users", summary.rows.users);
   field("items", summary.rows.items);
@@ -43,6 +50,7 @@ void name_fields(Is<RatingSummary> auto& summary, auto field) {
   field("repeats_added", summary.repeats_added);
   field("missing", summary.missing);
   field("has_values", summary.has_values);
+  field("times", summary.times);
   field("fingerprint", as_hashes(summary.fingerprint));
 }
 

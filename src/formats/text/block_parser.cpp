@@ -39,8 +39,9 @@ void check_no_breaks(Cells cells) {
   }
 }
 
-double time_of(std::string_view cell) {
+double time_of(std::string_view cell, Times times) {
   const std::optional<double> time = to_time(cell);
+  if (!time && times == Times::if_any) return NAN;
   if (!time) refuse("time {} is not a number or a date such as 2024-01-31", shown(cell));
   return *time;
 }
@@ -79,7 +80,10 @@ inline void BlockParser::add_entry(Cells cells) {
     const std::string_view item = columns.has(Role::item) ? cells[columns[Role::item]] : item_;
     entry.column = ids_.items.number(checked_id(item, Role::item));
   }
-  if (columns.has(Role::time)) batch_.times.push_back(time_of(cells[columns[Role::time]]));
+  if (columns.has(Role::time)) {
+    batch_.times.resize(batch_.entries.size(), NAN);
+    batch_.times.back() = time_of(cells[columns[Role::time]], options_.times);
+  }
 }
 
 void BlockParser::add_matrix_entry(Cells cells) {
@@ -202,6 +206,7 @@ void BlockParser::check_width(Cells cells) const {
 
 void BlockParser::finish(RatingBatch& batch) {
   for (const Side side : both_sides) batch_.ids[side] = ids_[side].take();
+  if (!batch_.times.empty()) batch_.times.resize(batch_.entries.size(), NAN);
   std::swap(batch, batch_);
   batch_.entries.clear();
   batch_.times.clear();

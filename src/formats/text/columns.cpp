@@ -35,12 +35,14 @@ std::string listed(Names cells) {
          listed(named ? table.names : table.rows[0].cells),
          is_list(options.fields)
              ? "Give one id per line, or a table with a header such as user or item"
-             : fmt::format("Choose with {}, giving {}positions from 1",
-                           option::columns(fmt::format(
-                               "user,item{}{}",
-                               wants_values(options.fields) || options.times ? ",rating" : "",
-                               options.times ? ",time" : "")),
-                           named ? "names or " : ""));
+             : fmt::format(
+                   "Choose with {}, giving {}positions from 1",
+                   option::columns(fmt::format(
+                       "user,item{}{}",
+                       wants_values(options.fields) || options.times == Times::required ? ",rating"
+                                                                                        : "",
+                       options.times == Times::required ? ",time" : "")),
+                   named ? "names or " : ""));
 }
 
 bool is_small_or_missing(std::string_view cell) {
@@ -58,7 +60,7 @@ bool is_timestamp(std::string_view cell) {
 /// Refuses a table in which every column after the first holds ratings.
 void check_not_dense(const TableHead& table, const ReadOptions& options) {
   constexpr std::size_t too_wide_for_extras = 20;
-  if (table.width < 4 || options.times) return;
+  if (table.width < 4 || options.times == Times::required) return;
   // The first row may hold numeric item ids.
   const Rows rows = table.rows.subspan(table.names.empty() ? 1 : 0);
   const auto is_rating = [&](std::string_view cell) {
@@ -192,7 +194,7 @@ Columns by_choice(const TableHead& table, const ReadOptions& options) {
   for (const Role role : all_roles) {
     const std::string_view choice = trimmed(choices[static_cast<std::size_t>(role)]);
     if (choice.empty() || (role == Role::value && !wants_values(options.fields)) ||
-        (role == Role::time && !options.times)) {
+        (role == Role::time && options.times == Times::none)) {
       continue;
     }
     const int column = chosen_column(table, choice, options);
@@ -221,6 +223,19 @@ Columns for_list(const TableHead& table, const ReadOptions& options) {
 }
 
 int time_column(const TableHead& table, const Columns& columns, const ReadOptions& options) {
+  if (options.times == Times::if_any) {
+    const auto is_date = [](std::string_view cell) {
+      return is_timestamp(cell) || (!is_number(cell) && to_time(cell));
+    };
+    if (table.names.empty())
+      return !columns.uses(3) && all_in_column(table.rows, 3, is_date) ? 3 : no_column;
+    for (int column = 0; column < std::ssize(table.names); ++column) {
+      if (!columns.uses(column) &&
+          fit(table.names[column], Role::time, options.fields) >= Fit::likely)
+        return column;
+    }
+    return no_column;
+  }
   int column = best_named(table, Role::time, options);
   if (table.names.empty() && table.width > 3) column = 3;
   if (table.names.empty() && table.width == 3 && all_in_column(table.rows, 2, is_timestamp))
@@ -251,7 +266,7 @@ Columns find_columns(const TableHead& table, const ReadOptions& options) {
   Columns columns = !options.columns.empty() ? by_choice(table, options)
                     : !table.names.empty()   ? by_name(table, options)
                                              : by_position(table, options);
-  if (options.times && !columns.has(Role::time)) {
+  if (options.times != Times::none && !columns.has(Role::time)) {
     columns[Role::time] = time_column(table, columns, options);
   }
   return columns;

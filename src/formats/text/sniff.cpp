@@ -22,7 +22,8 @@ void check_provides(bool values, bool times, const ReadOptions& options) {
     refuse("the file has no ratings; to learn from user-item pairs alone, use {}",
            option::model("implicit"));
   }
-  if (options.times && !times) refuse("timestamps or dates are needed, but the file has none");
+  if (options.times == Times::required && !times)
+    refuse("timestamps or dates are needed, but the file has none");
 }
 
 bool is_matrix_market(const Row& first) {
@@ -103,7 +104,8 @@ Layout sniff_netflix(Rows lines, const ReadOptions& options) {
   Layout layout{.format = Format::netflix, .separator = ","};
   layout.columns[Role::user] = 0;
   if (rated && wants_values(options.fields)) layout.columns[Role::value] = 1;
-  if (options.times) layout.columns[Role::time] = static_cast<int>(width) - 1;
+  if (dated && options.times != Times::none)
+    layout.columns[Role::time] = static_cast<int>(width) - 1;
   layout.min_width = layout.columns.extent();
   layout.width = width;
   layout.description = "Netflix Prize layout";

@@ -69,7 +69,8 @@ void check_parts_agree(std::span<const InputFile> files) {
   if (bare == files.end()) return;
   for (const InputFile& file : files) {
     if (is_table(file) && file.layout.width == bare->layout.width &&
-        file.layout.columns.positions != bare->layout.columns.positions) {
+        !std::ranges::equal(std::span(file.layout.columns.positions).first(3),
+                            std::span(bare->layout.columns.positions).first(3))) {
       refuse(
           "{} has no header, and the header of {} is not in the order user, item, rating; give "
           "positions with {}",
@@ -162,6 +163,11 @@ const std::string& TextReader::description() const { return state_->description;
 bool TextReader::has_values() const {
   return std::ranges::any_of(
       state_->files, [](const InputFile& file) { return file.layout.columns.has(Role::value); });
+}
+
+bool TextReader::has_times() const {
+  return std::ranges::any_of(
+      state_->files, [](const InputFile& file) { return file.layout.columns.has(Role::time); });
 }
 
 Count TextReader::ratings_at_least() const { return state_->reader.ratings_at_least(); }

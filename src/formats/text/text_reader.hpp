@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "comm/communicator.hpp"
+#include "data/feedback.hpp"
 #include "data/rating_batch.hpp"
 #include "platform/files.hpp"
 
@@ -22,7 +23,7 @@ enum class Fields {
 
 struct ReadOptions {
   Fields fields = Fields::ratings;
-  bool times = false;        ///< Also read a timestamp or date column, which must exist.
+  Times times = Times::none;
   bool nonnegative = false;  ///< Refuse a negative value.
   std::string columns;       ///< Empty to work them out.
   std::string separator;     ///< Empty to work it out.
@@ -58,6 +59,8 @@ class TextReader {
 
   /// Whether the values come from the files, as opposed to all being 1 for lack of a column.
   [[nodiscard]] bool has_values() const;
+
+  [[nodiscard]] bool has_times() const;
 
   /// The lines that this rank has skipped so far because their rating is missing.
   [[nodiscard]] Count missing() const;

@@ -1,7 +1,6 @@
 #include "formats/text/values.hpp"
 
 #include <absl/strings/match.h>
-#include <absl/time/time.h>
 #include <fast_float/fast_float.h>
 
 #include <array>
@@ -9,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "data/rating_batch.hpp"
+#include "data/times.hpp"
 #include "formats/text/cells.hpp"
 #include "formats/text/lines.hpp"
 
@@ -27,20 +27,6 @@ std::optional<Number> parse(std::string_view cell) {
   if (result.ec == std::errc::invalid_argument || result.ptr != end || std::isnan(number))
     return {};
   return number;
-}
-
-std::optional<double> parse_date(std::string_view cell) {
-  // %Y takes any number of digits, and would read 01-02-03 as a day in the year 1.
-  if (cell.size() < 10 || !is_digits(cell.substr(0, 4)) || cell[4] != '-') return {};
-  std::string date(cell.ends_with(" UTC") ? cell.substr(0, cell.size() - 4) : cell);
-  if (date.size() > 10 && date[10] == ' ') date[10] = 'T';
-  for (const char* format :
-       {"%Y-%m-%d", "%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d%ET%H:%M:%E*S %Ez", "%Y-%m-%d%ET%H:%M"}) {
-    if (absl::Time time; absl::ParseTime(format, date, &time, nullptr)) {
-      return absl::ToDoubleSeconds(time - absl::UnixEpoch());
-    }
-  }
-  return {};
 }
 
 }  // namespace
@@ -85,7 +71,7 @@ std::optional<float> parse_rating(std::string_view cell, bool decimal_comma) {
 std::optional<double> to_time(std::string_view cell) {
   const std::optional<double> number = parse<double>(cell);
   if (!number) return parse_date(cell);
-  return std::isfinite(*number) ? number : std::nullopt;
+  return std::isfinite(*number) ? std::optional(to_seconds(*number)) : std::nullopt;
 }
 
 }  // namespace rankfold::text

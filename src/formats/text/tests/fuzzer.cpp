@@ -33,7 +33,7 @@ Path store(std::string_view bytes) {
 ReadOptions options_from(unsigned bits) {
   constexpr std::array columns{"", "", "", "2,1,3", "a,b,c,d", "1,2,4,3"};
   return {.fields = static_cast<Fields>(bits % 5),
-          .times = bits / 5 % 4 == 3 && bits % 5 < 3,
+          .times = bits / 5 % 4 == 3 && bits % 5 < 3 ? Times::required : Times::none,
           .columns = columns[bits / 20 % columns.size()],
           .separator = bits >= 240 ? "," : ""};
 }
@@ -59,7 +59,7 @@ std::optional<Ratings> read(const InputFile& file, const ReadOptions& options, C
         require(std::isfinite(entry.value));
         ratings.emplace_back(id_of(batch.ids.users, entry.row),
                              id_of(batch.ids.items, entry.column), entry.value,
-                             options.times ? batch.times.at(i) : 0);
+                             options.times != Times::none ? batch.times.at(i) : 0);
       }
     }
   }

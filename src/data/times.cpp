@@ -1,0 +1,73 @@
+#include "data/times.hpp"
+
+#include <absl/strings/ascii.h>
+#include <absl/time/time.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+namespace rankfold {
+namespace {
+
+constexpr double seconds_per_day = 86400;
+
+/// The number that some digits of `text` spell, or a negative one.
+int digits_at(std::string_view text, std::size_t first, std::size_t count) {
+  int number = 0;
+  for (const char digit : text.substr(first, count)) {
+    if (!absl::ascii_isdigit(digit)) return -1;
+    number = 10 * number + (digit - '0');
+  }
+  return number;
+}
+
+/// Whole seconds in UTC, as nearly all files have them, at a twentieth of ParseTime's cost.
+std::optional<double> parse_plain_date(std::string_view text) {
+  if (text.size() == 20 && text.back() == 'Z') text.remove_suffix(1);
+  const std::chrono::year_month_day date(std::chrono::year(digits_at(text, 0, 4)),
+                                         std::chrono::month(digits_at(text, 5, 2)),
+                                         std::chrono::day(digits_at(text, 8, 2)));
+  if (text[7] != text[4] || !date.ok()) return {};
+  const auto days = static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count());
+  if (text.size() == 10) return days * seconds_per_day;
+  if (text.size() != 19 || (text[10] != ' ' && text[10] != 'T')) return {};
+  const int hour = digits_at(text, 11, 2);
+  const int minute = digits_at(text, 14, 2);
+  const int second = digits_at(text, 17, 2);
+  if (text[13] != ':' || text[16] != ':' || std::min({hour, minute, second}) < 0 || hour > 23 ||
+      std::max(minute, second) > 59) {
+    return {};
+  }
+  return days * seconds_per_day + hour * 3600 + minute * 60 + second;
+}
+
+}  // namespace
+
+std::optional<double> parse_date(std::string_view text) {
+  // %Y takes any number of digits, and would read 01-02-03 as a day in the year 1.
+  if (text.size() < 10 || digits_at(text, 0, 4) < 0 || (text[4] != '-' && text[4] != '/'))
+    return {};
+  if (const auto plain = parse_plain_date(text)) return plain;
+  std::string date(text.ends_with(" UTC") ? text.substr(0, text.size() - 4) : text);
+  std::ranges::replace(date, '/', '-');
+  if (date.size() > 10 && date[10] == ' ') date[10] = 'T';
+  for (const char* format :
+       {"%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d%ET%H:%M:%E*S %Ez", "%Y-%m-%d%ET%H:%M"}) {
+    if (absl::Time time; absl::ParseTime(format, date, &time, nullptr)) {
+      return absl::ToDoubleSeconds(time - absl::UnixEpoch());
+    }
+  }
+  return {};
+}
+
+std::string format_time(double seconds) {
+  if (std::abs(seconds) < 365 * seconds_per_day || std::abs(seconds) >= 1e11)
+    return fmt::format("{}", seconds);
+  return absl::FormatTime(
+      std::fmod(seconds, seconds_per_day) == 0 ? "%Y-%m-%d" : "%Y-%m-%d %H:%M:%S",
+      absl::UnixEpoch() + absl::Seconds(seconds), absl::UTCTimeZone());
+}
+
+}  // namespace rankfold
