@@ -30,7 +30,7 @@ add_test(NAME mpi.comm.10 COMMAND ${MPIEXEC_EXECUTABLE} -n 10 $<TARGET_FILE:comm
                                   --gtest_brief=1 --gtest_filter=-*AnyAllocation*)
 set_tests_properties(mpi.comm.10 PROPERTIES
                      TIMEOUT 300 LABELS mpi ENVIRONMENT "${mpi_environment};${sessions}/comm.10")
-rankfold_mpi_tests(library SOURCES library_test.cpp LINK rankfold_library)
+rankfold_mpi_tests(library SOURCES library_test.cpp serving_test.cpp LINK rankfold_library)
 add_subdirectory(text)
 
 # What cli/faults.py loads into the program, and a program of a user's to load it into.

@@ -125,6 +125,7 @@ TEST(Failure, BeforeAnInnerScopeBelongsToTheOuterOne) {
 }
 
 TEST(Failure, RanksOutOfStepGetAnError) {
+  if (world().size() == 1) GTEST_SKIP() << "one rank is always in step";
   const std::string message = error_of([] {
     world().guarded([] {
       std::vector<Count> values(1 + world().rank());

@@ -31,9 +31,13 @@ struct ContextOptions : Options {
 /// Model keeps the one that it came from.
 ///
 /// Every call that involves a context is collective: all its ranks make the same calls in the same
-/// order, with the same options. One thread at a time may call the library. Whatever goes wrong on
-/// any rank, all throw the same Error, and the context stays usable. A call leaves the process's
-/// OpenMP settings, locale, signal handlers and MPI error handlers as they were.
+/// order, with the same options. Whatever goes wrong on any rank, all throw the same Error, and the
+/// context stays usable. A call leaves the process's OpenMP settings, locale, signal handlers and
+/// MPI error handlers as they were.
+///
+/// A context of several ranks serves one thread at a time. One of a single rank serves any number
+/// at once, whatever MPI's thread level: it calls MPI only to write an HDF5 file. Those threads may
+/// share a Model and the listener, but not a Dataset or a Sink.
 ///
 /// A process may have any number of contexts. They may outlive MPI_Finalize, but not be used then.
 class RANKFOLD_API Context {

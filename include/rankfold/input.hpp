@@ -63,4 +63,7 @@ using Input = std::variant<Files, RatingColumns, std::span<const Rating>>;
 /// A list of users or items.
 using IdInput = std::variant<Files, Ids>;
 
+/// Items, or pairs of a user and an item. A file may hold either.
+using ExcludeInput = std::variant<Files, Ids, RatingColumns>;
+
 }  // namespace rankfold

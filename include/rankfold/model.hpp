@@ -9,24 +9,48 @@
 
 namespace rankfold {
 
-/// option::top, min_ratings and include_seen, and what follows.
+/// option::top, rank_by, min_ratings, include_seen and explain, and what follows.
 struct RecommendOptions : Options {
   using Options::Options;
 
   std::optional<IdInput> items;  ///< List only among these.
+
+  /// Pairs: rank each of these users' own items.
+  std::optional<Input> candidates;
+
+  /// Items that no user gets, or pairs that do not occur.
+  std::optional<ExcludeInput> exclude;
+
+  /// Ratings whose users are fitted for this call alone, just as fold_in() would fit them.
+  std::optional<Input> history;
 };
 
-/// A trained model, in memory or in a file, of which it then holds one layer or sample at a time.
-/// Nothing changes it, and copies share it. Every member is collective.
+/// option::top or cutoffs, relevant_from, rank_by, min_ratings, include_seen and round, and what
+/// follows.
+struct EvaluateOptions : Options {
+  using Options::Options;
+  EvaluateOptions() = default;
+  EvaluateOptions(const Options& options) : Options(options) {}
+
+  /// Pairs: each user's list is drawn from that user's own items.
+  std::optional<Input> candidates;
+
+  /// If given, it gets the table "per-user": each test user's own measures.
+  Sink* per_user = nullptr;
+};
+
+/// A trained model, in memory or in a file. Of a file, a call reads and verifies only what it
+/// needs, and the model keeps what is needed often. Nothing changes it, and copies share it. Every
+/// member is collective. On a context of one rank, any number of threads may use it at once.
 ///
 /// Each question has two forms. One hands bounded batches to a sink, and the other returns this
 /// rank's share of the table. For input in memory, that share answers this rank's own input.
 class RANKFOLD_API Model {
  public:
-  /// Opens and verifies a model file now.
+  /// Opens a model file now, and verifies all of it.
   static Model load(const Context& context, const std::filesystem::path& path);
 
-  /// Does so when a call first needs it, after that call has checked its options.
+  /// Opens it when a call first needs it, after that call has checked its options.
   static Model open(const Context& context, const std::filesystem::path& path);
 
   /// It takes option::overwrite.
@@ -35,12 +59,15 @@ class RANKFOLD_API Model {
   /// Its ratings' summary, its options, and how training went.
   [[nodiscard]] Report info() const;
 
-  /// Columns user, item and prediction, and any of the model's own, for each pair in order. The
-  /// average user or item stands in for an unknown one. It takes option::round and probabilities.
+  /// Columns user, item, prediction, any of the model's own, and unknown, for each pair in order.
+  /// The average user or item stands in for an unknown one, but a model of counts gives an unknown
+  /// item the score −1. It takes option::round and probabilities.
   void predict(const Input& pairs, Sink& sink, const Options& options = {}) const;
   [[nodiscard]] Table predict(const Input& pairs, const Options& options = {}) const;
 
-  /// Columns user, item, score, position and source, for `users` in order, or else for all. An
+  /// Columns user, item, score, position and source, then a rating model's prediction, and then
+  /// because1, contribution1 and so on for option::explain. Lists are for `users`, or else those of
+  /// the candidates, or else those of the history, or else all: in order, and each user once. An
   /// unknown user gets the most popular items, with the source "popular".
   void recommend(const std::optional<IdInput>& users, Sink& sink,
                  const RecommendOptions& options = {}) const;
@@ -53,9 +80,9 @@ class RANKFOLD_API Model {
   [[nodiscard]] Table similar(const std::optional<IdInput>& items,
                               const Options& options = {}) const;
 
-  /// The errors of predictions, within option::round. Any of option::top, relevant_from,
-  /// min_ratings and include_seen adds the measures of lists, which a model of counts always has.
-  [[nodiscard]] Report evaluate(const Dataset& test, const Options& options = {}) const;
+  /// The errors of predictions. Any option about lists adds their measures, which a model of counts
+  /// always has. Pairs that were trained on are left out, unless option::include_seen is given.
+  [[nodiscard]] Report evaluate(const Dataset& test, const EvaluateOptions& options = {}) const;
 
   /// A new model with these users, items and ratings too, without training again. It is in memory,
   /// unless option::output names a file. It takes overwrite, no_history and refit as well.

@@ -1,4 +1,4 @@
-"""recommend, similar and the ranking measures, against brute force."""
+"""recommend and similar, against brute force."""
 
 from collections import Counter
 from pathlib import Path
@@ -31,9 +31,9 @@ def lists_in(result, key, value):
     return lists
 
 
-def test_lists_and_measures_match_brute_force(wide):
+def test_lists_match_brute_force(wide):
     users, items = exported(wide / "model.h5")
-    seen, relevant = (by_row(ratings_in(wide / name), 0) for name in ("train.tsv", "test.tsv"))
+    seen = by_row(ratings_in(wide / "train.tsv"), 0)
     lists = lists_in(run("recommend", wide / "model.h5", "--memory 1K", ranks=2), "user", "item")
     assert lists.keys() == users.keys()
     for user, row in users.items():
@@ -42,29 +42,6 @@ def test_lists_and_measures_match_brute_force(wide):
         assert [scores[item] for item in lists[user]] == pytest.approx(
             [scores[item] for item in expected], abs=1e-6
         )
-
-    def measure(lists):
-        rows = []
-        for user, (wanted, _) in relevant.items():
-            hits = np.isin(lists[user], wanted)
-            discounts, reachable = 1 / np.log2(np.arange(2, 12)), min(10, len(wanted))
-            precisions = hits * hits.cumsum() / np.arange(1, 11)
-            rows.append(
-                [
-                    hits.sum() / len(wanted),
-                    hits.mean(),
-                    hits @ discounts / discounts[:reachable].sum(),
-                    precisions.sum() / reachable,
-                ]
-            )
-        return dict(zip(["recall", "precision", "ndcg", "map"], np.mean(rows, axis=0), strict=True))
-
-    measures = report("evaluate", wide / "model.h5", wide / "test.tsv", "--top 10")
-    assert {name: measures[name] for name in measure(lists)} == pytest.approx(measure(lists))
-    counts = Counter(item for _, item, _ in ratings_in(wide / "train.tsv"))
-    popularity = {item: counts[item] for item in items}  # In row order, which breaks ties.
-    popular = {user: best_unseen(popularity, seen[user][0], 10) for user in users}
-    assert measures["most_popular"] == pytest.approx(measure(popular))
 
 
 def test_similar_is_by_cosine(wide):

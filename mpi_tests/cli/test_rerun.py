@@ -184,7 +184,8 @@ def test_a_day_of_ratings_joins_a_model_and_never_replaces_it(data, name):
 
 def test_a_model_stands_for_its_ratings(data):
     model = train(data.train, "model.h5", SHORT)
-    assert report("evaluate", model, model) == report("evaluate", model, data.train)
+    asking = ["evaluate", model, "--include-seen"]
+    assert report(asking, model) == report(asking, data.train)
     for name, ratings in (("a", model), ("b", data.train)):
         run("prepare", ratings, "-o", f"{name}.h5", ranks=2)
         run("split", ratings, "-o", name)

@@ -99,7 +99,11 @@ def test_ids_that_match_nothing_are_an_error(data):
     strangers = [(f"u{n}", f"i{n}", 3) for n in range(11)]
     write_table("strangers.tsv", strangers)
     assert "none of the users or items" in refusal("predict", model, "strangers.tsv", ranks=2)
-    for pairs in (strangers[:10], [*strangers, ("u0", "1", 3)]):
+    assert "none of the users in" in refusal("predict", model, "floats.tsv")
+    write_table("pairs.tsv", [(user, f"i{user % 2}", 3) for user in range(1, 12)])
+    assert "none of the items in" in refusal("predict", model, "pairs.tsv")
+    one_newcomer = [("new", item, 3) for item in range(1, 50)]
+    for pairs in (strangers[:10], one_newcomer, [*strangers, ("1", "1", 3)]):
         assert len(predictions(model, write_table("pairs.tsv", pairs))) == len(pairs)
 
 

@@ -62,6 +62,7 @@ int Context::rank() const { return state_->runtime.comm.rank(); }
 int Context::ranks() const { return state_->runtime.comm.size(); }
 
 void check_same_ranks(const Context& context, const Context& other) {
+  if (context.ranks() == 1 && other.ranks() == 1) return;
   int likeness = MPI_UNEQUAL;
   MPI_Comm_compare(native_handle(context.state().runtime.comm),
                    native_handle(other.state().runtime.comm), &likeness);

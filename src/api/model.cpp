@@ -21,7 +21,10 @@ Model Model::open(const Context& context, const Path& path) {
 
 Model Model::load(const Context& context, const Path& path) {
   Model model = open(context, path);
-  run_call(context, [&](const Runtime& runtime) { model.state_->source.get(runtime.comm); });
+  run_call(context, [&](const Runtime& runtime) {
+    const TrainedModel& opened = model.state_->source.get(runtime.comm);
+    if (opened.file) opened.file->verify(runtime.comm);
+  });
   return model;
 }
 
@@ -31,11 +34,11 @@ void Model::save(const Path& path, const Options& options) const {
     const Destination output = runtime.destination(path, reader.get(option::overwrite), {});
     check_destination(comm, output);
     const JobLock lock(comm, path);
-    TrainedModel& model = state_->source.get(comm);
-    model.load_history(comm);
-    save_model(comm, output, model.record, *model.method, *model.ratings, [&](std::size_t index) {
-      return KeptPart{model.parts->all_tables(comm, index), model.parts->fallbacks(index)};
-    });
+    const TrainedModel& model = state_->source.get(comm);
+    save_model(
+        comm, output, model.record, *model.method, model.known.whole(comm), [&](std::size_t index) {
+          return KeptPart{model.parts->all_tables(comm, index), model.parts->fallbacks(index)};
+        });
   });
 }
 
@@ -61,9 +64,12 @@ void Model::recommend(const std::optional<IdInput>& users, Sink& sink,
                       const RecommendOptions& options) const {
   run_call(state_->context, Call::recommend, options,
            [&](const Runtime& runtime, OptionReader& reader) {
-             ListOptions lists(reader);
-             lists.items = options.items;
-             rankfold::recommend(runtime, state_->source.get(runtime.comm), users, lists, sink);
+             ListRequest request(reader);
+             request.lists.items = options.items;
+             request.lists.candidates = options.candidates;
+             request.history = options.history;
+             request.exclude = options.exclude;
+             rankfold::recommend(runtime, state_->source.get(runtime.comm), users, request, sink);
            });
 }
 
@@ -74,7 +80,7 @@ Table Model::recommend(const std::optional<IdInput>& users, const RecommendOptio
 void Model::similar(const std::optional<IdInput>& items, Sink& sink, const Options& options) const {
   run_call(state_->context, Call::similar, options,
            [&](const Runtime& runtime, OptionReader& reader) {
-             const ListOptions lists(reader);
+             const ListOptions lists(reader, reader.get(option::top));
              rankfold::similar(runtime, state_->source.get(runtime.comm), items, lists, sink);
            });
 }
@@ -83,11 +89,13 @@ Table Model::similar(const std::optional<IdInput>& items, const Options& options
   return std::move(collected([&](Sink& sink) { similar(items, sink, options); }).front());
 }
 
-Report Model::evaluate(const Dataset& test, const Options& options) const {
+Report Model::evaluate(const Dataset& test, const EvaluateOptions& options) const {
   return run_call(state_->context, Call::evaluate, options,
                   [&](const Runtime& runtime, OptionReader& reader) {
                     check_same_ranks(state_->context, test.state().context);
-                    const EvaluateOptions asked(reader);
+                    EvaluateRequest asked(reader);
+                    asked.lists.candidates = options.candidates;
+                    asked.per_user = options.per_user;
                     return rankfold::evaluate(runtime, state_->source.get(runtime.comm),
                                               test.state().source, asked);
                   });

@@ -8,14 +8,16 @@ std::vector<OptionGroup> question_options(Call call) {
     case Call::predict:
       return {group("Prediction", {option::round, probabilities})};
     case Call::recommend:
-      return {group("Lists", {top, rank_by, min_ratings, include_seen})};
+      return {group("Lists", {top, rank_by, min_ratings, include_seen, option::explain})};
     case Call::similar:
       return {group("Lists", {top, rank_by, min_ratings})};
     case Call::evaluate:
-      return {group(
-          "Measures",
-          {meaning(top, "N", "Also measure lists of N items: recall, precision, NDCG and MAP"),
-           relevant_from, rank_by, min_ratings, include_seen, option::round})};
+      return {
+          group("Measures",
+                {meaning(cutoffs, cutoffs.value, cutoffs.help), relevant_from, rank_by, min_ratings,
+                 meaning(include_seen, "",
+                         "Keep test pairs that were trained on, and list rated items too"),
+                 option::round})};
     case Call::fold_in:
       return {group("Output", {meaning(output, "NEW.h5", output.help), overwrite}),
               group("History", {no_history, refit})};

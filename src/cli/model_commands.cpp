@@ -11,9 +11,27 @@ constexpr PathOption for_items{
     {.name = "items", .value = "FILE", .help = "Only for these items, in this order"}};
 constexpr PathOption among_items{
     {.name = "items", .value = "FILE", .help = "Only among these items"}};
+constexpr PathOption candidates_option{
+    {.name = "candidates",
+     .value = "FILE",
+     .help = "User-item pairs: rank each of these users' own items"}};
+constexpr PathOption exclude_option{
+    {.name = "exclude", .value = "FILE", .help = "Items, or user-item pairs, to leave out"}};
+constexpr PathOption history_option{
+    {.name = "history",
+     .value = "FILE",
+     .help = "Ratings whose users get lists, without a new model being written"}};
+constexpr PathOption per_user_option{
+    {.name = "per-user", .value = "OUT", .help = "Also write each user's own measures"}};
 
-std::optional<IdInput> ids_in(const Path& path, const Options& format) {
+/// The file that an option names, if it is given. --columns describes only a command's main input.
+std::optional<Files> file_of(const Session& session, const PathOption& option, bool is_main) {
+  const Path path = session.get(option);
   if (path.empty()) return std::nullopt;
+  if (is_main) return Files(path, session.options_for(Call::files));
+  Options format;
+  if (const std::string separator = session.get(option::separator); !separator.empty())
+    format.set(option::separator(separator));
   return Files(path, format);
 }
 
@@ -22,22 +40,28 @@ void run_predict(const Session& session) {
 }
 
 void run_evaluate(const Session& session) {
-  session.print(session.model().evaluate(session.dataset(), session.options_for(Call::evaluate)));
+  auto options = session.options_for<EvaluateOptions>(Call::evaluate);
+  options.candidates = file_of(session, candidates_option, false);
+  std::unique_ptr<Sink> per_user;
+  if (const Path path = session.get(per_user_option); !path.empty())
+    per_user = table_file(session.context, path, session.options_for(Call::save));
+  options.per_user = per_user.get();
+  session.print(session.model().evaluate(session.dataset(), options));
 }
 
 void run_recommend(const Session& session) {
   auto options = session.options_for<RecommendOptions>(Call::recommend);
-  Options item_format;  // The columns are those of the users' file.
-  if (const std::string separator = session.get(option::separator); !separator.empty())
-    item_format.set(option::separator(separator));
-  options.items = ids_in(session.get(among_items), item_format);
-  session.model().recommend(ids_in(session.get(for_users), session.options_for(Call::files)),
-                            *session.table(), options);
+  options.history = file_of(session, history_option, true);
+  options.candidates = file_of(session, candidates_option, !options.history);
+  const auto users = file_of(session, for_users, !options.history && !options.candidates);
+  options.exclude = file_of(session, exclude_option, false);
+  options.items = file_of(session, among_items, false);
+  session.model().recommend(users, *session.table(), options);
 }
 
 void run_similar(const Session& session) {
-  session.model().similar(ids_in(session.get(for_items), session.options_for(Call::files)),
-                          *session.table(), session.options_for(Call::similar));
+  session.model().similar(file_of(session, for_items, true), *session.table(),
+                          session.options_for(Call::similar));
 }
 
 void run_fold_in(const Session& session) {
@@ -59,50 +83,54 @@ void run_export(const Session& session) {
 std::vector<Command> model_commands() {
   const OptionGroup table =
       output_option("OUT", "A .tsv, .csv or .jsonl file (default: standard output)");
-  return {{.name = "predict",
-           .summary = "Predict the rating of each pair of user and item",
-           .takes_model = true,
-           .inputs = "PAIRS",
-           .groups = {table},
-           .calls = {Call::predict, Call::save, Call::files},
-           .example = "rankfold predict model.h5 pairs.csv -o predictions.csv",
-           .run = run_predict},
-          {.name = "evaluate",
-           .summary = "Measure a model on test ratings",
-           .takes_model = true,
-           .inputs = "RATINGS",
-           .groups = {own_option("Measures", json_option)},
-           .calls = {Call::evaluate, Call::files},
-           .example = "rankfold evaluate model.h5 test.tsv --top 10",
-           .run = run_evaluate},
-          {.name = "recommend",
-           .summary = "List the best items for each user",
-           .takes_model = true,
-           .groups = {own_option("Lists", for_users), own_option("Lists", among_items), table},
-           .calls = {Call::recommend, Call::save, Call::files},
-           .example = "rankfold recommend model.h5 --top 20 -o lists.csv",
-           .run = run_recommend},
-          {.name = "similar",
-           .summary = "List the nearest items to each item, by cosine",
-           .takes_model = true,
-           .groups = {own_option("Lists", for_items), table},
-           .calls = {Call::similar, Call::save, Call::files},
-           .example = "rankfold similar model.h5 --items wanted.txt --top 5",
-           .run = run_similar},
-          {.name = "fold-in",
-           .summary = "Add new users, items or ratings to a model without retraining",
-           .takes_model = true,
-           .inputs = "RATINGS",
-           .calls = {Call::fold_in, Call::files},
-           .example = "rankfold fold-in model.h5 new-users.csv -o larger.h5",
-           .run = run_fold_in},
-          {.name = "export",
-           .summary = "Write the factors as tables",
-           .takes_model = true,
-           .groups = {output_option("DIR", "The folder for users.tsv and items.tsv")},
-           .calls = {Call::save, Call::factors},
-           .example = "rankfold export model.h5 -o factors",
-           .run = run_export}};
+  return {
+      {.name = "predict",
+       .summary = "Predict the rating of each pair of user and item",
+       .takes_model = true,
+       .inputs = "PAIRS",
+       .groups = {table},
+       .calls = {Call::predict, Call::save, Call::files},
+       .example = "rankfold predict model.h5 pairs.csv -o predictions.csv",
+       .run = run_predict},
+      {.name = "evaluate",
+       .summary = "Measure a model on test ratings",
+       .takes_model = true,
+       .inputs = "RATINGS",
+       .groups = {own_option("Measures", json_option), own_option("Measures", candidates_option),
+                  own_option("Output", per_user_option)},
+       .calls = {Call::evaluate, Call::save, Call::files},
+       .example = "rankfold evaluate model.h5 test.tsv --top 10",
+       .run = run_evaluate},
+      {.name = "recommend",
+       .summary = "List the best items for each user",
+       .takes_model = true,
+       .groups = {own_option("Lists", for_users), own_option("Lists", among_items),
+                  own_option("Lists", history_option), own_option("Lists", candidates_option),
+                  own_option("Lists", exclude_option), table},
+       .calls = {Call::recommend, Call::save, Call::files},
+       .example = "rankfold recommend model.h5 --top 20 -o lists.csv",
+       .run = run_recommend},
+      {.name = "similar",
+       .summary = "List the nearest items to each item, by cosine",
+       .takes_model = true,
+       .groups = {own_option("Lists", for_items), table},
+       .calls = {Call::similar, Call::save, Call::files},
+       .example = "rankfold similar model.h5 --items wanted.txt --top 5",
+       .run = run_similar},
+      {.name = "fold-in",
+       .summary = "Add new users, items or ratings to a model without retraining",
+       .takes_model = true,
+       .inputs = "RATINGS",
+       .calls = {Call::fold_in, Call::files},
+       .example = "rankfold fold-in model.h5 new-users.csv -o larger.h5",
+       .run = run_fold_in},
+      {.name = "export",
+       .summary = "Write the factors as tables",
+       .takes_model = true,
+       .groups = {output_option("DIR", "The folder for users.tsv and items.tsv")},
+       .calls = {Call::save, Call::factors},
+       .example = "rankfold export model.h5 -o factors",
+       .run = run_export}};
 }
 
 }  // namespace rankfold::cli

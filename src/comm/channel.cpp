@@ -18,6 +18,27 @@ Count configured_message_cap() {
   return std::clamp(parse_size(text != nullptr ? text : "").value_or(largest), Count{1}, largest);
 }
 
+/// Leaves the message in `space`, since memory may have run out.
+ExitCode describe(const std::exception_ptr& thrown, int rank, std::span<char> space) {
+  const auto write = [&]<class... Args>(fmt::format_string<const Args&...> format,
+                                        const Args&... args) {
+    *fmt::format_to_n(space.data(), space.size() - 1, format, args...).out = '\0';
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    write("{}", error.what());
+    return error.code();
+  } catch (const std::bad_alloc&) {
+    write("rank {} is out of memory; use more nodes, or a smaller memory budget", rank);
+  } catch (const std::exception& error) {
+    write("rank {}: {}", rank, error.what());
+  } catch (...) {
+    write("rank {}: an exception of an unknown type", rank);
+  }
+  return ExitCode::failure;
+}
+
 }  // namespace
 
 void check_mpi(int code) {
@@ -75,6 +96,7 @@ std::shared_ptr<Channel> Channel::duplicate(MPI_Comm parent) {
   channel->message_cap = cap;
   check_mpi(MPI_Comm_rank(own, &channel->rank));
   check_mpi(MPI_Comm_size(own, &channel->size));
+  if (channel->size == 1) return channel;
   check_mpi(MPI_Comm_dup(own, &channel->gates_));
   check_mpi(MPI_Comm_split_type(own, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &channel->node));
   check_mpi(MPI_Comm_size(channel->node, &channel->node_size));
@@ -84,6 +106,8 @@ std::shared_ptr<Channel> Channel::duplicate(MPI_Comm parent) {
 }
 
 Channel::~Channel() {
+  // Any thread may be the last to let go of one rank, but it may not be free to call MPI.
+  if (handle == MPI_COMM_NULL || (size == 1 && maker_ != std::this_thread::get_id())) return;
   int has_ended = 0;
   if (MPI_Finalized(&has_ended) != MPI_SUCCESS || has_ended != 0) return;
   // If freeing fails, a handle is lost and nothing else.
@@ -103,13 +127,13 @@ bool Channel::probe(int source, int tag, MPI_Status& status) const {
 }
 
 void Channel::raise_alarm() {
-  if (std::exchange(is_alarmed_, true) || size == 1) return;
+  if (size == 1 || std::exchange(is_alarmed_, true)) return;
   check_mpi(MPI_Isend(nullptr, 0, MPI_BYTE, (rank + 1) % size, alarm_tag, handle, &alarm_));
   ++unreceived_;
 }
 
 bool Channel::listen() {
-  if (size == 1) return is_alarmed_;
+  if (size == 1) return false;
   MPI_Status status;
   if (!is_alarmed_ && !probe((rank + size - 1) % size, alarm_tag, status)) return false;
   raise_alarm();
@@ -136,7 +160,7 @@ void Channel::wait_listening(std::span<MPI_Request> requests, const std::excepti
   while (!std::ranges::all_of(requests, is_complete)) {
     idle();
     if (thrown && while_alone) {
-      const ExitCode code = describe(thrown);
+      const ExitCode code = describe(thrown, rank, scratch_);
       while_alone(Error(code, scratch_.data()), waited.seconds());
     }
   }
@@ -166,6 +190,7 @@ void Channel::vote(Ballot& ballot, const std::exception_ptr& thrown) {
 }
 
 Count Channel::gate(Step step, Count length, Count value) {
+  if (size == 1) return value;
   if (is_alarmed_) throw Abandoned();
   const Count named = (length << 8U) | static_cast<Count>(step);
   Ballot ballot{.step = named, .inverted_step = ~named, .value = value};
@@ -176,25 +201,16 @@ Count Channel::gate(Step step, Count length, Count value) {
   throw Abandoned();
 }
 
-/// Leaves the message in scratch_, since memory may have run out.
-ExitCode Channel::describe(const std::exception_ptr& thrown) {
-  const auto write = [&]<class... Args>(fmt::format_string<const Args&...> format,
-                                        const Args&... args) {
-    *fmt::format_to_n(scratch_.data(), scratch_.size() - 1, format, args...).out = '\0';
-  };
+Error Channel::own_failure(const std::exception_ptr& thrown) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    write("{}", error.what());
-    return error.code();
-  } catch (const std::bad_alloc&) {
-    write("rank {} is out of memory; use more nodes, or a smaller memory budget", rank);
-  } catch (const std::exception& error) {
-    write("rank {}: {}", rank, error.what());
+    return error;
   } catch (...) {
-    write("rank {}: an exception of an unknown type", rank);
+    std::array<char, 4096> message{};
+    const ExitCode code = describe(thrown, 0, message);
+    return {code, message.data()};
   }
-  return ExitCode::failure;
 }
 
 Error Channel::recover(const std::exception_ptr& thrown) {
@@ -226,7 +242,7 @@ Error Channel::recover(const std::exception_ptr& thrown) {
     int length;
   } failure{};
   if (rank == first) {
-    failure.code = describe(thrown);
+    failure.code = describe(thrown, rank, scratch_);
     failure.length = narrow<int>(std::strlen(scratch_.data()) + 1);
   }
   check_mpi(MPI_Bcast(&failure, sizeof failure, MPI_BYTE, first, handle));

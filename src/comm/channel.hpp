@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "core/buffer.hpp"
@@ -61,11 +62,14 @@ enum Tag : std::uint8_t { alarm_tag, exchange_tag, funnel_tag, first_mailbox_tag
 /// rank 0 and goes to the gate; rank 0 alarms rank 1, which unwinds and goes there too. The gate
 /// opens with "failed", and rank 0 unwinds. Once as many messages have been received as were sent,
 /// all ranks take rank 2's error, and the channel is as good as new.
+///
+/// A channel of one rank has nobody to tell. Using it calls no MPI and changes nothing in it.
 class Channel {
  public:
   /// Collective over `parent`.
   static std::shared_ptr<Channel> duplicate(MPI_Comm parent);
 
+  /// One rank, without MPI.
   Channel() = default;
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
@@ -86,6 +90,9 @@ class Channel {
   /// Returns the failure of the lowest rank that had one.
   Error recover(const std::exception_ptr& thrown);
 
+  /// What recover() returns on a channel of one rank.
+  static Error own_failure(const std::exception_ptr& thrown);
+
   /// Gives the processor away if ranks outnumber cores.
   void rest() const;
 
@@ -104,7 +111,7 @@ class Channel {
   int rank = 0;
   int size = 1;
   int node_size = 1;
-  Count message_cap = 0;
+  Count message_cap = Count{1} << 30U;
   Count bytes_received = 0;
   Count mailboxes_opened = 0;
   int guarded_depth = 0;
@@ -121,9 +128,9 @@ class Channel {
 
   void vote(Ballot& ballot, const std::exception_ptr& thrown = nullptr);
   void wait_listening(std::span<MPI_Request> requests, const std::exception_ptr& thrown = nullptr);
-  [[nodiscard]] ExitCode describe(const std::exception_ptr& thrown);
 
   MPI_Comm gates_ = MPI_COMM_NULL;  ///< Apart from `handle`, whose messages may be discarded.
+  std::thread::id maker_ = std::this_thread::get_id();
   bool is_crowded_ = false;
   Count turns_ = 0;
   Buffer<char> scratch_{largest_piece};

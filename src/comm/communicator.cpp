@@ -14,6 +14,7 @@ Range bytes_of(Range rows, std::size_t row_bytes) {
 
 template <class Reduce>
 void in_word_messages(Channel& channel, Step step, Count count, Reduce reduce) {
+  if (channel.size == 1) return;
   channel.gate(step, count);
   in_messages(count, divide_up(channel.message_cap, sizeof(Count)), reduce);
 }
@@ -80,6 +81,11 @@ void with_communicator(MPI_Comm comm, const std::function<void(const Communicato
 Communicator::Communicator(std::shared_ptr<Channel> channel)
     : channel_(std::move(channel)), rank_(channel_->rank), size_(channel_->size) {}
 
+const Communicator& Communicator::alone() {
+  static const Communicator one(std::make_shared<Channel>());
+  return one;
+}
+
 Communicator::Node Communicator::node() const { return Node(channel_->node_size); }
 
 Count Communicator::message_cap() const { return channel_->message_cap; }
@@ -87,6 +93,13 @@ Count Communicator::message_cap() const { return channel_->message_cap; }
 Count Communicator::bytes_received() const { return channel_->bytes_received; }
 
 void Communicator::run_guarded(const std::function<void()>& work) const {
+  if (size_ == 1) {
+    try {
+      return work();
+    } catch (...) {
+      throw Channel::own_failure(std::current_exception());
+    }
+  }
   // A failure from before this point belongs to the enclosing scope, if there is one.
   if (channel_->guarded_depth > 0) channel_->gate(Step::begin_guarded);
   std::exception_ptr thrown;
@@ -125,6 +138,7 @@ std::string Communicator::from_root(const std::function<std::string()>& work) co
 
 void Communicator::broadcast(std::string& text, int root) const {
   RANKFOLD_ASSERT(0 <= root && root < size_);
+  if (size_ == 1) return;
   text.resize(channel_->gate(Step::text_length, root, rank_ == root ? text.size() : 0));
   channel_->gate(Step::broadcast);
   in_messages(text.size(), message_cap(), [&](Count at, int length) {
@@ -145,6 +159,7 @@ Count Communicator::sum(Count value) const {
 Count Communicator::max(Count value) const { return channel_->gate(Step::max, 0, value); }
 
 double Communicator::max(double value) const {
+  if (size_ == 1) return value;
   channel_->gate(Step::max_double);
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, channel_->handle));
   return value;
@@ -183,6 +198,7 @@ void Communicator::sum_before_in_place(std::span<Count> values) const {
 }
 
 Partition Communicator::partition_of(Count count) const {
+  if (size_ == 1) return Partition({0, count});
   std::vector<Count> sizes(size_);
   channel_->gate(Step::partition);
   check_mpi(
@@ -197,8 +213,9 @@ void Communicator::all_gather(const void* mine, void* all, const Partition& rows
   const Range own = bytes_of(rows.range(rank_), row_bytes);
   const Count total = rows.total() * row_bytes;
   if (total == 0) return;
-  channel_->bytes_received += total - own.size();
   std::copy_n(static_cast<const char*>(mine), own.size(), bytes + own.begin);
+  if (size_ == 1) return;
+  channel_->bytes_received += total - own.size();
   // Each round gathers one window of the result, so that counts and displacements fit an int.
   std::vector<int> counts(size_);
   std::vector<int> displacements(size_);
@@ -215,6 +232,8 @@ void Communicator::all_gather(const void* mine, void* all, const Partition& rows
 }
 
 void Communicator::gather_on_node(const void* mine, void* all, std::size_t bytes) const {
+  std::copy_n(static_cast<const char*>(mine), bytes, static_cast<char*>(all));
+  if (size_ == 1) return;
   channel_->gate(Step::gather_on_node, bytes);
   const int length = narrow<int>(bytes);
   check_mpi(MPI_Allgather(mine, length, MPI_BYTE, all, length, MPI_BYTE, channel_->node));
@@ -222,6 +241,7 @@ void Communicator::gather_on_node(const void* mine, void* all, std::size_t bytes
 
 Partition Communicator::incoming(const Partition& outgoing) const {
   RANKFOLD_ASSERT(outgoing.ranks() == size_);
+  if (size_ == 1) return Partition({0, outgoing.range(0).size()});
   std::vector<Count> sizes(size_);
   for (int rank = 0; rank < size_; ++rank) sizes[rank] = outgoing.range(rank).size();
   channel_->gate(Step::incoming);

@@ -42,7 +42,8 @@ class Transfer {
 /// floating-point sum, because its value would depend on the number of ranks; use ExactSum.
 ///
 /// Copies share one private MPI communicator (see native.hpp). The last copy frees it, and may
-/// outlive MPI_Finalize. Only one thread at a time may use it.
+/// outlive MPI_Finalize. Only one thread at a time may use it, unless it has a single rank: that
+/// never calls MPI, and serves any number of threads.
 class Communicator {
  public:
   /// The ranks that share a rank's memory.
@@ -56,6 +57,9 @@ class Communicator {
   };
 
   explicit Communicator(std::shared_ptr<Channel> channel);
+
+  /// This rank by itself, for work that the others take no part in. It has no MPI handle.
+  static const Communicator& alone();
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }

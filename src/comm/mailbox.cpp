@@ -39,7 +39,9 @@ struct Letter {
 class Mailbox::State {
  public:
   explicit State(const std::shared_ptr<Channel>& channel)
-      : channel_(channel), tags_(channel->mailboxes_opened++), barrier_(channel) {}
+      : channel_(channel),
+        tags_(channel->size > 1 ? channel->mailboxes_opened++ : 0),
+        barrier_(channel) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 

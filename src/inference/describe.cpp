@@ -90,7 +90,7 @@ Report describe_ratings(const RatingSummary& data) {
 Report describe_model(const TrainedModel& model) {
   Report report;
   report.set("kind", "model");
-  report.set(describe_ratings(model.ratings->summary).fields());
+  report.set(describe_ratings(model.known.summary()).fields());
   add_model(model.record, model.has_history(), report);
   return report;
 }

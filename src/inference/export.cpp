@@ -28,9 +28,10 @@ void write_side(const Runtime& runtime, const TrainedModel& model, const Part& p
 
   const double unit = model.traits().scale.unit;
   TableBuilder table(runtime.notify, sink, name, columns);
+  const IdList& ids = model.known.ids(runtime.comm, side).own_ids();
   std::vector<float> extras;
   for (std::size_t i = 0; i < factors.size(); ++i) {
-    table.text(model.ratings->ids[side].own_ids()[i]);
+    table.text(ids[i]);
     for (const float value : std::span(factors.vector(i), k))
       table.number(static_cast<float>(value * std::sqrt(unit)));
     extras.assign(factors.extras(i), factors.extras(i + 1));

@@ -3,26 +3,14 @@
 #include "core/units.hpp"
 #include "data/ratings_builder.hpp"
 #include "exchange/row_fetch.hpp"
-
+#include "formats/hdf5/model_file.hpp"
 #include "inference/questions.hpp"
-#include "inference/trained_model.hpp"
+#include "inference/user_fit.hpp"
 #include "rankfold/options/data.hpp"
 #include "rankfold/options/questions.hpp"
 
 namespace rankfold {
 namespace {
-
-void check_scale(const TrainedModel& model, const RatingSummary& fresh, const std::string& name) {
-  const RatingSummary& old = model.record.trained_on;
-  const double slack = (old.highest - old.lowest) / 2;
-  if (model.takes_counts() ||
-      (fresh.lowest >= old.lowest - slack && fresh.highest <= old.highest + slack))
-    return;
-  refuse(
-      "{} has ratings from {:g} to {:g}, but the model was trained on {:g} to {:g}; use the same "
-      "scale",
-      name, fresh.lowest, fresh.highest, old.lowest, old.highest);
-}
 
 /// A model's ratings joined with fresh ones, and which of them each side is fitted to.
 ///
@@ -35,11 +23,11 @@ struct Folding {
 
   Folding(const Communicator& comm, const TrainedModel& model, const Ratings& fresh) {
     RatingsBuilder builder(comm);
-    builder.add(*model.ratings);
+    const Ratings& old = model.known.whole(comm);
+    builder.add(old);
     builder.add(fresh);
     all = std::move(builder).finish(model.takes_counts() ? Repeats::add_up : Repeats::last_stands);
-    for (const Side side : both_sides)
-      old_rows[side] = model.ratings->ids[side].find_all(comm, all.ids[side]);
+    for (const Side side : both_sides) old_rows[side] = old.ids[side].find_all(comm, all.ids[side]);
 
     const RatingMatrix news =
         where_item(comm, match(comm, fresh, all.ids).to_matrix(comm, all.ids.users.rows()), true);
@@ -94,7 +82,7 @@ struct Folding {
 Part widen(const Communicator& comm, const TrainedModel& model, std::size_t index,
            const Folding& folding) {
   const std::shared_ptr<const Part> old = model.parts->all_tables(comm, index);
-  const Fallbacks fallbacks = model.parts->fallbacks(index);
+  const Fallbacks& fallbacks = model.parts->fallbacks(index);
   Part part{.shared = old->shared};
   for (const TableSpec& table : model.method->tables_of(index)) {
     const std::size_t t = part.tables.size();
@@ -107,15 +95,6 @@ Part widen(const Communicator& comm, const TrainedModel& model, std::size_t inde
   return part;
 }
 
-void fit_side(Engine& engine, const Method& method, Side side, Part& part, std::size_t index) {
-  const RowLoss loss = method.fit_rows(engine, side, part, index);
-  if (std::isfinite(loss.data + loss.penalty)) return;
-  fail(
-      "some of the {} could not be fitted to their ratings; check the ratings' size, or train "
-      "again and {}",
-      name_of(side), method.traits().advice);
-}
-
 /// The model with the joined ids and ratings, and with each part fitted in turn.
 ModelSource fit_parts(const Runtime& runtime, const TrainedModel& model, Folding& folding,
                       const ModelRecord& record, const std::optional<Destination>& output) {
@@ -125,10 +104,11 @@ ModelSource fit_parts(const Runtime& runtime, const TrainedModel& model, Folding
                 {folding.all.ids.users.rows(), folding.all.ids.items.rows()},
                 traits.fold_in_half_sweeps.value_or(traits.half_sweeps), {runtime.budget()});
   const auto fitted = [&](std::size_t index) -> KeptPart {
+    const Method& method = model.method->for_part(index);
     Part part = widen(comm, model, index, folding);
     for (const Side side : both_sides) {
       if (comm.any(folding.to_fit[side].size() > 0))
-        fit_side(engine, model.method->for_part(index), side, part, index);
+        check_fit(method, side, method.fit_rows(engine, side, part, index));
     }
     return {std::make_shared<Part>(std::move(part)), model.parts->fallbacks(index)};
   };
@@ -137,6 +117,39 @@ ModelSource fit_parts(const Runtime& runtime, const TrainedModel& model, Folding
   for (const std::size_t index : traits.part_indices(record.parts)) parts.push_back(fitted(index));
   return ModelSource(std::make_shared<TrainedModel>(
       record, std::make_shared<Ratings>(std::move(folding.all)), std::move(parts)));
+}
+
+/// The same from file to file, where only users are fitted. No table is ever in memory.
+ModelSource copy_with_users(const Runtime& runtime, const TrainedModel& model,
+                            const Hdf5Reader& source, const Folding& folding,
+                            const ModelRecord& record, const Destination& output) {
+  const RatingMatrix& to_fit = folding.to_fit.users;
+  RatingMatrix ratings{.columns = to_fit.columns, .values = to_fit.values};
+  RowChanges users;
+  std::vector<RowNumber> old_rows;
+  for (std::size_t i = 0; i < to_fit.rows.size(); ++i) {
+    if (to_fit.positions(i).empty()) continue;
+    ratings.offsets.push_back(to_fit.positions(i).end);
+    users.rows.push_back(to_fit.rows.begin + i);
+    old_rows.push_back(folding.old_rows.users[i]);
+  }
+  ratings.rows = {0, old_rows.size()};
+
+  const auto write = [&](Hdf5Writer& file, std::size_t index) {
+    users.values = fit_users(runtime, model, index, ratings, old_rows);
+    const RowChanges none;
+    const std::vector<TableSpec> tables = model.method->tables_of(index);
+    for (const TableSpec& table : tables) {
+      const Dictionary& ids = folding.all.ids[table.side];
+      copy_table(file, source, part_group(index), table,
+                 {ids.size(), ids.own(), folding.old_rows[table.side]},
+                 &table == &table_of(tables, Side::users) ? users : none);
+    }
+    file.values<double>(part_group(index) + "/shared", model.parts->shared(index));
+    write_fallbacks(file, part_group(index), model.parts->fallbacks(index));
+  };
+  return ModelSource(output.path,
+                     write_model(runtime.comm, output, record, model.traits(), folding.all, write));
 }
 
 }  // namespace
@@ -152,17 +165,16 @@ ModelSource fold_in(const Runtime& runtime, ModelSource& source, RatingsSource& 
     check_destination(comm, *output);
     lock.emplace(comm, output->path);
   }
-  TrainedModel& model = source.get(comm);
+  const TrainedModel& model = source.get(comm);
   const bool has_history = model.has_history();
-  model.load_history(comm);
   const auto loaded = ratings.get(comm, model.options.feedback());
   const LoadedRatings& fresh = *loaded;
   note_input(runtime.notify, fresh);
-  check_scale(model, fresh.summary, ratings.name());
+  check_scale(model, fresh.summary.lowest, fresh.summary.highest, ratings.name());
 
   Folding folding(comm, model, fresh);
-  const PerSide<Count> added{folding.all.ids.users.size() - model.ratings->ids.users.size(),
-                             folding.all.ids.items.size() - model.ratings->ids.items.size()};
+  const PerSide<Count> added{folding.all.ids.users.size() - model.known.size(Side::users),
+                             folding.all.ids.items.size() - model.known.size(Side::items)};
   if (added.users == fresh.ids.users.size() && added.items == fresh.ids.items.size()) {
     refuse(
         "none of the users or items in {} are known to the model, so there is nothing to fit them "
@@ -177,14 +189,16 @@ ModelSource fold_in(const Runtime& runtime, ModelSource& source, RatingsSource& 
         model.name, option::no_history, plural(refitted, "known user"), ratings.name(),
         option::refit);
   }
-  if (!has_history) folding.count_earlier_ratings(comm, *model.ratings);
+  if (!has_history) folding.count_earlier_ratings(comm, model.known.whole(comm));
 
   ModelRecord record = model.record;
   record.run.history = has_history && options.history;
   record.run.added_ratings.clear();
   record.run.identity["data"] =
       fmt::format("folded in, with fingerprint {:016x}", folding.all.summary.fingerprint);
-  ModelSource result = fit_parts(runtime, model, folding, record, output);
+  ModelSource result = output && model.file && added.items == 0
+                           ? copy_with_users(runtime, model, *model.file, folding, record, *output)
+                           : fit_parts(runtime, model, folding, record, output);
   const std::string change =
       fmt::format("{}, {} and {} fitted again", plural(added.users, "new user"),
                   plural(added.items, "new item"), plural(refitted, "known user"));

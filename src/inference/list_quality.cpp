@@ -1,36 +1,93 @@
+#include "inference/list_quality.hpp"
+
 #include <cmath>
 
 #include "comm/router.hpp"
-#include "inference/top_items.hpp"
+#include "core/parallel.hpp"
 
 namespace rankfold {
 namespace {
 
 double discount(Count place) { return 1 / std::log2(static_cast<double>(place) + 2); }
 
-enum Sum : std::size_t { recall_sum, precision_sum, ndcg_sum, map_sum, sum_count };
+}  // namespace
 
-/// Adds one user's measures.
-void add_user(std::span<const Scored> list, std::span<const RowNumber> relevant, Count cutoff,
-              std::span<ExactSum> sums) {
+ListMeasures measure_list(std::span<const Scored> list, std::span<const RowNumber> relevant,
+                          Count cutoff) {
+  ListMeasures measures;
   double hits = 0;
-  double gain = 0;
-  double precisions = 0;
-  for (Count place = 0; place < list.size() && list[place].item != no_row; ++place) {
+  for (Count place = 0; place < std::min<Count>(cutoff, list.size()); ++place) {
+    if (list[place].item == no_row) break;
     if (!std::ranges::binary_search(relevant, list[place].item)) continue;
-    gain += discount(place);
-    precisions += ++hits / static_cast<double>(place + 1);
+    const double precision = ++hits / static_cast<double>(place + 1);
+    measures.ndcg += discount(place);
+    measures.map += precision;
+    if (hits == 1) measures.mrr = precision;
   }
+  if (hits == 0) return measures;
   const Count reachable = std::min<Count>(cutoff, relevant.size());
   double ideal_gain = 0;
   for (Count place = 0; place < reachable; ++place) ideal_gain += discount(place);
-  sums[recall_sum] += hits / static_cast<double>(relevant.size());
-  sums[precision_sum] += hits / static_cast<double>(cutoff);
-  sums[ndcg_sum] += gain / ideal_gain;
-  sums[map_sum] += precisions / static_cast<double>(reachable);
+  measures.recall = hits / static_cast<double>(relevant.size());
+  measures.precision = hits / static_cast<double>(cutoff);
+  measures.ndcg /= ideal_gain;
+  measures.map /= static_cast<double>(reachable);
+  measures.hit_rate = 1;
+  return measures;
 }
 
-}  // namespace
+ListTally::ListTally(const Communicator& comm, std::vector<Count> cutoffs)
+    : comm_(comm), cutoffs_(std::move(cutoffs)), sums_(cutoffs_.size() * list_measures.size()) {}
+
+std::vector<ListMeasures> ListTally::add(std::span<const Scored> lists, std::size_t top,
+                                         std::span<const std::span<const RowNumber>> relevant) {
+  const std::size_t cutoffs = cutoffs_.size();
+  std::vector<ListMeasures> all(relevant.size() * cutoffs);
+  parallel_chunks(all.size(), 1024, [&](Range chunk, int) {
+    for (Count at = chunk.begin; at < chunk.end; ++at) {
+      const Count user = at / cutoffs;
+      all[at] =
+          measure_list(lists.subspan(user * top, top), relevant[user], cutoffs_[at % cutoffs]);
+    }
+  });
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    ExactSum* sum = &sums_[at % cutoffs * list_measures.size()];
+    for (const auto& [name, field] : list_measures) *sum++ += all[at].*field;
+  }
+  users_ += relevant.size();
+  note_places(lists, top);
+  return all;
+}
+
+void ListTally::note_places(std::span<const Scored> lists, std::size_t top) {
+  const auto ranks = static_cast<RowNumber>(comm_.size());
+  const Router router(comm_, lists.size(), [&](std::size_t at) {
+    return lists[at].item == no_row ? comm_.rank() : static_cast<int>(lists[at].item % ranks);
+  });
+  const auto arrived = router.send(
+      [&](std::size_t at) { return std::array{lists[at].item, static_cast<RowNumber>(at % top)}; });
+  for (const auto& [item, place] : arrived) {
+    if (item == no_row) continue;
+    if (item / ranks >= best_places_.size()) best_places_.resize(item / ranks + 1, no_row);
+    best_places_[item / ranks] = std::min(best_places_[item / ranks], place);
+  }
+}
+
+std::vector<ListQuality> ListTally::finish() const {
+  const Count users = comm_.sum(users_);
+  const std::vector<double> sums = comm_.sum(sums_);
+  auto sum = sums.begin();
+  std::vector<ListQuality> all;
+  for (const Count cutoff : cutoffs_) {
+    ListQuality& quality = all.emplace_back();
+    for (const auto& [name, field] : list_measures)
+      quality.*field = *sum++ / static_cast<double>(std::max(users, Count{1}));
+    quality.users = users;
+    quality.listed_items = comm_.sum(Count(
+        std::ranges::count_if(best_places_, [&](RowNumber place) { return place < cutoff; })));
+  }
+  return all;
+}
 
 ListQuality measure_list_quality(const Communicator& comm, TopItems& best, Count cutoff,
                                  const RatingMatrix& relevant, const RatingMatrix& seen) {
@@ -42,23 +99,18 @@ ListQuality measure_list_quality(const Communicator& comm, TopItems& best, Count
     return matrix.columns_at(matrix.positions(user - matrix.rows.begin));
   };
 
-  std::vector<ExactSum> sums(sum_count);
+  ListTally tally(comm, {cutoff});
   in_rounds(comm, users.size(), best.batch_length(), [&](Range chunk) {
     const auto batch = std::span(users).subspan(chunk.begin, chunk.size());
-    const auto lists = best.find(batch, [&](std::size_t i) { return items_of(seen, batch[i]); });
-    for (std::size_t i = 0; i < batch.size(); ++i) {
-      add_user(std::span(lists).subspan(i * best.top(), best.top()), items_of(relevant, batch[i]),
-               cutoff, sums);
+    std::vector<Barred> barred;
+    std::vector<std::span<const RowNumber>> wanted;
+    for (const RowNumber user : batch) {
+      barred.push_back({{items_of(seen, user)}});
+      wanted.push_back(items_of(relevant, user));
     }
+    tally.add(best.find(rows_of_queries(best.scoring(), batch), barred), best.top(), wanted);
   });
-  const Count count = comm.sum(Count{users.size()});
-  std::vector<double> means = comm.sum(sums);
-  for (double& mean : means) mean /= static_cast<double>(std::max(count, Count{1}));
-  return {.users = count,
-          .recall = means[recall_sum],
-          .precision = means[precision_sum],
-          .ndcg = means[ndcg_sum],
-          .map = means[map_sum]};
+  return tally.finish().front();
 }
 
 }  // namespace rankfold

@@ -1,7 +1,5 @@
 #include "inference/lists.hpp"
 
-#include <cmath>
-
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/units.hpp"
@@ -16,12 +14,12 @@ namespace {
 Count default_min_ratings(const Communicator& comm, const TrainedModel& model) {
   constexpr Count wanted = 5;
   std::array<Count, wanted + 1> ratings_by_count{};
-  for (const Count count : model.ratings->ids.items.own_counts())
+  for (const Count count : model.known.ids(comm, Side::items).own_counts())
     ratings_by_count[std::min(count, wanted)] += count;
   comm.sum_in_place(ratings_by_count);
   Count minimum = 1;
   for (Count lost = ratings_by_count[1];
-       minimum < wanted && 4 * lost <= model.ratings->summary.ratings;) {
+       minimum < wanted && 4 * lost <= model.known.summary().ratings;) {
     lost += ratings_by_count[++minimum];
   }
   return minimum;
@@ -74,37 +72,91 @@ RankBy choose_order(const Runtime& runtime, const TrainedModel& model, const Lis
   return RankBy::rating;
 }
 
-std::vector<RowNumber> choose_candidates(const Runtime& runtime, const TrainedModel& model,
-                                         const ListOptions& options, bool guarded) {
-  const Dictionary& items = model.ratings->ids.items;
-  const Count minimum =
-      options.min_ratings.value_or(guarded ? default_min_ratings(runtime.comm, model) : 1);
-  const std::vector<bool> is_listed = options.items ? listed_items(runtime, items, *options.items)
-                                                    : std::vector<bool>(items.own().size(), true);
-  std::vector<RowNumber> candidates;
-  for (std::size_t i = 0; i < is_listed.size(); ++i) {
-    if (is_listed[i] && items.own_counts()[i] >= minimum)
-      candidates.push_back(items.own().begin + i);
-  }
-  const Count count = runtime.comm.sum(Count{candidates.size()});
-  if (count == 0)
-    refuse("no item has {}; lower {}", plural(minimum, "rating"), option::min_ratings);
-  runtime.notify.field("Candidates", fmt::format("{} of {}, each with at least {} ({})",
-                                                 format_count(count), plural(items.size(), "item"),
-                                                 plural(minimum, "rating"), option::min_ratings));
-  return candidates;
+void check_seen_are_known(const TrainedModel& model, const ListOptions& options) {
+  if (options.include_seen || model.has_history()) return;
+  refuse("{} was trained with {}, so what users have rated cannot be left out; add {}", model.name,
+         option::no_history, option::include_seen);
 }
 
-std::shared_ptr<const RatingMatrix> seen_items(const Communicator& comm, TrainedModel& model,
-                                               const ListOptions& options) {
-  if (options.include_seen)
-    return std::make_shared<RatingMatrix>(empty_rows(model.ratings->ids.users.own()));
-  if (!model.has_history()) {
-    refuse("{} was trained with {}, so what users have rated cannot be left out; add {}",
-           model.name, option::no_history, option::include_seen);
+Shelf::Shelf(const Runtime& runtime, const TrainedModel& model, const ListOptions& options,
+             bool guarded)
+    : runtime_(runtime),
+      model_(model),
+      options_(options),
+      guarded_(guarded && !options.candidates) {}
+
+const Shelf::Choice& Shelf::choice() {
+  if (choice_) return *choice_;
+  const Communicator& comm = runtime_.comm;
+  const Dictionary& items = model_.known.ids(comm, Side::items);
+  const Count minimum =
+      options_.min_ratings.value_or(guarded_ ? default_min_ratings(comm, model_) : 1);
+  const std::vector<bool> is_listed = options_.items
+                                          ? listed_items(runtime_, items, *options_.items)
+                                          : std::vector<bool>(items.own().size(), true);
+  Choice& chosen = choice_.emplace();
+  for (std::size_t i = 0; i < is_listed.size(); ++i) {
+    if (is_listed[i] && items.own_counts()[i] >= minimum)
+      chosen.own.push_back(items.own().begin + i);
   }
-  model.load_history(comm);
-  return {model.ratings, &model.ratings->by_user};
+  const Count count = comm.sum(Count{chosen.own.size()});
+  if (count == 0)
+    refuse("no item has {}; lower {}", plural(minimum, "rating"), option::min_ratings);
+  chosen.description =
+      fmt::format("{} of {}, each with at least {} ({})", format_count(count),
+                  plural(items.size(), "item"), plural(minimum, "rating"), option::min_ratings);
+  return chosen;
+}
+
+void Shelf::deal(Audience& audience, const UserPairs& pairs) {
+  RatingMatrix& dealt = dealt_.emplace(audience.gather(runtime_.comm, pairs, Repeats::last_stands));
+  runtime_.notify.field("Candidates", pairs.description);
+  if (!options_.items && !options_.min_ratings) return;
+  const std::vector<RowNumber> allowed = runtime_.comm.all_gather<RowNumber>(choice().own);
+  dealt = dealt.filtered(
+      [&](const Entry& entry, Count) { return std::ranges::binary_search(allowed, entry.column); });
+}
+
+std::span<const RowNumber> Shelf::own_items(std::size_t user) const {
+  return dealt_ ? items_in(*dealt_, user) : std::span<const RowNumber>();
+}
+
+TopItems Shelf::search(std::string_view name, Scoring scoring) {
+  const Communicator& comm = runtime_.comm;
+  Count top = options_.top;
+  std::shared_ptr<ItemPool> pool;
+  if (dealt_) {
+    Count longest = 0;
+    for (std::size_t i = 0; i < dealt_->rows.size(); ++i)
+      longest = std::max(longest, dealt_->positions(i).size());
+    top = std::min(top, comm.max(longest));
+  } else {
+    const auto make = [&] {
+      auto made = std::make_shared<ItemPool>(comm, choice().own);
+      made->description = choice().description;
+      return made;
+    };
+    const std::string minimum = options_.min_ratings ? std::to_string(*options_.min_ratings)
+                                : guarded_           ? "guarded"
+                                                     : "1";
+    pool =
+        options_.items ? make() : model_.pools.get(comm, fmt::format("{} {}", name, minimum), make);
+    if (!std::exchange(has_noted_, true)) runtime_.notify.field("Candidates", pool->description);
+  }
+  return {comm, std::move(scoring), std::move(pool), top, runtime_.budget()};
+}
+
+ItemNames::ItemNames(const Communicator& comm, const TrainedModel& model,
+                     std::span<const RowNumber> items)
+    : rows_(items) {
+  std::erase(rows_.distinct, no_row);
+  ids_ = model.known.ids_of(comm, Side::items, rows_.distinct);
+}
+
+std::vector<RowNumber> items_of_lists(std::span<const Scored> lists) {
+  std::vector<RowNumber> items(lists.size());
+  std::ranges::transform(lists, items.begin(), &Scored::item);
+  return items;
 }
 
 }  // namespace rankfold

@@ -1,16 +1,14 @@
 #pragma once
 
-// What recommend, similar and evaluate share: which items may be listed, and how they are scored.
+// What recommend, similar and evaluate share: which items may be listed, and in what order.
+// Whatever takes a runtime is collective.
 
-#include "formats/batch_source.hpp"
+#include "inference/audience.hpp"
+#include "inference/scorings.hpp"
 #include "inference/top_items.hpp"
-#include "inference/trained_model.hpp"
-#include "platform/runtime.hpp"
 #include "rankfold/options/questions.hpp"
 
 namespace rankfold {
-
-enum class RankBy { blend, rating, interest };
 
 /// Which items go into lists, and how many.
 struct ListOptions {
@@ -18,10 +16,11 @@ struct ListOptions {
   std::optional<Count> min_ratings;
   bool include_seen;
   std::optional<RankBy> rank_by;
-  std::optional<IdInput> items;  ///< None for all.
+  std::optional<IdInput> items;     ///< None for all.
+  std::optional<Input> candidates;  ///< Each user's own items.
 
-  explicit ListOptions(OptionReader& reader)
-      : top(reader.get(option::top)),
+  ListOptions(OptionReader& reader, Count length)
+      : top(length),
         min_ratings(reader.find(option::min_ratings)),
         include_seen(reader.get(option::include_seen)) {
     if (reader.is_given(option::rank_by))
@@ -32,13 +31,66 @@ struct ListOptions {
 /// What `options` ask for, as far as the model has it. A model of counts ranks by its one score.
 RankBy choose_order(const Runtime& runtime, const TrainedModel& model, const ListOptions& options);
 
-/// The items among this rank's own that may be listed. Unless the options say otherwise, lists that
-/// are `guarded` leave out items with very few ratings. Collective.
-std::vector<RowNumber> choose_candidates(const Runtime& runtime, const TrainedModel& model,
-                                         const ListOptions& options, bool guarded);
+/// Refuses to leave out rated items if the model has not kept them.
+void check_seen_are_known(const TrainedModel& model, const ListOptions& options);
 
-/// What must stay out of each own user's list. Collective.
-std::shared_ptr<const RatingMatrix> seen_items(const Communicator& comm, TrainedModel& model,
-                                               const ListOptions& options);
+/// The items that a call's lists are drawn from: a pool for all, or each user's own.
+class Shelf {
+ public:
+  /// Unless the options say otherwise, a pool that is `guarded` leaves out items with very few
+  /// ratings.
+  Shelf(const Runtime& runtime, const TrainedModel& model, const ListOptions& options,
+        bool guarded);
+
+  /// Gives each user of `audience` the items that `pairs` has for it, in place of the pool.
+  void deal(Audience& audience, const UserPairs& pairs);
+
+  /// Those of the user at an own position, if they were dealt.
+  [[nodiscard]] std::span<const RowNumber> own_items(std::size_t user) const;
+  [[nodiscard]] const std::optional<RatingMatrix>& dealt() const { return dealt_; }
+
+  /// A search by `scoring`. The model keeps its items under the `name` of the scoring.
+  TopItems search(std::string_view name, Scoring scoring);
+
+ private:
+  /// The items among this rank's own that may be listed.
+  struct Choice {
+    std::vector<RowNumber> own;
+    std::string description;
+  };
+
+  const Choice& choice();
+
+  const Runtime& runtime_;
+  const TrainedModel& model_;
+  const ListOptions& options_;
+  bool guarded_;
+  bool has_noted_ = false;
+  std::optional<Choice> choice_;
+  std::optional<RatingMatrix> dealt_;
+};
+
+/// The items of a row.
+inline std::span<const RowNumber> items_in(const RatingMatrix& matrix, std::size_t i) {
+  return matrix.columns_at(matrix.positions(i));
+}
+
+/// The ids of the items in some lists.
+class ItemNames {
+ public:
+  /// Collective.
+  ItemNames(const Communicator& comm, const TrainedModel& model, std::span<const RowNumber> items);
+
+  /// That of items[at], which is empty for no_row.
+  std::string_view operator[](std::size_t at) const {
+    return rows_.index[at] < ids_.size() ? ids_[rows_.index[at]] : std::string_view();
+  }
+
+ private:
+  Renumbering rows_;
+  IdList ids_;
+};
+
+std::vector<RowNumber> items_of_lists(std::span<const Scored> lists);
 
 }  // namespace rankfold

@@ -1,5 +1,7 @@
 #include "inference/part_store.hpp"
 
+#include <map>
+
 #include "core/hash.hpp"
 #include "exchange/row_fetch.hpp"
 
@@ -15,16 +17,23 @@ class MemoryParts final : public PartStore {
     return at(index).part;
   }
 
-  [[nodiscard]] FactorTable rows(const Communicator& comm, std::size_t index, Side side,
+  [[nodiscard]] FactorTable rows(const Runtime& runtime, TableIndex index,
                                  std::span<const RowNumber> wanted) const override {
-    return fetch_rows(comm, (*at(index).part)[side], wanted);
+    return fetch_rows(runtime.comm, at(index.part).part->tables[index.table], wanted);
   }
 
-  [[nodiscard]] std::vector<double> shared(std::size_t index) const override {
+  [[nodiscard]] std::shared_ptr<const Factors> table_for(const Runtime& /*runtime*/,
+                                                         TableIndex index, Count /*demand*/,
+                                                         bool /*is_needed_again*/) const override {
+    const std::shared_ptr<const Part>& part = at(index.part).part;
+    return {part, &part->tables[index.table]};
+  }
+
+  [[nodiscard]] const std::vector<double>& shared(std::size_t index) const override {
     return at(index).part->shared;
   }
 
-  [[nodiscard]] Fallbacks fallbacks(std::size_t index) const override {
+  [[nodiscard]] const Fallbacks& fallbacks(std::size_t index) const override {
     return at(index).fallbacks;
   }
 
@@ -49,37 +58,60 @@ class MemoryParts final : public PartStore {
   std::vector<KeptPart> parts_;
 };
 
+/// Reading a row by itself takes as long as reading so many in a run.
+constexpr Count rows_per_read = 64;
+
+Count cost_of_reading(std::span<const RowNumber> rows) {
+  Count cost = rows.empty() ? 0 : rows_per_read;
+  for (std::size_t i = 1; i < rows.size(); ++i)
+    cost += std::min<Count>(rows[i] - rows[i - 1], rows_per_read);
+  return cost;
+}
+
 class FileParts final : public PartStore {
  public:
-  FileParts(Hdf5Reader file, Count parts, const Method& method, const PerSide<Dictionary>& ids)
-      : file_(std::move(file)), parts_(parts), method_(method), ids_(ids) {}
+  FileParts(Hdf5Reader file, Count parts, const Method& method, const KnownRatings& known)
+      : file_(std::move(file)), known_(known) {
+    for (const std::size_t index : method.traits().part_indices(parts)) {
+      StoredPart& part = parts_[index];
+      part.specs = method.tables_of(index);
+      part.tables = std::vector<StoredTable>(part.specs.size());
+    }
+  }
 
   [[nodiscard]] std::shared_ptr<const Part> all_tables(const Communicator& comm,
                                                        std::size_t index) const override {
-    return read(comm, index, method_.tables_of(index));
+    return read(comm, index, parts_.at(index).specs);
   }
 
   [[nodiscard]] std::shared_ptr<const Part> main_tables(const Communicator& comm,
                                                         std::size_t index) const override {
-    if (!comm.any(!only_part_)) return only_part_;
-    const std::vector<TableSpec> tables = method_.tables_of(index);
-    auto part = read(comm, index, std::span(tables).first(both_sides.size()));
-    if (parts_ == 1) only_part_ = part;
-    return part;
+    return read(comm, index, std::span(parts_.at(index).specs).first(both_sides.size()));
   }
 
-  [[nodiscard]] FactorTable rows(const Communicator& /*comm*/, std::size_t index, Side side,
+  [[nodiscard]] FactorTable rows(const Runtime& runtime, TableIndex index,
                                  std::span<const RowNumber> wanted) const override {
-    return read_rows(file_, part_group(index), table_of(method_.tables_of(index), side), wanted);
+    if (const auto kept = kept_table(runtime, index, cost_of_reading(wanted)))
+      return fetch_rows(runtime.comm, *kept, wanted);
+    return read_rows(file_, part_group(index.part), spec_of(index), wanted);
   }
 
-  [[nodiscard]] std::vector<double> shared(std::size_t index) const override {
-    return only_part_ && index == 0 ? only_part_->shared
-                                    : file_.values<double>(part_group(index) + "/shared");
+  [[nodiscard]] std::shared_ptr<const Factors> table_for(const Runtime& runtime, TableIndex index,
+                                                         Count demand,
+                                                         bool is_needed_again) const override {
+    const Count size = known_.size(spec_of(index).side);
+    const bool is_dense = runtime.comm.sum(demand) * rows_per_read > size;
+    const Count share = divide_up(size, runtime.comm.size());
+    auto kept = kept_table(runtime, index, !is_dense ? 0 : is_needed_again ? 2 * share : share);
+    return kept || !is_dense ? kept : read_share(runtime.comm, index);
   }
 
-  [[nodiscard]] Fallbacks fallbacks(std::size_t index) const override {
-    return read_fallbacks(file_, part_group(index), method_.tables_of(index));
+  [[nodiscard]] const std::vector<double>& shared(std::size_t index) const override {
+    return with_numbers(index).shared;
+  }
+
+  [[nodiscard]] const Fallbacks& fallbacks(std::size_t index) const override {
+    return with_numbers(index).fallbacks;
   }
 
   [[nodiscard]] std::uint64_t fingerprint(const Communicator& /*comm*/) const override {
@@ -87,16 +119,75 @@ class FileParts final : public PartStore {
   }
 
  private:
+  struct StoredTable {
+    Rent reads;
+    Once keeping;
+    std::shared_ptr<const Factors> kept;
+  };
+
+  struct StoredPart {
+    std::vector<TableSpec> specs;
+    std::vector<StoredTable> tables;
+    Once reading;  ///< Of what follows.
+    std::vector<double> shared;
+    Fallbacks fallbacks;
+  };
+
+  [[nodiscard]] const TableSpec& spec_of(TableIndex index) const {
+    return parts_.at(index.part).specs[index.table];
+  }
+
+  [[nodiscard]] const StoredPart& with_numbers(std::size_t index) const {
+    StoredPart& part = parts_.at(index);
+    part.reading.ensure(Communicator::alone(), [&] {
+      part.shared = file_.values<double>(part_group(index) + "/shared");
+      part.fallbacks = read_fallbacks(file_, part_group(index), part.specs);
+    });
+    return part;
+  }
+
+  /// The table, if it is in memory, or if reads of this further `cost` show that it should be. One
+  /// pass over it does not.
+  [[nodiscard]] std::shared_ptr<const Factors> kept_table(const Runtime& runtime, TableIndex index,
+                                                          Count cost) const {
+    const Communicator& comm = runtime.comm;
+    StoredTable& table = parts_.at(index.part).tables[index.table];
+    if (table.keeping.is_done(comm)) return table.kept;
+    const Count size = known_.size(spec_of(index).side);
+    const Count bytes = divide_up(size, comm.size()) * spec_of(index).shape.bytes();
+    if (!table.reads.exceeds(comm, cost, size + size / 4) ||
+        comm.any(kept_bytes_ + bytes > runtime.budget()))
+      return nullptr;
+    table.keeping.ensure(comm, [&] {
+      table.kept = read_share(comm, index);
+      kept_bytes_ += bytes;
+    });
+    return table.kept;
+  }
+
+  /// An even share, which needs no ids.
+  [[nodiscard]] std::shared_ptr<const Factors> read_share(const Communicator& comm,
+                                                          TableIndex index) const {
+    const TableSpec& spec = spec_of(index);
+    const Partition shares = comm.partition_of(comm.share_of(known_.size(spec.side)).size());
+    return std::make_shared<Factors>(
+        read_table(file_, part_group(index.part), spec, shares, comm.rank()));
+  }
+
   [[nodiscard]] std::shared_ptr<const Part> read(const Communicator& comm, std::size_t index,
                                                  std::span<const TableSpec> tables) const {
-    return std::make_shared<Part>(read_part(file_, comm, part_group(index), tables, ids_));
+    const auto part = std::make_shared<Part>(Part{.shared = shared(index)});
+    for (const TableSpec& table : tables) {
+      part->tables.push_back(read_table(file_, part_group(index), table,
+                                        known_.ids(comm, table.side).rows(), comm.rank()));
+    }
+    return part;
   }
 
   Hdf5Reader file_;
-  Count parts_;
-  const Method& method_;
-  const PerSide<Dictionary>& ids_;
-  mutable std::shared_ptr<const Part> only_part_;  ///< Kept once it has been read.
+  const KnownRatings& known_;
+  mutable std::map<std::size_t, StoredPart> parts_;
+  mutable std::atomic<Count> kept_bytes_ = 0;
 };
 
 }  // namespace
@@ -106,8 +197,8 @@ std::unique_ptr<PartStore> parts_in_memory(std::vector<KeptPart> parts) {
 }
 
 std::unique_ptr<PartStore> parts_in_file(Hdf5Reader file, Count parts, const Method& method,
-                                         const PerSide<Dictionary>& ids) {
-  return std::make_unique<FileParts>(std::move(file), parts, method, ids);
+                                         const KnownRatings& known) {
+  return std::make_unique<FileParts>(std::move(file), parts, method, known);
 }
 
 }  // namespace rankfold

@@ -3,12 +3,24 @@
 #include <memory>
 
 #include "formats/hdf5/part_file.hpp"
+#include "inference/known_ratings.hpp"
 #include "models/method.hpp"
+#include "platform/runtime.hpp"
 
 namespace rankfold {
 
-/// The parts of a trained model, in memory or in a file. Whatever takes a communicator is
-/// collective.
+/// One table of one part. The first two of a part are those of the users and the items.
+struct TableIndex {
+  std::size_t part;
+  std::size_t table;
+
+  TableIndex(std::size_t of_part, std::size_t position) : part(of_part), table(position) {}
+  TableIndex(std::size_t of_part, Side side)
+      : TableIndex(of_part, static_cast<std::size_t>(side)) {}
+};
+
+/// The parts of a trained model, in memory or in a file. Whatever takes a communicator or a runtime
+/// is collective.
 class PartStore {
  public:
   virtual ~PartStore() = default;
@@ -23,12 +35,19 @@ class PartStore {
     return all_tables(comm, index);
   }
 
-  /// Any ascending rows of the users or the items, whoever owns them.
-  [[nodiscard]] virtual FactorTable rows(const Communicator& comm, std::size_t index, Side side,
+  /// Any distinct ascending rows, whoever owns them. A table that is asked for often stays in
+  /// memory, within the budget.
+  [[nodiscard]] virtual FactorTable rows(const Runtime& runtime, TableIndex index,
                                          std::span<const RowNumber> wanted) const = 0;
 
-  [[nodiscard]] virtual std::vector<double> shared(std::size_t index) const = 0;
-  [[nodiscard]] virtual Fallbacks fallbacks(std::size_t index) const = 0;
+  /// A table to fetch about `demand` rows from, or none if rows() is cheaper for so few.
+  /// `is_needed_again` asks for it to stay in memory, within the budget.
+  [[nodiscard]] virtual std::shared_ptr<const Factors> table_for(const Runtime& runtime,
+                                                                 TableIndex index, Count demand,
+                                                                 bool is_needed_again) const = 0;
+
+  [[nodiscard]] virtual const std::vector<double>& shared(std::size_t index) const = 0;
+  [[nodiscard]] virtual const Fallbacks& fallbacks(std::size_t index) const = 0;
 
   /// Tells this model from any other.
   [[nodiscard]] virtual std::uint64_t fingerprint(const Communicator& comm) const = 0;
@@ -42,8 +61,8 @@ struct KeptPart {
 
 std::unique_ptr<PartStore> parts_in_memory(std::vector<KeptPart> parts);
 
-/// Parts stay on disk until they are asked for. `method` and `ids` have to outlive the store.
+/// Parts stay on disk until they are asked for. `method` and `known` have to outlive the store.
 std::unique_ptr<PartStore> parts_in_file(Hdf5Reader file, Count parts, const Method& method,
-                                         const PerSide<Dictionary>& ids);
+                                         const KnownRatings& known);
 
 }  // namespace rankfold

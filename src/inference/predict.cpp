@@ -8,20 +8,49 @@
 namespace rankfold {
 namespace {
 
-/// So many pairs may all be of a new user and a new item. More are a mismatch of ids.
-constexpr Count most_newcomers = 10;
-
 std::vector<TableBatch::Column> prediction_columns(const Method& method, PredictOptions options) {
   std::vector columns{text_column("user"), text_column("item"), number_column("prediction")};
   for (const Method::Column& own : method.own_columns()) columns.push_back(number_column(own.name));
-  if (!options.probabilities) return columns;
-  const std::vector<std::string> names = method.probability_columns();
-  if (names.empty()) {
-    refuse("{} needs a bayes model of ratings with at most {} distinct values",
-           option::probabilities, max_levels);
+  if (options.probabilities) {
+    const std::vector<std::string> names = method.probability_columns();
+    if (names.empty()) {
+      refuse("{} needs a bayes model of ratings with at most {} distinct values",
+             option::probabilities, max_levels);
+    }
+    std::ranges::transform(names, std::back_inserter(columns), number_column);
   }
-  std::ranges::transform(names, std::back_inserter(columns), number_column);
+  columns.push_back(text_column("unknown"));
   return columns;
+}
+
+std::string_view unknown_of(const Entry& pair) {
+  if (pair.row == no_row) return pair.column == no_row ? "both" : "user";
+  return pair.column == no_row ? "item" : "none";
+}
+
+/// Pairs that wait to be predicted together, so that each part of the model is read once for all.
+struct WaitingPairs {
+  std::vector<RatingBatch> batches;
+  std::vector<Entry> numbered;  ///< As the model numbers them.
+};
+
+void write_predictions(const WaitingPairs& pairs, std::span<const Prediction> predictions,
+                       const Method& method, PredictOptions options, TableBuilder& table) {
+  const std::vector<Method::Column> own_columns = method.own_columns();
+  std::size_t at = 0;
+  for (const RatingBatch& batch : pairs.batches) {
+    for (const Entry& entry : batch.entries) {
+      const Prediction& prediction = predictions[at];
+      table.text(batch.ids.users[entry.row])
+          .text(batch.ids.items[entry.column])
+          .number(prediction.value);
+      for (const Method::Column& own : own_columns) table.number(prediction.*own.field);
+      for (std::size_t q = 0; options.probabilities && q < prediction.probabilities.size(); ++q)
+        table.number(static_cast<float>(prediction.probabilities[q]));
+      table.text(unknown_of(pairs.numbered[at++]));
+    }
+  }
+  table.flush();
 }
 
 }  // namespace
@@ -29,48 +58,46 @@ std::vector<TableBatch::Column> prediction_columns(const Method& method, Predict
 void predict(const Runtime& runtime, const TrainedModel& model, const Input& pairs,
              PredictOptions options, Sink& sink) {
   const Communicator& comm = runtime.comm;
-
-  const PerSide<Dictionary>& ids = model.ratings->ids;
   std::vector<Path> sources = paths_of(pairs);
   sources.push_back(model.path);
   sink.announce({.call = "predict", .names = {"predictions"}, .sources = sources});
   TableBuilder table(runtime.notify, sink, "predictions",
                      prediction_columns(*model.method, options));
-  const std::vector<Method::Column> own_columns = model.method->own_columns();
   Predictor predictor(runtime, model, options.round);
   const auto reader = open_batches(comm, pairs, {.fields = Fields::pairs});
   runtime.notify.field("Input", reader->description());
 
   UnknownTally tally;
+  PerSide<Newcomers> newcomers;
+  WaitingPairs waiting;
+  const auto write = [&](bool more_will_follow) {
+    write_predictions(waiting, predictor.predict(waiting.numbered, more_will_follow), *model.method,
+                      options, table);
+    waiting = {};
+  };
+  const Count batch_length = predictor.batch_length();
   reader->for_each_batch([&](const RatingBatch& batch) {
-    const auto users = ids.users.find(comm, batch.ids.users);
-    const auto items = ids.items.find(comm, batch.ids.items);
-    std::vector<Entry> numbered = batch.entries;
-    for (Entry& entry : numbered) entry = {users[entry.row], items[entry.column], 0};
-    tally.add(numbered);
-
-    const std::vector<Prediction> predictions = predictor.predict(numbered);
-    for (std::size_t i = 0; i < predictions.size(); ++i) {
-      const Prediction& prediction = predictions[i];
-      const Entry& entry = batch.entries[i];
-      table.text(batch.ids.users[entry.row])
-          .text(batch.ids.items[entry.column])
-          .number(prediction.value);
-      for (const Method::Column& own : own_columns) table.number(prediction.*own.field);
-      if (!options.probabilities) continue;
-      for (const double probability : prediction.probabilities)
-        table.number(static_cast<float>(probability));
+    if (comm.any(waiting.numbered.size() >= batch_length)) write(true);
+    PerSide<Buffer<RowNumber>> rows;
+    for (const Side side : both_sides) {
+      rows[side] = model.known.find(comm, side, batch.ids[side]);
+      newcomers[side].add(batch.ids[side], rows[side]);
     }
-    table.flush();
+    for (const Entry& entry : batch.entries)
+      waiting.numbered.push_back({rows.users[entry.row], rows.items[entry.column], 0});
+    tally.add(std::span(waiting.numbered).last(batch.entries.size()));
+    waiting.batches.push_back(batch);
   });
   tally.finish(comm);
   if (tally.pairs() == 0) refuse("{} holds no pairs", name_of(pairs));
-  const Count fewest_unknown = std::min(tally.unknown(Side::users), tally.unknown(Side::items));
-  if (fewest_unknown == tally.pairs() && fewest_unknown > most_newcomers)
-    tally.refuse_mismatch(name_of(pairs));
+  for (const Side side : both_sides) {
+    if (newcomers[side].are_a_mismatch(comm, pairs, tally.pairs()))
+      tally.refuse_mismatch(name_of(pairs));
+  }
+  write(false);
   table.end();
   sink.finish();
-  tally.note(runtime.notify);
+  tally.note(runtime.notify, model.takes_counts());
 }
 
 }  // namespace rankfold

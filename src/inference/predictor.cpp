@@ -11,6 +11,9 @@ namespace {
 
 constexpr Count largest_fetch_bytes = Count{32} << 20U;
 
+/// Scores of counts aim at 0 and 1. The average item is a popular one, and would beat most others.
+constexpr float unknown_item_score = -1;
+
 /// Some pairs, and the distinct rows that they need.
 struct Chunk {
   Range places;
@@ -24,15 +27,37 @@ struct Chunk {
       needs[side] = Renumbering(rows);
     }
   }
+};
 
-  [[nodiscard]] FactorTable fetch(const Communicator& comm, const Part& part,
-                                  const Fallbacks& fallbacks, Side side) const {
-    const std::vector<RowNumber>& rows = needs[side].distinct;
-    FactorTable table = fetch_rows(comm, part[side], rows);
-    if (!rows.empty() && rows.back() == no_row)
-      table.set_row(rows.size() - 1, fallbacks[side].row(0));
-    return table;
+/// The rows of one side of one part, with the fallback for no_row.
+class RowSource {
+ public:
+  RowSource(const Runtime& runtime, const PartStore& parts, std::size_t part, Side side,
+            Count demand, bool is_needed_again)
+      : runtime_(runtime),
+        parts_(parts),
+        index_(part, side),
+        fallback_(parts.fallbacks(part)[side].row(0)),
+        table_(parts.table_for(runtime, index_, demand, is_needed_again)) {}
+
+  /// Gets distinct ascending rows. Collective.
+  void fetch(std::span<const RowNumber> rows) {
+    rows = rows.first(std::ranges::lower_bound(rows, no_row) - rows.begin());
+    fetched_ =
+        table_ ? fetch_rows(runtime_.comm, *table_, rows) : parts_.rows(runtime_, index_, rows);
   }
+
+  [[nodiscard]] RowView row(std::size_t i) const {
+    return i < fetched_.size() ? fetched_.row(i) : fallback_;
+  }
+
+ private:
+  const Runtime& runtime_;
+  const PartStore& parts_;
+  TableIndex index_;
+  RowView fallback_;
+  std::shared_ptr<const Factors> table_;
+  FactorTable fetched_;
 };
 
 }  // namespace
@@ -51,11 +76,19 @@ Predictor::Predictor(const Runtime& runtime, const TrainedModel& model, bool rou
 
 Count Predictor::batch_length() const {
   const Count pair_bytes =
-      sizeof(double) * model_.method->evidence_size() + sizeof(Prediction) + 32;
-  return (Count{model_.record.parts == 1 ? 16U : 128U} << 20U) / pair_bytes;
+      sizeof(double) * model_.method->evidence_size() + sizeof(Prediction) + 64;
+  Count model_bytes = 0;
+  for (std::size_t part = 0; part < model_.record.parts; ++part) {
+    for (const Side side : both_sides)
+      model_bytes +=
+          model_.known.size(side) * table_of(model_.method->tables(part), side).shape.bytes();
+  }
+  constexpr Count least_bytes = Count{16} << 20U;
+  const bool stays_in_memory = model_bytes / runtime_.comm.size() < runtime_.budget();
+  return std::max(least_bytes, stays_in_memory ? 0 : runtime_.budget()) / pair_bytes;
 }
 
-std::vector<Prediction> Predictor::predict(std::span<const Entry> pairs,
+std::vector<Prediction> Predictor::predict(std::span<const Entry> pairs, bool more_will_follow,
                                            std::span<ExactSum> part_losses) {
   const Communicator& comm = runtime_.comm;
   const Method& method = *model_.method;
@@ -68,18 +101,23 @@ std::vector<Prediction> Predictor::predict(std::span<const Entry> pairs,
   const Count length = std::max(Count{block_length},
                                 std::min(runtime_.budget(), largest_fetch_bytes) / (3 * row_bytes));
   in_rounds(comm, pairs.size(), length, [&](Range range) { chunks.emplace_back(pairs, range); });
+  PerSide<Count> demand;
+  for (const Chunk& chunk : chunks) {
+    for (const Side side : both_sides) demand[side] += chunk.needs[side].distinct.size();
+  }
 
   for (std::size_t index = 0; index < model_.record.parts; ++index) {
-    const std::shared_ptr<const Part> held = model_.parts->main_tables(comm, index);
-    const Part& part = *held;
-    const Fallbacks fallbacks = model_.parts->fallbacks(index);
+    const PartStore& parts = *model_.parts;
+    const std::vector<double>& shared = parts.shared(index);
+    RowSource users(runtime_, parts, index, Side::users, demand.users, more_will_follow);
+    RowSource items(runtime_, parts, index, Side::items, demand.items, more_will_follow);
     PerThread<ExactSum> losses;
     for (const Chunk& chunk : chunks) {
-      const FactorTable users = chunk.fetch(comm, part, fallbacks, Side::users);
-      const FactorTable items = chunk.fetch(comm, part, fallbacks, Side::items);
+      users.fetch(chunk.needs.users.distinct);
+      items.fetch(chunk.needs.items.distinct);
       parallel_chunks(chunk.places.size(), block_length, [&](Range range, int thread) {
         for (Count i = range.begin; i < range.end; ++i) {
-          const Pair pair{index, part.shared, users.row(chunk.needs.users.index[i]),
+          const Pair pair{index, shared, users.row(chunk.needs.users.index[i]),
                           items.row(chunk.needs.items.index[i])};
           const Count place = chunk.places.begin + i;
           method.add_evidence(pair, evidence_of(place));
@@ -91,10 +129,12 @@ std::vector<Prediction> Predictor::predict(std::span<const Entry> pairs,
       part_losses[index] += losses[thread];
   }
 
+  const bool takes_counts = model_.takes_counts();
   std::vector<Prediction> predictions;
   predictions.reserve(pairs.size());
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     Prediction& prediction = predictions.emplace_back(method.predict(evidence_of(i)));
+    if (takes_counts && pairs[i].column == no_row) prediction = {.value = unknown_item_score};
     if (levels_.empty()) continue;
     prediction.value = levels_[nearest_level(levels_, prediction.value)];
     prediction.median = levels_[nearest_level(levels_, prediction.median)];

@@ -11,7 +11,7 @@ class Predictor {
   /// With `round`, predictions become the nearest level of the training ratings.
   Predictor(const Runtime& runtime, const TrainedModel& model, bool round);
 
-  /// How many pairs to pass at a time: each call reads every part again.
+  /// How many pairs to pass at a time. Each call reads again the parts that do not fit in memory.
   [[nodiscard]] Count batch_length() const;
 
   /// The levels that predictions are confined to, if any.
@@ -19,7 +19,7 @@ class Predictor {
 
   /// One prediction per pair, valid until the next call. A pair's user or item may be no_row. If
   /// `part_losses` is given, each part's losses on the pairs' values are added to it. Collective.
-  std::vector<Prediction> predict(std::span<const Entry> pairs,
+  std::vector<Prediction> predict(std::span<const Entry> pairs, bool more_will_follow,
                                   std::span<ExactSum> part_losses = {});
 
  private:

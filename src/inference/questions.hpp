@@ -22,21 +22,33 @@ struct PredictOptions {
 void predict(const Runtime& runtime, const TrainedModel& model, const Input& pairs,
              PredictOptions options, Sink& sink);
 
-struct EvaluateOptions {
+struct EvaluateRequest {
+  std::vector<Count> cutoffs;  ///< Ascending.
   ListOptions lists;
   std::optional<double> relevant_from;  ///< The least rating that counts as a hit.
   bool round;
   bool asks_for_lists;
+  Sink* per_user = nullptr;
 
-  explicit EvaluateOptions(OptionReader& reader);
+  explicit EvaluateRequest(OptionReader& reader);
 };
 
-Report evaluate(const Runtime& runtime, TrainedModel& model, RatingsSource& ratings,
-                const EvaluateOptions& options);
+Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource& ratings,
+                const EvaluateRequest& request);
 
-/// For `users`, or else all.
-void recommend(const Runtime& runtime, TrainedModel& model, const std::optional<IdInput>& users,
-               const ListOptions& lists, Sink& sink);
+struct ListRequest {
+  ListOptions lists;
+  Count explain;  ///< The reasons for each place.
+  std::optional<Input> history;
+  std::optional<ExcludeInput> exclude;
+
+  explicit ListRequest(OptionReader& reader)
+      : lists(reader, reader.get(option::top)), explain(reader.get(option::explain)) {}
+};
+
+/// For `users`, or else those of the candidates or the history, or else all.
+void recommend(const Runtime& runtime, const TrainedModel& model,
+               const std::optional<IdInput>& users, const ListRequest& request, Sink& sink);
 
 /// For `items`, or else all.
 void similar(const Runtime& runtime, const TrainedModel& model, const std::optional<IdInput>& items,

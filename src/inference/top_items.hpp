@@ -1,78 +1,46 @@
 #pragma once
 
-#include <functional>
-#include <span>
-#include <vector>
-
-#include "data/rating_matrix.hpp"
-#include "models/predicting.hpp"
+#include "inference/item_pool.hpp"
 
 namespace rankfold {
 
-struct Scored {
-  RowNumber item = no_row;  ///< no_row marks an unused place at the end of a list.
-  float score = 0;
-  float remark = 0;  ///< What the scoring has left in its second tile.
-};
+/// The rows of any queries, in their order. Collective.
+PartRows rows_of_queries(const Scoring& scoring, std::span<const RowNumber> queries);
 
-/// How queries score items.
-struct Scoring {
-  /// The given ascending rows of one part. It is called on every rank at once.
-  using Rows = std::function<FactorTable(std::size_t part, std::span<const RowNumber>)>;
-
-  std::vector<std::vector<double>> shared;  ///< One per part.
-  Count row_bytes;                          ///< Of a query or an item, over all parts.
-  Rows queries;
-  Rows items;
-  std::function<void(const ScoreRun&)> add_scores;
-};
-
-/// Finds the exact best items for queries. Items pass through in blocks and scores in tiles, so
-/// memory does not grow with queries × items. Equal scores go to the lower row number.
+/// Finds the exact best items for queries, in memory that does not grow with queries × items. The
+/// lists do not depend on how queries are grouped. Every member that finds is collective.
 class TopItems {
  public:
+  /// `pool` has to be new, or to have served the same scoring. With none, every query has to bring
+  /// its own items.
+  TopItems(const Communicator& comm, Scoring scoring, std::shared_ptr<ItemPool> pool, Count top,
+           Count budget);
+
   /// `candidates` are the items among this rank's own that may be listed. Collective.
   TopItems(const Communicator& comm, Scoring scoring, std::vector<RowNumber> candidates, Count top,
            Count budget);
-  ~TopItems();
 
-  /// The length of each list: `top`, or the number of candidates if that is less, and at least one.
+  [[nodiscard]] const Scoring& scoring() const { return scoring_; }
+
+  /// The length of each list: `top`, or the size of the pool if that is less, and at least one.
   [[nodiscard]] std::size_t top() const { return top_; }
 
-  /// The most queries that find() should get at a time.
+  /// The most queries to pass at a time.
   [[nodiscard]] Count batch_length() const;
 
-  /// The ascending items that query i must not get.
-  using Exclusions = std::function<std::span<const RowNumber>(std::size_t i)>;
-
-  /// top() places for each of the ascending `queries`, best first. Collective.
-  std::vector<Scored> find(std::span<const RowNumber> queries, const Exclusions& excluded);
+  /// top() places for each query, best first. Without a pool, a query's items are the ascending
+  /// ones that `own_items` has for it.
+  std::vector<Scored> find(const PartRows& queries, std::span<const Barred> barred,
+                           std::span<const std::span<const RowNumber>> own_items = {});
 
  private:
-  struct ItemBlock;
-  void load_block(Count index);
+  void offer_own(const Search& search, std::span<const std::span<const RowNumber>> own_items) const;
 
   Communicator comm_;
   Scoring scoring_;
-  std::vector<RowNumber> candidates_;
-  Partition candidate_places_;
+  std::shared_ptr<ItemPool> pool_;
   std::size_t top_;
   Count budget_;
-  Count block_length_;
-  std::unique_ptr<ItemBlock> block_;
 };
-
-struct ListQuality {
-  Count users = 0;
-  double recall = 0;
-  double precision = 0;
-  double ndcg = 0;
-  double map = 0;
-};
-
-/// Compares the top `cutoff` for each user with ratings in `relevant` to those ratings, leaving out
-/// what the user has in `seen`, and averages over these users. Collective.
-ListQuality measure_list_quality(const Communicator& comm, TopItems& best, Count cutoff,
-                                 const RatingMatrix& relevant, const RatingMatrix& seen);
 
 }  // namespace rankfold

@@ -1,42 +1,29 @@
 #include "inference/trained_model.hpp"
 
 #include "formats/hdf5/model_file.hpp"
-#include "formats/hdf5/ratings_file.hpp"
 
 namespace rankfold {
 
-TrainedModel::TrainedModel(const Communicator& comm, const Hdf5Reader& file)
-    : path(file.name()),
+TrainedModel::TrainedModel(const Hdf5Reader& stored)
+    : file(stored),
+      path(stored.name()),
       name(path),
-      record(ModelRecord::read(file)),
+      record(ModelRecord::read(stored)),
       options(record.settings),
-      method(options.build(record.trained_on)) {
-  const auto ids = std::make_shared<Ratings>(read_ids(file, comm));
-  ratings = ids;
-  parts = parts_in_file(file, record.parts, *method, ids->ids);
-  record.run.history = has_matrix(file);
-  if (has_history()) unread_ = Unread{file, ids};
+      method(options.build(record.trained_on)),
+      known(stored),
+      parts(parts_in_file(stored, record.parts, *method, known)) {
+  record.run.history = has_history();
 }
 
-TrainedModel::TrainedModel(ModelRecord made, std::shared_ptr<const Ratings> known,
+TrainedModel::TrainedModel(ModelRecord made, std::shared_ptr<const Ratings> ratings,
                            std::vector<KeptPart> kept)
     : name("the model"),
       record(std::move(made)),
       options(record.settings),
       method(options.build(record.trained_on)),
-      ratings(std::move(known)),
-      parts(parts_in_memory(std::move(kept))) {
-  if (has_history()) return;
-  ratings = std::make_shared<Ratings>(Ratings{.ids = ratings->ids,
-                                              .by_user = empty_rows(ratings->by_user.rows),
-                                              .summary = ratings->summary});
-}
-
-void TrainedModel::load_history(const Communicator& comm) {
-  if (!unread_ || !comm.any(unread_->is_pending)) return;
-  read_matrix(unread_->file, comm, *unread_->ratings);
-  unread_->is_pending = false;
-}
+      known(std::move(ratings), record.run.history),
+      parts(parts_in_memory(std::move(kept))) {}
 
 ModelSource::ModelSource(const Path& path, std::optional<std::uint64_t> fingerprint)
     : path_(path), fingerprint_(fingerprint) {
@@ -44,13 +31,14 @@ ModelSource::ModelSource(const Path& path, std::optional<std::uint64_t> fingerpr
   absolute_ = std::filesystem::absolute(path);
 }
 
-TrainedModel& ModelSource::get(const Communicator& comm) {
-  // A failure may have left some ranks with the model, and others without.
-  if (!comm.any(!model_)) return *model_;
-  const Hdf5Reader file(comm, absolute_, path_);
-  if (fingerprint_ && file.fingerprint() != *fingerprint_)
-    fail("{} has been replaced since this model was written to it", path_.string());
-  model_ = std::make_shared<TrainedModel>(comm, file);
+const TrainedModel& ModelSource::get(const Communicator& comm) {
+  if (path_.empty()) return *model_;
+  opening_->ensure(comm, [&] {
+    const Hdf5Reader file(comm, absolute_, path_, Verify::on_reading);
+    if (fingerprint_ && file.fingerprint() != *fingerprint_)
+      fail("{} has been replaced since this model was written to it", path_.string());
+    model_ = std::make_shared<TrainedModel>(file);
+  });
   return *model_;
 }
 

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <set>
+
+#include "core/id_list.hpp"
 #include "platform/notifier.hpp"
+#include "rankfold/input.hpp"
 
 namespace rankfold {
 
@@ -17,7 +21,7 @@ class UnknownTally {
   void refuse_mismatch(const std::string& input) const;
 
   /// Tells the user of any pairs that got a fallback.
-  void note(const Notifier& notify) const;
+  void note(const Notifier& notify, bool takes_counts) const;
 
   [[nodiscard]] Count pairs() const { return pairs_; }
   [[nodiscard]] Count unknown(Side side) const { return unknown_[side]; }
@@ -25,6 +29,23 @@ class UnknownTally {
  private:
   Count pairs_ = 0;
   PerSide<Count> unknown_;
+};
+
+/// The ids of one side of an input, as long as a model knows none of them. A few may be new users
+/// or items, which deserve an answer. More are ids that were written or chosen wrongly.
+class Newcomers {
+ public:
+  /// `rows` are those of `ids` in the model.
+  void add(const IdList& ids, std::span<const RowNumber> rows);
+
+  /// For an input of so many pairs in all. Collective.
+  [[nodiscard]] bool are_a_mismatch(const Communicator& comm, const Input& input,
+                                    Count pairs) const;
+
+ private:
+  bool has_known_ = false;
+  bool has_fraction_ = false;  ///< Such as "7.0", which a data frame makes of 7.
+  std::set<Count> hashes_;     ///< Of the first few.
 };
 
 }  // namespace rankfold

@@ -34,6 +34,12 @@ class Learning {
   /// part `index` fixed. A loss that is not finite reports a row that could not be solved.
   virtual RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const = 0;
 
+  /// Whether fit_rows() of the users needs only the items that they have rated, in a part with
+  /// these shared numbers. Otherwise it needs all items.
+  [[nodiscard]] virtual bool fits_users_from_their_items(std::span<const double> /*shared*/) const {
+    return true;
+  }
+
   /// What the summary should say about a trained part with these shared numbers, if anything.
   [[nodiscard]] virtual std::string describe(std::span<const double> /*shared*/) const {
     return {};

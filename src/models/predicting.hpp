@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+#include <memory>
 #include <numeric>
 #include <span>
 #include <string>
@@ -7,6 +9,8 @@
 
 #include "core/exact_sum.hpp"
 #include "data/factors.hpp"
+#include "kernels/matrix.hpp"
+#include "models/explaining.hpp"
 #include "rankfold/report.hpp"
 
 namespace rankfold {
@@ -26,7 +30,7 @@ struct Prediction {
   std::span<const double> probabilities{};  ///< Of each level, for a sampled model.
 };
 
-/// One user against kernels::right_tile items, in one part.
+/// One user against at most kernels::right_tile items, in one part.
 struct ScoreRun {
   std::size_t part;
   std::size_t parts;
@@ -35,6 +39,19 @@ struct ScoreRun {
   const float* item_extras;  ///< Extra e of item j is at e · right_tile + j.
   float* products;           ///< u · v for each item; the model may overwrite them.
   float* scores;             ///< Two tiles that last from part to part. The result is the first.
+  std::size_t count = kernels::right_tile;  ///< The items: a multiple of 16.
+};
+
+/// What a list can know of scores without computing them.
+struct ScoreShape {
+  enum class Rises {
+    unknown,
+    with_product,         ///< The item counts only by each part's u · v, and more is never worse.
+    with_biased_product,  ///< The same for u · v + the item's bias.
+  };
+
+  Rises rises = Rises::unknown;
+  float highest = INFINITY;  ///< No score is above it.
 };
 
 /// How a model predicts ratings and scores items. Every member runs on many threads at once.
@@ -54,6 +71,16 @@ class Predicting {
 
   /// Called for each part in turn; after the last, the scores order the items for the user.
   virtual void add_scores(const ScoreRun& run) const = 0;
+
+  /// The more a model tells here, the fewer items its lists have to score.
+  [[nodiscard]] virtual ScoreShape score_shape() const { return {}; }
+
+  /// How the scores of a part with these shared numbers come from a user's ratings, if the model
+  /// can tell. `shared` outlives it.
+  [[nodiscard]] virtual std::unique_ptr<Explainer> explainer(
+      std::span<const double> /*shared*/) const {
+    return nullptr;
+  }
 
   // What the model adds to the table of `predict`.
 

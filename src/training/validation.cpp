@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "core/hash.hpp"
-#include "exchange/row_fetch.hpp"
-#include "inference/top_items.hpp"
+#include "inference/list_quality.hpp"
+#include "inference/scorings.hpp"
 #include "solvers/row_sums.hpp"
 
 namespace rankfold {
@@ -56,20 +56,9 @@ double Validation::error(Engine& engine, const Method& method, Part& part,
 
 double Validation::list_error(const Method& method, const Part& part) const {
   constexpr Count cutoff = 10;
-  const auto rows_of = [&](Side side) {
-    return [&, side](std::size_t, std::span<const RowNumber> rows) {
-      return fetch_rows(comm_, part[side], rows);
-    };
-  };
   std::vector<RowNumber> items(part[Side::items].size());
   std::iota(items.begin(), items.end(), part[Side::items].own().begin);
-  TopItems best(comm_,
-                {{part.shared},
-                 part[Side::users].shape().bytes(),
-                 rows_of(Side::users),
-                 rows_of(Side::items),
-                 [&](const ScoreRun& run) { method.add_scores(run); }},
-                std::move(items), cutoff, budget_);
+  TopItems best(comm_, part_scoring(comm_, method, part), std::move(items), cutoff, budget_);
   return 1 - measure_list_quality(comm_, best, cutoff, held_out_, seen_).ndcg;
 }
 

@@ -9,7 +9,7 @@ namespace rankfold {
 
 void WarmStart::match(const PerSide<Dictionary>& ids) {
   for (const Side side : both_sides) {
-    old_rows_[side] = old_.ratings->ids[side].find_all(comm_, ids[side]);
+    old_rows_[side] = old_.known.ids(comm_, side).find_all(comm_, ids[side]);
     matched_[side] =
         ids[side].size() - comm_.sum(Count(std::ranges::count(old_rows_[side], no_row)));
   }
@@ -20,7 +20,7 @@ void WarmStart::match(const PerSide<Dictionary>& ids) {
 void WarmStart::check_little_is_lost() const {
   const std::string& name = old_.name;
   for (const Side side : both_sides) {
-    const Count before = old_.ratings->ids[side].size();
+    const Count before = old_.known.size(side);
     if (2 * matched_[side] >= before) continue;
     refuse("this would replace {} by a model with only {} of its {} {}; {}, or choose another {}",
            name, format_count(matched_[side]), format_count(before), name_of(side),

@@ -16,6 +16,20 @@ inline constexpr CountOption top{{.name = "top",
                                   .least = 1,
                                   .most = most_rows + 1,
                                   .help = "Items per list"}};
+/// option::top as evaluate takes it, with one length or several.
+inline constexpr ListOption<std::uint64_t> cutoffs{
+    {.name = top.name,
+     .value = "N[,N...]",
+     .fallback = top.fallback,
+     .least = top.least,
+     .most = top.most,
+     .help =
+         "Also measure lists of N items: recall, precision, NDCG, MAP, hit rate, MRR, coverage"}};
+inline constexpr CountOption explain{{.name = "explain",
+                                      .value = "N",
+                                      .least = 1,
+                                      .most = 10000,
+                                      .help = "Add the N rated items that add most to each score"}};
 inline constexpr CountOption min_ratings{
     {.name = "min-ratings",
      .value = "N",

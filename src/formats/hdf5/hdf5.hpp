@@ -48,13 +48,23 @@ class Damaged : public Error {
   explicit Damaged(const std::string& message) : Error(ExitCode::bad_input, message) {}
 };
 
-/// A file that is open for reading on every rank, and whose checksums are all right. A read fails
-/// if the file has been written to since they were checked.
+/// When a file's checksums are checked.
+enum class Verify {
+  now,
+  on_reading,  ///< Only those of the blocks that are read, if the file has them; otherwise now.
+};
+
+/// A file that is open for reading on every rank, and returns only bytes whose checksums are right.
+/// A read fails if the file has been written to since it was opened. Threads may share it.
 class Hdf5Reader {
  public:
+  /// Messages call the file `name`, or else its path. Collective.
+  Hdf5Reader(const Communicator& comm, const Path& path, const Path& name = {},
+             Verify when = Verify::now);
+
   /// Reads the whole file once, each rank a share, and throws Damaged on all ranks if it is.
-  /// Messages call it `name`, or else its path. Collective.
-  Hdf5Reader(const Communicator& comm, const Path& path, const Path& name = {});
+  /// Collective.
+  void verify(const Communicator& comm) const;
 
   [[nodiscard]] const Path& name() const;
 
@@ -139,6 +149,10 @@ class Hdf5Writer {
   std::uint64_t publish();
 
  private:
+  /// Returns the checksums of the blocks that begin among `mine`, if `block_rows` is not zero.
+  std::vector<Count> write(const std::string& name, ArrayShape shape, Range mine, const Fill& fill,
+                           Count block_rows);
+
   struct State;
   Communicator comm_;
   std::unique_ptr<State> state_;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <map>
@@ -10,6 +11,7 @@
 #include "core/buffer.hpp"
 #include "core/error.hpp"
 #include "core/hash.hpp"
+#include "core/parallel.hpp"
 #include "formats/hdf5/hdf5_support.hpp"
 #include "platform/file_stamp.hpp"
 
@@ -39,6 +41,10 @@ void agree_on_damage(const Communicator& comm, const std::function<void()>& work
   });
 }
 
+std::string sums_of(const std::string& array) {
+  return std::string(hdf5::block_sums_group) + array;
+}
+
 }  // namespace
 
 // Each rank opens the file by itself, so that closing it is not collective.
@@ -46,14 +52,17 @@ struct Hdf5Reader::State {
   struct Array {
     ArrayShape shape;
     std::uint64_t checksum;
+    haddr_t offset;  ///< Undefined if another program has stored it in chunks.
   };
 
   Path name;
   std::unique_ptr<File> raw;
   FileStamp stamp;
-  Handle file;
+  Handle file;  ///< It stays open only if some array has no offset.
   std::string kind;
   std::map<std::string, Array> arrays;
+  Count block_bytes = 0;  ///< Zero if the file has no checksums of blocks.
+  std::atomic<bool> is_verified = false;
 
   [[noreturn]] void damaged(std::string_view detail) const {
     stamp.check(*raw);
@@ -83,6 +92,11 @@ struct Hdf5Reader::State {
 
   void open(const Path& path);
   void describe(const std::string& object_name);
+
+  void read_bytes(const std::string& array_name, Range rows, char* out) const;
+
+  /// The same for whole blocks of `block_rows`, which it checks.
+  void read_blocks(const std::string& array_name, Range rows, Count block_rows, char* out) const;
 };
 
 void Hdf5Reader::State::open(const Path& path) {
@@ -99,6 +113,7 @@ void Hdf5Reader::State::open(const Path& path) {
     stamp.check(*raw);
     throw Damaged(fmt::format("{} is not an HDF5 file, or is damaged", name.string()));
   }
+  const auto held = hdf5::lock();
   hdf5::silence();
   const Handle properties(H5Pcreate(H5P_FILE_ACCESS));
   H5Pset_fapl_sec2(properties);
@@ -129,6 +144,12 @@ void Hdf5Reader::State::open(const Path& path) {
   };
   checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, collect, &objects));
   for (const std::string& object : objects) describe(object);
+  if (checked(H5Aexists(file, hdf5::block_attribute)) > 0)
+    block_bytes = count_attribute(file, hdf5::block_attribute);
+  const auto needs_hdf5 = [](const auto& entry) {
+    return entry.second.offset == HADDR_UNDEF && entry.second.shape.rows > 0;
+  };
+  if (std::ranges::none_of(arrays, needs_hdf5)) file = Handle();
 }
 
 void Hdf5Reader::State::describe(const std::string& object_name) {
@@ -141,9 +162,46 @@ void Hdf5Reader::State::describe(const std::string& object_name) {
   for (const Element element :
        {Element::u8, Element::u32, Element::u64, Element::f32, Element::f64}) {
     if (H5Tequal(type, hdf5::type_of(element)) > 0) {
-      arrays[object_name] = {{element, size[0], size[1]}, count_attribute(object, "checksum")};
+      arrays[object_name] = {
+          {element, size[0], size[1]}, count_attribute(object, "checksum"), H5Dget_offset(object)};
     }
   }
+}
+
+// Reading past HDF5 is several times as fast for a few rows, and needs no lock.
+void Hdf5Reader::State::read_bytes(const std::string& array_name, Range rows, char* out) const {
+  const auto& [shape, checksum, offset] = array(array_name);
+  if (offset != HADDR_UNDEF) {
+    const std::span bytes(out, rows.size() * shape.row_bytes());
+    if (raw->read_at(offset + rows.begin * shape.row_bytes(), bytes) != bytes.size())
+      damaged("an array cannot be read");
+    return;
+  }
+  const auto held = hdf5::lock();
+  const Handle dataset(checked(H5Dopen2(file, array_name.c_str(), H5P_DEFAULT)));
+  checked(H5Dread(dataset, hdf5::type_of(shape.element), hdf5::memory_space_of(shape, rows),
+                  hdf5::space_of(shape, rows), H5P_DEFAULT, out),
+          "an array cannot be read");
+}
+
+void Hdf5Reader::State::read_blocks(const std::string& array_name, Range rows, Count block_rows,
+                                    char* out) const {
+  const Array& stored = array(array_name);
+  const Range blocks{rows.begin / block_rows, divide_up(rows.end, block_rows)};
+  std::vector<Count> sums(blocks.size(), stored.checksum);
+  if (block_rows < stored.shape.rows)
+    read_bytes(sums_of(array_name), blocks, reinterpret_cast<char*>(sums.data()));
+  const std::size_t row_bytes = stored.shape.row_bytes();
+  parallel_chunks(blocks.size(), 64, [&](Range chunk, int) {
+    const Range piece =
+        rows.within({rows.begin + chunk.begin * block_rows, rows.begin + chunk.end * block_rows});
+    read_bytes(array_name, piece, out + (piece.begin - rows.begin) * row_bytes);
+    for (Count b = chunk.begin; b < chunk.end; ++b) {
+      if (checksum_rows(out + b * block_rows * row_bytes, rows.chunk(b, block_rows), row_bytes) !=
+          sums[b])
+        damaged(fmt::format("the checksum of {} is wrong", array_name));
+    }
+  });
 }
 
 std::string peek_kind(const Path& path) {
@@ -157,26 +215,32 @@ std::string peek_kind(const Path& path) {
   return state.kind;
 }
 
-Hdf5Reader::Hdf5Reader(const Communicator& comm, const Path& path, const Path& name)
+Hdf5Reader::Hdf5Reader(const Communicator& comm, const Path& path, const Path& name, Verify when)
     : state_(std::make_shared<State>()) {
   state_->name = name.empty() ? path : name;
+  agree_on_damage(comm, [&] { state_->open(path); });
+  if (!comm.all_have(fingerprint())) {
+    fail("{} is not the same file on every rank; was it just replaced?", state_->name.string());
+  }
+  if (comm.any(when == Verify::now || state_->block_bytes == 0)) verify(comm);
+}
+
+void Hdf5Reader::verify(const Communicator& comm) const {
+  if (!comm.any(!state_->is_verified)) return;
   std::vector<Count> checksums;
   agree_on_damage(comm, [&] {
-    state_->open(path);
     Buffer<char> piece;
-    for (const std::string& array : arrays()) {
-      const ArrayShape layout = shape(array);
+    for (const auto& entry : state_->arrays) {
+      const ArrayShape layout = entry.second.shape;
       Count& checksum = checksums.emplace_back();
       hdf5::in_pieces(layout, comm.share_of(layout.rows), hdf5::piece_bytes, [&](Range rows) {
         piece.resize_for_overwrite(rows.size() * layout.row_bytes());
-        read(array, layout.element, rows, piece.data());
+        state_->read_bytes(entry.first, rows, piece.data());
+        state_->stamp.check(*state_->raw);
         checksum += checksum_rows(piece.data(), rows, layout.row_bytes());
       });
     }
   });
-  if (comm.min(fingerprint()) != comm.max(fingerprint())) {
-    fail("{} is not the same file on every rank; was it just replaced?", state_->name.string());
-  }
   comm.sum_in_place(checksums);
   agree_on_damage(comm, [&] {
     auto found = checksums.begin();
@@ -186,6 +250,7 @@ Hdf5Reader::Hdf5Reader(const Communicator& comm, const Path& path, const Path& n
       }
     }
   });
+  state_->is_verified = true;
 }
 
 const Path& Hdf5Reader::name() const { return state_->name; }
@@ -199,7 +264,8 @@ void Hdf5Reader::expect(std::string_view wanted) const {
 std::uint64_t Hdf5Reader::fingerprint() const {
   std::uint64_t sum = 0;
   for (const auto& [array_name, array] : state_->arrays) {
-    sum += hash_bytes(array_name, array.checksum);
+    if (!array_name.starts_with(hdf5::block_sums_group))
+      sum += hash_bytes(array_name, array.checksum);
   }
   return sum;
 }
@@ -207,7 +273,9 @@ std::uint64_t Hdf5Reader::fingerprint() const {
 std::vector<std::string> Hdf5Reader::arrays() const {
   std::vector<std::string> names;
   names.reserve(state_->arrays.size());
-  for (const auto& entry : state_->arrays) names.push_back(entry.first);
+  for (const auto& entry : state_->arrays) {
+    if (!entry.first.starts_with(hdf5::block_sums_group)) names.push_back(entry.first);
+  }
   return names;
 }
 
@@ -218,10 +286,31 @@ ArrayShape Hdf5Reader::shape(const std::string& array) const { return state_->ar
 void Hdf5Reader::read(const std::string& array, Element element, Range rows, void* out) const {
   if (rows.empty()) return;
   const ArrayShape layout = shape(array);
-  const Handle dataset(state_->checked(H5Dopen2(state_->file, array.c_str(), H5P_DEFAULT)));
-  state_->checked(H5Dread(dataset, hdf5::type_of(element), hdf5::memory_space_of(layout, rows),
-                          hdf5::space_of(layout, rows), H5P_DEFAULT, out),
-                  "an array cannot be read");
+  if (element != layout.element || rows.begin > rows.end || rows.end > layout.rows)
+    state_->damaged(fmt::format("{} has the wrong shape", array));
+  char* bytes = static_cast<char*>(out);
+  if (state_->is_verified) {
+    state_->read_bytes(array, rows, bytes);
+  } else {
+    const Count block =
+        has(sums_of(array)) ? hdf5::rows_per_block(layout, state_->block_bytes) : layout.rows;
+    const std::size_t row_bytes = layout.row_bytes();
+    // Whole blocks go straight to their place. Those at the ends are read aside.
+    for (Count at = rows.begin; at < rows.end;) {
+      char* place = bytes + (at - rows.begin) * row_bytes;
+      const Range around = Range{0, layout.rows}.chunk(at / block, block);
+      Range taken = rows.within(around);
+      if (taken == around) {
+        taken.end = std::max(taken.end, rows.end / block * block);
+        state_->read_blocks(array, taken, block, place);
+      } else {
+        std::vector<char> aside(around.size() * row_bytes);
+        state_->read_blocks(array, around, block, aside.data());
+        std::copy_n(&aside[(at - around.begin) * row_bytes], taken.size() * row_bytes, place);
+      }
+      at = taken.end;
+    }
+  }
   state_->stamp.check(*state_->raw);
 }
 

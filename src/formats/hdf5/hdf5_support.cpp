@@ -7,7 +7,8 @@
 namespace rankfold {
 
 std::size_t ArrayShape::row_bytes() const {
-  return H5Tget_size(hdf5::type_of(element)) * std::max(columns, Count{1});
+  constexpr std::array<std::size_t, 5> sizes{1, 4, 8, 4, 8};
+  return sizes.at(static_cast<std::size_t>(element)) * std::max(columns, Count{1});
 }
 
 namespace hdf5 {
@@ -15,6 +16,11 @@ namespace hdf5 {
 bool has_mpi_ended() {
   int has_ended = 0;
   return MPI_Finalized(&has_ended) == MPI_SUCCESS && has_ended != 0;
+}
+
+std::unique_lock<std::recursive_mutex> lock() {
+  static std::recursive_mutex mutex;
+  return std::unique_lock(mutex);
 }
 
 void silence() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
@@ -54,7 +60,7 @@ Handle space_of(ArrayShape shape, Range rows) {
 }
 
 void in_pieces(ArrayShape shape, Range rows, Count bytes, const std::function<void(Range)>& move) {
-  const Count length = std::max(Count{1}, bytes / shape.row_bytes());
+  const Count length = rows_per_block(shape, bytes);
   for (Count i = 0; i * length < rows.size(); ++i) move(rows.chunk(i, length));
 }
 

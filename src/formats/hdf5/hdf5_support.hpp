@@ -4,6 +4,7 @@
 
 #include <hdf5.h>
 
+#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
@@ -15,7 +16,20 @@ namespace rankfold::hdf5 {
 /// The bytes that one read or write moves at most, unless a single row is larger.
 inline constexpr Count piece_bytes = Count{1} << 20U;
 
+/// A model keeps a checksum for each block of a large array, so that a part of it can be verified.
+/// Those of array A are the array `block_sums_group`A. A root attribute has the size of a block.
+inline constexpr std::string_view block_sums_group = "checksums/";
+inline constexpr const char* block_attribute = "checksum_block_bytes";
+inline constexpr Count block_bytes = 4096;
+
+inline Count rows_per_block(ArrayShape shape, Count bytes) {
+  return std::max(Count{1}, bytes / shape.row_bytes());
+}
+
 bool has_mpi_ended();
+
+/// HDF5 is not thread-safe, so every call to it is made under this lock.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> lock();
 
 /// An HDF5 identifier whose closing involves no other rank.
 class Handle {
@@ -28,7 +42,9 @@ class Handle {
   }
   ~Handle() {
     // MPI_Finalize closes HDF5 with all that is open in it, and a model may outlive that.
-    if (id_ >= 0 && !has_mpi_ended()) H5Idec_ref(id_);
+    if (id_ < 0 || has_mpi_ended()) return;
+    const auto held = lock();
+    H5Idec_ref(id_);
   }
 
   operator hid_t() const { return id_; }

@@ -1,6 +1,7 @@
 #include "formats/hdf5/model_file.hpp"
 
 #include "formats/hdf5/ratings_file.hpp"
+#include "formats/hdf5/ratings_lookup.hpp"
 
 namespace rankfold {
 namespace {
@@ -41,6 +42,7 @@ std::uint64_t write_model(const Communicator& comm, const Destination& destinati
   write_record(file, record);
   write_curve(file, record.progress.curve);
   write_ratings(file, comm, ratings, record.run.history);
+  if (record.run.history) write_row_starts(file, comm, ratings.by_user);
   for (const std::size_t index : traits.part_indices(record.parts)) write_part(file, index);
   return file.publish();
 }

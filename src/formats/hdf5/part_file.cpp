@@ -5,31 +5,52 @@
 namespace rankfold {
 namespace {
 
-/// Rows pass through memory this many at a time, to gain or lose their padding.
-constexpr Count piece_rows = 4096;
+/// So many floats pass through memory at a time, for their rows to gain their padding.
+constexpr Count piece_floats = Count{1} << 18U;
 
 std::string path_of(const std::string& group, std::string_view table, std::string_view array) {
   return fmt::format("{}/{}/{}", group, table, array);
 }
 
-/// Reads the file's `rows` into `out`, from its row `at` on.
-void read_range(const Hdf5Reader& file, const std::string& group, const TableSpec& table,
-                Range rows, FactorTable& out, std::size_t at) {
-  const std::string vectors = path_of(group, table.name, "vectors");
-  const std::string extras = path_of(group, table.name, "extras");
-  const std::size_t k = table.shape.k;
-  if (file.shape(vectors).columns != k || file.shape(extras).columns != table.shape.extras) {
-    refuse("{} is damaged: {} has the wrong shape", file.name().string(), vectors);
-  }
-  file.read(extras, rows, out.extras(at));
-  std::vector<float> tight;
-  for (Count index = 0; index * piece_rows < rows.size(); ++index) {
-    const Range piece = rows.chunk(index, piece_rows);
-    tight.resize(piece.size() * k);
-    file.read(vectors, piece, tight.data());
-    for (Count i = 0; i < piece.size(); ++i) std::copy_n(&tight[i * k], k, out.vector(at++));
+/// Reads any ascending rows of an array of `columns` floats. Row i goes to place(i).
+template <class Rows, class Place>
+void gather_rows(const Hdf5Reader& file, const std::string& array, std::size_t columns,
+                 const Rows& rows, Place place) {
+  if (file.shape(array).columns != columns)
+    refuse("{} is damaged: {} has the wrong shape", file.name().string(), array);
+  // One read covers the rows that lie close together.
+  const Count widest_gap = divide_up(1024, columns);
+  const Count longest = divide_up(piece_floats, columns);
+  Buffer<float> tight;
+  for (std::size_t i = 0; i < rows.size();) {
+    const Count first = rows[i];
+    std::size_t end = i + 1;
+    while (end < rows.size() && rows[end] - rows[end - 1] <= widest_gap &&
+           rows[end] - first < longest)
+      ++end;
+    const Range covered{first, Count{rows[end - 1]} + 1};
+    tight.resize_for_overwrite(covered.size() * columns);
+    file.read(array, covered, tight.data());
+    for (; i < end; ++i) std::copy_n(&tight[(rows[i] - first) * columns], columns, place(i));
   }
 }
+
+template <class Rows>
+void read_into(const Hdf5Reader& file, const std::string& group, const TableSpec& table,
+               const Rows& rows, FactorTable& out) {
+  gather_rows(file, path_of(group, table.name, "vectors"), table.shape.k, rows,
+              [&](std::size_t i) { return out.vector(i); });
+  gather_rows(file, path_of(group, table.name, "extras"), table.shape.extras, rows,
+              [&](std::size_t i) { return out.extras(i); });
+}
+
+/// The numbers in a range, as a list.
+struct Consecutive {
+  Range range;
+
+  [[nodiscard]] std::size_t size() const { return range.size(); }
+  Count operator[](std::size_t i) const { return range.begin + i; }
+};
 
 }  // namespace
 
@@ -87,14 +108,49 @@ void write_fallbacks(Hdf5Writer& file, const std::string& group, const Fallbacks
   }
 }
 
+void copy_table(Hdf5Writer& file, const Hdf5Reader& source, const std::string& group,
+                const TableSpec& table, const Respacing& rows, const RowChanges& changes) {
+  const auto copy = [&](const char* name, std::size_t columns, const float* RowView::* field) {
+    const std::string array = path_of(group, table.name, name);
+    file.array(array, {Element::f32, rows.total, columns}, rows.own, [&](Range piece, void* out) {
+      const auto place = [&](Count row) {
+        return static_cast<float*>(out) + (row - piece.begin) * columns;
+      };
+      std::vector<RowNumber> from;
+      std::vector<RowNumber> to;
+      for (Count row = piece.begin; row < piece.end; ++row) {
+        const RowNumber old = rows.old_rows[row - rows.own.begin];
+        if (old == no_row) {
+          std::fill_n(place(row), columns, 0);
+        } else {
+          from.push_back(old);
+          to.push_back(row);
+        }
+      }
+      gather_rows(source, array, columns, from, [&](std::size_t i) { return place(to[i]); });
+      for (std::size_t i =
+               std::ranges::lower_bound(changes.rows, piece.begin) - changes.rows.begin();
+           i < changes.rows.size() && changes.rows[i] < piece.end; ++i)
+        std::copy_n(changes.values.row(i).*field, columns, place(changes.rows[i]));
+    });
+  };
+  copy("vectors", table.shape.k, &RowView::vector);
+  copy("extras", table.shape.extras, &RowView::extras);
+}
+
+Factors read_table(const Hdf5Reader& file, const std::string& group, const TableSpec& table,
+                   const Partition& rows, int rank) {
+  Factors factors(table.shape, rows, rank);
+  read_into(file, group, table, Consecutive{factors.own()}, factors);
+  return factors;
+}
+
 Part read_part(const Hdf5Reader& file, const Communicator& comm, const std::string& group,
                std::span<const TableSpec> tables, const PerSide<Dictionary>& ids) {
   Part part;
   comm.agree([&] {
-    for (const TableSpec& table : tables) {
-      Factors& factors = part.tables.emplace_back(table.shape, ids[table.side].rows(), comm.rank());
-      read_range(file, group, table, factors.own(), factors, 0);
-    }
+    for (const TableSpec& table : tables)
+      part.tables.push_back(read_table(file, group, table, ids[table.side].rows(), comm.rank()));
     part.shared = file.values<double>(group + "/shared");
   });
   return part;
@@ -115,14 +171,7 @@ Fallbacks read_fallbacks(const Hdf5Reader& file, const std::string& group,
 FactorTable read_rows(const Hdf5Reader& file, const std::string& group, const TableSpec& table,
                       std::span<const RowNumber> rows) {
   FactorTable chosen(table.shape, rows.size());
-  for (std::size_t i = 0; i < rows.size();) {
-    // One read covers the wanted rows that lie close together.
-    const std::size_t end = std::ranges::lower_bound(rows, rows[i] + piece_rows) - rows.begin();
-    const Range span{rows[i], Count{rows[end - 1]} + 1};
-    FactorTable covered(table.shape, span.size());
-    read_range(file, group, table, span, covered, 0);
-    for (; i < end; ++i) chosen.set_row(i, covered.row(rows[i] - span.begin));
-  }
+  read_into(file, group, table, rows, chosen);
   return chosen;
 }
 

@@ -24,23 +24,6 @@ void write_dictionary(Hdf5Writer& file, const Communicator& comm, Side side,
   file.joined<Count>(array_of(side, "counts"), dictionary.own_counts());
 }
 
-Dictionary read_dictionary(const Hdf5Reader& file, const Communicator& comm, Side side) {
-  IdList ids;
-  std::vector<Count> counts;
-  comm.agree([&] {
-    const Range rows = comm.share_of(file.shape(array_of(side, "counts")).rows);
-    counts.resize(rows.size());
-    ids.offsets.resize(rows.size() + 1);
-    file.read(array_of(side, "counts"), rows, counts.data());
-    file.read(array_of(side, "id_offsets"), {rows.begin, rows.end + 1}, ids.offsets.data());
-    const Range bytes{ids.offsets.front(), ids.offsets.back()};
-    ids.bytes.resize(bytes.size());
-    file.read(array_of(side, "id_bytes"), bytes, ids.bytes.data());
-    for (Count& offset : ids.offsets) offset -= bytes.begin;
-  });
-  return {comm, ids, counts};
-}
-
 template <class T>
 Buffer<T> read_buffer(const Hdf5Reader& file, const std::string& array, Range rows) {
   Buffer<T> values(rows.size());
@@ -91,6 +74,23 @@ void expect_ratings(const Hdf5Reader& file) {
 }
 
 RatingSummary read_summary(const Hdf5Reader& file) { return read_record<RatingSummary>(file); }
+
+Dictionary read_dictionary(const Hdf5Reader& file, const Communicator& comm, Side side) {
+  IdList ids;
+  std::vector<Count> counts;
+  comm.agree([&] {
+    const Range rows = comm.share_of(file.shape(array_of(side, "counts")).rows);
+    counts.resize(rows.size());
+    ids.offsets.resize(rows.size() + 1);
+    file.read(array_of(side, "counts"), rows, counts.data());
+    file.read(array_of(side, "id_offsets"), {rows.begin, rows.end + 1}, ids.offsets.data());
+    const Range bytes{ids.offsets.front(), ids.offsets.back()};
+    ids.bytes.resize(bytes.size());
+    file.read(array_of(side, "id_bytes"), bytes, ids.bytes.data());
+    for (Count& offset : ids.offsets) offset -= bytes.begin;
+  });
+  return {comm, ids, counts};
+}
 
 Ratings read_ids(const Hdf5Reader& file, const Communicator& comm) {
   Ratings ratings{.summary = read_summary(file)};

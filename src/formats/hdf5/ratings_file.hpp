@@ -27,6 +27,9 @@ void expect_ratings(const Hdf5Reader& file);
 /// Not collective.
 RatingSummary read_summary(const Hdf5Reader& file);
 
+/// The ids and counts of one side.
+Dictionary read_dictionary(const Hdf5Reader& file, const Communicator& comm, Side side);
+
 /// Reads the ids, counts and summary. Every row of the matrix is empty.
 Ratings read_ids(const Hdf5Reader& file, const Communicator& comm);
 

@@ -85,15 +85,16 @@ class Bayes final : public Method {
     return {squares, constants_.scale.unit * std::sqrt(squares / ratings)};
   }
 
-  // Each sample gets its own short chain, given that sample's other side and prior.
+  // Each sample gets its own short chain, given that sample's other side and prior. Every row
+  // takes the same random numbers, so that it depends on its ratings and not on who else is there.
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const override {
     constexpr std::uint32_t chain_length = 20;
     std::optional<RatedPrior> rated;
     if (constants_.rated_prior) rated.emplace(engine, side, prior_table(part, side));
     RowLoss loss;
     for (std::uint32_t sweep = 0; sweep < chain_length; ++sweep) {
-      loss.data +=
-          draw_rows(engine, side, part, {static_cast<std::uint32_t>(index + 1), sweep}, rated);
+      loss.data += draw_rows(engine, side, part, {static_cast<std::uint32_t>(index + 1), sweep},
+                             rated, true);
     }
     return loss;
   }
@@ -119,6 +120,11 @@ class Bayes final : public Method {
   }
 
   void add_scores(const ScoreRun& run) const override { bayes::add_scores(constants_, run); }
+
+  [[nodiscard]] ScoreShape score_shape() const override {
+    if (constants_.ordinal) return {.highest = constants_.levels.values().back()};
+    return {ScoreShape::Rises::with_biased_product};
+  }
 
   [[nodiscard]] std::vector<Column> own_columns() const override {
     return {{"median", &Prediction::median}, {"sd", &Prediction::deviation}};
@@ -173,7 +179,7 @@ class Bayes final : public Method {
   }
 
   double draw_rows(Engine& engine, Side side, Part& part, Step step,
-                   const std::optional<RatedPrior>& rated) const {
+                   const std::optional<RatedPrior>& rated, bool draws_alike = false) const {
     const RowPrior prior = prior_of(part, side);
     Conditions given{constants_,
                      side,
@@ -181,7 +187,8 @@ class Bayes final : public Method {
                      static_cast<float>(part.shared[rating_precision]),
                      PointMap(prior.precision(), constants_.k),
                      FactorTable({constants_.k, 1}, 1),
-                     rated ? &rated->shifts() : nullptr};
+                     rated ? &rated->shifts() : nullptr,
+                     draws_alike};
     std::copy_n(prior.mean().begin(), constants_.k, given.prior_mean.vector(0));
     given.prior_mean.extras(0)[0] = static_cast<float>(prior.mean().back());
     return engine.half_sweep(side, part[other(side)], part[side], solvers_of<RowSampler>(given))

@@ -70,7 +70,8 @@ Prediction predict(const Constants& constants, std::span<double> evidence) {
 }
 
 void add_scores(const Constants& constants, const ScoreRun& run) {
-  constexpr std::size_t count = kernels::right_tile;
+  constexpr std::size_t tile = kernels::right_tile;
+  const std::size_t count = run.count;
   const float share = 1 / static_cast<float>(run.parts);
   if (run.part == 0) {
     std::fill_n(
@@ -79,18 +80,18 @@ void add_scores(const Constants& constants, const ScoreRun& run) {
   }
   float* hidden = run.products;
   for (std::size_t j = 0; j < count; ++j)
-    hidden[j] += run.user_extras[bias] + run.item_extras[bias * count + j];
+    hidden[j] += run.user_extras[bias] + run.item_extras[bias * tile + j];
   if (!constants.ordinal) {
     return kernels::mix(share * static_cast<float>(constants.scale.unit), hidden, 1, run.scores,
                         count);
   }
 
   // The mean is the lowest level, plus each gap times the probability of being above it.
-  alignas(64) std::array<float, count> roots{};
-  alignas(64) std::array<float, count> above{};
+  alignas(64) std::array<float, tile> roots;
+  alignas(64) std::array<float, tile> above;
   const float own = static_cast<float>(run.shared[rating_precision]) * run.user_extras[precision];
   for (std::size_t j = 0; j < count; ++j)
-    roots[j] = std::sqrt(own * run.item_extras[precision * count + j]);
+    roots[j] = std::sqrt(own * run.item_extras[precision * tile + j]);
   for (std::size_t q = 0; q + 1 < constants.levels.size(); ++q) {
     const float threshold = run.user_extras[first_threshold + q];
     for (std::size_t j = 0; j < count; ++j) above[j] = (hidden[j] - threshold) * roots[j];

@@ -18,12 +18,12 @@ RowSampler::RowSampler(const Conditions& given)
       equations_(constants_.k) {}
 
 void RowSampler::begin(const Row& row) {
-  random_ = constants_.random(Draw::row, given_.side, given_.step, row.number);
+  number_ = given_.draws_alike ? 0 : row.number;
+  random_ = constants_.random(Draw::row, given_.side, given_.step, number_);
   pass_ = thresholds_ > 0 ? Pass::thresholds : Pass::equations;
   is_first_pass_ = true;
   point_.set_row(0, {row.vector, row.extras});
   bounds_ = bounds_of({row.extras + first_threshold, thresholds_});
-  number_ = row.number;
 }
 
 void RowSampler::clear() {

@@ -15,8 +15,9 @@ struct Conditions {
   Step step;
   float rating_precision;  ///< Times the user's and the item's own.
   PointMap prior_precision;
-  FactorTable prior_mean;  ///< One row.
-  const Factors* shifts;   ///< Of the prior mean, for each row; null for none.
+  FactorTable prior_mean;    ///< One row.
+  const Factors* shifts;     ///< Of the prior mean, for each row; null for none.
+  bool draws_alike = false;  ///< All rows get the same random numbers.
 };
 
 /// The Gibbs step of one row: its thresholds, its hidden scores, its vector and bias, and then its

@@ -1,7 +1,5 @@
 #include "models/common/dot_product_method.hpp"
 
-#include "kernels/matrix.hpp"
-
 namespace rankfold {
 
 DotProductMethod::DotProductMethod(std::size_t factors, PerSide<bool> biases,
@@ -32,7 +30,7 @@ double DotProductMethod::loss(const Pair& pair, float truth) const {
 void DotProductMethod::add_scores(const ScoreRun& run) const {
   const auto unit = static_cast<float>(scale.unit);
   const auto base = static_cast<float>(scale.rating(run.user_extras[0]));
-  for (std::size_t j = 0; j < kernels::right_tile; ++j)
+  for (std::size_t j = 0; j < run.count; ++j)
     run.scores[j] = base + unit * (run.products[j] + run.item_extras[j]);
 }
 

@@ -16,6 +16,9 @@ class DotProductMethod : public Method {
   void add_evidence(const Pair& pair, std::span<double> evidence) const override;
   [[nodiscard]] double loss(const Pair& pair, float truth) const override;
   void add_scores(const ScoreRun& run) const override;
+  [[nodiscard]] ScoreShape score_shape() const override {
+    return {ScoreShape::Rises::with_biased_product};
+  }
   [[nodiscard]] std::vector<std::string> extra_names(Side side,
                                                      std::span<const double> shared) const override;
 

@@ -26,6 +26,9 @@ class MarginMethod : public Method {
  public:
   SweepLoss sweep(Engine& engine, Part& part, Step step) const final;
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const final;
+  [[nodiscard]] ScoreShape score_shape() const override {
+    return {ScoreShape::Rises::with_biased_product};
+  }
 
  protected:
   MarginMethod(const MarginOptions& margin_options, const RatingSummary& data);

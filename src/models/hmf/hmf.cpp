@@ -92,15 +92,18 @@ class Hmf final : public MarginMethod {
   void add_scores(const ScoreRun& run) const override {
     float* level = run.scores;
     float* total = run.scores + kernels::right_tile;
-    if (run.part == 0) std::fill_n(run.scores, 2 * kernels::right_tile, 0);
+    if (run.part == 0) {
+      std::fill_n(level, run.count, 0);
+      std::fill_n(total, run.count, 0);
+    }
     const float base = run.user_extras[0] + static_cast<float>(run.shared[offset]);
     const auto layer = static_cast<float>(run.part);
-    for (std::size_t j = 0; j < kernels::right_tile; ++j) {
+    for (std::size_t j = 0; j < run.count; ++j) {
       const float score = run.products[j] + run.item_extras[j] + base;
       total[j] += score;
       level[j] += static_cast<float>(level[j] == layer) * static_cast<float>(score >= 0);
     }
-    for (std::size_t j = 0; run.part + 1 == run.parts && j < kernels::right_tile; ++j) {
+    for (std::size_t j = 0; run.part + 1 == run.parts && j < run.count; ++j) {
       run.scores[j] = levels.score(static_cast<int>(level[j]), total[j] / (layer + 1));
     }
   }

@@ -68,6 +68,11 @@ class Implicit final : public Method {
     return solve(engine, side, part, options_.rows.exact());
   }
 
+  [[nodiscard]] bool fits_users_from_their_items(
+      std::span<const double> /*shared*/) const override {
+    return false;
+  }
+
   void add_evidence(const Pair& pair, std::span<double> evidence) const override {
     evidence[0] = score_of(pair, options_.rows.k);
   }
@@ -78,7 +83,11 @@ class Implicit final : public Method {
   }
 
   void add_scores(const ScoreRun& run) const override {
-    std::copy_n(run.products, kernels::right_tile, run.scores);
+    std::copy_n(run.products, run.count, run.scores);
+  }
+
+  [[nodiscard]] ScoreShape score_shape() const override {
+    return {ScoreShape::Rises::with_product};
   }
 
   [[nodiscard]] std::vector<std::string> extra_names(

@@ -3,7 +3,6 @@
 // bias of the question "is the rating above level q?".
 
 #include "core/error.hpp"
-#include "kernels/matrix.hpp"
 #include "models/common/margin_method.hpp"
 #include "models/registry.hpp"
 #include "rankfold/options/training.hpp"
@@ -54,7 +53,7 @@ class Mmmf final : public MarginMethod {
   }
 
   void add_scores(const ScoreRun& run) const override {
-    for (std::size_t j = 0; j < kernels::right_tile; ++j) {
+    for (std::size_t j = 0; j < run.count; ++j) {
       const float score = run.products[j] + run.item_extras[j];
       run.scores[j] = levels.score(level_of(score, run.user_extras), score);
     }

@@ -1,0 +1,148 @@
+"""Candidates, exclusions and explanations, against brute force."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import by_row, exported, ratings_in, refusal, run, table, train, write_table
+
+PAIR = ("user", "item")
+
+
+@pytest.fixture(scope="module")
+def models(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    options = {"als": "--factors 5", "implicit": "--model implicit --factors 5 --sweeps 4"}
+    return {name: train(data.train, folder / f"{name}.h5", options[name]) for name in options}
+
+
+def lists_of(result):
+    lists = {}
+    for line in table(result):
+        lists.setdefault(line["user"], []).append((line["item"], line["score"]))
+    return lists
+
+
+@pytest.mark.parametrize("name", ["als", "implicit"])
+def test_rules_pick_from_the_whole_ranking(data, models, name):
+    random = np.random.default_rng(1)
+    users = ["9", "stranger", "250", "31"]
+    Path("users.txt").write_text("\n".join([*users, *users]))
+    asking = ["recommend", models[name], "--users users.txt"]
+    ranking = lists_of(run(asking, "--top 1000"))
+    assert list(ranking) == users
+
+    def some_pairs(path, count):
+        pairs = [(user, str(item)) for user in users for item in random.integers(1, 125, count)]
+        write_table(path, [pairs[i] for i in random.permutation(len(pairs))], PAIR)
+        return set(pairs)
+
+    def first(keep, top=7):
+        lists = {user: [x for x in ranking[user] if keep(user, x[0])][:top] for user in users}
+        return {user: places for user, places in lists.items() if places}
+
+    candidates, unwanted = some_pairs("candidates.tsv", 25), some_pairs("unwanted.tsv", 60)
+    withdrawn = [str(item) for item in range(1, 121, 3)]
+    Path("withdrawn.txt").write_text("\n".join(withdrawn))
+    assert lists_of(run(asking, "--top 7 --exclude unwanted.tsv", ranks=3)) == first(
+        lambda *pair: pair not in unwanted
+    )
+    ranked = run(
+        "recommend",
+        models[name],
+        "--top 7 --candidates candidates.tsv --exclude withdrawn.txt --memory 1K",
+        ranks=2,
+    )
+    assert lists_of(ranked) == first(lambda u, i: (u, i) in candidates and i not in withdrawn)
+    assert list(lists_of(ranked)) == list(
+        dict.fromkeys(line["user"] for line in table(Path("candidates.tsv")))
+    )
+    everyone = lists_of(run("recommend", models[name], "--top 7 --exclude unwanted.tsv", ranks=2))
+    assert everyone["250"] == first(lambda *pair: pair not in unwanted)["250"]
+
+
+def test_a_file_of_exclusions_is_taken_for_what_it_is():
+    titles = ["Paris, Texas", "Night Ferry", "Paper Moons", "Solo"]
+    rows = [("ada", "Solo", 1), *[("bo", title, 1) for title in titles]]
+    model = train(write_table("r.tsv", rows), "model.h5", "--model implicit --factors 2")
+    for text, left in {
+        "Paris, Texas\n": {"Night Ferry", "Paper Moons"},
+        "Night Ferry\nPaper Moons\n": {"Paris, Texas"},
+        "item,reason\nNight Ferry,sold out\n": {"Paris, Texas", "Paper Moons"},
+        "ada,Night Ferry\nbo,Paper Moons\n": {"Paris, Texas", "Paper Moons"},
+        "item,user\nPaper Moons,ada\nNight Ferry,bo\n": {"Paris, Texas", "Night Ferry"},
+        "": set(titles[:3]),
+    }.items():
+        Path("out.csv").write_text(text)
+        listed = lists_of(run("recommend", model, "--exclude out.csv"))["ada"]
+        assert {item for item, _ in listed} == left, text
+
+
+def test_rules_that_match_nothing_are_refused(models):
+    write_table("floats.tsv", [(1, f"{item}.0", 3) for item in range(1, 4)])
+    for option in ("--history", "--candidates", "--exclude"):
+        assert "none of the items" in refusal("recommend", models["als"], option, "floats.tsv")
+    write_table("percent.tsv", [("new", 1, 80)])
+    assert "same scale" in refusal("recommend", models["als"], "--history percent.tsv")
+    assert "also an input" in refusal(
+        "recommend", models["als"], "--history percent.tsv", "-o", "percent.tsv", "--overwrite"
+    )
+
+
+def test_of_a_repeated_rating_in_a_history_the_newest_stands(models):
+    rows = [("new", 1, 5, "2020-05-01"), ("new", 2, 4, "2020-01-01"), ("new", 1, 1, "2019-01-01")]
+    write_table("dated.tsv", rows, (*PAIR, "rating", "date"))
+    write_table("plain.tsv", [row[:3] for row in rows[:2]])
+    asking = ["recommend", models["als"], "--history"]
+    assert run(asking, "dated.tsv", ranks=2).stdout == run(asking, "plain.tsv").stdout
+
+
+def reasons_of(line):
+    return [
+        (line[f"because{n}"], float(line[f"contribution{n}"]))
+        for n in range(1, 1 + sum(key.startswith("because") for key in line))
+        if line[f"because{n}"]
+    ]
+
+
+@pytest.mark.parametrize("name", ["als", "implicit"])
+def test_an_explanations_terms_add_up_to_the_score(data, models, name):
+    rated = by_row(ratings_in(data.train), 0)
+    asking = ["recommend", models[name], "--top 3"]
+    whole = table(run(asking, "--explain 120", ranks=2))
+    assert [line["score"] for line in whole] == [line["score"] for line in table(run(asking))]
+    for line, short in zip(whole, table(run(asking, "--explain 2")), strict=True):
+        items, terms = zip(*reasons_of(line), strict=True)
+        assert sorted(items) == sorted(rated[line["user"]][0])
+        assert list(terms) == sorted(terms, reverse=True)
+        assert sum(terms) == pytest.approx(float(line["score"]), abs=1e-5)
+        assert reasons_of(short) == reasons_of(line)[:2]
+
+
+def test_lists_by_rating_are_explained_by_a_ridge_regression(data, models):
+    ratings = ratings_in(data.train)
+    items = {item: row[:5] for item, row in exported(models["als"])[1].items()}
+    rated, values = by_row(ratings, 0)["9"]
+    vectors = np.array([items[item] for item in rated])
+    system = vectors.T @ vectors + 3 * (vectors**2).sum(axis=1).mean() * np.eye(5)
+    above = values - np.mean([rating for *_, rating in ratings])
+    Path("user.txt").write_text("9\n")
+    for line in table(
+        run("recommend", models["als"], "--users user.txt --rank-by rating --explain 120")
+    ):
+        terms = above * (vectors @ np.linalg.solve(system, items[line["item"]]))
+        assert dict(reasons_of(line)) == pytest.approx(
+            dict(zip(rated, terms, strict=True)), abs=1e-5
+        )
+
+
+def test_an_unknown_item_is_marked_and_ranks_last(models):
+    items = [*range(1, 121), "void"]
+    write_table("pairs.tsv", [(user, item) for user in (1, 2, "ghost") for item in items], PAIR)
+    lines = table(run("predict", models["implicit"], "pairs.tsv", ranks=2))
+    assert [line["unknown"] for line in lines] == 2 * [*120 * ["none"], "item"] + [
+        *120 * ["user"],
+        "both",
+    ]
+    scores = np.array([float(line["prediction"]) for line in lines]).reshape(3, -1)
+    assert (scores[:, -1] < scores[:, :-1].min(axis=1)).all()

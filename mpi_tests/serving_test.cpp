@@ -1,0 +1,163 @@
+// What a program that serves lists relies on, through the shared library.
+
+#include <atomic>
+#include <map>
+#include <thread>
+
+#include "rankfold/rankfold.hpp"
+#include "support/mpi_test.hpp"
+
+namespace {
+
+std::atomic<int> watched_mpi_calls = 0;
+thread_local bool is_watched = false;
+
+}  // namespace
+
+// Whatever the library does with its ranks starts with one of these.
+#define WATCH(name, parameters, arguments)            \
+  extern "C" RANKFOLD_API int MPI_##name parameters { \
+    watched_mpi_calls += is_watched ? 1 : 0;          \
+    return PMPI_##name arguments;                     \
+  }
+// NOLINTBEGIN
+WATCH(Allreduce, (const void* a, void* b, int n, MPI_Datatype t, MPI_Op o, MPI_Comm c),
+      (a, b, n, t, o, c))
+WATCH(Allgather, (const void* a, int n, MPI_Datatype t, void* b, int m, MPI_Datatype u, MPI_Comm c),
+      (a, n, t, b, m, u, c))
+WATCH(Alltoall, (const void* a, int n, MPI_Datatype t, void* b, int m, MPI_Datatype u, MPI_Comm c),
+      (a, n, t, b, m, u, c))
+WATCH(Bcast, (void* a, int n, MPI_Datatype t, int root, MPI_Comm c), (a, n, t, root, c))
+WATCH(Comm_compare, (MPI_Comm a, MPI_Comm b, int* result), (a, b, result))
+WATCH(Comm_dup, (MPI_Comm a, MPI_Comm* b), (a, b))
+// NOLINTEND
+
+namespace rankfold::test {
+namespace {
+
+/// Keeps warnings out of the test's output.
+Context silent_context(MPI_Comm comm) {
+  ContextOptions options;
+  options.listener = std::make_shared<Listener>();
+  return Context(comm, options);
+}
+
+Model small_model(const Context& context, const char* kind, Options more = {}) {
+  TrainOptions options{option::model(kind), option::factors(6), option::sweeps(4)};
+  for (const auto& [name, text] : more.given()) options.set({name, text});
+  return train(
+      context,
+      Dataset::generate(context, {option::users(700), option::items(300), option::ratings(5000)}),
+      options);
+}
+
+/// Only rank 0 passes lines.
+template <class T>
+std::vector<T> on_first_rank(const Context& context, std::vector<T> lines) {
+  return context.rank() == 0 ? lines : std::vector<T>();
+}
+
+const std::vector<Rating> fresh_ratings{{"new", "1", 5}, {"7", "2", 1},     {"new", "20", 2},
+                                        {"new", "3", 1}, {"other", "9", 4}, {"new", "3", 4}};
+
+void expect_same_lists(const Table& found, const Table& expected) {
+  EXPECT_EQ(found.texts("user"), expected.texts("user"));
+  EXPECT_EQ(found.texts("item"), expected.texts("item"));
+  EXPECT_EQ(found.numbers("score"), expected.numbers("score"));
+}
+
+TEST(Serving, AHistoryGivesTheListsOfAFoldIn) {
+  const Context context = silent_context(MPI_COMM_WORLD);
+  const Scratch scratch;
+  const std::vector<Rating> mine = on_first_rank(context, fresh_ratings);
+  const auto users = on_first_rank<std::string>(context, {"new", "7", "other"});
+  const std::map<std::string, Options> kinds{
+      {"als", {}}, {"hmf", {}}, {"mmmf", {}}, {"bayes", {{"samples", 2}}}, {"implicit", {}}};
+  for (const auto& [kind, more] : kinds) {
+    SCOPED_TRACE(kind);
+    const Model trained = small_model(context, kind.c_str(), more);
+    trained.save(scratch / (kind + ".h5"));
+    const Model model = Model::open(context, scratch / (kind + ".h5"));
+    const Dataset fresh = Dataset::open(context, mine);
+    const Model in_memory = trained.fold_in(fresh);
+    const Model in_file = model.fold_in(fresh, {option::output(scratch / (kind + "-new.h5"))});
+    for (const char* order : {"blend", "rating", "interest"}) {
+      if (kind == "implicit" && order != std::string("blend")) continue;
+      RecommendOptions options{option::rank_by(order), option::min_ratings(1), option::explain(2)};
+      const Table expected = in_memory.recommend(Ids(users), options);
+      expect_same_lists(in_file.recommend(Ids(users), options), expected);
+      options.history = mine;
+      const Table found = model.recommend(std::nullopt, options);
+      expect_same_lists(found, expected);
+      EXPECT_EQ(found.texts("because1"), expected.texts("because1"));
+      EXPECT_EQ(found.texts("source"), std::vector<std::string>(users.size() * 10, "history"));
+    }
+  }
+}
+
+TEST(Serving, AFewNewcomersGetAnAnswerAndAMismatchDoesNot) {
+  const Context context = silent_context(MPI_COMM_WORLD);
+  const Model model = small_model(context, "als");
+  std::vector<std::string> names(40);
+  std::vector<std::int64_t> items(names.size());
+  const auto ask = [&](std::size_t newcomers) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      names[i] = "new" + std::to_string(i % newcomers);
+      items[i] = static_cast<std::int64_t>(i + 1);
+    }
+    return model.predict(RatingColumns{names, items});
+  };
+  EXPECT_EQ(ask(10).texts("unknown"), std::vector<std::string>(names.size(), "user"));
+  EXPECT_THAT(error_of([&] { ask(11); }), testing::HasSubstr("none of the users"));
+}
+
+TEST(Serving, ThreadsShareAModelWithoutMpi) {
+  const Context context = silent_context(MPI_COMM_SELF);
+  const Scratch scratch;
+  const Path path = scratch / ("model" + std::to_string(world().rank()) + ".h5");
+  const Model trained = small_model(context, "als");
+  trained.save(path);
+
+  const auto answers = [&](const Model& model, std::int64_t turn) {
+    const std::vector<std::int64_t> ids{1 + turn, 5000, 40 + turn};
+    RecommendOptions options{option::top(3), option::min_ratings(1 + static_cast<int>(turn))};
+    if (turn % 2 == 0) options.history = fresh_ratings;
+    std::vector<float> all = model.recommend(Ids(ids), options).numbers("score");
+    const auto add = [&](const std::vector<float>& more) {
+      all.insert(all.end(), more.begin(), more.end());
+    };
+    add(model.recommend(std::nullopt, options).numbers("score"));
+    add(model.predict(RatingColumns{ids, ids}).numbers("prediction"));
+    add(model.similar(Ids(ids)).numbers("score"));
+    EXPECT_NE(error_of([&] { std::ignore = model.similar(Ids(ids), {option::top(0)}); }), "");
+    if (turn > 0) return all;
+    const Dataset fresh = Dataset::open(context, fresh_ratings);
+    add({static_cast<float>(model.evaluate(fresh, {option::include_seen()})["rmse"].number())});
+    add(model.fold_in(fresh).factors().front().numbers("f0"));
+    return all;
+  };
+  constexpr std::int64_t turns = 6;
+  std::vector<std::vector<float>> expected;
+  for (std::int64_t turn = 0; turn < turns; ++turn) expected.push_back(answers(trained, turn));
+
+  const Model shared = Model::open(context, path);
+  std::vector<std::jthread> threads;
+  for (std::int64_t first = 0; first < 4; ++first) {
+    threads.emplace_back([&, first] {
+      is_watched = true;
+      for (std::int64_t turn = first; turn < first + turns; ++turn)
+        EXPECT_EQ(answers(shared, turn % turns), expected[turn % turns]);
+      EXPECT_EQ(answers(Model::load(context, path), 1), expected[1]);
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(watched_mpi_calls, 0);
+
+  is_watched = true;
+  std::ignore = silent_context(MPI_COMM_SELF);
+  is_watched = false;
+  EXPECT_GT(watched_mpi_calls.exchange(0), 0);
+}
+
+}  // namespace
+}  // namespace rankfold::test

@@ -1,0 +1,110 @@
+#include "formats/hdf5/ratings_lookup.hpp"
+
+#include <numeric>
+
+#include "core/hash.hpp"
+
+namespace rankfold {
+namespace {
+
+constexpr const char* starts_array = "ratings/starts";
+
+/// The index says where the ratings of every so manieth user start.
+constexpr Count users_per_start = 256;
+
+IdList ids_at(const Hdf5Reader& file, Side side, Range rows) {
+  const std::string group(name_of(side));
+  IdList ids;
+  ids.offsets.resize(rows.size() + 1);
+  file.read(group + "/id_offsets", {rows.begin, rows.end + 1}, ids.offsets.data());
+  const Range bytes{ids.offsets.front(), ids.offsets.back()};
+  ids.bytes.resize(bytes.size());
+  file.read(group + "/id_bytes", bytes, ids.bytes.data());
+  for (Count& offset : ids.offsets) offset -= bytes.begin;
+  return ids;
+}
+
+Range positions_of_user(const Hdf5Reader& file, Count user) {
+  const Count group = user / users_per_start;
+  Count start = 0;
+  file.read(starts_array, {group, group + 1}, &start);
+  std::vector<Count> counts(user % users_per_start + 1);
+  file.read("users/counts", {group * users_per_start, user + 1}, counts.data());
+  const Count end = std::reduce(counts.begin(), counts.end(), start);
+  return {end - counts.back(), end};
+}
+
+}  // namespace
+
+// Rows are in the order of their ids' buckets, which are spread evenly. So the bucket says about
+// where to look, and two or three windows find an id among millions.
+RowNumber look_up_id(const Hdf5Reader& file, Side side, std::string_view id) {
+  constexpr Count window = 128;
+  const auto key_of = [](std::string_view text) { return std::pair(bucket_of(text), text); };
+  const auto key = key_of(id);
+  Range rows{0, file.shape(std::string(name_of(side)) + "/counts").rows};
+  Range buckets{0, bucket_count};
+  while (!rows.empty()) {
+    const Count guess = rows.size() * (2 * (key.first - buckets.begin) + 1) / (2 * buckets.size());
+    const Count first = rows.begin + guess - std::min(guess, window / 2);
+    const Range seen = rows.within({first, first + window});
+    const IdList ids = ids_at(file, side, seen);
+    if (const auto lowest = key_of(ids[0]); key < lowest) {
+      rows.end = seen.begin;
+      buckets.end = lowest.first + 1;
+    } else if (const auto highest = key_of(ids[ids.size() - 1]); highest < key) {
+      rows.begin = seen.end;
+      buckets.begin = highest.first;
+    } else {
+      for (std::size_t i = 0; i < ids.size(); ++i) {
+        if (ids[i] == id) return seen.begin + i;
+      }
+      break;
+    }
+  }
+  return no_row;
+}
+
+IdList look_up_rows(const Hdf5Reader& file, Side side, std::span<const RowNumber> rows) {
+  IdList ids;
+  for (const Count row : rows) ids.push_back(ids_at(file, side, {row, row + 1})[0]);
+  return ids;
+}
+
+void write_row_starts(Hdf5Writer& file, const Communicator& comm, const RatingMatrix& by_user) {
+  const Count before = comm.partition_of(by_user.size()).range(comm.rank()).begin;
+  std::vector<Count> starts;
+  for (Count user = round_up(by_user.rows.begin, users_per_start); user < by_user.rows.end;
+       user += users_per_start)
+    starts.push_back(before + by_user.offsets[user - by_user.rows.begin]);
+  file.joined<Count>(starts_array, starts);
+}
+
+bool has_row_starts(const Hdf5Reader& file) { return file.has(starts_array); }
+
+RatingMatrix look_up_ratings(const Hdf5Reader& file, std::span<const RowNumber> users) {
+  RatingMatrix matrix{.rows = {0, users.size()}};
+  std::vector<Range> stored;
+  for (const RowNumber user : users) {
+    stored.push_back(user == no_row ? Range{} : positions_of_user(file, user));
+    matrix.offsets.push_back(matrix.size() + stored.back().size());
+  }
+  matrix.columns = Buffer<RowNumber>(matrix.size());
+  matrix.values.floats = Buffer<float>(matrix.size());
+  RatingValues coded;
+  if (file.has("ratings/levels")) coded.levels = file.values<float>("ratings/levels");
+  for (std::size_t i = 0; i < users.size(); ++i) {
+    file.read("ratings/items", stored[i], matrix.columns.data() + matrix.offsets[i]);
+    float* values = matrix.values.floats.data() + matrix.offsets[i];
+    if (coded.levels.empty()) {
+      file.read("ratings/values", stored[i], values);
+    } else {
+      coded.codes.resize_for_overwrite(stored[i].size());
+      file.read("ratings/codes", stored[i], coded.codes.data());
+      coded.read({0, stored[i].size()}, values);
+    }
+  }
+  return matrix;
+}
+
+}  // namespace rankfold

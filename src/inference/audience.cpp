@@ -1,0 +1,120 @@
+#include "inference/audience.hpp"
+
+#include <cmath>
+
+#include "comm/router.hpp"
+#include "core/error.hpp"
+#include "core/hash.hpp"
+#include "core/units.hpp"
+
+namespace rankfold {
+namespace {
+
+Router dealt_by_id(const Communicator& comm, const IdList& ids) {
+  return {comm, ids.size(), [&](std::size_t i) {
+            return static_cast<int>(bucket_of(ids[i]) % static_cast<Count>(comm.size()));
+          }};
+}
+
+}  // namespace
+
+IdList read_id_list(const Communicator& comm, const IdInput& input, Side side) {
+  IdTable ids;
+  open_ids(comm, input, side)->for_each_batch([&](const RatingBatch& batch) {
+    for (const Entry& entry : batch.entries)
+      ids.intern(batch.ids[side][side == Side::users ? entry.row : entry.column]);
+  });
+  return ids.take();
+}
+
+UserPairs::UserPairs(const Communicator& comm, const TrainedModel& model, const Input& input,
+                     ReadOptions options) {
+  IdTable named;
+  const auto reader = open_batches(comm, input, std::move(options));
+  has_times = reader->has_times();
+  reader->for_each_batch([&](const RatingBatch& batch) {
+    const Buffer<RowNumber> rows = model.known.find(comm, Side::items, batch.ids.items);
+    items.add(batch.ids.items, rows);
+    std::vector<RowNumber> positions(batch.ids.users.size(), no_row);
+    for (std::size_t i = 0; i < batch.entries.size(); ++i) {
+      const Entry& entry = batch.entries[i];
+      RowNumber& user = positions[entry.row];
+      if (user == no_row) user = named.intern(batch.ids.users[entry.row]);
+      if (rows[entry.column] == no_row) continue;
+      entries.push_back({user, rows[entry.column], entry.value});
+      if (has_times) times.push_back(batch.times.empty() ? NAN : batch.times[i]);
+    }
+    total += batch.entries.size();
+  });
+  users = named.take();
+  unknown = comm.sum(total - entries.size());
+  total = comm.sum(total);
+  description = reader->description();
+}
+
+void UserPairs::check_items(const Runtime& runtime, const Input& input) const {
+  if (unknown == 0) return;
+  if (items.are_a_mismatch(runtime.comm, input, total)) {
+    refuse(
+        "none of the items in {} are known to the model; check the order of the columns and how "
+        "the ids are written",
+        name_of(input));
+  }
+  runtime.notify.warn("left out {} of {} whose item the model does not know",
+                      plural(unknown, "pair"), name_of(input));
+}
+
+Audience::Audience(const Communicator& comm, const IdList& named) {
+  const Router router = dealt_by_id(comm, named);
+  const IdList arrived = router.send_ids(named);
+  std::vector<RowNumber> numbers;
+  const auto is_first = router.reply([&](std::size_t j) {
+    const std::size_t before = listed_.ids().size();
+    return numbers.emplace_back(listed_.intern(arrived[j])) == before;
+  });
+  for (std::size_t i = 0; i < named.size(); ++i) {
+    if (is_first[i]) own_.push_back(named[i]);
+  }
+  places_ = comm.partition_of(own_.size());
+  auto next = narrow<RowNumber>(places_.range(comm.rank()).begin);
+  const auto places = router.send([&](std::size_t i) { return is_first[i] ? next++ : no_row; });
+  listed_places_.resize(listed_.ids().size());
+  for (std::size_t j = 0; j < places.size(); ++j) {
+    if (places[j] != no_row) listed_places_[numbers[j]] = places[j];
+  }
+}
+
+Buffer<RowNumber> Audience::find(const Communicator& comm, const IdList& ids) {
+  if (all_ != nullptr) return all_->find(comm, ids);
+  const Router router = dealt_by_id(comm, ids);
+  const IdList asked = router.send_ids(ids);
+  return router.reply([&](std::size_t j) {
+    const RowNumber number = listed_.intern(asked[j]);
+    return number < listed_places_.size() ? listed_places_[number] : no_row;
+  });
+}
+
+RatingMatrix Audience::gather(const Communicator& comm, const UserPairs& pairs, Repeats repeats) {
+  const Buffer<RowNumber> places = find(comm, pairs.users);
+  const auto place_of = [&](std::size_t i) { return places[pairs.entries[i].row]; };
+  std::vector<Count> kept;
+  for (std::size_t i = 0; i < pairs.entries.size(); ++i) {
+    if (place_of(i) != no_row) kept.push_back(i);
+  }
+  // In one round, so that they arrive in input order.
+  const Router router(comm, kept.size(),
+                      [&](std::size_t i) { return places_.owner(place_of(kept[i])); });
+  Buffer<Entry> arrived = router.send([&](std::size_t i) {
+    return Entry{place_of(kept[i]), pairs.entries[kept[i]].column, pairs.entries[kept[i]].value};
+  });
+  Buffer<double> times;
+  if (pairs.has_times) times = router.send([&](std::size_t i) { return pairs.times[kept[i]]; });
+  const Range mine = places_.range(comm.rank());
+  std::vector<Count> counts(mine.size());
+  for (Entry& entry : arrived) ++counts[entry.row -= mine.begin];
+  MatrixAssembler assembler({0, mine.size()}, counts, {}, pairs.has_times);
+  assembler.place(arrived, times);
+  return std::move(assembler).finish(repeats);
+}
+
+}  // namespace rankfold

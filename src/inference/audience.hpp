@@ -1,0 +1,60 @@
+#pragma once
+
+// The users of a call, and the inputs that say something about each of them. Whatever takes a
+// communicator or a runtime is collective.
+
+#include "core/id_table.hpp"
+#include "formats/batch_source.hpp"
+#include "inference/trained_model.hpp"
+#include "inference/unknown_tally.hpp"
+
+namespace rankfold {
+
+/// The distinct ids in this rank's share of a list, in order.
+IdList read_id_list(const Communicator& comm, const IdInput& input, Side side);
+
+/// This rank's share of an input of pairs or ratings.
+struct UserPairs {
+  IdList users;                ///< Distinct, in order.
+  std::vector<Entry> entries;  ///< A position in `users` and an item of the model, in order.
+  std::vector<double> times;   ///< One for each entry, if the input has times.
+  bool has_times = false;
+  Count total = 0;    ///< On all ranks, with those of unknown items.
+  Count unknown = 0;  ///< Those of unknown items, which are left out.
+  Newcomers items;
+  std::string description;
+
+  UserPairs(const Communicator& comm, const TrainedModel& model, const Input& input,
+            ReadOptions options);
+
+  /// Refuses ids that match nothing, and warns of any other unknown items.
+  void check_items(const Runtime& runtime, const Input& input) const;
+};
+
+/// Users or items that a call is about, each once, in order. They need not be known to a model.
+class Audience {
+ public:
+  /// Those that the ranks name, in rank order. An id belongs to the first rank that names it.
+  Audience(const Communicator& comm, const IdList& named);
+
+  /// All in a dictionary, which has to outlive this.
+  explicit Audience(const Dictionary& all) : all_(&all), places_(all.rows()) {}
+
+  [[nodiscard]] const IdList& own() const { return all_ != nullptr ? all_->own_ids() : own_; }
+  [[nodiscard]] Count size() const { return places_.total(); }
+
+  /// The pairs of each own user, as the rows from zero on.
+  RatingMatrix gather(const Communicator& comm, const UserPairs& pairs, Repeats repeats);
+
+ private:
+  /// The place of each id in the whole audience, or no_row.
+  Buffer<RowNumber> find(const Communicator& comm, const IdList& ids);
+
+  const Dictionary* all_ = nullptr;
+  IdList own_;
+  Partition places_;
+  IdTable listed_;                        ///< The ids that are dealt to this rank,
+  std::vector<RowNumber> listed_places_;  ///< and their places.
+};
+
+}  // namespace rankfold

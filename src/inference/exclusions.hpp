@@ -1,0 +1,19 @@
+#pragma once
+
+#include "inference/audience.hpp"
+
+namespace rankfold {
+
+/// Items that the caller keeps out of lists.
+struct Exclusions {
+  std::vector<RowNumber> for_all;       ///< Ascending, and on every rank.
+  std::optional<RatingMatrix> by_user;  ///< For each own user of the audience.
+
+  Exclusions() = default;
+
+  /// Collective.
+  Exclusions(const Runtime& runtime, const TrainedModel& model, const ExcludeInput& input,
+             Audience& audience);
+};
+
+}  // namespace rankfold

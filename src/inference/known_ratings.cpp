@@ -1,0 +1,125 @@
+#include "inference/known_ratings.hpp"
+
+#include "comm/router.hpp"
+#include "formats/hdf5/ratings_file.hpp"
+#include "formats/hdf5/ratings_lookup.hpp"
+
+namespace rankfold {
+namespace {
+
+/// A look-up in the file takes as long as loading about so many rows.
+constexpr Count rows_per_look_up = 128;
+
+/// Some own rows of a matrix, or no_row for an empty one, as the rows from zero on.
+RatingMatrix picked_rows(const RatingMatrix& matrix, std::span<const RowNumber> rows) {
+  const auto positions_of = [&](RowNumber row) {
+    return row == no_row ? Range{} : matrix.positions(row - matrix.rows.begin);
+  };
+  RatingMatrix picked{.rows = {0, rows.size()}};
+  for (const RowNumber row : rows)
+    picked.offsets.push_back(picked.size() + positions_of(row).size());
+  picked.columns = Buffer<RowNumber>(picked.size());
+  picked.values.floats = Buffer<float>(picked.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Range from = positions_of(rows[i]);
+    std::ranges::copy(matrix.columns_at(from), picked.columns.data() + picked.offsets[i]);
+    matrix.values.read(from, picked.values.floats.data() + picked.offsets[i]);
+  }
+  return picked;
+}
+
+RatingMatrix fetched_rows(const Communicator& comm, const Ratings& ratings,
+                          std::span<const RowNumber> users) {
+  const Partition& owners = ratings.ids.users.rows();
+  const auto owner = [&](std::size_t i) {
+    return users[i] == no_row ? comm.rank() : owners.owner(users[i]);
+  };
+  bool has_foreign = false;
+  for (std::size_t i = 0; i < users.size(); ++i) has_foreign |= owner(i) != comm.rank();
+  if (!comm.any(has_foreign)) return picked_rows(ratings.by_user, users);
+
+  const Router there(comm, users.size(), owner);
+  const RatingMatrix asked =
+      picked_rows(ratings.by_user, there.send([&](std::size_t i) { return users[i]; }));
+  const auto places = there.send([](std::size_t i) { return static_cast<RowNumber>(i); });
+  const Buffer<Count> sizes = there.reply([&](std::size_t j) { return asked.positions(j).size(); });
+  const std::vector<Entry> entries = asked.entries({0, asked.size()});
+  const Router back(comm, entries.size(),
+                    [&](std::size_t at) { return there.arrivals().owner(entries[at].row); });
+  MatrixAssembler assembler({0, users.size()}, sizes);
+  assembler.place(back.send([&](std::size_t at) {
+    return Entry{places[entries[at].row], entries[at].column, entries[at].value};
+  }));
+  return std::move(assembler).finish(Repeats::keep);
+}
+
+}  // namespace
+
+KnownRatings::KnownRatings(std::shared_ptr<const Ratings> ratings, bool has_matrix)
+    : ratings_(std::move(ratings)), has_matrix_(has_matrix) {
+  if (has_matrix) return;
+  ratings_ = std::make_shared<Ratings>(Ratings{.ids = ratings_->ids,
+                                               .by_user = empty_rows(ratings_->by_user.rows),
+                                               .summary = ratings_->summary});
+}
+
+KnownRatings::KnownRatings(const Hdf5Reader& file)
+    : file_(file),
+      loaded_(std::make_shared<Ratings>(Ratings{.summary = read_summary(file)})),
+      ratings_(loaded_),
+      has_matrix_(rankfold::has_matrix(file)) {}
+
+bool KnownRatings::looks_up(const Communicator& comm, Piece& piece, Count count, Count size) const {
+  return file_ && !piece.loading.is_done(comm) &&
+         !piece.look_ups.exceeds(comm, count, size / rows_per_look_up);
+}
+
+const Dictionary& KnownRatings::ids(const Communicator& comm, Side side) const {
+  if (file_) {
+    ids_[side].loading.ensure(comm,
+                              [&] { loaded_->ids[side] = read_dictionary(*file_, comm, side); });
+  }
+  return ratings_->ids[side];
+}
+
+const Ratings& KnownRatings::whole(const Communicator& comm) const {
+  if (!file_) return *ratings_;
+  for (const Side side : both_sides) std::ignore = ids(comm, side);
+  matrix_.loading.ensure(comm, [&] {
+    loaded_->by_user = empty_rows(loaded_->ids.users.own());
+    if (has_matrix_) read_matrix(*file_, comm, *loaded_);
+  });
+  return *ratings_;
+}
+
+Buffer<RowNumber> KnownRatings::find(const Communicator& comm, Side side,
+                                     const IdList& wanted) const {
+  Buffer<RowNumber> rows(wanted.size());
+  if (file_ && looks_up(comm, ids_[side], wanted.size(), size(side))) {
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = look_up_id(*file_, side, wanted[i]);
+    return rows;
+  }
+  const Dictionary& dictionary = ids(comm, side);
+  in_rounds(comm, rows.size(), round_length(comm), [&](Range chunk) {
+    std::ranges::copy(dictionary.find(comm, slice(wanted, chunk)), rows.data() + chunk.begin);
+  });
+  return rows;
+}
+
+IdList KnownRatings::ids_of(const Communicator& comm, Side side,
+                            std::span<const RowNumber> rows) const {
+  if (file_ && looks_up(comm, ids_[side], rows.size(), size(side)))
+    return look_up_rows(*file_, side, rows);
+  return ids(comm, side).ids_of(comm, rows);
+}
+
+RatingMatrix KnownRatings::ratings_of(const Communicator& comm,
+                                      std::span<const RowNumber> users) const {
+  const Count wanted = users.size() - std::ranges::count(users, no_row);
+  if (!has_matrix_ || !comm.any(wanted > 0)) return empty_rows({0, users.size()});
+  if (file_ && has_row_starts(*file_) && looks_up(comm, matrix_, wanted, size(Side::users)))
+    return look_up_ratings(*file_, users);
+  return fetched_rows(comm, whole(comm), users);
+}
+
+}  // namespace rankfold

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "data/ratings.hpp"
+#include "formats/hdf5/hdf5.hpp"
+#include "inference/keeping.hpp"
+
+namespace rankfold {
+
+/// The users, items and ratings that a model knows. Those in a file are looked up there until it
+/// pays to load them. Whatever takes a communicator is collective.
+class KnownRatings {
+ public:
+  explicit KnownRatings(std::shared_ptr<const Ratings> ratings, bool has_matrix = true);
+  explicit KnownRatings(const Hdf5Reader& file);
+
+  [[nodiscard]] const RatingSummary& summary() const { return ratings_->summary; }
+  [[nodiscard]] Count size(Side side) const { return summary().rows[side]; }
+
+  /// Whether there are ratings, and not only ids.
+  [[nodiscard]] bool has_matrix() const { return has_matrix_; }
+
+  /// The row of each of a list of ids, or no_row.
+  [[nodiscard]] Buffer<RowNumber> find(const Communicator& comm, Side side,
+                                       const IdList& wanted) const;
+
+  /// The ids of a bounded, ascending list of rows.
+  [[nodiscard]] IdList ids_of(const Communicator& comm, Side side,
+                              std::span<const RowNumber> rows) const;
+
+  /// The ratings of a bounded list of users, as the rows from zero on. A user may be no_row, and
+  /// has no ratings then, like every user if there is no matrix.
+  [[nodiscard]] RatingMatrix ratings_of(const Communicator& comm,
+                                        std::span<const RowNumber> users) const;
+
+  // These load what they return.
+  [[nodiscard]] const Dictionary& ids(const Communicator& comm, Side side) const;
+  [[nodiscard]] const Ratings& whole(const Communicator& comm) const;
+
+ private:
+  /// What is loaded whole once enough look-ups have gone to the file.
+  struct Piece {
+    Once loading;
+    Rent look_ups;
+  };
+
+  /// Whether `count` look-ups should go to the file, for a piece of `size` rows.
+  bool looks_up(const Communicator& comm, Piece& piece, Count count, Count size) const;
+
+  std::optional<Hdf5Reader> file_;
+  std::shared_ptr<Ratings> loaded_;  ///< With a file, `ratings_` as it fills.
+  std::shared_ptr<const Ratings> ratings_;
+  bool has_matrix_;
+  mutable PerSide<Piece> ids_;
+  mutable Piece matrix_;
+};
+
+}  // namespace rankfold

@@ -1,0 +1,176 @@
+#include "comm/router.hpp"
+#include "core/error.hpp"
+#include "core/units.hpp"
+#include "inference/list_quality.hpp"
+#include "inference/measuring.hpp"
+
+namespace rankfold {
+namespace {
+
+/// The relevant items of each own test user, under the model's numbers. An unknown item is no_row,
+/// and a miss in every list.
+RatingMatrix relevant_items(const Communicator& comm, const TrainedModel& model,
+                            const RenumberedRatings& test, std::optional<double> relevant_from) {
+  const RatingMatrix& given = test.ratings.by_user;
+  RatingMatrix items{.rows = {0, given.rows.size()},
+                     .offsets = given.offsets,
+                     .columns = Buffer<RowNumber>(given.size()),
+                     .values = given.values};
+  RowNumber* next = items.columns.data();
+  test.in_rounds(comm, round_length(comm), [&](std::span<const Entry> pairs) {
+    next = std::ranges::transform(pairs, next, &Entry::column).out;
+  });
+  const bool takes_counts = model.takes_counts();
+  items = items.filtered([&](const Entry& entry, Count) {
+    return relevant_from ? entry.value >= static_cast<float>(*relevant_from)
+                         : entry.value > 0 || !takes_counts;
+  });
+  for (std::size_t i = 0; i < items.rows.size(); ++i)
+    std::sort(items.columns.data() + items.offsets[i], items.columns.data() + items.offsets[i + 1]);
+  return items;
+}
+
+/// The lists of the known test users that have a relevant item.
+class TestLists {
+ public:
+  TestLists(const Runtime& runtime, const TrainedModel& model, const TestPairs& test,
+            const std::string& name, const EvaluateRequest& request, RankBy order)
+      : runtime_(runtime),
+        model_(model),
+        request_(request),
+        rows_(test.matched().numbers.users),
+        relevant_(relevant_items(runtime.comm, model, test.matched(), request.relevant_from)),
+        shelf_(runtime, model, request.lists, order == RankBy::rating) {
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      if (rows_[i] != no_row && !relevant_.positions(i).empty()) users_.push_back(i);
+    }
+    if (!runtime.comm.any(!users_.empty()))
+      refuse("no known user has a relevant rating in {}", name);
+    if (request.lists.candidates)
+      deal(*request.lists.candidates, test.matched().ratings.ids.users, name);
+  }
+
+  /// One for each cut-off. If `per_user` is given, it gets its columns.
+  std::vector<ListQuality> measure(std::string_view name, Scoring scoring,
+                                   std::vector<Table::Column>* per_user) {
+    const Communicator& comm = runtime_.comm;
+    const std::size_t cutoffs = request_.cutoffs.size();
+    TopItems best = shelf_.search(name, std::move(scoring));
+    ListTally tally(comm, request_.cutoffs);
+    const std::size_t first_column = per_user != nullptr ? add_columns(*per_user) : 0;
+    in_rounds(comm, users_.size(), best.batch_length(), [&](Range batch) {
+      const auto users = std::span(users_).subspan(batch.begin, batch.size());
+      std::vector<std::span<const RowNumber>> relevant;
+      for (const Count user : users) relevant.push_back(items_in(relevant_, user));
+      const std::vector<ListMeasures> found =
+          tally.add(lists_of(best, users), best.top(), relevant);
+      for (std::size_t at = 0; per_user != nullptr && at < found.size(); ++at) {
+        Table::Column* column = &(*per_user)[first_column + at % cutoffs * list_measures.size()];
+        for (const auto& [measure_name, field] : list_measures) {
+          std::get<Table::Numbers>(column++->values)[users[at / cutoffs]] =
+              static_cast<float>(found[at].*field);
+        }
+      }
+    });
+    return tally.finish();
+  }
+
+  /// The name of a measure at the cut-off with this index.
+  [[nodiscard]] std::string key(std::string_view measure, std::size_t index) const {
+    return request_.cutoffs.size() == 1 ? std::string(measure)
+                                        : fmt::format("{}@{}", measure, request_.cutoffs[index]);
+  }
+
+ private:
+  /// Gives the users their candidates, and drops those who have none.
+  void deal(const Input& input, const Dictionary& test_users, const std::string& name) {
+    const Communicator& comm = runtime_.comm;
+    const UserPairs pairs(comm, model_, input, {.fields = Fields::pairs});
+    pairs.check_items(runtime_, input);
+    Audience audience(test_users);
+    shelf_.deal(audience, pairs);
+    const Count dropped =
+        comm.sum(std::erase_if(users_, [&](Count user) { return shelf_.own_items(user).empty(); }));
+    const auto can_hit = [&](Count user) {
+      return std::ranges::any_of(items_in(relevant_, user), [&](RowNumber item) {
+        return std::ranges::binary_search(shelf_.own_items(user), item);
+      });
+    };
+    if (!comm.any(std::ranges::any_of(users_, can_hit))) {
+      refuse(
+          "none of the relevant pairs in {} are among the candidates in {}, so every measure would "
+          "be zero; add them to it, and check how the ids are written",
+          name, name_of(input));
+    }
+    if (dropped > 0) {
+      runtime_.notify.warn("left out the lists of {} without candidates in {}",
+                           plural(dropped, "user"), name_of(input));
+    }
+  }
+
+  std::vector<Scored> lists_of(TopItems& best, std::span<const Count> users) const {
+    std::vector<RowNumber> rows;
+    std::vector<std::span<const RowNumber>> own_items;
+    for (const Count user : users) {
+      rows.push_back(rows_[user]);
+      own_items.push_back(shelf_.own_items(user));
+    }
+    const RatingMatrix seen = request_.lists.include_seen
+                                  ? empty_rows({0, rows.size()})
+                                  : model_.known.ratings_of(runtime_.comm, rows);
+    std::vector<Barred> barred;
+    for (std::size_t i = 0; i < rows.size(); ++i) barred.push_back({{items_in(seen, i)}});
+    return best.find(rows_of_queries(best.scoring(), rows), barred, own_items);
+  }
+
+  /// Returns the position of the first measure.
+  std::size_t add_columns(std::vector<Table::Column>& columns) const {
+    Table::Integers sizes;
+    for (std::size_t i = 0; i < rows_.size(); ++i) sizes.push_back(relevant_.positions(i).size());
+    columns.push_back({"relevant", std::move(sizes)});
+    const std::size_t first = columns.size();
+    for (std::size_t index = 0; index < request_.cutoffs.size(); ++index) {
+      for (const auto& [name, field] : list_measures)
+        columns.push_back({key(name, index), Table::Numbers(rows_.size(), NAN)});
+    }
+    return first;
+  }
+
+  const Runtime& runtime_;
+  const TrainedModel& model_;
+  const EvaluateRequest& request_;
+  std::span<const RowNumber> rows_;  ///< Of each own test user, in the model.
+  RatingMatrix relevant_;
+  Shelf shelf_;
+  std::vector<Count> users_;  ///< The positions of those that get a list.
+};
+
+}  // namespace
+
+void measure_lists(const Runtime& runtime, const TrainedModel& model, const TestPairs& test,
+                   const std::string& name, const EvaluateRequest& request, Findings& findings) {
+  const RankBy order = choose_order(runtime, model, request.lists);
+  TestLists lists(runtime, model, test, name, request, order);
+  const auto fields_of = [&](const std::vector<ListQuality>& all) {
+    Report::Fields fields;
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      for (const auto& [measure, field] : list_measures)
+        fields.emplace_back(lists.key(measure, index), all[index].*field);
+      fields.emplace_back(lists.key("coverage", index),
+                          static_cast<double>(all[index].listed_items) /
+                              static_cast<double>(model.known.size(Side::items)));
+    }
+    return fields;
+  };
+  const std::vector<ListQuality> own =
+      lists.measure(name_of(order), model_scoring(runtime, model, order),
+                    findings.per_user ? &*findings.per_user : nullptr);
+  Report& report = findings.report;
+  report.set("top", request.cutoffs.size() == 1 ? Report(request.cutoffs[0]) : request.cutoffs);
+  report.set("ranked_users", own.front().users);
+  report.set(fields_of(own));
+  report.set("most_popular",
+             fields_of(lists.measure("popular", popularity_scoring(runtime, model), nullptr)));
+}
+
+}  // namespace rankfold

@@ -1,0 +1,103 @@
+#pragma once
+
+// What a search for the best items is told, and what it finds.
+
+#include <array>
+#include <cmath>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "models/predicting.hpp"
+
+namespace rankfold {
+
+/// A place in a list.
+struct Scored {
+  RowNumber item = no_row;  ///< no_row marks an unused place at the end of a list.
+  float score = 0;
+  float remark = 0;       ///< What the scoring has left in its second tile.
+  float key = -INFINITY;  ///< What orders the list: the score, or what that rises with.
+};
+
+/// How queries score items.
+struct Scoring {
+  /// The given distinct ascending rows of one part. It is called on every rank at once.
+  using Rows = std::function<FactorTable(std::size_t part, std::span<const RowNumber>)>;
+
+  /// The score is p + gain · (r − centre) · |p|, where p is the last part's product and r is what
+  /// the parts before it have scored.
+  struct Blend {
+    float centre;
+    float gain;
+  };
+
+  std::vector<std::span<const double>> shared;  ///< One per part.
+  Count row_bytes;                              ///< Of a query or an item, over all parts.
+  Rows queries;
+  Rows items;
+  std::function<void(const ScoreRun&)> add_scores;
+  ScoreShape shape{};  ///< Of the score, or of r in a blend.
+  std::optional<Blend> blend{};
+
+  [[nodiscard]] std::size_t parts() const { return shared.size(); }
+
+  /// Whether items are in the order of one product, perhaps with the item's bias.
+  [[nodiscard]] bool goes_by_product() const {
+    return parts() == 1 && shape.rises != ScoreShape::Rises::unknown;
+  }
+  [[nodiscard]] bool goes_by_bias_too() const {
+    return parts() == 1 && shape.rises == ScoreShape::Rises::with_biased_product;
+  }
+};
+
+/// The rows of some queries, or some items, in each part of a scoring.
+using PartRows = std::vector<FactorTable>;
+
+/// The items that a query must not get: a few ascending lists.
+struct Barred {
+  std::array<std::span<const RowNumber>, 3> lists{};
+
+  [[nodiscard]] bool contains(RowNumber item) const {
+    return std::ranges::any_of(lists, [item](std::span<const RowNumber> list) {
+      // Without branches, which would be coin tosses.
+      const RowNumber* first = list.data();
+      for (std::size_t length = list.size(); length > 1; length -= length / 2)
+        first += first[length / 2] <= item ? length / 2 : 0;
+      return !list.empty() && *first == item;
+    });
+  }
+};
+
+/// Equal keys go to the lower row number.
+inline constexpr auto is_better = [](const Scored& a, const Scored& b) {
+  return a.key > b.key || (a.key == b.key && a.item < b.item);
+};
+
+/// A list in the making is a heap with its worst in front. This puts a better one in its place.
+inline void replace_worst(std::span<Scored> list, const Scored& better) {
+  std::size_t at = 0;
+  for (std::size_t child = 1; child < list.size(); at = child, child = 2 * at + 1) {
+    child += child + 1 < list.size() && is_better(list[child], list[child + 1]) ? 1 : 0;
+    if (!is_better(better, list[child])) break;
+    list[at] = list[child];
+  }
+  list[at] = better;
+}
+
+/// Some queries, with their lists in the making.
+struct Search {
+  const Scoring& scoring;
+  const PartRows& queries;
+  std::span<const Barred> barred;
+  std::span<Scored> lists;
+  std::size_t top;
+
+  [[nodiscard]] std::size_t size() const { return barred.size(); }
+  [[nodiscard]] std::span<Scored> list(std::size_t query) const {
+    return lists.subspan(query * top, top);
+  }
+};
+
+}  // namespace rankfold

@@ -1,0 +1,215 @@
+// Exact lists that score few items. The items pass by as 16-bit vectors, longest first. One is
+// scored only if its rounded product, widened by the most that rounding can have moved it, could
+// get it into the list. A query ends once the remaining items are too short for that.
+
+#include "core/parallel.hpp"
+#include "inference/coarse_items.hpp"
+#include "inference/item_block.hpp"
+#include "inference/item_scorer.hpp"
+
+namespace rankfold {
+namespace {
+
+/// The most queries that one thread takes past the items together.
+constexpr Count largest_group = 96;
+
+/// A key is at most p + boost · |p|, for the product p.
+struct KeyBound {
+  double boost = 0;
+
+  /// For a product within `error` of p.
+  [[nodiscard]] double at(double p, double error) const {
+    return p + boost * std::abs(p) + (1 + boost) * error;
+  }
+
+  /// Products strictly between these have keys below `worst`. With a boost above one, a product far
+  /// below zero can have a high key.
+  [[nodiscard]] std::pair<double, double> below(double worst) const {
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    if (worst > 0) return {boost > 1 ? worst / (1 - boost) : -infinity, worst / (1 + boost)};
+    return {-infinity, boost < 1 ? worst / (1 - boost) : -infinity};
+  }
+};
+
+/// An item that has passed the sieve, and waits to be scored.
+struct Hopeful {
+  float bound;  ///< On its key.
+  RowNumber place;
+};
+
+/// One query's way through a block.
+struct Walk {
+  std::size_t query;
+  const std::int16_t* rounded;
+  double length;
+  KeyBound bound;
+  std::vector<Hopeful> waiting{};
+  double unit = 0;   ///< In the current chunk: a product, over its rounded one,
+  double error = 0;  ///< and how far that can be off.
+};
+
+class SievedBlock final : public ItemBlock {
+ public:
+  SievedBlock(const Scoring& scoring, std::vector<RowNumber> items)
+      : items_(scoring, std::move(items)), coarse_(items_.rows.back(), scoring.goes_by_bias_too()) {
+    if (!scoring.blend || scoring.shape.rises == ScoreShape::Rises::unknown) return;
+    for (const FactorTable& table : std::span(items_.rows).first(scoring.parts() - 1)) {
+      double& longest = longest_.emplace_back();
+      for (std::size_t i = 0; i < table.size(); ++i) {
+        longest = std::max(longest,
+                           Extended{table.vector(i), table.shape().k, table.extras(i)[0]}.length());
+      }
+    }
+  }
+
+  void offer(const Search& search) const override {
+    const Count group = std::min(round_up(search.size() / thread_count() + 1, 8), largest_group);
+    PerThread<std::optional<Walker>> walkers;
+    parallel_chunks(search.size(), group, [&](Range queries, int thread) {
+      std::optional<Walker>& walker = walkers[thread];
+      if (!walker) walker.emplace(*this, search, std::min<Count>(group, search.size()));
+      walker->walk(queries);
+    });
+  }
+
+ private:
+  /// One thread's working space.
+  class Walker {
+   public:
+    Walker(const SievedBlock& block, const Search& search, std::size_t group)
+        : block_(block),
+          coarse_(block.coarse_),
+          search_(search),
+          scorer_(search, block.items_),
+          round_(std::min(kernels::padded(search.top), kernels::right_tile)),
+          walks_(group),
+          rounded_(group * coarse_.width()),
+          places_(group * kernels::most_sifted + kernels::sieve_panel),
+          products_(places_.size()) {}
+
+    void walk(Range queries) {
+      active_.clear();
+      for (Count i = 0; i < queries.size(); ++i) active_.push_back(&start(i, queries.begin + i));
+      for (const CoarseItems::Chunk& chunk : coarse_.chunks()) {
+        sieves_.clear();
+        std::erase_if(active_, [&](Walk* walk) { return !set_sieve(*walk, chunk); });
+        if (active_.empty()) break;
+        sift(chunk);
+        for (Walk* walk : active_) settle(*walk, round_);
+      }
+      for (Count i = 0; i < queries.size(); ++i) settle(walks_[i], 1);
+    }
+
+   private:
+    Walk& start(std::size_t slot, std::size_t query) {
+      Walk& walk = walks_[slot];
+      std::int16_t* rounded = &rounded_[slot * coarse_.width()];
+      walk.query = query;
+      walk.rounded = rounded;
+      walk.length = coarse_.round_query(search_.queries.back().vector(query), rounded);
+      walk.bound = {boost_for(query)};
+      return walk;
+    }
+
+    /// The most that a blend can add to this query's products, as a share of their size.
+    double boost_for(std::size_t query) {
+      constexpr double margin = 1e-3;  // For the rounding of floats.
+      const Scoring& scoring = search_.scoring;
+      if (!scoring.blend || scoring.blend->gain == 0) return 0;
+      double highest = scoring.shape.highest;
+      if (!block_.longest_.empty()) {
+        highest = scorer_.score_with(query, [&](std::size_t part) {
+          const FactorTable& rows = search_.queries[part];
+          const double length = Extended{rows.vector(query), rows.shape().k, 1}.length();
+          return static_cast<float>((1 + margin) * length * block_.longest_[part]);
+        });
+      }
+      highest += 1e-5 * std::abs(highest);
+      const double boost = std::max(0.0, scoring.blend->gain * (highest - scoring.blend->centre));
+      return boost + margin * (1 + boost);
+    }
+
+    /// Adds the query's sieve, unless nothing from this chunk on can get into its list.
+    bool set_sieve(Walk& walk, const CoarseItems::Chunk& chunk) {
+      constexpr double underflow = 1e-35;
+      const double reach = walk.length * chunk.longest;
+      walk.error = coarse_.error() * reach + underflow;
+      walk.unit = std::max(reach, underflow) / CoarseItems::full_product;
+      auto [low, high] = walk.bound.below(search_.list(walk.query).front().key);
+      low += walk.error;
+      high -= walk.error;
+      if (low < -reach && reach < high) return false;
+      const auto rounded = [&](double product, double inwards) {
+        constexpr double range = kernels::sieve_range;
+        return static_cast<std::int32_t>(std::clamp(product / walk.unit + inwards, -range, range));
+      };
+      kernels::Sieve sieve{walk.rounded, rounded(low, 2), rounded(high, -2)};
+      if (sieve.highest < sieve.lowest) sieve.lowest = sieve.highest = -kernels::sieve_range;
+      sieves_.push_back(sieve);
+      return true;
+    }
+
+    void sift(const CoarseItems::Chunk& chunk) {
+      const std::size_t count =
+          kernels::sift(sieves_, chunk.panels, {places_.data(), products_.data()});
+      for (std::size_t at = 0; at < count; ++at) {
+        const auto caught = static_cast<std::size_t>(places_[at]);
+        if (caught % kernels::most_sifted >= chunk.places.size()) continue;
+        Walk& walk = *active_[caught / kernels::most_sifted];
+        const RowNumber place = chunk.places[caught % kernels::most_sifted];
+        if (search_.barred[walk.query].contains(block_.items_.items[place])) continue;
+        walk.waiting.push_back(
+            {static_cast<float>(walk.bound.at(products_[at] * walk.unit, walk.error)), place});
+      }
+    }
+
+    /// Scores the most hopeful items, and drops those that are hopeless after that, until fewer
+    /// than `least` wait.
+    void settle(Walk& walk, std::size_t least) {
+      std::vector<Hopeful>& waiting = walk.waiting;
+      while (waiting.size() >= least) {
+        const std::size_t rest = waiting.size() - std::min(round_, waiting.size());
+        if (rest > 0) {
+          std::ranges::nth_element(waiting, waiting.begin() + static_cast<std::ptrdiff_t>(rest), {},
+                                   &Hopeful::bound);
+        }
+        chosen_.clear();
+        for (; waiting.size() > rest; waiting.pop_back()) chosen_.push_back(waiting.back().place);
+        scorer_.offer(walk.query, chosen_);
+        const float worst = search_.list(walk.query).front().key;
+        std::erase_if(waiting, [worst](const Hopeful& item) { return item.bound < worst; });
+      }
+    }
+
+    const SievedBlock& block_;
+    const CoarseItems& coarse_;
+    const Search& search_;
+    ItemScorer scorer_;
+    std::size_t round_;  ///< The items that are scored at a time.
+    std::vector<Walk> walks_;
+    std::vector<Walk*> active_;
+    std::vector<kernels::Sieve> sieves_;
+    std::vector<RowNumber> chosen_;
+    Buffer<std::int16_t> rounded_;
+    Buffer<std::int32_t> places_;
+    Buffer<std::int32_t> products_;
+  };
+
+  ItemRows items_;
+  CoarseItems coarse_;
+  std::vector<double> longest_;  ///< In each part before the last, of an item with its bias.
+};
+
+}  // namespace
+
+bool can_be_sieved(const Scoring& scoring) {
+  if (!scoring.blend) return scoring.goes_by_product();
+  return scoring.blend->gain == 0 || scoring.shape.rises != ScoreShape::Rises::unknown ||
+         std::isfinite(scoring.shape.highest);
+}
+
+std::unique_ptr<ItemBlock> sieved_block(const Scoring& scoring, std::vector<RowNumber> items) {
+  return std::make_unique<SievedBlock>(scoring, std::move(items));
+}
+
+}  // namespace rankfold
