@@ -181,8 +181,8 @@ TEST(Library, RefusesBadColumnsOnAnyRank) {
   EXPECT_EQ(refusal({"a"}, {1}), "");
   EXPECT_THAT(refusal({"a", "b"}, {1, 2}), HasSubstr("2 users and 1 items"));
   EXPECT_THAT(refusal({"a"}, {1, 2}), HasSubstr("1 users and 2 values"));
-  EXPECT_THAT(refusal({"a\nb"}, {1}), HasSubstr("line breaks"));
-  EXPECT_THAT(refusal({"a"}, {INFINITY}), HasSubstr("out of range"));
+  EXPECT_THAT(refusal({"a\nb"}, {1}), HasSubstr("line break"));
+  EXPECT_THAT(refusal({"a"}, {INFINITY}), HasSubstr("infinite or too large"));
   EXPECT_THAT(refusal({"a"}, {NAN}), HasSubstr("holds no ratings"));
 }
 

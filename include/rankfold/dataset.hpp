@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "rankfold/context.hpp"
 #include "rankfold/input.hpp"
@@ -14,11 +15,12 @@ struct Split;
 
 /// Ratings, spread over the ranks of a context. Copies share them. Every member is collective.
 ///
-/// Of a repeated pair the last rating stands, but counts add up.
+/// Of a repeated pair the newest rating stands, or without times the last, but counts add up.
 class RANKFOLD_API Dataset {
  public:
   /// Reads the input now, and needs it no more. Like prepared data, it has to be told that values
-  /// are counts, by option::implicit, if pairs repeat.
+  /// are counts, by option::implicit, if pairs repeat. It keeps any times. Both calls also take
+  /// option::missing, range and skip_bad_lines.
   static Dataset load(const Context& context, const Input& input, const Options& options = {});
 
   /// Reads the input when a call first needs it: after that call has checked its options and its
@@ -38,11 +40,12 @@ class RANKFOLD_API Dataset {
   /// Writes prepared data. It takes option::overwrite.
   void save(const std::filesystem::path& path, const Options& options = {}) const;
 
-  /// Splits the ratings by option::protocol, test, users and seed. The protocol `latest` reads the
-  /// input again for its times, so a dataset in memory has to come from open().
+  /// Splits the ratings by option::protocol, test, cutoff, folds, users and seed. The parts keep
+  /// any times.
   [[nodiscard]] Split split(const Options& options = {}) const;
 
-  /// The same as the tables "train", "test" and perhaps "fold-in". Returns the size of each.
+  /// The same as the tables "train", "test" and perhaps "fold-in", or "train-1", "test-1" and so
+  /// on. Returns the size of each.
   Report split(Sink& sink, const Options& options = {}) const;
 
   struct State;
@@ -57,6 +60,7 @@ struct Split {
   Dataset train;
   Dataset test;
   std::optional<Dataset> fold_in;  ///< For the protocol `strong`: the test users' other ratings.
+  std::vector<Split> folds{};  ///< For the protocol `folds`; `train` and `test` are the first's.
 };
 
 /// Verifies and describes a model, a checkpoint or ratings, as `rankfold info` does. It takes

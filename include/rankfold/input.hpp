@@ -17,10 +17,11 @@
 
 namespace rankfold {
 
-/// Text files, folders of them, prepared data, or models, which stand for the ratings they keep.
+/// Text or Parquet files, folders of them, prepared data, or models, which stand for the ratings
+/// they keep.
 struct Files {
   std::vector<std::filesystem::path> paths;
-  Options format;  ///< option::columns and option::separator.
+  Options format;  ///< option::columns, separator, format, missing, range and skip_bad_lines.
 
   explicit Files(const std::filesystem::path& path, Options options = {})
       : paths{path}, format(std::move(options)) {}
@@ -42,7 +43,7 @@ struct Ids {
   Ids(const Column& column) : values(std::span<const std::ranges::range_value_t<Column>>(column)) {}
 };
 
-/// Columns of one length. A NaN is a missing rating.
+/// Columns of one length. A line with a NaN for its rating, or an empty id, is skipped and counted.
 struct RatingColumns {
   Ids users;
   Ids items;
@@ -65,5 +66,23 @@ using IdInput = std::variant<Files, Ids>;
 
 /// Items, or pairs of a user and an item. A file may hold either.
 using ExcludeInput = std::variant<Files, Ids, RatingColumns>;
+
+/// A column of features: numbers, or texts, which are categories or tags joined by '|'. Texts that
+/// spell numbers count as numbers, as in a file. A NaN or an empty text is a missing value.
+struct FeatureColumn {
+  std::string name;
+  std::variant<std::span<const float>, std::span<const double>, std::span<const std::string_view>,
+               std::span<const std::string>>
+      values;
+  std::size_t width = 1;  ///< For an embedding, the numbers of each id, which follow each other.
+};
+
+/// Features of users or of items, with one line for each id.
+struct FeatureColumns {
+  Ids ids;
+  std::vector<FeatureColumn> columns;
+};
+
+using FeatureInput = std::variant<Files, FeatureColumns>;
 
 }  // namespace rankfold

@@ -39,12 +39,15 @@ def test_generated_ratings_are_skewed_and_seeded(data):
     assert ratings_in("other.tsv") != ratings
 
 
-def split(ratings, *options):
+def split(ratings, *options, column="rating"):
     run("split", ratings, "-o", "one", *options)
     run("split", ratings, "-o", "three", *options, ranks=3)
     for path in Path("one").iterdir():
         assert path.read_bytes() == (Path("three") / path.name).read_bytes()
-    return {path.stem: ratings_in(path) for path in Path("one").iterdir()}
+    return {
+        path.stem: [(line["user"], line["item"], float(line[column])) for line in table(path)]
+        for path in Path("one").iterdir()
+    }
 
 
 def users_of(ratings):
@@ -176,3 +179,28 @@ def test_the_newest_of_a_repeated_pair_stands():
         model = train(inputs, f"{ranks}.h5", "--model biases --no-interest", ranks=ranks)
         assert report("info", model)["fingerprint"] == expected["fingerprint"]
         assert "latest_time" not in report("info", model)
+
+
+def test_a_time_split_leaves_the_past_of_a_pair_that_recurs():
+    rows = [("a", "x", 1, 10.5), ("a", "x", 2, 20), ("a", "x", 4, 30), ("b", "x", 3, 40)]
+    write_table("timed.tsv", rows, TIMED)
+    parts = split("timed.tsv", "--protocol time --cutoff 30 --implicit", column="count")
+    assert (parts["train"], sorted(parts["test"])) == (
+        [("a", "x", 3)],
+        [("a", "x", 4), ("b", "x", 3)],
+    )
+    run("split", "timed.tsv", "-o", "early", "--protocol time --cutoff 15")
+    assert Path("early/train.tsv").read_text().splitlines()[1:] == ["a\tx\t1\t10.5"]
+
+
+def test_folds_test_each_rating_once(data):
+    parts = split(data.all, "--protocol folds --folds 3")
+    everything = sorted(ratings_in(data.all))
+    assert sorted(parts["test-1"] + parts["test-2"] + parts["test-3"]) == everything
+    for fold in (1, 2, 3):
+        assert sorted(parts[f"train-{fold}"] + parts[f"test-{fold}"]) == everything
+        assert len(parts[f"test-{fold}"]) == pytest.approx(4000, abs=200)
+    # The first fold has taken all that a holdout with the same seed would draw.
+    train("one/train-1.tsv", "model.h5", "--holdout 0.1 --sweeps 1 --no-interest")
+    run("split", data.all, "-o", "one", "--overwrite")
+    assert sorted(path.name for path in Path("one").iterdir()) == ["test.tsv", "train.tsv"]

@@ -130,7 +130,7 @@ def test_implicit_matches_a_dense_solve(data, solver):
     counts = [(user, item, value - 1) for user, item, value in ratings_in(data.train)]
     options = f"--model implicit --factors 6 --lambda 0.5 --alpha 3 --sweeps 2 --solver {solver}"
     users, items = exported(train(write_table("counts.tsv", counts), "model.h5", options))
-    for matrix, right, row in implicit_systems(counts, users, items, 0.5, 3):
+    for matrix, right, row in implicit_systems([x for x in counts if x[2]], users, items, 0.5, 3):
         assert row == pytest.approx(np.linalg.solve(matrix, right), abs=1e-3)
 
 
@@ -202,10 +202,8 @@ def test_extreme_units(data, options, unit):
 
 def test_constant_and_continuous_ratings(data):
     ratings = ratings_in(data.train)
-    model = train(
-        write_table("same.tsv", [(user, item, 3) for user, item, _ in ratings]), "same.h5"
-    )
-    assert set(predictions(model, data.test)) == {3}
+    same = write_table("same.tsv", [(user, item, 3) for user, item, _ in ratings])
+    assert "--model implicit" in refusal("train", same, "-o", "same.h5")
     jitter = np.random.default_rng(1).normal(0, 0.01, len(ratings))
     write_table("fine.tsv", [(u, i, r + e) for (u, i, r), e in zip(ratings, jitter, strict=True)])
     fine = train("fine.tsv", "fine.h5", "--factors 4", ranks=3)

@@ -1,3 +1,4 @@
 rankfold_mpi_tests(text
-  SOURCES forms_test.cpp reading.cpp refusals_test.cpp shares_test.cpp writer_test.cpp
-  LINK rankfold_formats ZLIB::ZLIB)
+  SOURCES checks_test.cpp features_test.cpp forms_test.cpp reading.cpp refusals_test.cpp shares_test.cpp writer_test.cpp
+  LINK rankfold_formats ZLIB::ZLIB ${ZSTD_LIBRARY})
+target_include_directories(text_mpi_tests SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})

@@ -38,6 +38,8 @@ TEST(TextForms, Separators) {
       {"  1   20 3.5\n7 30  4  \n", clean},
       {"1\t20\t3.5\n7 30 4\n", clean},
       {"sep=^\n1^20^3.5\n7^30^4\n", clean},
+      {"1\00120\0013.5\0012024-01-31 10:00:00\n7\00130\0014\0012024-01-31 11:00:00\n", clean},
+      {"1\00120\0013.5\n7\00130\0014\n", clean, {.separator = "\\001"}},
       {"1/20/3.5\n7/30/4\n", clean, {.separator = "/"}},
       {"1\t\t20\t3.5\n7\t\t30\t4\n", clean, {.separator = "space"}},
       {"1,20,3.5,Drama|War\n7,30,4,Comedy|Crime|Noir\n", clean},
@@ -76,8 +78,8 @@ TEST(TextForms, Untidiness) {
 TEST(TextForms, Headers) {
   expect_forms({
       {"0,1,2\n1,20,3.5\n7,30,4.0\n", clean, {.columns = "1,2,3"}},
+      {"0,1,2\n0,5,3\n", "0|1|2\n0|5|3\n", {.columns = "1,2,3"}},
       {",0,1,2\n0,1,20,3.5\n1,7,30,4\n", clean, {.columns = "2,3,4"}},
-      {"0,1,2\n0,5,3\n", "0|1|2\n0|5|3\n"},
       {"userId,movieId,rating,timestamp\n1,20,3.5,9\n7,30,4,9\n", clean},
       {"STARS;Item ID;USER_ID\n3,5;20;1\n4;30;7\n", clean},
       {"Ratings by user and item\nExported 2024\n\nuser,item,rating\n1,20,3.5\n7,30,4\n", clean},
@@ -89,7 +91,7 @@ TEST(TextForms, Headers) {
       {"# item user rating\n20 1 3.5\n30 7 4\n", clean},
       {"#item,user,rating\n20,1,3.5\n30,7,4\n", clean},
       {"id,user_name,user_id,title,movie_id,rating\n0,a,1,x,20,3.5\n1,b,7,y,30,4\n", clean},
-      {"Unnamed: 0,user,wine,rating\n0,1,20,3.5\n1,7,30,4\n", clean},
+      {"Unnamed: 0,user,beer,Beer Rating\n0,1,20,3.5\n1,7,30,4\n", clean},
       {"user,item,rating\n1,20,3.5\n\xEF\xBB\xBFuser,item,rating\r\n7,30,4\n", clean},
       {"was,wer,note\n20,1,3.5\n30,7,4\n", clean, {.columns = "wer,WAS,note"}},
       {"was,wer,note\n20,1,3.5\n30,7,4\n", clean, {.columns = "2,1,3"}},
@@ -106,6 +108,7 @@ TEST(TextForms, IdsAreBytes) {
       {"Ж,映画,1\n\xE9,\"a,\"\"b\"\" \",2\n", "Ж|映画|1\n\xE9|a,\"b\" |2\n"},
       {"#oc-R1,#tag,1\n5,6,2\n", "#oc-R1|#tag|1\n5|6|2\n"},
       {"10,1:,1\n010,20,2\n0,1/,3\n00,9,4\n", "10|1:|1\n010|20|2\n0|1/|3\n00|9|4\n"},
+      {"%20a,1e+05,1\n5,6,2\n", "%20a|1e+05|1\n5|6|2\n"},
       {"#1,a,1\n#2,b,2\n", "#1|a|1\n#2|b|2\n"},
       {"a\t\"Heroes\" (live)\t1\n", "a|\"Heroes\" (live)|1\n"},
       {"{6B29-FC40},a:b,1\n", "{6B29-FC40}|a:b|1\n"},
@@ -117,6 +120,20 @@ TEST(TextForms, OtherFormats) {
   expect_forms({
       {gzipped("user,item,rating\n1,20,3.5\n7,3") + gzipped("0,4") + std::string(9, '\0'), clean},
       {"%%MatrixMarket matrix coordinate real general\n% note\n7 30 2\n1 20  3.5\n7 30 4\n", clean},
+      {zstd_compressed("user,item,rating\n1,20,3.5\n7,3") + zstd_compressed("0,4"), clean},
+      {"%%MatrixMarket matrix coordinate unsigned-integer general\n7 30 1\n7 30 4\n", "7|30|4\n"},
+      {"% bip weighted\n% 2 7 30\n1 20 3.5 1535908741\n7 30 4 1551164502\n", clean},
+      {"1 20 30\n2\n7\t5\n",
+       "1|20|1\n1|30|1\n7|5|1\n",
+       {.fields = Fields::counts, .is_adjacency = true}},
+      {"user,items\na,x,y\nb,x y\n",
+       "a|x|1\na|y|1\nb|x y|1\n",
+       {.fields = Fields::counts, .is_adjacency = true}},
+      {"# made today\n// by hand\n"
+       R"({"user": " 1 ", "item": 20, "rating": 3.5, "text": "cut \ud83d", "x": [NaN, -Infinity]})"
+       "\n"
+       R"({"user": 7, "item": 30, "rating": 4, "text": "\udc00 \ud83d\ude00 NaN", "x": Infinity})",
+       clean},
       {"%%MatrixMarket matrix coordinate integer symmetric\n2 2 2\n1 1 5\n2 1 3\n",
        "1|1|5\n2|1|3\n1|2|3\n"},
       {"%%MatrixMarket matrix coordinate pattern general\n2 2 1\n2 1\n",
@@ -130,6 +147,61 @@ TEST(TextForms, OtherFormats) {
        R"({"overall": "4", "verified": true, "asin": 30, "reviewerID": 7})",
        clean},
   });
+}
+
+TEST(TextForms, Quotes) {
+  const ReadOptions fourth{.columns = "1,2,4"};
+  expect_forms({
+      {"user,text,item,rating\n1,\"a\n\n5,\"\"b\"\",6,2\r\n\",20,3.5\n7,c,30,4\n", clean},
+      {"1,20,3.5,\"one two\nthree four five\nsix seven\n\"\n7,30,4,\"\"\n", clean},
+      {"user\ttext\titem\trating\n1\t\"a\nb\"\t20\t3.5\n7\tc\t30\t4\n", clean},
+      {"user\titem\trating\ttext\n1\t20\t3.5\t\"a \"\"b\"\"\nc\"\n7\t30\t4\td\n", clean},
+      {"user,item,rating,text\n1,20,3.5,\"said \\\"wow\\\", left\"\n7,30,4,\"C:\\\"\n", clean},
+      {"user,item,rating,text\n1,20,3.5,\"said \\\"wow\nand left\"\n7,30,4,\"a\\\", b\"\n", clean},
+      {"1;\"\\\"a\\\"\";8\n2;\"b\\\"\";7\n3;\"c\\\";6\n", "1|\"a\"|8\n2|b\"|7\n3|c\\|6\n"},
+      {"1\t20\t\"open\t3.5\n7\t30\t12\"\t4\n", clean, fourth},
+      {"1\t20\t\"open\t3.5\n7\t30\tnone\t4\n", clean, fourth},
+      {"7\t30\tx\t4\n1\t\"a\tb\"\t2\n", "7|30|4\n1|\"a|2\n", fourth},
+  });
+}
+
+TEST(TextForms, FoldersAreColumns) {
+  const Scratch scratch;
+  const ReadOptions timed{.fields = Fields::counts, .times = Times::if_any};
+  const auto read = [&](const char* folder, const char* text, const ReadOptions& options) {
+    scratch.write(Path(folder) / "part-0", text);
+    return read_input(scratch / *Path(folder).begin(), options).lines;
+  };
+  EXPECT_EQ(read("a/user_id=7", "22,3\n", {}), "7|22|3\n");
+  EXPECT_EQ(read("b/user_id=a%3Ab", "22\n", timed), "a:b|22|1\n");
+  EXPECT_EQ(read("c/user_id=7", "item_id\nx\n", timed), "7|x|1\n");
+  EXPECT_EQ(read("d/user_id=7", "7,22,3\n7,23,4\n", {}), "7|22|3\n7|23|4\n");
+  EXPECT_EQ(read("e/movie=5/date=1970-01-02", "rating,user,device\n4,1,web\n", timed),
+            "1|5|4|86400\n");
+  EXPECT_EQ(read("f/year=1970/month=1/day=3", "1,2,3\n", timed), "1|2|3|172800\n");
+  EXPECT_EQ(read("g/dt=19700102", R"({"user":1,"item":2})", timed), "1|2|1|86400\n");
+  EXPECT_EQ(read("h/date=1970-01-02", "user,item,time\n1,2,5\n", timed), "1|2|1|5\n");
+  EXPECT_EQ(read("i/wer=9", "was,note\n2,5\n", {.columns = "wer,was,note"}), "9|2|5\n");
+  EXPECT_EQ(read("j/user=__HIVE_DEFAULT_PARTITION__", "2,5\n", {}), "");
+  EXPECT_EQ(read_input(scratch.write("user=bob/own.csv", "1,2,3\n")).lines, "1|2|3\n");
+}
+
+TEST(TextForms, SkippedLinesAreCounted) {
+  const Scratch scratch;
+  const Path path =
+      scratch.write("input",
+                    "1,20,3.5\n#12,3,4\n% "
+                    "note\n2,,3\n\\N,5,3\n2,2,99\n2,3,x\n2,4\n2,5,6\n2,9.78E+12,1\n7,30,4\n");
+  ReadOptions options{.rules = {.missing = {99}, .scale = {{1, 5}}, .most_bad_lines = 4}};
+  const Reading reading = read_input(path, options);
+  EXPECT_EQ(reading.lines, clean);
+  EXPECT_EQ(std::tuple(reading.tally.comments, reading.tally.missing, reading.tally.bad),
+            std::tuple(2, 3, 4));
+  EXPECT_EQ(reading.tally.first_bad.cause, "rating \"x\" is not a number");
+  options.rules.most_bad_lines = 3;
+  EXPECT_THAT(
+      error_of([&] { read_input(path, options); }),
+      testing::HasSubstr("input:7: rating \"x\" is not a number (there are more bad lines"));
 }
 
 TEST(TextForms, Counts) {
@@ -176,6 +248,15 @@ TEST(TextForms, Times) {
       {"date,user,item,rating\n1970-01-02,1,2,3\n1970-01-01 00:01:00.5,1,3,3\n"
        "1970-01-01T02:00:00+01:00,1,4,3\n1970-01-01T00:00:07Z,1,5,3\n",
        "1|2|3|86400\n1|3|3|60.5\n1|4|3|3600\n1|5|3|7\n", times},
+      {"1,2,3,881250949500\n1,3,3,881250949000000\n", "1|2|3|881250949.5\n1|3|3|881250949\n",
+       times},
+      {"user,item,rating,date\n1,2,3,19700102\n1,3,3,1970/01/03\n", "1|2|3|86400\n1|3|3|172800\n",
+       times},
+      {"user,item,rating,time\n1,2,3,\n1,3,3,7\n",
+       "1|2|3|nan\n1|3|3|7\n",
+       {.times = Times::if_any}},
+      {"1,2,3,17\n", "1|2|3\n", {.times = Times::if_any}},
+      {"user,item,rating,release_date\n1,2,3,1999-01-01\n", "1|2|3\n", {.times = Times::if_any}},
       {"2:\n1,3,1970-01-02\n", "1|2|3|86400\n", times},
       {"5,1,2\n",
        "1|2|1|5\n",
@@ -193,7 +274,7 @@ TEST(TextForms, MissingRatingsAreSkippedAndCounted) {
                            "{\"user\":7,\"item\":30,\"rating\":4}\n"}) {
     const Reading reading = read_input(scratch.write("input", text));
     EXPECT_EQ(reading.lines, clean);
-    EXPECT_EQ(reading.missing, 3);
+    EXPECT_EQ(reading.tally.missing, 3);
   }
 }
 
@@ -206,8 +287,9 @@ TEST(TextForms, FolderOfParts) {
   scratch.write("parts/.part-1.csv.crc", "crc");
   const Reading reading = read_input(scratch / "parts");
   EXPECT_EQ(reading.lines, clean);
-  EXPECT_EQ(reading.description,
-            R"(3 files, gzip, comma-separated, header; user "user", item "item", rating "rating")");
+  EXPECT_EQ(
+      reading.description,
+      R"(2 files, comma-separated, header; user "user", item "item", rating "rating" (and 1 other layout))");
 }
 
 TEST(TextForms, RealFiles) {

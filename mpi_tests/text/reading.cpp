@@ -3,6 +3,7 @@
 #define ZLIB_CONST
 #include <fmt/format.h>
 #include <zlib.h>
+#include <zstd.h>
 
 #include "formats/input_files.hpp"
 
@@ -23,16 +24,18 @@ std::string lines_of(const RatingBatch& batch) {
 }
 
 Reading read_input(const Path& input, const ReadOptions& options) {
-  TextReader reader(world(), list_input_files(world(), {&input, 1}), options);
+  const auto source = open_files(world(), list_input_files(world(), {&input, 1}), options);
   std::string mine;
-  for (std::vector<RatingBatch> batches; reader.next(batches);) {
-    for (const RatingBatch& batch : batches) mine += lines_of(batch);
-  }
+  source->for_each_batch([&](const RatingBatch& batch) { mine += lines_of(batch); });
   const std::vector<char> all = world().all_gather<char>(mine);
-  return {{all.begin(), all.end()},
-          world().sum(reader.missing()),
-          reader.has_values(),
-          reader.description()};
+  return {
+      {all.begin(), all.end()}, source->total(), source->facts().has_values, source->description()};
+}
+
+std::string zstd_compressed(std::string_view text) {
+  std::string bytes(ZSTD_compressBound(text.size()), '\0');
+  bytes.resize(ZSTD_compress(bytes.data(), bytes.size(), text.data(), text.size(), 1));
+  return bytes;
 }
 
 std::string gzipped(std::string_view text) {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/text/text_reader.hpp"
+#include "formats/batch_source.hpp"
 #include "support/mpi_test.hpp"
 
 namespace rankfold::test {
@@ -12,7 +12,7 @@ namespace rankfold::test {
 /// What all ranks have read.
 struct Reading {
   std::string lines;  ///< "user|item|value\n" for each entry in input order, with any "|time".
-  Count missing = 0;
+  Tally tally;
   bool has_values = false;
   std::string description;
 };
@@ -24,5 +24,6 @@ std::string lines_of(const RatingBatch& batch);
 Reading read_input(const Path& input, const ReadOptions& options = {});
 
 std::string gzipped(std::string_view text);
+std::string zstd_compressed(std::string_view text);
 
 }  // namespace rankfold::test

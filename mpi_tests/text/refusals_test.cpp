@@ -30,17 +30,18 @@ TEST(TextRefusals, BadLines) {
       {"user,item,rating\r\n\r\n1,2,3\r# note\n1,3,4x\n", "in:5: rating \"4x\" is not a number"},
       {gzipped("1,2,3\n1,3,4\n1,4,x\n"), "in:3: rating \"x\""},
       {"a\tb\t3\n#c\td\tfour\n", "in:2: rating \"four\""},
-      {"1,2,3\n1,3,-inf\n", "in:2: rating \"-inf\" is infinite"},
-      {"1,2,1e31\n", "in:1: rating \"1e31\" is infinite or too large"},
+      {"1,2,3\n1,3,-inf\n", "in:2: rating -inf is infinite"},
+      {"1,2,1e31\n", "in:1: rating 1e+31 is infinite or too large"},
       {"1,2,3\n1,3\n", "in:2: expected 3 fields but found 2"},
       {"1,2,3,881250949\n2,3,881250949\n", "in:2: expected 4 fields but found 3"},
       {"My ratings\n1,2,3\n", "in:1: expected 3 fields but found 1; if this is a title"},
       {"1,2,3\nuser,item,rating\n4,5,6\n", "in:2: rating \"rating\""},
-      {"1,2,3\n,3,4\n", "in:2: the user id is empty"},
-      {"1,2,3\n1,\"a\nb\",4\n", "a field cannot contain a line break"},
+      {"1,2,3\n1,9.78033E+12,4\n", "in:2: the item id \"9.78033E+12\" has been rounded"},
+      {"1,2,3\n1,3,\"4\n5,6,7\n", "in:2: a quote is not closed"},
+      {"user,item,rating\n\"a\\\",\",x\",3\n", "in:2: a field is"},
+      {"1,2,3\n1,\"a\nb\",4\n", "in:2: the item id \"a\\nb\" contains a line break"},
       {"1,2,3\n1,\"a\"b,4\n", "in:2: text follows a closing quote"},
       {"1,2,3\n1,a\0b,4\n"s, "in:2: the line contains a NUL byte"},
-      {"1,2,3\n1,3,-1\n", "in:2: value -1 is negative", {.nonnegative = true}},
       {"1,2,3,01/02/2024\n", "in:1: time \"01/02/2024\" is not", {.times = Times::required}},
   });
 }
@@ -62,6 +63,15 @@ TEST(TextRefusals, AmbiguousColumns) {
        R"(The columns are "a", "b", "c". Choose with `columns=user,item,rating`)"},
       {"wer,was\n1,2\n", "`columns=", {Fields::pairs}},
       {"user,item,rating,score\n1,2,3,4\n", "more than one column could be the rating"},
+      {"0,1,2\n0,8,3\n", "in:1: this may be a header that numbers the columns"},
+      {"user,rating,date,review\na,4,2024-01-01,fine\n", "cannot tell which column is the item"},
+      {"user,item,year\n1,2,1999\n", R"(The columns are "user", "item", "year")"},
+      {"user,item,avg_rating\n1,2,3\n", "there is no rating column"},
+      {"user,item,plays\n1,2,3\n", "\"plays\" names counts, not ratings"},
+      {"user,artist_id,track,rating\n1,2,3,4\n", "more than one column could be the item"},
+      {"user,artist,title,rating\n1,2,3,4\n", "more than one column could be the item"},
+      {"0 22 14 39\n1 7 5\n2 38 13 26 19 12\n", "`format=adjacency`", {Fields::counts}},
+      {"1 0:1 82:1\n5 0:1 74:1\n", "libFM"},
       {"id,item,rating\n1,2,3\n", "cannot tell which column is the user"},
       {"user,item,price\n1,2,3\n", "whether a column holds the counts", {Fields::counts}},
       {"0,196,242,3\n1,186,302,3\n2,22,377,1\n", "looks like row numbers"},
@@ -79,7 +89,6 @@ TEST(TextRefusals, AmbiguousColumns) {
 
 TEST(TextRefusals, BadOptions) {
   expect_refusals({
-      {"1,2,3\n", "expected user,item,rating", {.columns = "1,2"}},
       {"1,2,3\n", "there is no column 4", {.columns = "1,2,4"}},
       {"1,2,3\n", "there is no column 0", {.columns = "0,1,2"}},
       {"1,2,3\n", "chosen twice", {.columns = "1,1,3"}},
@@ -101,13 +110,15 @@ TEST(TextRefusals, Limits) {
   });
 }
 
-TEST(TextRefusals, DamagedGzip) {
+TEST(TextRefusals, DamagedCompression) {
   const std::string whole = gzipped("1,2,3\n4,5,6\n");
   std::string wrong_checksum = whole;
   wrong_checksum[whole.size() - 6] ^= 1;
   expect_refusals({
       {whole.substr(0, whole.size() - 1), "in:3: the gzip data is cut off"},
       {whole.substr(0, 5), "in:1: the gzip data is cut off"},
+      {zstd_compressed("1,2,3\n4,5,6\n").substr(0, 15), "the zstd data is cut off"},
+      {zstd_compressed("1,2,3\n4,5,6\n") + "7,8,9\n", "the zstd data is damaged"},
       {wrong_checksum, "the gzip data is damaged"},
       {whole + "7,8,9\n", "the gzip data is damaged"},
   });
@@ -122,13 +133,14 @@ TEST(TextRefusals, OtherFormats) {
       {"1\0,\0"s, "binary or UTF-16"},
       {"PK\x03\x04", "xlsx"},
       {"PAR1\x15\x04", "Parquet"},
+      {"PK\x03\x04....indices.npy", "scipy.io.mmwrite"},
       {"\x89HDF\r\n\x1A\n", "is an HDF5 file"},
       {banner + "array real general\n1 1\n5\n", "must be in coordinate format"},
       {banner + "coordinate complex general\n1 1 1\n1 1 1 1\n", "not \"complex\""},
       {banner + "coordinate pattern general\n1 1 1\n1 1\n", "`model=implicit`"},
       {banner + "coordinate real general\n2 2 3\n1 1 5\n2 2 4\n", "3 entries, but there are 2"},
       {banner + "coordinate real general\n2 2 1\n1 3 5\n", "in:3: column \"3\" is not between"},
-      {"1:\n7\n8\n", "the file has no ratings"},
+      {"1:\n7\n8\n", "there is no rating column"},
       {R"([{"user": 1, "item": 2, "rating": 3}])", "JSON array"},
       {"{\"user\":1,\"item\":2,\"rating\":3}\n{\"user\":1,", "in:2: not a valid JSON object"},
       {R"({"user":"a\nb","item":2,"rating":3})", "contains a line break"},
@@ -146,6 +158,8 @@ TEST(TextRefusals, Paths) {
   EXPECT_THAT(error_for(scratch / "outer/inner"), HasSubstr("no data files"));
   scratch.write("outer/inner/part", "1,2,3\n");
   EXPECT_THAT(error_for(scratch / "outer"), HasSubstr("a folder inside a folder"));
+  scratch.write("delta/_delta_log/0.json", "{}");
+  EXPECT_THAT(error_for(scratch / "delta"), HasSubstr("Delta"));
   scratch.write("parts/xaa", "item,user,rating\n1,2,3\n");
   scratch.write("parts/xab", "4,5,6\n");
   EXPECT_THAT(error_for(scratch / "parts"), HasSubstr("xab has no header"));

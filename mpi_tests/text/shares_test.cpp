@@ -19,6 +19,11 @@ constexpr std::array examples{
             "1|20|3.5\na;b|Ж|4\na long user id|20|1\na long user id|3|2\n"},
     Example{"10:\r\n1,3,2005-09-06\r\n2,4,2005-09-06\r\n11:\n12:\n# note:\n1,5,2005-09-06\n",
             "1|10|3\n2|10|4\n1|12|5\n"},
+    // Reviews with lines that look like ratings, and whose closing quote could open a field.
+    Example{"user,item,rating,text\n1,2,3,\"a\n4,5,1,b\n\n\"\"c\"\"\"\r\n6,7,2,\"\n8,9,1,\"\"\n\"\n"
+            "6,8,4,\"\n\"\n6,9,5,\"d \\\"e\n# f\"\n",
+            "1|2|3\n6|7|2\n6|8|4\n6|9|5\n"},
+    Example{"1\t2\t3\t\"open\n1\t3\t4\t12\"\n1\t4\t5\t\"a\nb\"\n", "1|2|3\n1|3|4\n1|4|5\n"},
 };
 
 class TextShares : public testing::Test {
@@ -45,9 +50,9 @@ std::string read_share(std::span<const text::InputFile> files, Range share) {
 }
 
 TEST_F(TextShares, RankBoundaryAtEveryByteOfSeveralFiles) {
-  const std::array files{text::sniff(scratch.write("a", examples[0].text), {}),
-                         text::sniff(scratch.write("b", gzipped("5,6,2\n")), {}),
-                         text::sniff(scratch.write("c", examples[1].text), {})};
+  const std::array files{text::sniff({scratch.write("a", examples[0].text)}, {}),
+                         text::sniff({scratch.write("b", gzipped("5,6,2\n"))}, {}),
+                         text::sniff({scratch.write("c", examples[1].text)}, {})};
   const std::string expected =
       std::string(examples[0].lines) + "5|6|2\n" + std::string(examples[1].lines);
   const Count total = files[0].size + files[1].size + files[2].size;
@@ -56,6 +61,30 @@ TEST_F(TextShares, RankBoundaryAtEveryByteOfSeveralFiles) {
                   read_share(files, {cut + 1, total}),
               expected)
         << "cut at " << cut;
+  }
+}
+
+TEST_F(TextShares, RankBoundaryAtEveryByteOfQuotedLineBreaks) {
+  for (const Example& example : std::span(examples).subspan(2)) {
+    const text::InputFile file = text::sniff({scratch.write("input", example.text)}, {});
+    for (Count cut = world().rank(); cut < file.size; cut += world().size()) {
+      EXPECT_EQ(read_share({&file, 1}, {0, cut}) + read_share({&file, 1}, {cut, file.size}),
+                example.lines)
+          << "cut at " << cut;
+    }
+  }
+}
+
+TEST_F(TextShares, RecordsAreFoundMegabytesIntoAFile) {
+  // In the second, each closing quote could open a field that ends at the next opening one.
+  for (const std::string_view start : {"said", "\n"}) {
+    const std::string record =
+        "1,2,3,\"" + std::string(start) + std::string(50'000, 'x') + "\n4,5,1,y\n\"\n";
+    std::string bytes = "user,item,rating,text\n";
+    for (int i = 0; i < 70; ++i) bytes += record;
+    const text::InputFile file = text::sniff({scratch.write("input", bytes)}, {});
+    const Count cut = file.size - 2 * record.size() - 9 - world().rank();
+    EXPECT_EQ(read_share({&file, 1}, {cut, file.size}), "1|2|3\n1|2|3\n");
   }
 }
 
@@ -73,7 +102,7 @@ TEST_F(TextShares, BlocksOfEverySizeOnTwoThreads) {
   set_thread_count(2);
   for (const Example& example : examples) {
     for (const std::string& bytes : {std::string(example.text), gzipped(example.text)}) {
-      const text::InputFile file = text::sniff(scratch.write("input", bytes), {});
+      const text::InputFile file = text::sniff({scratch.write("input", bytes)}, {});
       for (Count size = world().rank() + 1; size <= example.text.size(); size += world().size()) {
         text::batch_bytes = size;
         EXPECT_EQ(read_share({&file, 1}, {0, file.size}), example.lines) << size;
@@ -86,13 +115,13 @@ TEST_F(TextShares, RanksFinishInDifferentRounds) {
   text::batch_bytes = 1;
   const Reading reading = read_input(scratch.write("input", examples[0].text));
   EXPECT_EQ(reading.lines, examples[0].lines);
-  EXPECT_EQ(reading.missing, 1);
+  EXPECT_EQ(reading.tally.missing, 1);
 }
 
 TEST_F(TextShares, NetflixItemIsFoundMegabytesBack) {
   std::string bytes = "1:\n8,1,2005-09-06\n2:\n";
   while (bytes.size() < 3 * text::max_line_bytes) bytes += "7,3,2005-09-06\n";
-  const text::InputFile file = text::sniff(scratch.write("input", bytes), {});
+  const text::InputFile file = text::sniff({scratch.write("input", bytes)}, {});
   EXPECT_EQ(read_share({&file, 1}, {file.size - 20, file.size}), "7|2|3\n");
 }
 

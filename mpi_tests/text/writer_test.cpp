@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "formats/columns/values.hpp"
 #include "formats/text/table_writer.hpp"
 #include "text/reading.hpp"
 
@@ -92,8 +93,8 @@ TEST(TableWriter, Refusals) {
   const auto error_for = [](const Path& path) {
     return error_of([&] { write_table({path}, {{"a", "b", 1}, {"caf\xE9", "b", 1}}); });
   };
-  EXPECT_THAT(error_for(scratch / "t.tsv.gz"), HasSubstr("name a .tsv, .csv or .jsonl file"));
-  EXPECT_THAT(error_for(scratch / "t.h5"), HasSubstr("name a .tsv, .csv or .jsonl file"));
+  for (const char* name : {"t.tsv.gz", "t.h5", "t.json", "t.XLSX", "t.csv.zst"})
+    EXPECT_THAT(error_for(scratch / name), HasSubstr("name a .tsv, .csv, .jsonl or .parquet file"));
   EXPECT_THAT(error_for(scratch / "t.jsonl"), HasSubstr("id \"caf\\xe9\" is not UTF-8"));
   EXPECT_FALSE(std::filesystem::exists(scratch / "t.jsonl"));
   EXPECT_THAT(error_for(scratch.write("old.tsv", "x")), HasSubstr("`overwrite`"));
@@ -122,10 +123,13 @@ TEST(TableWriter, RandomTablesReadBackExactly) {
   for (int seed = 0; seed < 120 / world().size(); ++seed) {
     const Table table =
         rc::gen::nonEmpty(tables)(rc::Random(static_cast<Count>(seed)), 1 + seed % 30).value();
-    std::string expected;
-    for (const auto& [user, item, rating] : table)
-      expected += fmt::format("{}|{}|{}\n", user, item, rating + 0.0F);
-    for (const char* name : {"t.tsv", "t.csv", "t.jsonl"}) {
+    for (const std::string_view name : {"t.tsv", "t.csv", "t.jsonl"}) {
+      std::string expected;
+      for (const auto& [user, item, rating] : table) {
+        const auto read = [&](std::string_view id) { return name == "t.jsonl" ? trimmed(id) : id; };
+        if (!read(user).empty() && !read(item).empty())
+          expected += fmt::format("{}|{}|{}\n", read(user), read(item), rating + 0.0F);
+      }
       write_table({scratch / name, true}, table);
       EXPECT_EQ(read_input(scratch / name).lines, expected) << name << " with seed " << seed;
     }

@@ -6,15 +6,15 @@ std::vector<OptionGroup> data_options(Call call) {
   using namespace option;
   switch (call) {
     case Call::files:
-      return {group("Input", {columns, separator})};
+      return {group("Input", {columns, separator, format, missing, range, skip_bad_lines})};
     case Call::dataset:
-      return {group("Input", {implicit})};
+      return {group("Input", {implicit, missing, range, skip_bad_lines})};
     case Call::generate:
       return {group("Size", {users, items, ratings, popularity, seed})};
     case Call::split:
       return {group(
           "Split",
-          {protocol, test,
+          {protocol, test, cutoff, meaning(folds, "N", "The number of folds (default 5)"),
            meaning(users, "N", "Train on N random users (default all; for strong, 80%)"), seed})};
     case Call::save:
       return {group("Output", {overwrite})};

@@ -2,6 +2,7 @@
 #include "formats/hdf5/ratings_file.hpp"
 #include "formats/rating_tables.hpp"
 #include "inference/describe.hpp"
+#include "platform/output_names.hpp"
 
 namespace rankfold {
 namespace {
@@ -10,11 +11,17 @@ Feedback read_feedback(OptionReader& reader) {
   return reader.get(option::implicit) ? Feedback::counts : Feedback::either;
 }
 
+LineRules read_rules(OptionReader& reader) {
+  LineRules rules;
+  rules.read(reader);
+  return rules;
+}
+
 }  // namespace
 
 Dataset Dataset::open(const Context& context, const Input& input, const Options& options) {
   return run_call(context, Call::dataset, options, [&](const Runtime&, OptionReader& reader) {
-    return dataset_of(context, {input, read_feedback(reader)});
+    return dataset_of(context, {input, read_feedback(reader), read_rules(reader)});
   });
 }
 
@@ -48,6 +55,7 @@ void Dataset::save(const Path& path, const Options& options) const {
     const Destination output =
         runtime.destination(path, reader.get(option::overwrite), state_->source.paths());
     check_destination(runtime.comm, output);
+    check_hdf5_name(path);
     const JobLock lock(runtime.comm, path);
     const auto ratings = state_->source.get(runtime.comm, Times::if_any);
     note_input(runtime.notify, *ratings);
@@ -58,10 +66,13 @@ void Dataset::save(const Path& path, const Options& options) const {
 Split Dataset::split(const Options& options) const {
   const Context& context = state_->context;
   return run_call(context, Call::split, options, [&](const Runtime& runtime, OptionReader& reader) {
-    const auto parts = split_to_ratings(runtime, state_->source, SplitOptions(reader));
-    const auto part = [&](Fate fate) { return dataset_of(context, parts[std::size_t(fate)]); };
-    Split result{.train = part(Fate::train), .test = part(Fate::test)};
-    if (parts.size() > std::size_t(Fate::fold_in)) result.fold_in = part(Fate::fold_in);
+    const SplitOptions how(reader);
+    const auto sources = split_to_ratings(runtime, state_->source, how);
+    const auto part = [&](std::size_t index) { return dataset_of(context, sources[index]); };
+    Split result{.train = part(0), .test = part(1)};
+    if (how.protocol == SplitOptions::Protocol::strong) result.fold_in = part(2);
+    for (Count fold = 0; how.folds > 1 && fold < how.folds; ++fold)
+      result.folds.push_back({part(2 * fold), part(2 * fold + 1)});
     return result;
   });
 }
@@ -76,12 +87,15 @@ Report Dataset::split(Sink& sink, const Options& options) const {
 Report describe(const Context& context, const Files& files, const Options& options) {
   return run_call(
       context, Call::dataset, options, [&](const Runtime& runtime, OptionReader& reader) {
-        const Feedback feedback = read_feedback(reader);
+        const LoadOptions how{read_feedback(reader), Times::if_any, read_rules(reader)};
         if (is_prepared(runtime.comm, files))
           return describe_file(Hdf5Reader(runtime.comm, files.paths[0]));
-        const LoadedRatings ratings =
-            load_ratings(runtime.comm, files, feedback, {}, Times::if_any);
-        Report report = Report::Fields{{"kind", "text"}, {"layout", ratings.description}};
+        const LoadedRatings ratings = load_ratings(runtime.comm, files, how);
+        for (const std::string& warning : ratings.warnings) runtime.notify.warn("{}", warning);
+        const bool is_parquet = ratings.description.find("Parquet; ") != std::string::npos;
+        Report report =
+            Report::Fields{{"kind", is_parquet ? "parquet" : "text"},
+                           {"layout", ratings.description + "; first " + ratings.sample}};
         report.set(describe_ratings(ratings.summary).fields());
         return report;
       });

@@ -1,6 +1,7 @@
 #include "api/states.hpp"
 #include "inference/describe.hpp"
 #include "inference/questions.hpp"
+#include "platform/output_names.hpp"
 
 namespace rankfold {
 namespace {
@@ -33,6 +34,7 @@ void Model::save(const Path& path, const Options& options) const {
     const Communicator& comm = runtime.comm;
     const Destination output = runtime.destination(path, reader.get(option::overwrite), {});
     check_destination(comm, output);
+    check_hdf5_name(output.path);
     const JobLock lock(comm, path);
     const TrainedModel& model = state_->source.get(comm);
     save_model(

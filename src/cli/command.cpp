@@ -15,14 +15,17 @@ constexpr PathOption config_option{
      .value = "FILE",
      .help = "Read options from lines of name = value; the command line wins"}};
 
-/// Groups with one title become one.
+/// Groups with one title become one, with each option once.
 void merge(std::vector<OptionGroup>& groups, const std::vector<OptionGroup>& more) {
   for (const OptionGroup& group : more) {
     const auto same = std::ranges::find(groups, group.title, &OptionGroup::title);
     if (same == groups.end()) {
       groups.push_back(group);
     } else {
-      same->options.insert(same->options.end(), group.options.begin(), group.options.end());
+      for (const OptionDescription& option : group.options) {
+        if (std::ranges::count(same->options, option.name, &OptionDescription::name) == 0)
+          same->options.push_back(option);
+      }
     }
   }
 }

@@ -74,6 +74,29 @@ void declare(const Command& command, CLI::App& app, std::string& model,
   }
 }
 
+/// Refuses `--validation a b`, as a shell pattern gives it, where b would pass for an input.
+void check_no_stray_files(const Command& command, const CLI::App& app, const Settings& options,
+                          std::size_t inputs) {
+  constexpr std::array<std::string_view, 6> never_patterns{
+      "output", "log", "config", "init", "checkpoint-dir", "per-user"};
+  const std::vector<CLI::Option*>& order = app.parse_order();
+  for (std::size_t i = 1; inputs > 1 && i < order.size(); ++i) {
+    if (order[i]->get_name() != command.inputs) continue;
+    for (const OptionGroup& group : command.groups) {
+      for (const OptionDescription& option : group.options) {
+        if (option.type != OptionType::path || order[i - 1]->get_name() != "--" + option.name ||
+            std::ranges::count(never_patterns, option.name) > 0) {
+          continue;
+        }
+        refuse(
+            "--{0} takes one file or folder, but more follow {1} and would be read as {2}; put "
+            "those for --{0} into one folder, and name {2} before it",
+            option.name, options.at(option.name), command.inputs);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<Invocation> parse(const Communicator& comm, std::span<const std::string> words) {
@@ -100,6 +123,7 @@ std::optional<Invocation> parse(const Communicator& comm, std::span<const std::s
   } catch (const CLI::ParseError& error) {
     refuse("{}; see {} --help", error.what(), app.get_name());
   }
+  check_no_stray_files(*command, app, options, inputs.size());
   const auto given_config = options.extract("config");
   const std::string config = given_config ? given_config.mapped() : "";
   if (given_config) add_config(comm, app, config, options);

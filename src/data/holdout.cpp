@@ -1,5 +1,7 @@
 #include "data/holdout.hpp"
 
+#include <cmath>
+
 #include "comm/router.hpp"
 #include "core/hash.hpp"
 #include "data/rating_view.hpp"
@@ -39,14 +41,24 @@ Buffer<std::uint64_t> first_of_lost_items(const Communicator& comm, const Rating
 
 }  // namespace
 
-Holdout hold_out(const Communicator& comm, const Ratings& ratings, HoldoutRule rule) {
+bool HoldoutRule::draws(RowNumber user, RowNumber item) const {
+  // Another stream than that of a random split, whose training part would have nothing to draw.
+  const double fraction = hash_fraction(~seed, user, item);
+  return from <= fraction && fraction < to;
+}
+
+Holdout hold_out(const Communicator& comm, const Ratings& ratings, HoldoutRule rule,
+                 bool is_second_draw) {
   const RatingMatrix& all = ratings.by_user;
   std::vector<bool> is_held(all.size());
   const RatingMatrix drawn = all.filtered([&](const Entry& entry, Count position) -> bool {
-    // Another stream than that of `split`, whose training part would have nothing left to draw.
-    const double fraction = hash_fraction(~rule.seed, entry.row, entry.column);
-    return is_held[position] = rule.from <= fraction && fraction < rule.to;
+    return is_held[position] = rule.draws(entry.row, entry.column);
   });
+  // The training part of a fold lacks what this seed would draw, so it needs another.
+  const double expected = (rule.to - rule.from) * static_cast<double>(ratings.summary.ratings);
+  const double shortfall = expected - static_cast<double>(comm.sum(drawn.size()));
+  if (shortfall > std::max(6 * std::sqrt(expected), expected / 10) && !is_second_draw)
+    return hold_out(comm, ratings, {~rule.seed + 0x9E3779B97F4A7C15, rule.from, rule.to}, true);
 
   // A user or item whose ratings were all drawn gets the first of them back.
   for (std::size_t i = 0; i < all.rows.size(); ++i) {

@@ -9,6 +9,14 @@ struct HoldoutRule {
   std::uint64_t seed = 0;
   double from = 0;
   double to = 0;
+
+  /// One of `folds` rules that share all pairs among them.
+  static HoldoutRule fold(std::uint64_t seed, Count fold, Count folds) {
+    const auto edge = [&](Count i) { return static_cast<double>(i) / static_cast<double>(folds); };
+    return {seed, edge(fold), edge(fold + 1)};
+  }
+
+  [[nodiscard]] bool draws(RowNumber user, RowNumber item) const;
 };
 
 struct Holdout {
@@ -18,6 +26,7 @@ struct Holdout {
 
 /// Sets ratings aside for validation. Every user and item keeps at least one for training, so that
 /// the model has a fitted row for each. Collective.
-Holdout hold_out(const Communicator& comm, const Ratings& ratings, HoldoutRule rule);
+Holdout hold_out(const Communicator& comm, const Ratings& ratings, HoldoutRule rule,
+                 bool is_second_draw = false);
 
 }  // namespace rankfold

@@ -32,8 +32,14 @@ struct RatingSummary {
 
   Count repeats = 0;           ///< Lines that named a pair again.
   bool repeats_added = false;  ///< Their values were added up; otherwise the last one stands.
-  Count missing = 0;           ///< Lines that were skipped for lack of a rating.
-  bool has_values = true;      ///< False if the input had only users and items.
+  Count missing = 0;           ///< Lines that were skipped for lack of a rating or an id.
+  Count comments = 0;
+  Count bad_lines = 0;      ///< Those that were skipped.
+  Count cancelled = 0;      ///< Pairs that were left out because their counts came to zero or less.
+  bool has_values = true;   ///< False if the input had only users and items.
+  std::string count_name;   ///< That of the values' column, if it is a name for counts.
+  bool are_counts = false;  ///< They have such a name, and the user did not choose the column.
+  bool has_stated_scale = false;  ///< The user has said which values are ratings.
 
   TimeSummary times;
 

@@ -5,6 +5,8 @@
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/units.hpp"
+#include "data/holdout.hpp"
+#include "data/times.hpp"
 #include "rankfold/options/data.hpp"
 
 namespace rankfold {
@@ -38,8 +40,25 @@ SplitOptions::SplitOptions(OptionReader& reader)
       test(protocol == Protocol::one_per_user ? 1 : reader.get(option::test)),
       users(reader.find(option::users)),
       seed(reader.get(option::seed)) {
-  if (protocol == Protocol::one_per_user && reader.is_given(option::test))
-    refuse("{} does not apply to {}", option::test, option::protocol("one-per-user"));
+  const auto check_applies = [&](const OptionInfo& given, bool applies) {
+    if (!applies && reader.is_given(given))
+      refuse("{} does not apply to {}", given, option::protocol(reader.get(option::protocol)));
+  };
+  const bool is_whole = protocol == Protocol::time || protocol == Protocol::folds;
+  check_applies(option::test, !is_whole && protocol != Protocol::one_per_user);
+  check_applies(option::users, !is_whole);
+  check_applies(option::cutoff, protocol == Protocol::time);
+  check_applies(option::folds, protocol == Protocol::folds);
+  if (protocol == Protocol::folds) folds = reader.get(option::folds);
+  if (protocol == Protocol::time) {
+    const std::string text = reader.get(option::cutoff);
+    const std::optional<double> number = parse_number(text);
+    const std::optional<double> time = number ? to_seconds(*number) : parse_date(text);
+    if (!time)
+      refuse("{} needs {}, as a date such as 2024-01-31 or a number", option::protocol("time"),
+             option::cutoff);
+    cutoff = *time;
+  }
   if (test == 0 || (test >= 1 && (protocol == Protocol::random || test != std::floor(test)))) {
     refuse("{} must be a share between 0 and 1, such as 0.2{}", option::test,
            protocol == Protocol::random ? "" : ", or a whole number of ratings per user");
@@ -47,7 +66,7 @@ SplitOptions::SplitOptions(OptionReader& reader)
 }
 
 std::vector<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
-                               const SplitOptions& options, const std::string& name) {
+                               const SplitOptions& options, Count fold, const std::string& name) {
   const Count users = ratings.ids.users.size();
   const bool is_strong = options.protocol == Protocol::strong;
   const Count wanted = options.users.value_or(is_strong ? users * 4 / 5 : users);
@@ -66,6 +85,16 @@ std::vector<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
     std::fill_n(&fates[row.begin], row.size(), rest);
     if (chosen[i] == is_strong) continue;
 
+    if (options.protocol == Protocol::time || options.protocol == Protocol::folds) {
+      const HoldoutRule rule = HoldoutRule::fold(options.seed, fold, options.folds);
+      for (Count at = row.begin; at < row.end; ++at) {
+        if (options.protocol == Protocol::time
+                ? matrix.times[at] >= options.cutoff
+                : rule.draws(matrix.rows.begin + i, matrix.columns[at]))
+          fates[at] = Fate::test;
+      }
+      continue;
+    }
     order.clear();
     for (Count at = row.begin; at < row.end; ++at) {
       order.emplace_back(options.protocol == Protocol::latest ? -matrix.times[at] : 0,

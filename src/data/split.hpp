@@ -5,26 +5,31 @@
 #include <optional>
 
 #include "core/option_reader.hpp"
-#include "data/rating_batch.hpp"
 #include "data/ratings.hpp"
 
 namespace rankfold {
 
 struct SplitOptions {
-  enum class Protocol { random, weak, strong, one_per_user, latest };
+  enum class Protocol { random, weak, strong, one_per_user, latest, time, folds };
 
   Protocol protocol;
   double test;  ///< A share below one, or a number of ratings per user.
   std::optional<Count> users;
   std::uint64_t seed;
+  double cutoff = 0;  ///< For `time`.
+  Count folds = 1;
 
   explicit SplitOptions(OptionReader& reader);
+
+  [[nodiscard]] bool needs_times() const {
+    return protocol == Protocol::latest || protocol == Protocol::time;
+  }
 };
 
 enum class Fate : std::uint8_t { train, test, fold_in, dropped };
 
-/// The fate of each of this rank's ratings. Messages call the ratings `name`.
+/// The fate of each of this rank's ratings, in one of the folds. Messages call the ratings `name`.
 std::vector<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
-                               const SplitOptions& options, const std::string& name);
+                               const SplitOptions& options, Count fold, const std::string& name);
 
 }  // namespace rankfold

@@ -1,33 +1,14 @@
 #include "formats/batch_source.hpp"
 
 #include "core/error.hpp"
-#include "core/option_reader.hpp"
 #include "core/units.hpp"
 #include "formats/input_files.hpp"
 #include "formats/memory_source.hpp"
-#include "rankfold/options/data.hpp"
+#include "formats/parquet/parquet.hpp"
+#include "formats/text/text_reader.hpp"
 
 namespace rankfold {
 namespace {
-
-class TextSource final : public BatchSource {
- public:
-  TextSource(const Communicator& comm, std::span<const Path> paths, const ReadOptions& options)
-      : comm_(comm), reader_(comm, list_input_files(comm, paths), options) {}
-
-  void for_each_batch(const BatchVisitor& visit) override {
-    reader_.for_each_batch(comm_, std::cref(visit));
-  }
-  [[nodiscard]] std::string description() const override { return reader_.description(); }
-  [[nodiscard]] bool has_values() const override { return reader_.has_values(); }
-  [[nodiscard]] bool has_times() const override { return reader_.has_times(); }
-  [[nodiscard]] Count missing() const override { return reader_.missing(); }
-  [[nodiscard]] Count ratings_at_least() const override { return reader_.ratings_at_least(); }
-
- private:
-  Communicator comm_;
-  TextReader reader_;
-};
 
 /// Each line has the id on both sides, and a reader takes the one that it wants.
 Input as_pairs(const IdInput& ids) {
@@ -41,12 +22,35 @@ std::unique_ptr<BatchSource> open_batches(const Communicator& comm, const Input&
                                           ReadOptions options) {
   const auto* files = std::get_if<Files>(&input);
   if (files == nullptr) return open_memory(comm, input, options);
-  if (files->paths.empty()) refuse("the list of files to read is empty");
-  OptionReader format(files->format);
-  options.columns = format.get(option::columns);
-  options.separator = format.get(option::separator);
-  format.refuse_unread("the format of files");
-  return std::make_unique<TextSource>(comm, files->paths, options);
+  options.read(files->format);
+  return open_files(comm, list_input_files(comm, files->paths), options);
+}
+
+bool are_parquet(std::span<const DataFile> files) {
+  const auto is_parquet = [](const DataFile& file) { return file.kind == DataFile::Kind::parquet; };
+  const auto parquet = std::ranges::find_if(files, is_parquet);
+  const auto other = std::ranges::find_if_not(files, is_parquet);
+  if (parquet != files.end() && other != files.end())
+    refuse("{} is Parquet and {} is not; give files of one kind here", parquet->path, other->path);
+  return other == files.end();
+}
+
+std::unique_ptr<BatchSource> open_files(const Communicator& comm, std::span<const DataFile> files,
+                                        const ReadOptions& options) {
+  return are_parquet(files) ? open_parquet(comm, files, options) : open_text(comm, files, options);
+}
+
+void note_skipped(const Notifier& notify, const Tally& tally) {
+  std::vector<std::string> parts;
+  if (tally.missing > 0)
+    parts.push_back(plural(tally.missing, "line") + " with a missing rating or id");
+  if (tally.comments > 0) parts.push_back(plural(tally.comments, "comment line"));
+  if (tally.bad > 0) {
+    const std::string& cause = tally.first_bad.cause;
+    parts.push_back(plural(tally.bad, "bad line") +
+                    (cause.empty() ? "" : " (first: " + cause + ")"));
+  }
+  if (!parts.empty()) notify.field("Skipped", fmt::format("{}", fmt::join(parts, "; ")));
 }
 
 std::unique_ptr<BatchSource> open_ids(const Communicator& comm, const IdInput& ids, Side side) {

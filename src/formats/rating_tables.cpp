@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "data/ratings_builder.hpp"
+#include "data/times.hpp"
+#include "formats/columns/values.hpp"
 #include "formats/table_builder.hpp"
 #include "rankfold/options/data.hpp"
 
@@ -12,36 +14,106 @@ namespace {
 /// The table for each fate but the last.
 constexpr std::array<std::string_view, 3> fate_names{"train", "test", "fold-in"};
 
-std::vector<std::string> names_for(const SplitOptions& options) {
-  const bool has_fold_in = options.protocol == SplitOptions::Protocol::strong;
-  return {fate_names.begin(), fate_names.end() - (has_fold_in ? 0 : 1)};
-}
-
-struct DecidedRatings {
-  std::shared_ptr<const LoadedRatings> ratings;
-  std::vector<Fate> fates;
-
-  DecidedRatings(const Runtime& runtime, RatingsSource& source, const SplitOptions& options) {
-    const bool needs_times = options.protocol == SplitOptions::Protocol::latest;
-    ratings = source.get(runtime.comm, needs_times ? Times::required : Times::if_any);
-    note_input(runtime.notify, *ratings);
-    fates = decide_fates(runtime.comm, *ratings, options, source.name());
-  }
-
-  void for_each_batch(const Communicator& comm, Fate fate, const BatchVisitor& visit) const {
-    ratings->for_each_batch(comm, [&](Count at) { return fates[at] == fate; }, visit);
-  }
-
-  /// Plain clicks stay without values, so that they cannot be taken for ratings.
-  [[nodiscard]] bool has_values() const {
-    return ratings->summary.has_values || ratings->summary.repeats > 0;
-  }
+/// One table of a split.
+struct Part {
+  std::string name;
+  Fate fate;
+  Count fold;
 };
 
-void add_lines(TableBuilder& table, const RatingBatch& batch, bool has_values) {
-  for (const Entry& entry : batch.entries) {
+std::vector<Part> parts_for(const SplitOptions& options) {
+  const std::size_t fates = options.protocol == SplitOptions::Protocol::strong ? 3 : 2;
+  std::vector<Part> parts;
+  for (Count fold = 0; fold < options.folds; ++fold) {
+    for (std::size_t fate = 0; fate < fates; ++fate) {
+      const std::string number = options.folds > 1 ? fmt::format("-{}", fold + 1) : "";
+      parts.push_back({std::string(fate_names[fate]) + number, static_cast<Fate>(fate), fold});
+    }
+  }
+  return parts;
+}
+
+bool is_part_name(std::string_view name) {
+  const std::size_t dash = name.rfind('-');
+  if (dash != name.npos && is_digits(name.substr(dash + 1))) name = name.substr(0, dash);
+  return std::ranges::count(fate_names, name) > 0;
+}
+
+class Splitter {
+ public:
+  Splitter(const Runtime& runtime, RatingsSource& source, const SplitOptions& options)
+      : options_(options),
+        name_(source.name()),
+        ratings_(
+            source.get(runtime.comm, options.needs_times() ? Times::required : Times::if_any)) {
+    note_input(runtime.notify, *ratings_);
+    if (options.protocol != SplitOptions::Protocol::time) return;
+    const Communicator& comm = runtime.comm;
+    const TimeSummary& times = summary().times;
+    // A pair may recur after the cutoff, and its past must not depend on that.
+    if (options.cutoff <= times.latest && summary().repeats > 0 &&
+        !is_prepared(comm, source.input().value_or(RatingColumns()))) {
+      periods_ = {source.between(comm, -HUGE_VAL, options.cutoff),
+                  source.between(comm, options.cutoff, HUGE_VAL)};
+    }
+    if (periods_[0] == nullptr &&
+        (options.cutoff <= times.earliest || options.cutoff > times.latest)) {
+      refuse("{} is {}, but the times in {} are from {} to {}; one part would be empty",
+             option::cutoff, format_time(options.cutoff), name_, format_time(times.earliest),
+             format_time(times.latest));
+    }
+  }
+
+  [[nodiscard]] const RatingSummary& summary() const { return ratings_->summary; }
+
+  /// Plain clicks stay without values, so that they cannot be taken for ratings.
+  [[nodiscard]] bool has_values() const { return summary().has_values || summary().repeats > 0; }
+
+  [[nodiscard]] std::string value_name() const {
+    if (!summary().count_name.empty()) return summary().count_name;
+    return summary().repeats_added ? "count" : "rating";
+  }
+
+  [[nodiscard]] bool has_whole_times(const Communicator& comm) const {
+    const auto is_whole = [](const std::shared_ptr<const LoadedRatings>& ratings) {
+      return !ratings || std::ranges::all_of(ratings->by_user.times, [](double time) {
+        return time >= 0 && time < 0x1p63 && time == std::floor(time);
+      });
+    };
+    return !comm.any(!is_whole(ratings_) || !std::ranges::all_of(periods_, is_whole));
+  }
+
+  void for_each_batch(const Communicator& comm, const Part& part, const BatchVisitor& visit) {
+    if (periods_[0] != nullptr)
+      return periods_[std::size_t(part.fate)]->for_each_batch(
+          comm, [](Count) { return true; }, visit);
+    if (fold_ != part.fold) fates_ = decide_fates(comm, *ratings_, options_, part.fold, name_);
+    fold_ = part.fold;
+    ratings_->for_each_batch(comm, [&](Count at) { return fates_[at] == part.fate; }, visit);
+  }
+
+ private:
+  SplitOptions options_;
+  std::string name_;
+  std::shared_ptr<const LoadedRatings> ratings_;
+  std::array<std::shared_ptr<const LoadedRatings>, 2> periods_;
+  std::optional<Count> fold_;  ///< That of the fates.
+  std::vector<Fate> fates_;
+};
+
+enum class TimeColumn { none, whole, text };
+
+void add_lines(TableBuilder& table, const RatingBatch& batch, bool has_values,
+               TimeColumn times = TimeColumn::none) {
+  IdList texts;
+  for (std::size_t i = 0; times == TimeColumn::text && i < batch.times.size(); ++i)
+    texts.push_back(std::isnan(batch.times[i]) ? "" : fmt::format("{}", batch.times[i]));
+  for (std::size_t i = 0; i < batch.entries.size(); ++i) {
+    const Entry& entry = batch.entries[i];
     table.text(batch.ids.users[entry.row]).text(batch.ids.items[entry.column]);
     if (has_values) table.number(entry.value);
+    if (times == TimeColumn::whole) table.integer(static_cast<Count>(batch.times[i]));
+    if (times == TimeColumn::text) table.text(texts[i]);
   }
   table.flush();
 }
@@ -50,27 +122,34 @@ void add_lines(TableBuilder& table, const RatingBatch& batch, bool has_values) {
 
 Report split_to_tables(const Runtime& runtime, RatingsSource& source, const SplitOptions& options,
                        Sink& sink) {
-  const std::vector<std::string> names = names_for(options);
-  sink.announce(
-      {.call = "split",
-       .names = names,
-       .sources = source.paths(),
-       .is_related = [](std::string_view name) { return std::ranges::count(fate_names, name) > 0; },
-       .first_columns = {"user", "item"}});
-  const DecidedRatings decided(runtime, source, options);
+  const Communicator& comm = runtime.comm;
+  const std::vector<Part> parts = parts_for(options);
+  TableSet tables{.call = "split",
+                  .sources = source.paths(),
+                  .is_related = is_part_name,
+                  .first_columns = {"user", "item"}};
+  std::ranges::transform(parts, std::back_inserter(tables.names), &Part::name);
+  sink.announce(tables);
+
+  Splitter splitter(runtime, source, options);
   std::vector columns{text_column("user"), text_column("item")};
-  if (decided.has_values())
-    columns.push_back(number_column(decided.ratings->summary.repeats_added ? "count" : "rating"));
+  if (splitter.has_values()) columns.push_back(number_column(splitter.value_name()));
+  TimeColumn times = TimeColumn::none;
+  if (splitter.summary().has_times()) {
+    times = splitter.has_whole_times(comm) ? TimeColumn::whole : TimeColumn::text;
+    columns.push_back((times == TimeColumn::whole ? integer_column : text_column)("timestamp"));
+  }
 
   Report sizes;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const auto fate = static_cast<Fate>(i);
-    TableBuilder table(runtime.notify, sink, names[i], columns);
-    decided.for_each_batch(runtime.comm, fate, [&](const RatingBatch& batch) {
-      add_lines(table, batch, decided.has_values());
+  for (const Part& part : parts) {
+    TableBuilder table(runtime.notify, sink, part.name, columns);
+    Count size = 0;
+    splitter.for_each_batch(comm, part, [&](const RatingBatch& batch) {
+      add_lines(table, batch, splitter.has_values(), times);
+      size += batch.entries.size();
     });
     table.end();
-    sizes.set(names[i], runtime.comm.sum(Count(std::ranges::count(decided.fates, fate))));
+    sizes.set(part.name, comm.sum(size));
   }
   sink.finish();
   return sizes;
@@ -78,22 +157,25 @@ Report split_to_tables(const Runtime& runtime, RatingsSource& source, const Spli
 
 std::vector<RatingsSource> split_to_ratings(const Runtime& runtime, RatingsSource& source,
                                             const SplitOptions& options) {
-  const DecidedRatings decided(runtime, source, options);
-  std::vector<RatingsSource> parts;
-  for (const std::string& name : names_for(options)) {
-    const auto fate = static_cast<Fate>(parts.size());
-    const std::string whole_name = fmt::format("the {} part of {}", name, source.name());
-    const auto make = [&](const Communicator& comm) {
-      RatingsBuilder builder(comm, decided.ratings->summary.has_times());
-      decided.for_each_batch(comm, fate, [&](const RatingBatch& batch) { builder.add(batch); });
-      LoadedRatings part{std::move(builder).finish(Repeats::last_stands), whole_name};
-      if (part.summary.ratings == 0) refuse("{} holds no ratings", whole_name);
-      part.summary.has_values = decided.has_values();
-      return part;
-    };
-    parts.emplace_back(whole_name, make).fix(runtime.comm);
+  const auto splitter = std::make_shared<Splitter>(runtime, source, options);
+  std::vector<RatingsSource> sources;
+  for (const Part& part : parts_for(options)) {
+    const std::string name = fmt::format("the {} part of {}", part.name, source.name());
+    sources.emplace_back(name, [splitter, part, name](const Communicator& comm) {
+      const RatingSummary& whole = splitter->summary();
+      RatingsBuilder builder(comm, whole.has_times());
+      splitter->for_each_batch(comm, part, [&](const RatingBatch& batch) { builder.add(batch); });
+      LoadedRatings ratings{std::move(builder).finish(Repeats::last_stands), name};
+      if (ratings.summary.ratings == 0) refuse("{} holds no ratings", name);
+      ratings.summary.has_values = splitter->has_values();
+      ratings.summary.count_name = whole.count_name;
+      ratings.summary.are_counts = whole.are_counts;
+      ratings.summary.has_stated_scale = whole.has_stated_scale;
+      return ratings;
+    });
+    if (options.folds == 1) sources.back().fix(runtime.comm);
   }
-  return parts;
+  return sources;
 }
 
 Report generate_table(const Runtime& runtime, const GenerateOptions& options, Sink& sink) {

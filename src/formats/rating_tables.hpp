@@ -16,7 +16,8 @@ Report split_to_tables(const Runtime& runtime, RatingsSource& source, const Spli
                        Sink& sink);
 Report generate_table(const Runtime& runtime, const GenerateOptions& options, Sink& sink);
 
-/// One set of ratings for each fate that the protocol has. Refuses an empty one.
+/// One set of ratings for each fate that the protocol has, fold after fold. Refuses an empty one.
+/// Folds are made when they are first needed.
 std::vector<RatingsSource> split_to_ratings(const Runtime& runtime, RatingsSource& source,
                                             const SplitOptions& options);
 

@@ -1,30 +1,19 @@
 #pragma once
 
-// Whole sets of ratings from any input. Whatever takes a communicator is collective.
+// Ratings that are read when a call needs them. Whatever takes a communicator is collective.
 
 #include <optional>
 #include <string>
 
-#include "data/feedback.hpp"
-#include "data/ratings.hpp"
-#include "formats/batch_source.hpp"
-#include "platform/notifier.hpp"
+#include "formats/load_ratings.hpp"
 
 namespace rankfold {
-
-struct LoadedRatings : Ratings {
-  std::string description;  ///< How the input was understood; empty if there was none.
-};
-
-/// May refuse a prepared file by its summary, before it is loaded.
-using Preview = std::function<void(const RatingSummary&)>;
 
 /// Whether the input is a single HDF5 file.
 bool is_prepared(const Communicator& comm, const Input& input);
 
-/// Refuses an input that holds no ratings, or more than the ranks' memory can sort.
-LoadedRatings load_ratings(const Communicator& comm, const Input& input, Feedback feedback,
-                           const Preview& preview = {}, Times times = Times::none);
+/// Refuses ratings from which a rating model could learn nothing.
+void check_varies(const RatingSummary& summary, const std::string& name);
 
 /// The start-up summary's lines on how an input was understood and what it held.
 void note_input(const Notifier& notify, const LoadedRatings& ratings);
@@ -36,7 +25,7 @@ class RatingsSource {
   using Maker = std::function<LoadedRatings(const Communicator&)>;
 
   /// `usual` is how the values are meant where no model says so.
-  RatingsSource(Input input, Feedback usual);
+  RatingsSource(Input input, Feedback usual, LineRules rules = {});
   RatingsSource(std::string name, Maker make);
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -58,6 +47,11 @@ class RatingsSource {
     return get(comm, usual_, {}, times);
   }
 
+  /// The ratings that the input's lines from one time up to another come to. Null if it cannot be
+  /// read again.
+  [[nodiscard]] std::shared_ptr<const LoadedRatings> between(const Communicator& comm, double from,
+                                                             double until) const;
+
   /// Gets the ratings now and for good, with any times, and lets go of any input in memory.
   void fix(const Communicator& comm);
 
@@ -68,6 +62,7 @@ class RatingsSource {
   std::vector<Path> paths_;
   std::optional<Input> input_;
   Maker make_;
+  LineRules rules_;
   Feedback usual_ = Feedback::either;
   Feedback loaded_as_ = Feedback::either;
   bool is_fixed_ = false;

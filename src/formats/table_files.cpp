@@ -2,8 +2,10 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "formats/parquet/parquet.hpp"
 #include "formats/text/table_writer.hpp"
 #include "platform/file_set.hpp"
+#include "platform/output_names.hpp"
 
 namespace rankfold {
 namespace {
@@ -15,20 +17,26 @@ class WritingSink : public Sink {
       : runtime(std::move(ranks)), path_(std::move(path)), overwrite_(overwrite) {}
 
   void announce(const TableSet& tables) override {
-    writer_.reset();
+    abandon_table();
+    if (is_parquet()) require_parquet(path_);
     destination = runtime->destination(path_, overwrite_, tables.sources);
   }
 
   void begin(const TableBatch& empty) final {
+    if (is_parquet()) {
+      parquet_ = parquet_writer(runtime->comm, destination_of(empty.name), empty);
+      return;
+    }
     std::vector<std::string> columns;
     columns.reserve(empty.columns.size());
     for (const TableBatch::Column& column : empty.columns) columns.push_back(column.name);
     writer_ = std::make_unique<TableWriter>(runtime->comm, destination_of(empty.name), columns);
   }
 
-  void add(const TableBatch& batch) final { writer_->add(batch); }
+  void add(const TableBatch& batch) final { parquet_ ? parquet_->add(batch) : writer_->add(batch); }
 
   void end() final {
+    if (parquet_) return std::exchange(parquet_, nullptr)->end();
     const Count guarded = std::exchange(writer_, nullptr)->finish();
     if (guarded == 0) return;
     runtime->notify.warn(
@@ -40,7 +48,12 @@ class WritingSink : public Sink {
  protected:
   [[nodiscard]] virtual Destination destination_of(const std::string& table) const = 0;
 
-  void abandon_table() { writer_.reset(); }
+  [[nodiscard]] bool is_parquet() const { return format_named(path_) == NamedFormat::parquet; }
+
+  void abandon_table() {
+    writer_.reset();
+    parquet_.reset();
+  }
 
   std::shared_ptr<const Runtime> runtime;
   Destination destination;
@@ -49,6 +62,7 @@ class WritingSink : public Sink {
   Path path_;
   bool overwrite_;
   std::unique_ptr<TableWriter> writer_;
+  std::unique_ptr<Sink> parquet_;
 };
 
 class FileSink final : public WritingSink {
@@ -75,9 +89,17 @@ class FolderSink final : public WritingSink {
 
   void announce(const TableSet& tables) override {
     WritingSink::announce(tables);
+    const NamedFormat named = format_named(destination.path);
+    if (!is_parquet() && named != NamedFormat::none && named != NamedFormat::tsv) {
+      refuse(
+          "{}: {} writes a folder of .tsv files, or of Parquet files if its name ends in .parquet",
+          destination.path.string(), tables.call);
+    }
+    const std::string extension = this->extension();
     std::vector<std::string> names = tables.names;
     for (std::string& name : names) name += extension;
-    const auto has_name = [names, is_related = tables.is_related](const std::string& name) {
+    const auto has_name = [names, extension,
+                           is_related = tables.is_related](const std::string& name) {
       if (!is_related) return std::ranges::count(names, name) > 0;
       return name.ends_with(extension) && is_related(Path(name).stem().string());
     };
@@ -86,17 +108,19 @@ class FolderSink final : public WritingSink {
         runtime->comm, destination,
         FileSet::Kind{.name = tables.call,
                       .has_name = has_name,
-                      .header = fmt::format("{}", fmt::join(tables.first_columns, "\t"))},
+                      .header = is_parquet()
+                                    ? "PAR1"
+                                    : fmt::format("{}", fmt::join(tables.first_columns, "\t"))},
         names);
   }
 
   void finish() override { std::exchange(files_, nullptr)->publish(); }
 
  private:
-  static constexpr const char* extension = ".tsv";
+  [[nodiscard]] std::string extension() const { return is_parquet() ? ".parquet" : ".tsv"; }
 
   [[nodiscard]] Destination destination_of(const std::string& table) const override {
-    return files_->member(table + extension);
+    return files_->member(table + extension());
   }
 
   std::unique_ptr<FileSet> files_;

@@ -31,7 +31,7 @@ UserPairs::UserPairs(const Communicator& comm, const TrainedModel& model, const 
                      ReadOptions options) {
   IdTable named;
   const auto reader = open_batches(comm, input, std::move(options));
-  has_times = reader->has_times();
+  has_times = reader->facts().has_times;
   reader->for_each_batch([&](const RatingBatch& batch) {
     const Buffer<RowNumber> rows = model.known.find(comm, Side::items, batch.ids.items);
     items.add(batch.ids.items, rows);

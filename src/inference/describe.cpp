@@ -76,6 +76,8 @@ Report describe_ratings(const RatingSummary& data) {
       {"highest", shortest(static_cast<float>(data.highest))},
       {"repeated_pairs", data.repeats},
       {"missing_ratings", data.missing},
+      {"comment_lines", data.comments},
+      {"bad_lines", data.bad_lines},
       {"fingerprint", fmt::format("{:016x}", data.fingerprint - data.times.fingerprint)}};
   if (data.has_times()) {
     report.set({{"earliest_time", format_time(data.times.earliest)},

@@ -6,6 +6,7 @@
 #include "formats/hdf5/model_file.hpp"
 #include "inference/questions.hpp"
 #include "inference/user_fit.hpp"
+#include "platform/output_names.hpp"
 #include "rankfold/options/data.hpp"
 #include "rankfold/options/questions.hpp"
 
@@ -163,6 +164,7 @@ ModelSource fold_in(const Runtime& runtime, ModelSource& source, RatingsSource& 
     // The new model may replace the old one, which it contains.
     output = runtime.destination(*options.output, options.overwrite, ratings.paths());
     check_destination(comm, *output);
+    check_hdf5_name(output->path);
     lock.emplace(comm, output->path);
   }
   const TrainedModel& model = source.get(comm);

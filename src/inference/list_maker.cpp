@@ -13,8 +13,7 @@ UserPairs read_history(const Runtime& runtime, const TrainedModel& model, const 
   const bool counts = model.takes_counts();
   UserPairs history(comm, model, input,
                     {.fields = counts ? Fields::counts : Fields::ratings,
-                     .times = counts ? Times::none : Times::if_any,
-                     .nonnegative = counts});
+                     .times = counts ? Times::none : Times::if_any});
   if (history.total == 0) refuse("{} holds no ratings", name_of(input));
   history.check_items(runtime, input);
   double lowest = INFINITY;
@@ -145,7 +144,10 @@ RatingMatrix ListMaker::ratings_of(const Group& group) const {
   }
   MatrixAssembler assembler(kept.rows, counts);
   assembler.place(entries);
-  return std::move(assembler).finish(repeats_for(model_));
+  // Returns cancel counts.
+  return std::move(assembler).finish(repeats_for(model_)).filtered([&](const Entry& entry, Count) {
+    return !model_.takes_counts() || entry.value > 0;
+  });
 }
 
 void ListMaker::make(ListSource source, const Group& group, UserLists& out) {

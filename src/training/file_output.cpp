@@ -1,6 +1,7 @@
 // Training into a file: its lock, its checkpoints, and what a rerun finds there.
 
 #include "kernels/instruction_set.hpp"
+#include "platform/output_names.hpp"
 #include "training/disk_checkpoints.hpp"
 #include "training/finished_run.hpp"
 #include "training/training_output.hpp"
@@ -40,6 +41,7 @@ class FileOutput final : public TrainingOutput {
                error.what());
       }
     }
+    check_hdf5_name(path_);
   }
 
   [[nodiscard]] bool replaces(const Path& path) const override {

@@ -30,6 +30,7 @@ void TrainingInputs::load_ratings(Feedback feedback, const Preview& preview,
   }
   ratings = request_.ratings->get(runtime_.comm, feedback, preview);
   note_input(runtime_.notify, *ratings);
+  if (feedback == Feedback::ratings) check_varies(ratings->summary, request_.ratings->name());
   run.identity["data"] = identify(ratings->summary);
 }
 

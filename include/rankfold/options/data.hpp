@@ -15,7 +15,24 @@ inline constexpr TextOption columns{
 inline constexpr TextOption separator{
     {.name = "separator",
      .value = "SEP",
-     .help = "Such as tab, space, ';' or '::' (default: detected)"}};
+     .help = "Such as tab, space, ';', '::' or '\\001' (default: detected)"}};
+inline constexpr TextOption format{
+    {.name = "format",
+     .value = "auto|adjacency",
+     .fallback = "auto",
+     .help = "adjacency: each line has a user and then that user's items"}};
+inline constexpr ListOption<double> missing{{.name = "missing",
+                                             .value = "V[,V...]",
+                                             .least = -1e30,
+                                             .most = 1e30,
+                                             .help = "These values mean \"not rated\""}};
+inline constexpr ListOption<double> range{{.name = "range",
+                                           .value = "LOW,HIGH",
+                                           .least = -1e30,
+                                           .most = 1e30,
+                                           .help = "The scale; a rating outside it is a bad line"}};
+inline constexpr CountOption skip_bad_lines{
+    {.name = "skip-bad-lines", .value = "N", .help = "Skip and count up to N bad lines"}};
 inline constexpr Flag implicit{
     {.name = "implicit", .help = "The values are counts: those of a repeated pair add up"}};
 
@@ -36,14 +53,20 @@ inline constexpr TextOption popularity{{.name = "popularity",
 
 inline constexpr TextOption protocol{
     {.name = "protocol",
-     .value = "random|weak|strong|one-per-user|latest",
+     .value = "random|weak|strong|one-per-user|latest|time|folds",
      .fallback = "random",
      .help = "Which ratings are tested on\n"
              "random: each rating by lot\n"
              "weak: a share of the ratings of each user\n"
              "strong: the same for users outside training, with the rest in fold-in.tsv\n"
              "one-per-user: one rating of each user\n"
-             "latest: the latest ratings of each user, by a time column"}};
+             "latest: the latest ratings of each user, by a time column\n"
+             "time: all ratings from the cutoff on\n"
+             "folds: each rating in one of N pairs train-1.tsv, test-1.tsv and so on"}};
+inline constexpr TextOption cutoff{
+    {.name = "cutoff",
+     .value = "DATE",
+     .help = "Where the test period begins, such as 2024-01-31 or 2024-01-31T09:30:00+01:00"}};
 inline constexpr NumberOption test{
     {.name = "test",
      .value = "SHARE",

@@ -49,7 +49,13 @@ void name_fields(Is<RatingSummary> auto& summary, auto field) {
   field("repeats", summary.repeats);
   field("repeats_added", summary.repeats_added);
   field("missing", summary.missing);
+  field("comments", summary.comments);
+  field("bad_lines", summary.bad_lines);
+  field("cancelled", summary.cancelled);
   field("has_values", summary.has_values);
+  field("count_name", summary.count_name);
+  field("are_counts", summary.are_counts);
+  field("has_stated_scale", summary.has_stated_scale);
   field("times", summary.times);
   field("fingerprint", as_hashes(summary.fingerprint));
 }

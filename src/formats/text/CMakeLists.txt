@@ -1,7 +1,10 @@
+find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
+
 rankfold_module(text
-  PUBLIC rankfold_data rankfold_platform
-  PRIVATE ZLIB::ZLIB nlohmann_json::nlohmann_json absl::strings absl::time)
-target_include_directories(rankfold_text SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
+  PUBLIC rankfold_columns
+  PRIVATE ZLIB::ZLIB ${ZSTD_LIBRARY} nlohmann_json::nlohmann_json absl::strings)
+target_include_directories(rankfold_text SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
 
 # scripts/fuzz builds this with Clang. It is declared for any compiler so that the linter sees it.
 add_executable(text_fuzzer EXCLUDE_FROM_ALL tests/fuzzer.cpp)

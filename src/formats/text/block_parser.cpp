@@ -4,23 +4,10 @@
 #include <cmath>
 
 #include "core/error.hpp"
-#include "core/units.hpp"
-#include "formats/text/column_names.hpp"
 #include "formats/text/plain_line.hpp"
-#include "formats/text/values.hpp"
 
 namespace rankfold::text {
 namespace {
-
-[[noreturn]] void refuse_id(std::string_view id, Role role) {
-  if (id.empty()) refuse("the {} id is empty", name_of(role));
-  refuse("the {} id {} is longer than {} bytes", name_of(role), shown(id), max_id_bytes);
-}
-
-std::string_view checked_id(std::string_view id, Role role) {
-  if (id.empty() || id.size() > max_id_bytes) refuse_id(id, role);
-  return id;
-}
 
 void check_index(std::string_view cell, std::string_view kind, Count limit) {
   Count index = 0;
@@ -30,178 +17,123 @@ void check_index(std::string_view cell, std::string_view kind, Count limit) {
   }
 }
 
-/// Only JSON's escapes can put such bytes into a cell.
-void check_no_breaks(Cells cells) {
-  for (const std::string_view cell : cells) {
-    if (std::ranges::any_of(cell, [](char byte) { return is_line_end(byte) || byte == '\0'; })) {
-      refuse("{} contains a line break or a NUL byte", shown(cell));
-    }
-  }
-}
-
-double time_of(std::string_view cell, Times times) {
-  const std::optional<double> time = to_time(cell);
-  if (!time && times == Times::if_any) return NAN;
-  if (!time) refuse("time {} is not a number or a date such as 2024-01-31", shown(cell));
-  return *time;
-}
-
 }  // namespace
 
-BlockParser::BlockParser(const ReadOptions& options) : options_(options) {}
-
 /// NaN if the rating is missing.
-inline float BlockParser::value_of(Cells cells) const {
-  if (!layout_->columns.has(Role::value)) return options_.fields == Fields::counts ? 1.0F : 0.0F;
-  const std::string_view cell = cells[layout_->columns[Role::value]];
-  if (cell.size() == 1 && is_digit(cell[0])) return static_cast<float>(cell[0] - '0');
-  if (cell.size() == 3 && is_digit(cell[0]) && cell[1] == '.' && is_digit(cell[2])) {
-    return static_cast<float>((cell[0] - '0') * 10 + (cell[2] - '0')) / 10;
+inline float BlockParser::value() const {
+  const std::string_view text = cell(Role::value);
+  if (text.size() == 1 && is_digit(text[0])) return static_cast<float>(text[0] - '0');
+  if (text.size() == 3 && is_digit(text[0]) && text[1] == '.' && is_digit(text[2])) {
+    return static_cast<float>((text[0] - '0') * 10 + (text[2] - '0')) / 10;
   }
-  return parse_rating(cell, layout_->decimal_comma).value_or(NAN);
+  return parse_rating(text, layout_->decimal_comma);
 }
 
-inline void BlockParser::add_entry(Cells cells) {
+inline void BlockParser::add_entry() {
   const Columns& columns = layout_->columns;
-  const float value = value_of(cells);
-  if (std::isnan(value)) {
+  const LineRules& rules = options_.rules;
+  const bool has_value = columns.has(Role::value);
+  const float rating = has_value ? value() : options_.default_value();
+  const auto has_id = [&](Side side) {
+    if (!options_.wants(side)) return true;
+    const std::string_view id = cell(role_of(side));
+    return is_plain_id(id, rules) || check_id(id, side, rules);
+  };
+  if ((has_value && !is_plain_value(rating, rules) && !check_value(rating, rules)) ||
+      !has_id(Side::users) || !has_id(Side::items)) {
     ++tally_.missing;
     return;
   }
-  if (options_.nonnegative && value < 0) {
-    refuse("value {} is negative, which this model does not allow", value);
+  if (columns.has(Role::time)) {
+    const double time = to_time(cell(Role::time), columns.has_dates);
+    if (std::isnan(time) && options_.times == Times::required)
+      refuse("time {} is not a number or a date such as 2024-01-31", shown(cell(Role::time)));
+    batch_.times.resize(batch_.entries.size(), NAN);
+    batch_.times.push_back(time);
   }
   Entry& entry = batch_.entries.emplace_back();
-  entry.value = value;
-  if (options_.fields != Fields::items) {
-    entry.row = ids_.users.number(checked_id(cells[columns[Role::user]], Role::user));
-  }
-  if (options_.fields != Fields::users) {
-    const std::string_view item = columns.has(Role::item) ? cells[columns[Role::item]] : item_;
-    entry.column = ids_.items.number(checked_id(item, Role::item));
-  }
-  if (columns.has(Role::time)) {
-    batch_.times.resize(batch_.entries.size(), NAN);
-    batch_.times.back() = time_of(cells[columns[Role::time]], options_.times);
-  }
+  entry.value = rating;
+  if (options_.wants(Side::users)) entry.row = ids_.users.number(cell(Role::user));
+  if (options_.wants(Side::items)) entry.column = ids_.items.number(cell(Role::item));
 }
 
-void BlockParser::add_matrix_entry(Cells cells) {
-  check_index(cells[0], "row", layout_->declared.rows);
-  check_index(cells[1], "column", layout_->declared.columns);
-  add_entry(cells);
-  if (layout_->symmetric && cells[0] != cells[1]) {
-    add_entry(std::array{cells[1], cells[0], cells.size() > 2 ? cells[2] : ""});
-  }
-}
-
-inline void BlockParser::add(Cells cells) {
+void BlockParser::add_matrix_entry() {
   ++tally_.data_lines;
-  if (layout_->format == Format::matrix_market) {
-    add_matrix_entry(cells);
-  } else {
-    add_entry(cells);
-  }
+  check_index(cells_[0], "row", layout_->declared.rows);
+  check_index(cells_[1], "column", layout_->declared.columns);
+  add_entry();
+  if (!layout_->symmetric || cells_[0] == cells_[1]) return;
+  std::swap(cells_[0], cells_[1]);
+  add_entry();
 }
 
-/// Returns the line's end, or null if the line needs parse_line().
-inline const char* BlockParser::parse_plain_line(const char* line) {
-  if (plain_cells_.empty()) return nullptr;
-  const char* const end = split_plain_line(line, layout_->separator, plain_cells_);
-  if (end == nullptr) return nullptr;
-  const std::string_view text(line, end);
-  if (text.size() > max_line_bytes || text == layout_->header) return nullptr;
-  add(plain_cells_);
-  return end;
+inline void BlockParser::add_line() {
+  layout_->format == Format::matrix_market ? add_matrix_entry() : add_entry();
 }
 
-Tally BlockParser::parse(const Block& block) {
+BlockTally BlockParser::parse(const Block& block) {
   layout_ = &block.file->layout;
-  splitter_ = CellSplitter(layout_->separator);
+  RecordCutter cutter(*layout_, false);
+  cells_.assign(layout_->width, {});
+  if (layout_->format == Format::netflix) cells_.emplace_back(block.item);
+  cells_.insert(cells_.end(), block.file->values.begin(), block.file->values.end());
+  const std::span own_cells = std::span(cells_).first(layout_->width);
   const bool may_be_plain = layout_->width > 1 && !layout_->separator.empty();
-  plain_cells_.resize(may_be_plain ? layout_->width : 0);
-  item_ = block.item;
   tally_ = {};
+  const std::size_t size_before = batch_.entries.size();
 
   const std::string_view text = block.text();
   const char* const text_end = text.data() + text.size();
-  const char* line = text.data();
-  const auto offset = [&] { return block.offset + (line - text.data()); };
-  try {
-    while (line < text_end) {
-      const char* end = parse_plain_line(line);
-      if (end == nullptr) {
-        const std::string_view whole = first_line({line, text_end});
-        if (whole.size() > max_line_bytes) throw BadLine::too_long(offset());
-        parse_line(without_mark(whole));
-        end = line + whole.size();
+  for (const char* line = text.data(); line < text_end;) {
+    const Count offset = block.offset + (line - text.data());
+    const char* end =
+        may_be_plain ? split_plain_line(line, layout_->separator, own_cells) : nullptr;
+    try {
+      if (end != nullptr && std::cmp_less_equal(end - line, max_line_bytes) &&
+          std::string_view(line, end) != layout_->header) {
+        add_line();
+      } else {
+        end = line + cutter.record_at({line, text_end}, offset).size();
+        parse_record(cutter, without_mark({line, end}));
       }
-      line = end + (end[0] == '\r' && end[1] == '\n' ? 2 : 1);
+    } catch (const Error& error) {
+      tally_.add_bad({.place = offset, .cause = error.what()});
+      if (tally_.bad > options_.rules.most_bad_lines) break;
     }
-  } catch (const Error& error) {
-    throw BadLine(offset(), error.what());
+    line = end + (end[0] == '\r' && end[1] == '\n' ? 2 : 1);
   }
+  tally_.kept = batch_.entries.size() - size_before;
   return tally_;
 }
 
-void BlockParser::parse_line(std::string_view line) {
-  if (line.find('\0') != std::string_view::npos) {
-    refuse("the line contains a NUL byte; the file is damaged or is not UTF-8 text");
-  }
-  if (trimmed(line).empty() || line == layout_->header || is_comment(line)) return;
-  if (layout_->format == Format::netflix && !netflix_item(line).empty()) {
-    item_ = checked_id(netflix_item(line), Role::item);
+void BlockParser::parse_record(RecordCutter& cutter, std::string_view record) {
+  if (record != layout_->header && cutter.is_comment(record)) {
+    ++tally_.comments;
     return;
   }
-  if (layout_->format == Format::json_lines) {
-    const Cells cells = json_.split(line, layout_->keys);
-    check_no_breaks(cells);
-    add(cells);
-  } else {
-    if (!splitter_.split(line)) refuse("{}", splitter_.fault());
-    if (filled_width(splitter_.cells()) == 0) return;
-    check_width(splitter_.cells());
-    add(splitter_.cells());
+  if (layout_->format == Format::netflix && !netflix_item(record).empty()) {
+    cells_[layout_->width] = netflix_item(record);
+    return;
   }
-}
-
-/// Ids may start with '#', so a line that does is data if it has everything that data has.
-bool BlockParser::is_comment(std::string_view line) {
-  const std::string_view content = trimmed(line);
-  if (content.starts_with('%')) return layout_->format == Format::matrix_market;
-  if (!content.starts_with('#')) return false;
-  if (layout_->format != Format::table || is_plain_comment(content)) return true;
-  if (!splitter_.split(line)) return true;
-
-  const Cells cells = splitter_.cells();
-  const Columns& columns = layout_->columns;
-  if (cells.size() < layout_->min_width || filled_width(cells) > layout_->width) return true;
-  for (const Role role : {Role::user, Role::item}) {
-    if (columns.has(role) && cells[columns[role]].empty()) return true;
+  const Cells cells = cutter.cut(record);
+  if (cells.empty()) return;
+  if (layout_->format == Format::adjacency) {
+    cells_[0] = cells[0];
+    for (const std::string_view item : cells.subspan(1)) {
+      cells_[1] = item;
+      if (!item.empty()) add_entry();
+    }
+    return;
   }
-  if (layout_->numeric_ids && cells[0].starts_with('#') && is_digits(cells[0].substr(1)))
-    return true;
-  if (!columns.has(Role::value)) {
-    // Any few words would pass for ids here.
-    return layout_->numeric_ids && (layout_->separator.empty() || layout_->separator == blanks);
+  for (std::size_t i = 0; i < layout_->width; ++i) cells_[i] = i < cells.size() ? cells[i] : "";
+  // Only quotes and escapes can put a line break into an id.
+  const bool may_have_breaks =
+      layout_->format == Format::json_lines || first_line(record) != record;
+  for (const Side side : both_sides) {
+    if (may_have_breaks && options_.wants(side))
+      check_id(cell(role_of(side)), side, options_.rules);
   }
-  const std::string_view value = cells[columns[Role::value]];
-  if (is_number(value) || is_missing(value)) return false;
-  // Prose has commas and spaces. With another separator, this is a header or a misspelt rating.
-  return layout_->separator == "," || layout_->separator == blanks ||
-         fit(value, Role::value, options_.fields) != Fit::none;
-}
-
-void BlockParser::check_width(Cells cells) const {
-  const std::size_t filled = filled_width(cells);
-  if (cells.size() < layout_->min_width) {
-    refuse("expected {} but found {}", plural(layout_->width, "field"), cells.size());
-  }
-  if (filled > layout_->width) {
-    refuse("expected {} but found {}; put a field that contains {} in quotes",
-           plural(layout_->width, "field"), filled,
-           layout_->separator == "," ? "a comma, or a decimal comma," : "the separator");
-  }
+  add_line();
 }
 
 void BlockParser::finish(RatingBatch& batch) {

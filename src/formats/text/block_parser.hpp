@@ -3,50 +3,43 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/columns/id_numbers.hpp"
 #include "formats/text/block_reader.hpp"
-#include "formats/text/cells.hpp"
-#include "formats/text/id_numbers.hpp"
-#include "formats/text/json.hpp"
-#include "formats/text/text_reader.hpp"
+#include "formats/text/record_cutter.hpp"
 
 namespace rankfold::text {
 
 /// What the lines of a block turned out to be.
-struct Tally {
+struct BlockTally : Tally {
   Count data_lines = 0;
-  Count missing = 0;  ///< Those of them that were skipped for want of a rating.
 };
 
 /// Turns blocks into a batch. Each thread has its own.
 class BlockParser {
  public:
-  explicit BlockParser(const ReadOptions& options);
+  explicit BlockParser(ReadOptions options) : options_(std::move(options)) {}
 
-  /// Adds a block's ratings to the batch under way. Throws BadLine.
-  Tally parse(const Block& block);
+  /// Adds a block's ratings to the batch under way, up to the first bad line that may not be
+  /// skipped. Throws BadLine for a fault that can never be.
+  BlockTally parse(const Block& block);
 
   /// Swaps the batch for `batch`, whose memory the next one reuses.
   void finish(RatingBatch& batch);
 
  private:
-  const char* parse_plain_line(const char* line);
-  void parse_line(std::string_view line);
-  bool is_comment(std::string_view line);
-  void check_width(Cells cells) const;
-  void add(Cells cells);
-  void add_matrix_entry(Cells cells);
-  void add_entry(Cells cells);
-  [[nodiscard]] float value_of(Cells cells) const;
+  void parse_record(RecordCutter& cutter, std::string_view record);
+  void add_line();
+  void add_matrix_entry();
+  void add_entry();
+  [[nodiscard]] float value() const;
+  [[nodiscard]] std::string_view cell(Role role) const { return cells_[layout_->columns[role]]; }
 
   ReadOptions options_;
   const Layout* layout_ = nullptr;
-  CellSplitter splitter_;
-  JsonSplitter json_;
-  std::vector<std::string_view> plain_cells_;
-  std::string_view item_;  ///< In the Netflix Prize layout.
+  std::vector<std::string_view> cells_;  ///< A line's own, and then those that it shares.
   PerSide<IdNumbers> ids_;
   RatingBatch batch_;
-  Tally tally_;
+  BlockTally tally_;
 };
 
 }  // namespace rankfold::text

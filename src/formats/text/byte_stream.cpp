@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <zlib.h>
+#include <zstd.h>
 
 #include "core/error.hpp"
 
@@ -12,69 +13,87 @@ constexpr std::size_t chunk_bytes = std::size_t{64} << 10U;
 
 }  // namespace
 
-/// Decompresses one gzip member after another. zlib's own gzread() would do, but for taking
-/// anything that follows a member and is not one as the end of the file.
+/// Decompresses one member or frame after another. zlib's own gzread() would do for gzip, but for
+/// taking anything that follows a member and is not one as the end of the file.
 class ByteStream::Inflater {
  public:
-  explicit Inflater(const File& file) : file_(file) {
+  Inflater(const File& file, Compression compression) : file_(file) {
     constexpr int gzip_only = 16 + MAX_WBITS;
-    if (inflateInit2(&stream_, gzip_only) != Z_OK) throw std::bad_alloc();
+    constexpr int longest_window_log = 31;  // Of zstd --long.
+    if (compression == Compression::gzip) {
+      if (inflateInit2(&gzip_, gzip_only) != Z_OK) throw std::bad_alloc();
+    } else {
+      if ((zstd_ = ZSTD_createDCtx()) == nullptr) throw std::bad_alloc();
+      ZSTD_DCtx_setParameter(zstd_, ZSTD_d_windowLogMax, longest_window_log);
+    }
   }
   Inflater(const Inflater&) = delete;
   Inflater& operator=(const Inflater&) = delete;
-  ~Inflater() { inflateEnd(&stream_); }
+  ~Inflater() {
+    inflateEnd(&gzip_);
+    ZSTD_freeDCtx(zstd_);
+  }
 
   /// Fills `bytes` unless the data ends. A fault counts only if it keeps them from being filled.
   std::size_t read(std::span<char> bytes) {
-    stream_.next_out = reinterpret_cast<Bytef*>(bytes.data());
-    stream_.avail_out = static_cast<uInt>(bytes.size());
-    while (stream_.avail_out > 0 && fault_ == nullptr && step()) {
+    std::span<char> room = bytes;
+    while (!room.empty() && fault_ == nullptr) {
+      if (input_.empty()) input_ = std::span(buffer_).first(file_.read_at(consumed_, buffer_));
+      if (input_.empty() && is_between_members_) break;
+      const auto [taken, made] = zstd_ != nullptr ? step_zstd(room) : step_gzip(room);
+      if (taken + made == 0 && fault_ == nullptr && !is_between_members_) fault_ = "cut off";
+      consumed_ += taken;
+      input_ = input_.subspan(taken);
+      room = room.subspan(made);
     }
-    const std::size_t count = bytes.size() - stream_.avail_out;
-    produced_ += count;
-    if (count < bytes.size() && fault_ != nullptr) throw BadLine(produced_, fault_);
-    return count;
+    produced_ += bytes.size() - room.size();
+    if (!room.empty() && fault_ != nullptr) {
+      throw BadLine(produced_, fmt::format("the {} data is {}; copy or download the file again",
+                                           zstd_ != nullptr ? "zstd" : "gzip", fault_));
+    }
+    return bytes.size() - room.size();
   }
 
  private:
-  /// False at the end of the data.
-  bool step() {
-    if (stream_.avail_in == 0) {
-      stream_.next_in = reinterpret_cast<Bytef*>(input_.data());
-      stream_.avail_in = static_cast<uInt>(file_.read_at(consumed_, input_));
-      consumed_ += stream_.avail_in;
-    }
-    if (between_members_ && stream_.avail_in == 0) return false;
-    if (between_members_ && *stream_.next_in == 0) {  // Padding, which gzip itself allows.
-      ++stream_.next_in;
-      --stream_.avail_in;
-      return true;
-    }
-    const int status = inflate(&stream_, Z_NO_FLUSH);
-    between_members_ = status == Z_STREAM_END;
-    if (between_members_) {
-      inflateReset(&stream_);
-    } else if (status == Z_BUF_ERROR) {
-      fault_ = "the gzip data is cut off; copy or download the file again";
-    } else if (status != Z_OK) {
-      fault_ = "the gzip data is damaged; copy or download the file again";
-    }
-    return true;
+  using Step = std::pair<std::size_t, std::size_t>;  ///< The bytes taken and made.
+
+  Step step_gzip(std::span<char> room) {
+    if (is_between_members_ && input_[0] == 0) return {1, 0};  // Padding, which gzip allows.
+    gzip_.next_in = reinterpret_cast<Bytef*>(input_.data());
+    gzip_.avail_in = static_cast<uInt>(input_.size());
+    gzip_.next_out = reinterpret_cast<Bytef*>(room.data());
+    gzip_.avail_out = static_cast<uInt>(room.size());
+    const int status = inflate(&gzip_, Z_NO_FLUSH);
+    is_between_members_ = status == Z_STREAM_END;
+    if (is_between_members_) inflateReset(&gzip_);
+    if (!is_between_members_ && status != Z_OK && status != Z_BUF_ERROR) fault_ = "damaged";
+    return {input_.size() - gzip_.avail_in, room.size() - gzip_.avail_out};
+  }
+
+  Step step_zstd(std::span<char> room) {
+    ZSTD_inBuffer in{input_.data(), input_.size(), 0};
+    ZSTD_outBuffer out{room.data(), room.size(), 0};
+    const std::size_t status = ZSTD_decompressStream(zstd_, &out, &in);
+    is_between_members_ = status == 0;
+    if (ZSTD_isError(status) != 0) fault_ = "damaged";
+    return {in.pos, out.pos};
   }
 
   const File& file_;
-  z_stream stream_{};
-  std::vector<char> input_ = std::vector<char>(chunk_bytes);
+  z_stream gzip_{};
+  ZSTD_DCtx* zstd_ = nullptr;
+  std::vector<char> buffer_ = std::vector<char>(chunk_bytes);
+  std::span<char> input_;
   Count consumed_ = 0;
   Count produced_ = 0;
-  bool between_members_ = false;
+  bool is_between_members_ = false;
   const char* fault_ = nullptr;
 };
 
 ByteStream::ByteStream(const InputFile& file, Count offset)
     : file_(file.path, O_RDONLY), offset_(offset), size_(file.size) {
-  if (!file.gzip) return;
-  inflater_ = std::make_unique<Inflater>(file_);
+  if (!file.is_compressed()) return;
+  inflater_ = std::make_unique<Inflater>(file_, file.compression);
   std::string skipped;
   append_to(skipped, offset);
 }
@@ -92,27 +111,35 @@ bool ByteStream::append_to(std::string& text, std::size_t count) {
   return filled == count;
 }
 
-InputFile examine(const Path& path) {
+InputFile examine(const DataFile& file) {
   std::error_code error;
-  const Count size = std::filesystem::file_size(path, error);
-  if (error) refuse("{}: cannot read: {}", path.string(), error.message());
-  std::string magic(2, '\0');
-  File(path, O_RDONLY).read_at(0, magic);
-  return {.path = path, .size = size, .gzip = magic == "\x1F\x8B"};
+  InputFile found{file, std::filesystem::file_size(file.path, error)};
+  if (error) refuse("{}: cannot read: {}", file.path, error.message());
+  std::string magic(4, '\0');
+  File(file.path, O_RDONLY).read_at(0, magic);
+  if (magic.starts_with("\x1F\x8B")) found.compression = Compression::gzip;
+  // pzstd begins with a frame that is to be skipped.
+  if (magic == "\x28\xB5\x2F\xFD" || magic == "\x50\x2A\x4D\x18")
+    found.compression = Compression::zstd;
+  return found;
 }
 
-void refuse_line(const InputFile& file, const BadLine& fault) {
+std::string line_at(const InputFile& file, Count offset) {
   ByteStream stream(file, 0);
   Count line = 1;
   std::string chunk(1, '\0');  // It starts with the last byte of the chunk before.
-  for (Count left = fault.offset(); left > 0; left -= std::min<Count>(left, chunk_bytes)) {
+  for (Count left = offset; left > 0; left -= std::min<Count>(left, chunk_bytes)) {
     chunk.erase(0, chunk.size() - 1);
     stream.append_to(chunk, std::min<Count>(left, chunk_bytes));
     for (std::size_t i = 1; i < chunk.size(); ++i) {
       line += Count{chunk[i] == '\r'} + (Count{chunk[i] == '\n'} & Count{chunk[i - 1] != '\r'});
     }
   }
-  refuse("{}:{}: {}", file.path, line, fault.what());
+  return fmt::format("{}:{}", file.path, line);
+}
+
+void refuse_line(const InputFile& file, const BadLine& fault) {
+  refuse("{}: {}", line_at(file, fault.offset()), fault.what());
 }
 
 }  // namespace rankfold::text

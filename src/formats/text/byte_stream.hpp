@@ -30,9 +30,12 @@ class ByteStream {
 };
 
 /// Finds out a file's size and whether it is compressed, but not its layout.
-InputFile examine(const Path& path);
+InputFile examine(const DataFile& file);
 
-/// Throws the Error for a fault, with file and line. It reads the file up to there to count lines.
+/// Such as "ratings.csv:7". It reads the file up to there to count lines.
+std::string line_at(const InputFile& file, Count offset);
+
+/// Throws the Error for a fault, with file and line.
 [[noreturn]] void refuse_line(const InputFile& file, const BadLine& fault);
 
 }  // namespace rankfold::text

@@ -1,10 +1,7 @@
 #include "formats/text/header.hpp"
 
 #include "core/spelling.hpp"
-#include "formats/text/cells.hpp"
-#include "formats/text/column_names.hpp"
-#include "formats/text/lines.hpp"
-#include "formats/text/values.hpp"
+#include "core/units.hpp"
 #include "rankfold/options/data.hpp"
 
 namespace rankfold::text {
@@ -29,7 +26,7 @@ std::optional<Row> commented_header(Rows sample, Rows rows, std::string_view sep
   for (const Row& row : sample) {
     if (row.offset >= rows[0].offset) break;
     Row bare = row;
-    bare.line.erase(0, bare.line.find_first_not_of("# "));
+    bare.line.erase(0, bare.line.find_first_not_of("#% "));
     for (Row& split : split_rows({&bare, 1}, separator)) {
       if (filled_width(split.cells) == usual_width(rows) && is_named_header(split.cells, options)) {
         split.line = row.line;
@@ -42,14 +39,14 @@ std::optional<Row> commented_header(Rows sample, Rows rows, std::string_view sep
 
 /// Whether the first row is a header whose names mean nothing to us. Text above a column of numbers
 /// is not enough, because that is also what a misspelt rating looks like; ids have to differ too.
-bool starts_with_unusual_header(Rows rows, const ReadOptions& options) {
+bool starts_with_unusual_header(Rows rows) {
   const Row& first = rows[0];
   const Rows below = rows.subspan(1);
   if (has_number(first) || filled_width(first.cells) < usual_width(below)) return false;
   std::size_t above_numbers = 0;
   for (std::size_t column = 0; column < first.cells.size(); ++column) {
     const std::string& cell = first.cells[column];
-    if (column > 1 && fit(cell, Role::value, options.fields) != Fit::none) return true;
+    if (column > 1 && fit(cell, Role::value) != Fit::none) return true;
     const bool ids = column < 2 && all_in_column(below, column, is_digits);
     const bool numbers = column > 1 && !is_missing(cell) && any_in_column(below, column, is_number);
     above_numbers += ids || numbers ? 1 : 0;
@@ -71,9 +68,7 @@ bool starts_with_numbered_header(Rows rows, const ReadOptions& options) {
   for (std::size_t column = 0; column < 3; ++column) {
     if (has_index || !any_in_column(below, column, is_digits)) return true;
   }
-  const Row& next = below[0];
-  const bool is_in_order = next.cell(0) == "0" && next.cell(1) != "0" && next.cell(1) != "1";
-  if (is_in_order || !options.columns.empty()) return false;
+  if (!options.columns.empty()) return false;
   throw BadLine{
       rows[0].offset,
       fmt::format("this may be a header that numbers the columns, or a rating by user 0; delete a "
@@ -82,19 +77,36 @@ bool starts_with_numbered_header(Rows rows, const ReadOptions& options) {
 }
 
 /// Whether a list's first row names a column of ids.
-bool starts_with_list_header(Rows rows, Fields fields) {
+bool starts_with_list_header(Rows rows) {
   const Row& first = rows[0];
   // A list of titles may well start with "Film", so a lone word above text must be beyond doubt.
   const bool lone_word = first.cells.size() == 1 && !all_in_column(rows.subspan(1), 0, is_digits);
   const Fit least = lone_word ? Fit::certain : Fit::possible;
   const auto names_ids = [&](const std::string& cell) {
-    return fit(cell, Role::user, fields) >= least || fit(cell, Role::item, fields) >= least;
+    return fit(cell, Role::user) >= least || fit(cell, Role::item) >= least;
   };
   return !has_number(first) && (column_named(first.cells, "id") != no_column ||
                                 std::ranges::any_of(first.cells, names_ids));
 }
 
 }  // namespace
+
+bool is_named_header(Names cells, const ReadOptions& options) {
+  if (cells.size() < 2) return false;
+  if (!options.columns.empty() && !options.is_list()) {
+    const auto is_here = [&](const std::string& name) {
+      return !is_digits(trimmed(name)) && !name.empty() &&
+             column_named(cells, trimmed(name)) != no_column;
+    };
+    if (std::ranges::count_if(split(options.columns, ','), is_here) > 1) return true;
+  }
+  const auto roles = std::ranges::count_if(all_roles, [&](Role role) {
+    return std::ranges::any_of(cells,
+                               [&](const auto& cell) { return fit(cell, role) != Fit::none; });
+  });
+  // "customer,book,4" is a rating.
+  return roles >= (std::ranges::any_of(cells, is_number) ? 3 : 2);
+}
 
 std::optional<Row> named_header(Rows rows, const ReadOptions& options) {
   const auto has_names = [&](const Row& row) { return is_named_header(row.cells, options); };
@@ -115,11 +127,11 @@ std::optional<Row> named_header(Rows rows, const ReadOptions& options) {
 
 std::optional<Row> find_header(Rows sample, Rows rows, std::string_view separator,
                                const ReadOptions& options) {
-  if (is_list(options.fields) && starts_with_list_header(rows, options.fields)) return rows[0];
+  if (options.is_list() && starts_with_list_header(rows)) return rows[0];
   if (auto header = named_header(rows, options)) return header;
   if (auto header = commented_header(sample, rows, separator, options)) return header;
-  if (is_list(options.fields)) return {};
-  if (starts_with_unusual_header(rows, options) || starts_with_numbered_header(rows, options)) {
+  if (options.is_list()) return {};
+  if (starts_with_unusual_header(rows) || starts_with_numbered_header(rows, options)) {
     return rows[0];
   }
   return {};

@@ -6,9 +6,11 @@
 #include <string_view>
 
 #include "formats/text/sample.hpp"
-#include "formats/text/text_reader.hpp"
 
 namespace rankfold::text {
+
+/// Whether a line's cells have the usual names of two roles, or the names that --columns gives.
+bool is_named_header(Names cells, const ReadOptions& options);
 
 /// The first row with the usual names, if all above it are titles.
 std::optional<Row> named_header(Rows rows, const ReadOptions& options);

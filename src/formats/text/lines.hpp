@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "core/types.hpp"
+#include "formats/columns/values.hpp"
 
 namespace rankfold::text {
 
@@ -29,22 +30,10 @@ class BadLine : public std::runtime_error {
 };
 
 constexpr bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
-constexpr bool is_blank(char byte) { return byte == ' ' || byte == '\t'; }
-constexpr bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
-
-inline bool is_digits(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, is_digit);
-}
 
 /// The text up to its first line end, or all of it.
 inline std::string_view first_line(std::string_view text) {
   return {text.begin(), std::ranges::find_if(text, [](char byte) { return is_line_end(byte); })};
-}
-
-inline std::string_view trimmed(std::string_view text) {
-  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-  return text;
 }
 
 /// Any line may start with the mark, because `cat` of several files leaves one at each joint.
@@ -52,15 +41,20 @@ inline std::string_view without_mark(std::string_view line) {
   return line.starts_with(byte_order_mark) ? line.substr(byte_order_mark.size()) : line;
 }
 
-/// Whether a line that starts with '#' is a comment for certain, as opposed to starting with an id.
+/// Whether a line starts as a comment does. So do some ids.
+inline bool starts_as_comment(std::string_view line) {
+  return line.starts_with('#') || line.starts_with('%');
+}
+
+/// Whether it is a comment for certain.
 inline bool is_plain_comment(std::string_view line) {
-  return line.starts_with('#') && (line.size() == 1 || is_blank(line[1]));
+  return starts_as_comment(line) && (line.size() == 1 || is_blank(line[1]));
 }
 
 /// The id in an `item:` line of the Netflix Prize layout; empty for any other line.
 inline std::string_view netflix_item(std::string_view line) {
   line = trimmed(without_mark(line));
-  if (!line.ends_with(':') || line.starts_with('#') || line.find(',') != line.npos) return {};
+  if (!line.ends_with(':') || starts_as_comment(line) || line.find(',') != line.npos) return {};
   return trimmed(line.substr(0, line.size() - 1));
 }
 

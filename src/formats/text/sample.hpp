@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/text/cells.hpp"
 #include "formats/text/layout.hpp"
 
 namespace rankfold::text {
@@ -26,10 +27,11 @@ struct Row {
 
 using Rows = std::span<const Row>;
 
-/// The first lines that are not blank, without cells. Refuses a file that is not text.
-std::vector<Row> read_sample(const InputFile& file);
+/// The first records that are not blank, without cells. Refuses a file that is not text. The
+/// separator may be empty for any usual one.
+std::vector<Row> read_sample(const InputFile& file, std::string_view separator);
 
-/// The rows that do not start with '#'. If all do, those that may start with an id.
+/// The rows that do not start as comments do. If all do, those that may start with an id.
 std::vector<Row> without_comments(Rows rows);
 
 /// The rows with their cells, less those that have only empty ones. Broken quotes give one cell.

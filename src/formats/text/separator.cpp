@@ -2,10 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/spelling.hpp"
-#include "formats/text/cells.hpp"
-#include "formats/text/column_names.hpp"
-#include "formats/text/lines.hpp"
-#include "formats/text/values.hpp"
+#include "formats/text/header.hpp"
 #include "rankfold/options/data.hpp"
 
 namespace rankfold::text {
@@ -17,7 +14,8 @@ struct NamedSeparator {
 };
 
 /// From the least likely to be part of an id or a number to the most likely.
-constexpr std::array<NamedSeparator, 6> usual_separators{{{"tab", "\t"},
+constexpr std::array<NamedSeparator, 7> usual_separators{{{"Ctrl-A", "\x01"},
+                                                          {"tab", "\t"},
                                                           {"::", "::"},
                                                           {"semicolon", ";"},
                                                           {"pipe", "|"},
@@ -60,12 +58,13 @@ bool pads_commas_with_tabs(Rows rows) {
 
 std::string parse_separator(std::string_view option) {
   if (option == "\\t") return "\t";
+  if (option == "\\001" || option == "\\x01" || option == "\\u0001") return "\x01";
   for (const auto& [name, separator] : usual_separators) {
     if (option == name) return std::string(separator);
   }
   if (option.size() > 1 || option == "\"" || std::ranges::any_of(option, is_line_end)) {
     refuse(
-        "{}: expected one character other than a quote, \"::\", or tab, space, "
+        "{}: expected one character other than a quote, \"::\", \\001, or tab, space, "
         "comma, semicolon or pipe",
         option::separator(shown(option)));
   }
@@ -85,6 +84,21 @@ std::string guess_separator(Rows rows, const ReadOptions& options) {
   }
   if (best == "\t" && mixes_tabs_and_spaces(rows)) return std::string(blanks);
   if (best == "\t" && pads_commas_with_tabs(rows)) return ",";
+  return std::string(best);
+}
+
+std::string guess_any_separator(Rows rows) {
+  std::string_view best;
+  std::pair<std::ptrdiff_t, std::size_t> best_score;
+  for (const auto& [name, separator] : usual_separators) {
+    const std::vector<Row> split = split_rows(rows, separator);
+    if (usual_width(split) < 2 || (separator == blanks && !best.empty())) continue;
+    const auto width = [](const Row& row) { return row.cells.size(); };
+    const std::size_t first = width(split[0]);
+    const std::pair points(first > 1 ? std::ranges::count(split, first, width) : 1,
+                           ~split.back().line.find(separator));
+    if (points > best_score) std::tie(best, best_score) = std::pair(separator, points);
+  }
   return std::string(best);
 }
 

@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "formats/text/sample.hpp"
-#include "formats/text/text_reader.hpp"
 
 namespace rankfold::text {
 
@@ -13,6 +12,9 @@ std::string parse_separator(std::string_view option);
 
 /// The separator under which the rows look most like ratings; empty if none splits them.
 std::string guess_separator(Rows rows, const ReadOptions& options);
+
+/// For a table of anything: of the separators that cut most rows alike, the one that comes first.
+std::string guess_any_separator(Rows rows);
 
 /// Such as "comma-separated".
 std::string describe_separator(std::string_view separator);

@@ -1,16 +1,11 @@
-#include "formats/text/sniff_table.hpp"
-
 #include <optional>
 #include <set>
 
 #include "core/error.hpp"
-#include "core/spelling.hpp"
-#include "formats/text/cells.hpp"
-#include "formats/text/columns.hpp"
 #include "formats/text/header.hpp"
-#include "formats/text/lines.hpp"
+#include "formats/text/positions.hpp"
 #include "formats/text/separator.hpp"
-#include "formats/text/values.hpp"
+#include "formats/text/sniff.hpp"
 #include "rankfold/options/data.hpp"
 
 namespace rankfold::text {
@@ -57,10 +52,16 @@ bool has_decimal_commas(Rows rows, int column, const Layout& layout, Fields fiel
 }
 
 /// Cells at the end of a line may be left out, unless a number could then slip into a wrong column.
-std::size_t least_width(const TableHead& table, const Columns& columns) {
-  if (columns.extent() <= 2) return columns.extent();
-  std::size_t width = table.width;
-  while (width > columns.extent() && !any_in_column(table.rows, width - 1, is_number)) --width;
+std::size_t least_width(Rows rows, const Layout& layout) {
+  std::size_t used = 0;
+  for (const int column : layout.columns.positions) {
+    // A line without a time is still a rating.
+    if (column != layout.columns[Role::time] && std::cmp_less(column, layout.width))
+      used = std::max<std::size_t>(used, column + 1);
+  }
+  if (used <= 2 && !layout.columns.has(Role::value)) return used;
+  std::size_t width = layout.width;
+  while (width > used && !any_in_column(rows, width - 1, is_number)) --width;
   return width;
 }
 
@@ -78,41 +79,46 @@ void check_first_row(const Row& row, const Layout& layout) {
   }
 }
 
-void find_layout(Layout& layout, std::vector<std::string> names, Rows rows,
+void find_layout(Layout& layout, std::vector<std::string> names, Rows rows, const DataFile& file,
                  const ReadOptions& options) {
+  const bool has_header = !layout.header.empty();
   names.resize(filled_width(names));
-  if (!names.empty() && has_row_names(rows, names.size())) names.insert(names.begin(), "");
-  TableHead table{names, rows, names.size(), layout.separator == ","};
-  if (names.empty()) table.width = usual_width(rows);
+  if (has_header && has_row_names(rows, names.size())) names.insert(names.begin(), "");
+  layout.width = has_header ? names.size() : usual_width(rows);
   // A rating that is missing from every line so far still has its column.
-  if (names.empty() && table.width == 2 && options.fields == Fields::ratings &&
+  if (!has_header && layout.width == 2 && options.fields == Fields::ratings &&
       std::ranges::all_of(rows, [](const Row& row) { return row.cells.size() > 2; })) {
-    table.width = 3;
+    layout.width = 3;
   }
   // Positions may reach columns that the header has no names for.
   if (!options.columns.empty() &&
       options.columns.find_first_not_of("0123456789, ") == std::string::npos) {
-    table.width = std::max(table.width, usual_width(rows));
+    layout.width = std::max(layout.width, usual_width(rows));
   }
+  if (!has_header) names = rows[0].cells;
+  names.resize(layout.width);
+  const TableHead head(std::move(names), has_header, file.keys, options);
 
-  layout.columns = find_columns(table, options);
-  layout.width = table.width;
-  layout.min_width = least_width(table, layout.columns);
-  layout.numeric_ids = all_in_column(rows, 0, is_digits);
+  layout.columns = find_columns(head, rows, layout, file, options);
+  layout.min_width = least_width(rows, layout);
+  layout.numeric_ids = any_in_column(rows, 0, is_digits) && all_in_column(rows, 0, [](auto id) {
+                         return is_digits(id) || is_missing(id);
+                       });
   layout.decimal_comma =
       layout.columns.has(Role::value) &&
       has_decimal_commas(rows, layout.columns[Role::value], layout, options.fields);
-  if (names.empty()) check_first_row(rows[0], layout);
+  if (!has_header && options.rules.most_bad_lines == 0) check_first_row(rows[0], layout);
 
-  layout.description = fmt::format("{}, {}{}", describe_separator(layout.separator),
-                                   names.empty() ? "no header" : "header",
-                                   layout.decimal_comma ? ", decimal comma" : "");
-  if (layout.width > 1) layout.description += "; " + describe(layout.columns, names);
+  layout.facts = head.facts(layout.columns);
+  layout.facts.description = fmt::format(
+      "{}, {}{}{}", describe_separator(layout.separator), has_header ? "header" : "no header",
+      layout.decimal_comma ? ", decimal comma" : "",
+      layout.width == 1 && options.is_list() ? "" : "; " + layout.facts.description);
 }
 
 }  // namespace
 
-Layout sniff_table(Rows sample, const ReadOptions& options) {
+Layout sniff_table(Rows sample, const DataFile& file, const ReadOptions& options) {
   Layout layout;
   layout.separator = announced_separator(sample[0]);
   if (!layout.separator.empty()) {
@@ -123,14 +129,23 @@ Layout sniff_table(Rows sample, const ReadOptions& options) {
   if (!options.separator.empty()) layout.separator = parse_separator(options.separator);
   if (layout.separator.empty()) layout.separator = guess_separator(lines, options);
   std::vector<Row> rows = split_rows(lines, layout.separator);
-  if (is_list(options.fields) && !rows.empty() &&
+  if (options.is_list() && !rows.empty() &&
       !is_table_of_ids(sample, rows, layout.separator, options)) {
     layout.separator.clear();
     rows = split_rows(lines, layout.separator);
   }
   if (rows.empty()) return layout;
 
-  const std::optional<Row> header = find_header(sample, rows, layout.separator, options);
+  std::optional<Row> header = find_header(sample, rows, layout.separator, options);
+  // Where the folders have the users, a header may be the one word "item", or the reverse.
+  if (!file.keys.empty() && !header && !has_number(rows[0])) {
+    const auto is_id_name = [](const std::string& name) {
+      return std::max(fit(name, Role::user), fit(name, Role::item)) >= Fit::likely;
+    };
+    if (std::ranges::any_of(rows[0].cells, is_id_name) &&
+        std::ranges::any_of(file.keys, is_id_name))
+      header = rows[0];
+  }
   const Count first_offset = header ? header->offset : rows[0].offset;
   if (header) {
     layout.header = header->line;
@@ -140,7 +155,7 @@ Layout sniff_table(Rows sample, const ReadOptions& options) {
     });
   }
   try {
-    find_layout(layout, header ? header->cells : std::vector<std::string>(), rows, options);
+    find_layout(layout, header ? header->cells : std::vector<std::string>(), rows, file, options);
   } catch (const Error& error) {
     throw BadLine(first_offset, error.what());
   }

@@ -1,6 +1,5 @@
 #include "formats/text/table_format.hpp"
 
-#include <absl/strings/ascii.h>
 #include <fmt/compile.h>
 
 #include <cmath>
@@ -8,6 +7,7 @@
 #include "core/error.hpp"
 #include "formats/text/json.hpp"
 #include "formats/text/lines.hpp"
+#include "platform/output_names.hpp"
 
 namespace rankfold::text {
 namespace {
@@ -21,7 +21,7 @@ bool is_formula(std::string_view text) {
 
 /// Whether the reader could take a line that starts with this cell for a comment, or strip it.
 bool is_unsafe_line_start(std::string_view text) {
-  return is_plain_comment(text) || (text.starts_with('#') && is_digits(text.substr(1))) ||
+  return is_plain_comment(text) || (starts_as_comment(text) && is_digits(text.substr(1))) ||
          text.starts_with(byte_order_mark);
 }
 
@@ -29,14 +29,15 @@ bool is_unsafe_line_start(std::string_view text) {
 
 TableFormatter::TableFormatter(const Path& path, std::vector<std::string> columns)
     : columns_(std::move(columns)) {
-  const std::string extension = absl::AsciiStrToLower(path.extension().string());
-  if (extension == ".gz" || extension == ".h5") {
-    refuse("{}: this output is plain text; name a .tsv, .csv or .jsonl file", path.string());
+  const NamedFormat named = format_named(path);
+  if (named == NamedFormat::hdf5 || named == NamedFormat::parquet || named == NamedFormat::other) {
+    refuse("{}: a table cannot be written as {}; name a .tsv, .csv, .jsonl or .parquet file",
+           path.string(), path.extension().string());
   }
-  if (extension == ".csv") {
+  if (named == NamedFormat::csv) {
     style_ = Style::csv;
     separator_ = ',';
-  } else if (extension == ".jsonl") {
+  } else if (named == NamedFormat::json_lines) {
     style_ = Style::json_lines;
     separator_ = ',';
     for (const std::string& column : columns_) {

@@ -30,12 +30,14 @@ Path store(std::string_view bytes) {
   return fmt::format("/proc/self/fd/{}", descriptor);
 }
 
-ReadOptions options_from(unsigned bits) {
+ReadOptions options_from(unsigned bits, unsigned more_bits) {
   constexpr std::array columns{"", "", "", "2,1,3", "a,b,c,d", "1,2,4,3"};
   return {.fields = static_cast<Fields>(bits % 5),
-          .times = bits / 5 % 4 == 3 && bits % 5 < 3 ? Times::required : Times::none,
+          .times = bits % 5 < 3 ? static_cast<Times>(bits / 5 % 4 % 3) : Times::none,
           .columns = columns[bits / 20 % columns.size()],
-          .separator = bits >= 240 ? "," : ""};
+          .separator = bits >= 240 ? "," : "",
+          .is_adjacency = more_bits % 16 == 15,
+          .rules = {.most_bad_lines = more_bits % 2 == 0 ? 0 : ~Count{0}}};
 }
 
 std::string id_of(const IdList& ids, RowNumber number) {
@@ -49,20 +51,23 @@ std::string id_of(const IdList& ids, RowNumber number) {
 /// What two ranks read when their shares meet at `cut`; nothing if either refuses.
 std::optional<Ratings> read(const InputFile& file, const ReadOptions& options, Count cut) try {
   Ratings ratings;
+  Tally tally;
   for (const Range share : {Range{0, cut}, Range{cut, file.size}}) {
     ShareReader reader({&file, 1}, share, options);
     std::vector<RatingBatch> batches;
-    for (reader.next(batches); !batches.empty(); reader.next(batches)) {
+    for (tally += reader.next(batches); !batches.empty(); tally += reader.next(batches)) {
       const RatingBatch& batch = batches[0];
       for (std::size_t i = 0; i < batch.entries.size(); ++i) {
         const Entry& entry = batch.entries[i];
         require(std::isfinite(entry.value));
-        ratings.emplace_back(id_of(batch.ids.users, entry.row),
-                             id_of(batch.ids.items, entry.column), entry.value,
-                             options.times != Times::none ? batch.times.at(i) : 0);
+        ratings.emplace_back(
+            id_of(batch.ids.users, entry.row), id_of(batch.ids.items, entry.column), entry.value,
+            batch.times.empty() || std::isnan(batch.times.at(i)) ? 0 : batch.times[i]);
       }
     }
   }
+  if (tally.bad > options.rules.most_bad_lines) return std::nullopt;
+  ratings.emplace_back(std::to_string(tally.missing), std::to_string(tally.comments), 0, tally.bad);
   return ratings;
 } catch (const Error&) {
   return std::nullopt;
@@ -82,11 +87,16 @@ void check_fast_path(std::string_view bytes, const Layout& layout) {
   }
 }
 
-/// The first byte chooses the options, and the second the boundaries.
+/// The first two bytes choose the options and the boundaries.
 void check(std::string_view input) try {
-  const ReadOptions options = options_from(static_cast<unsigned char>(input[0]));
   const auto boundaries = static_cast<unsigned char>(input[1]);
-  const InputFile file = sniff(store(input.substr(2)), options);
+  const ReadOptions options = options_from(static_cast<unsigned char>(input[0]), boundaries);
+  DataFile named{store(input.substr(2))};
+  if (boundaries % 7 == 6) {
+    named.keys = {"user_id", "date"};
+    named.values = {"7", "2024-01-31"};
+  }
+  const InputFile file = sniff(named, options);
   check_fast_path(input.substr(2), file.layout);
   batch_bytes = max_line_bytes;
   const std::optional<Ratings> whole = read(file, options, 0);

@@ -1,0 +1,161 @@
+// Tables of features.
+
+#include <cstdlib>
+#include <map>
+
+#include "core/units.hpp"
+#include "formats/feature_table.hpp"
+#include "text/reading.hpp"
+
+namespace rankfold::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pair;
+using testing::StartsWith;
+
+/// Each id's features, on every rank.
+std::map<std::string, std::map<std::string, float>> cells_of(const FeatureTable& table) {
+  std::string mine;
+  table.matrix.for_each_batch(
+      world(), [](Count) { return true; },
+      [&](const RatingBatch& batch) { mine += lines_of(batch); });
+  std::map<std::string, std::map<std::string, float>> cells;
+  for (const std::string& lines : all_texts(world(), mine)) {
+    for (const std::string& line : split(lines, '\n')) {
+      if (const auto parts = split(line, '|'); parts.size() == 3)
+        cells[parts[0]][parts[1]] = std::stof(parts[2]);
+    }
+  }
+  return cells;
+}
+
+constexpr const char* films =
+    "title,movieId,price,genres,new\n"
+    "\"Up, up\",1,1.5,Comedy|War|Comedy,1\n"
+    "Jaws,2,2.5, War | Noir ,0\n"
+    "\"Two\nlines\",3,3.5,Comedy,1\n"
+    "Heat,4,1e9,,0\n"
+    "Alien,5,NA,Horror,\n"
+    "Ran,6,0.5,War,0\n"
+    "Pi,7,2.0,,0\n"
+    "Big,8,3.0,,0\n";
+
+TEST(Features, EachKindOfColumn) {
+  const Scratch scratch;
+  const FeatureTable table = load_features(world(), Files(scratch.write("in", films)), Side::items);
+  EXPECT_THAT(
+      table.schema.describe(),
+      ElementsAre(StartsWith("title: ignored"), "price: a number, with centre 2.5 and scale 1",
+                  "genres: categories or tags, 2 in use", "new: 1 flag"));
+  auto cells = cells_of(table);
+  EXPECT_THAT(cells["1"], ElementsAre(Pair("genres=Comedy", 1), Pair("genres=War", 1),
+                                      Pair("new", 1), Pair("price", -1)));
+  EXPECT_THAT(cells["2"], ElementsAre(Pair("genres=War", 1)));
+  EXPECT_THAT(cells["4"], ElementsAre(Pair("price", 6)));
+  EXPECT_FALSE(cells.contains("5"));
+  EXPECT_EQ(table.matrix.ids.users.size(), 8);
+  EXPECT_EQ(table.matrix.ids.items.size(), 4);
+  EXPECT_EQ(table.schema.group_of("genres=a=b"), 2);
+  EXPECT_EQ(table.schema.group_of("price"), 1);
+}
+
+TEST(Features, ALaterTableIsReadUnderTheStoredSchema) {
+  const Scratch scratch;
+  const std::string stored =
+      load_features(world(), Files(scratch.write("in", films)), Side::items).schema.to_json();
+  const FeatureSchema schema = FeatureSchema::from_json(stored);
+  EXPECT_EQ(schema.to_json(), stored);
+  const auto later = [&](const char* text) {
+    return cells_of(
+        load_features(world(), Files(scratch.write("later", text)), Side::items, schema));
+  };
+  for (const char* text : {"item\tnew\tgenres\tprice\nz\t0\tWar|Jazz\t4.5\n",
+                           R"({"id": "z", "new": 0, "genres": ["War", "Jazz"], "price": 4.5})"}) {
+    EXPECT_THAT(later(text)["z"],
+                ElementsAre(Pair("genres=Jazz", 1), Pair("genres=War", 1), Pair("price", 2)));
+  }
+  EXPECT_THAT(error_of([&] { later("item,price,new\nz,1,0\n"); }), HasSubstr("lacks \"genres\""));
+}
+
+TEST(Features, Refusals) {
+  const Scratch scratch;
+  const auto error_for = [&](const char* text) {
+    return error_of([&] { load_features(world(), Files(scratch.write("in", text)), Side::users); });
+  };
+  EXPECT_THAT(error_for("user,tag\n1,a\n2,a\n1,b\n"),
+              HasSubstr("the id \"1\" is on more than one line"));
+  EXPECT_THAT(error_for("user,age\n"), HasSubstr("holds no ids"));
+  EXPECT_THAT(error_for("user,age\n1,2\n3,4,5\n"),
+              HasSubstr("in:3: expected 2 fields but found 3"));
+  EXPECT_THAT(error_for("1\n2\n"), HasSubstr("expected an id and then its features"));
+  EXPECT_EQ(error_for("1,Up\n2,Jaws\n"), "");
+}
+
+/// More rows than the sample takes.
+TEST(Features, MemoryAndTextAgreeOnAnyRanks) {
+  constexpr std::size_t rows = 9000;
+  std::vector<std::int64_t> ids;
+  std::vector<double> years;
+  std::vector<float> vectors;
+  std::vector<std::string> tags;
+  std::string text = "id,year,v[0],v[1],tags\n";
+  for (std::size_t i = 0; i < rows; ++i) {
+    ids.push_back(static_cast<std::int64_t>(i));
+    years.push_back(static_cast<double>(1990 + i * 7 % 30));
+    vectors.insert(vectors.end(),
+                   {static_cast<float>(i * i % 97) / 8, static_cast<float>(i % 89) / 4});
+    tags.push_back(fmt::format("{}|{}", i % 11, 100 + i % 13));
+    text +=
+        fmt::format("{},{},{},{},{}\n", i, years[i], vectors[2 * i], vectors[2 * i + 1], tags[i]);
+  }
+  const auto load = [&](const Communicator& comm) {
+    const Range own = comm.share_of(rows);
+    const auto share = [&](const auto& all, std::size_t width = 1) {
+      return std::span(all).subspan(own.begin * width, own.size() * width);
+    };
+    return load_features(
+        comm,
+        FeatureColumns{
+            share(ids),
+            {{"year", share(years)}, {"v", share(vectors, 2), 2}, {"tags", share(tags)}}},
+        Side::items);
+  };
+  const FeatureTable spread = load(world());
+  EXPECT_THAT(
+      spread.schema.describe(),
+      ElementsAre(StartsWith("year: a number"), "year, by value: categories or tags, 30 in use",
+                  "v[0] to v[1]: 2 numbers", "tags: categories or tags, 24 in use"));
+  const auto expect_same = [&](const FeatureTable& other) {
+    EXPECT_EQ(other.schema.to_json(), spread.schema.to_json());
+    EXPECT_EQ(other.matrix.summary.fingerprint, spread.matrix.summary.fingerprint);
+  };
+  const Scratch scratch;
+  expect_same(load_features(world(), Files(scratch.write("in", text)), Side::items));
+  if (world().size() == 2) alone([&](const Communicator& comm) { expect_same(load(comm)); });
+}
+
+TEST(Features, RealFiles) {
+  const char* folder = std::getenv("RANKFOLD_DATA_DIR");
+  if (folder == nullptr || *folder == '\0') GTEST_SKIP() << "RANKFOLD_DATA_DIR is not set";
+  const auto described = [&](const char* name, Side side, Count ids) {
+    const FeatureTable table = load_features(world(), Files(Path(folder) / name), side);
+    EXPECT_EQ(table.matrix.ids.users.size(), ids);
+    return table.schema.describe();
+  };
+  EXPECT_THAT(described("ml-100k/u.item", Side::items, 1682),
+              ElementsAre(StartsWith("column 2: ignored"), StartsWith("column 3: categories"),
+                          StartsWith("column 4: ignored"), StartsWith("column 5: ignored"),
+                          "column 6 to column 24: 19 flags"));
+  EXPECT_THAT(
+      described("ml-1m/movies.dat", Side::items, 3883),
+      ElementsAre(StartsWith("column 2: ignored"), "column 3: categories or tags, 18 in use"));
+  EXPECT_THAT(described("ml-1m/users.dat", Side::users, 6040),
+              testing::Contains("column 4, by value: categories or tags, 21 in use"));
+  EXPECT_THAT(described("ml-100k/u.user", Side::users, 943),
+              testing::Contains("column 4: categories or tags, 20 in use"));
+}
+
+}  // namespace
+}  // namespace rankfold::test

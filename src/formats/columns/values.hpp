@@ -1,0 +1,47 @@
+#pragma once
+
+// What a cell of text means as a rating or a time.
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace rankfold {
+
+constexpr bool is_blank(char byte) { return byte == ' ' || byte == '\t'; }
+constexpr bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
+
+inline bool is_digits(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, is_digit);
+}
+
+inline std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+/// A cell as a message shows it: in quotes, shortened, and with control characters escaped.
+std::string shown(std::string_view cell);
+
+/// Whether a cell is empty, NA, NaN, null or the like.
+bool is_missing(std::string_view cell);
+
+/// The number in a cell, with a decimal point or comma. It may be infinite.
+std::optional<double> to_number(std::string_view cell);
+
+inline bool is_number(std::string_view cell) { return to_number(cell).has_value(); }
+
+/// Whether `mark` could be a thousands separator in a cell, as in "1,234".
+bool may_group_thousands(std::string_view cell, char mark);
+
+/// A rating, or NaN if it is missing. Throws an Error with the cause if it is neither.
+float parse_rating(std::string_view cell, bool decimal_comma);
+
+/// A number or an ISO 8601 date or date-time, in seconds since 1970; NaN for anything else. In a
+/// column of dates, 20240131 is one.
+double to_time(double number, bool is_date);
+double to_time(std::string_view cell, bool is_date = false);
+
+}  // namespace rankfold
