@@ -146,6 +146,10 @@ TEST(Engine, MomentsAreRightAndDoNotDependOnTheRanks) {
   const Rig rig(world(), lines, 1);
   const Factors users = rig.numbered(Side::users);
   const Moments moments = rig.engine.moments(users);
+  const Factors counts =
+      rig.engine.row_weights(Side::users, [](Count n) { return static_cast<float>(n); });
+  const Moments weighted = rig.engine.moments(users, &counts);
+  EXPECT_EQ(weighted.rows, rig.engine.ratings());
   const std::vector<double> squares = rig.engine.column_products(users, users);
   for (std::size_t i = 0; i < 3; ++i) {
     for (std::size_t j = 0; j < 3; ++j) {
@@ -161,6 +165,8 @@ TEST(Engine, MomentsAreRightAndDoNotDependOnTheRanks) {
       EXPECT_NEAR(moments.products[3 * i + j] / product, 1, 1e-5);
     }
     EXPECT_NEAR(squares[i] / moments.products[4 * i], 1, 1e-5);
+    EXPECT_NEAR(weighted.products[4 * i] / 5000 / rig.engine.mean_squares(Side::users, users)[i],
+                weighted.rows / 5000, 1e-5);
   }
   alone([&](const Communicator& self) {
     const Rig one(self, lines, 1);

@@ -5,6 +5,7 @@
 
 #include "core/hash.hpp"
 #include "exchange/engine.hpp"
+#include "exchange/tiles.hpp"
 #include "models/bayes/row_sampler.hpp"
 #include "solvers/conjugate_gradients.hpp"
 #include "solvers/exact_least_squares.hpp"
@@ -56,13 +57,13 @@ class ItemRig {
 
   /// For each solver, a digest of the rows that it makes and of their loss.
   std::vector<Count> digests(const Placement& placement) {
-    const auto targets = [](const RatingRun& run, const Block& block, float* out,
-                            float* constants) {
-      run.read_ratings(block, out);
-      for (std::size_t j = 0; j < block.size(); ++j) constants[j] = out[j] - block.extras(j)[0];
+    const auto targets = [](const RowBlock& ratings, float* out) {
+      ratings.read_ratings(out);
+      for (std::size_t j = 0; j < ratings.block.size(); ++j) out[j] -= ratings.block.extras(j)[0];
     };
-    const auto weights = [](const RatingRun& run, const Block& block, float* out) {
-      run.read_ratings(block, out);
+    const auto weights = [](const RowBlock& ratings, float* out) {
+      ratings.read_ratings(out);
+      for (std::size_t j = 0; j < ratings.block.size(); ++j) out[j] += std::abs(ratings.own[1]);
     };
     const auto terms = [](const Block& block, const float* ratings, std::size_t plane,
                           float* labels, float* bases) {
@@ -72,10 +73,9 @@ class ItemRig {
       }
     };
     const Penalty penalty{0.3, Weighting::sqrt};
-    const LeastSquaresProblem plain{
-        .k = k, .targets = targets, .penalty = penalty, .has_bias = true};
-    const LeastSquaresProblem weighted{
-        .k = k, .targets = targets, .weights = weights, .penalty = penalty};
+    LeastSquaresProblem plain{.k = k, .targets = targets, .has_bias = true};
+    LeastSquaresProblem weighted{.k = k, .targets = targets, .weights = weights, .own_extras = 2};
+    plain.charges.ridge = weighted.charges.ridge = penalty;
     const HingeProblem layer{.k = k, .terms = terms, .biases = 1, .penalty = penalty};
     const HingeProblem planes{.k = k, .terms = terms, .planes = 3, .biases = 3, .penalty = penalty};
     const PairTerms products{shape, [](RowView row, RowView neighbour, float rating) {
@@ -111,6 +111,31 @@ class ItemRig {
             digest(solvers_of<bayes::RowSampler>(given(Side::items))),
             digest(solvers_of<NeighbourSum>(shape)),
             digest(solvers_of<PairSum>(products))};
+  }
+
+  void expect_tiles_agree(const Placement& placement, Count tile_rows) {
+    LeastSquaresProblem problem{
+        .k = k,
+        .targets = [](const RowBlock& ratings, float* out) { ratings.read_ratings(out); },
+        .has_bias = true};
+    problem.charges.ridge = {0.3, Weighting::sqrt};
+    const int steps = 3;
+    const bool nonnegative = false;
+    const Factors users = noise(Side::users);
+    std::vector<Count> rows(placement.own.size());
+    std::iota(rows.begin(), rows.end(), 0);
+    for (const SolverFactory& solvers :
+         {solvers_of<ConjugateGradients>(problem, steps),
+          solvers_of<ExactLeastSquares>(problem, nonnegative), solvers_of<NeighbourSum>(shape)}) {
+      Factors whole = noise(Side::items);
+      Factors tiled = whole;
+      const RowLoss expected = engine_.half_sweep(placement, users, whole, solvers);
+      RowUpdater updater(placement.held(), placement.counts, tiled, solvers);
+      Tiles(*placement.held().matrix, users, tile_rows * shape.bytes()).update(rows, updater);
+      EXPECT_EQ(updater.total_loss(comm_).data, expected.data);
+      EXPECT_TRUE(std::equal(whole.vector(0), whole.vector(whole.size()), tiled.vector(0)));
+      EXPECT_TRUE(std::equal(whole.extras(0), whole.extras(whole.size()), tiled.extras(0)));
+    }
   }
 
  private:
@@ -157,6 +182,15 @@ TEST(Exchange, EveryPlanGivesTheBitsOfOneRank) {
           << "groups of " << group_size << ", at home up to " << longest_at_home;
     }
   }
+}
+
+TEST(Exchange, TilesGiveTheBitsOfWholeRows) {
+  if (!world().is_root()) return;
+  alone([](const Communicator& self) {
+    ItemRig rig(self);
+    const Placement placement = rig.place(1, no_row_travels);
+    for (const std::size_t tile_rows : {700, 20'000}) rig.expect_tiles_agree(placement, tile_rows);
+  });
 }
 
 TEST(Exchange, ReachesRatingsPastTwoBillion) {

@@ -57,6 +57,9 @@ def test_version_1_models_are_whole(name):
         # A version 1 model has no interest part, and had no option for that.
         assert ("no-interest" in migrated["settings"]) == (name != "implicit")
         migrated["settings"].pop("no-interest", None)
+        if name == "implicit":  # Nor had it other confidences than the published ones.
+            exponents = [migrated["settings"].pop(f"{x}-exponent") for x in ("confidence", "value")]
+            assert exponents == ["0", "1"]
         for option, value in migrated["settings"].items():
             assert file.attrs[option].decode() == value
         assert migrated["parts"] == file.attrs["part_count"]
@@ -88,8 +91,9 @@ def test_a_version_1_checkpoint_resumes():
     old_checkpoints("stopped")
     result = run("train", RATINGS, "-o", "model.h5", "--sweeps 10", ranks=2)
     assert "Resuming after sweep 4" in result.stderr
+    # The stored model took its steps without a preconditioner.
     assert predictions("model.h5", RATINGS) == pytest.approx(
-        predictions(OLD / "als.h5", RATINGS), abs=1e-3
+        predictions(OLD / "als.h5", RATINGS), abs=0.02
     )
     assert not Path("model.h5.checkpoints").exists()
 

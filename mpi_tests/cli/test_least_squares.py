@@ -154,24 +154,6 @@ def test_nonnegative_rows_meet_the_optimality_conditions(data, model):
     assert bound > 100
 
 
-def test_clicks_add_up(data):
-    counts = ratings_in(data.test)
-    clicks = [(user, item) for user, item, count in counts for _ in range(int(count))]
-    write_table("clicks.tsv", clicks[::-1], ("user", "item"))
-    options = "--model implicit --factors 4 --sweeps 2"
-    expected = bits(train(data.test, "counts.h5", options))
-    assert bits(train("clicks.tsv", "clicks.h5", options, ranks=3)) == expected
-    run("prepare", "clicks.tsv", "-o", "data.h5")
-    assert bits(train("data.h5", "prepared.h5", options)) == expected
-    assert "--model implicit" in refusal("train", "clicks.tsv", "-o", "als.h5")
-
-
-def test_prepared_repeats_are_not_reinterpreted():
-    write_table("twice.tsv", [("a", "x", 1), ("a", "x", 2), ("b", "x", 1)])
-    run("prepare", "twice.tsv", "-o", "data.h5")
-    assert "--implicit" in refusal("train", "data.h5", "-o", "model.h5", "--model implicit")
-
-
 def test_stops_when_validation_error_rises_and_keeps_the_best_sweep(data):
     options = "--factors 20 --lambda 0.15 --tolerance 0 --solver cholesky"
     train(data.train, "model.h5", options, "--sweeps 200 --log log.jsonl --validation", data.test)

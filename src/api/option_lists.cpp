@@ -6,8 +6,7 @@
 namespace rankfold {
 namespace {
 
-static_assert(option::factors.most == max_factors && option::ranks.most == bucket_count &&
-              option::most_rows == no_row - 1);
+static_assert(option::ranks.most == bucket_count && option::most_rows == no_row - 1);
 
 /// Such as " (default 64; bayes 32)".
 std::string defaults_of(const OptionInfo& option) {

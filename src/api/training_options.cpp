@@ -37,7 +37,7 @@ std::vector<OptionGroup> training_options(Call call) {
     case Call::train:
       return training_groups();
     case Call::tune:
-      return training_groups(group("Search", {try_factors, folds}));
+      return training_groups(group("Search", {try_factors, trials, folds}));
     case Call::dry_run:
       return training_groups(
           group("Planning", {meaning(users, "M", "Plan for stated counts instead, such as 1B"),

@@ -6,8 +6,6 @@
 
 namespace rankfold {
 
-inline constexpr std::size_t max_factors = 512;
-
 /// A factor row is a vector of k floats and a few extras, such as its bias.
 struct RowShape {
   std::size_t k = 0;

@@ -80,14 +80,15 @@ void Engine::for_each_row(Side side, const std::function<void(const OwnRow&)>& v
   });
 }
 
+Factors Engine::row_weights(Side side, const std::function<float(Count)>& weight) const {
+  Factors weights = make_factors(side, {.extras = 1});
+  std::ranges::transform(placed_[side]->counts, weights.extras(0), weight);
+  return weights;
+}
+
 std::vector<double> Engine::mean_squares(Side side, const Factors& factors) const {
-  Factors weighted = make_factors(side, factors.shape());
-  for_each_row(side, [&](const OwnRow& row) {
-    const auto weight = static_cast<float>(row.ratings);
-    kernels::scale(weight, factors.vector(row.local), weighted.vector(row.local), factors.stride());
-    weighted.extras(row.local)[0] = weight * factors.extras(row.local)[0];
-  });
-  std::vector<double> means = column_products(weighted, factors);
+  const Factors counts = row_weights(side, [](Count n) { return static_cast<float>(n); });
+  std::vector<double> means = column_products(factors, factors, &counts);
   for (double& mean : means) mean /= static_cast<double>(rating_count_);
   return means;
 }

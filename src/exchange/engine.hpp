@@ -50,10 +50,19 @@ class Engine {
   /// Calls `visit` for each row that this rank owns, on all threads. Not collective.
   void for_each_row(Side side, const std::function<void(const OwnRow&)>& visit) const;
 
-  [[nodiscard]] Moments moments(const Factors& factors) const { return moments_of(comm_, factors); }
+  /// A weight for each row of `side`, from its number of ratings. Not collective.
+  [[nodiscard]] Factors row_weights(Side side, const std::function<float(Count)>& weight) const;
 
-  [[nodiscard]] std::vector<double> column_products(const Factors& a, const Factors& b) const {
-    return column_products_of(comm_, a, b);
+  [[nodiscard]] Moments moments(const Factors& factors, const Factors* weights = nullptr) const {
+    return moments_of(comm_, factors, weights);
+  }
+
+  /// For each of the k + 1 columns that Moments covers.
+  [[nodiscard]] std::vector<double> column_products(const Factors& a, const Factors& b,
+                                                    const Factors* weights = nullptr) const {
+    std::vector<double> sums = column_products_of(comm_, a, b, weights);
+    sums.pop_back();
+    return sums;
   }
 
   /// The mean square of each of the k + 1 columns that Moments covers, over the ratings of `side`.

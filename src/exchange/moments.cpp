@@ -1,5 +1,6 @@
 #include "exchange/moments.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "core/parallel.hpp"
@@ -51,86 +52,171 @@ class RowTiles {
   FactorTable shared_;
 };
 
-/// Adds up the `width` terms that add(tile, sums) contributes for each tile on each rank.
-std::vector<double> sum_tiles(const Communicator& comm, std::size_t tiles, std::size_t width,
-                              const std::function<void(std::size_t, std::span<ExactSum>)>& add) {
-  std::vector<std::vector<ExactSum>> sums(thread_count());
-  sums[0].resize(width);
-  parallel_for(tiles, [&](std::size_t tile, int thread) {
-    sums[thread].resize(width);
-    add(tile, sums[thread]);
+/// The weight of each row in a tile.
+class TileWeights {
+ public:
+  TileWeights(const Communicator& comm, const Factors* weights) {
+    if (weights != nullptr) tiles_.emplace(comm, *weights);
+  }
+
+  /// Null for ones. The numbers are in `space`.
+  const float* of(std::size_t index, std::span<float, tile_length> space) const {
+    if (!tiles_) return nullptr;
+    const RowTiles::Tile tile = (*tiles_)[index];
+    std::copy_n(tile.table.extras(tile.rows.begin), tile.rows.size(), space.begin());
+    return space.data();
+  }
+
+ private:
+  std::optional<RowTiles> tiles_;
+};
+
+/// The upper triangle of Σ y yᵀ, where y is a row's vector, its first extra and a one.
+///
+/// An ExactSum for each element would take gigabytes at the largest k. But no element is larger
+/// than the root of the product of two on the diagonal. So each tile's sum is rounded to a whole
+/// multiple of 2^−50 of that bound, and doubles add such numbers without error, in any order.
+class GridSums {
+ public:
+  explicit GridSums(std::span<const double> diagonal) : size_(diagonal.size()) {
+    for (const double element : diagonal)
+      scales_.push_back(std::ldexp(1.0, 24 - std::ilogb(std::sqrt(element) + 1e-15)));
+    sums_.resize(size_ * (size_ + 1) / 2);
+  }
+
+  /// Adds to row i, from column `first` on.
+  void add(std::size_t i, std::size_t first, std::span<const float> terms) {
+    constexpr double rounder = 0x1.8p52;
+    double* sums = &sums_[place(i, first)];
+    const double* scales = &scales_[first];
+    const double own = scales_[i];
+    for (std::size_t j = 0; j < terms.size(); ++j)
+      sums[j] += (terms[j] * own * scales[j] + rounder) - rounder;
+  }
+
+  void add_to(std::span<Count> totals) const {
+    for (std::size_t at = 0; at < sums_.size(); ++at)
+      totals[at] += static_cast<Count>(static_cast<std::int64_t>(sums_[at]));
+  }
+
+  [[nodiscard]] double value(std::span<const Count> totals, std::size_t i, std::size_t j) const {
+    const auto total = static_cast<std::int64_t>(totals[place(std::min(i, j), std::max(i, j))]);
+    return static_cast<double>(total) / (scales_[i] * scales_[j]);
+  }
+
+  [[nodiscard]] std::size_t elements() const { return sums_.size(); }
+
+ private:
+  [[nodiscard]] std::size_t place(std::size_t i, std::size_t j) const {
+    return i * size_ - i * (i + 1) / 2 + j;
+  }
+
+  std::size_t size_;
+  std::vector<double> scales_;
+  std::vector<double> sums_;
+};
+
+/// One thread's share of moments_of().
+struct MomentSums {
+  explicit MomentSums(std::span<const double> diagonal)
+      : k(diagonal.size() - 2), gram(k), sums(diagonal) {}
+
+  void add(const RowTiles::Tile& tile, const float* weights) {
+    alignas(64) std::array<float, tile_length> biases{};
+    double bias_squares = 0;
+    for (std::size_t j = 0; j < tile.rows.size(); ++j) {
+      const float bias = tile.table.extras(tile.rows.begin + j)[0];
+      biases[j] = weights != nullptr ? weights[j] * bias : bias;
+      bias_squares += double{biases[j]} * bias;
+    }
+    gram.clear();
+    gram.add(kernels::consecutive(tile.table.vector(tile.rows.begin), tile.table.stride(),
+                                  tile.rows.size()),
+             {weights, biases.data()});
+    gram.finish();
+    for (std::size_t i = 0; i < k; ++i) {
+      sums.add(i, i, {&gram.matrix()(i, i), k - i});
+      sums.add(i, k, std::array{gram.right()[i], gram.cross()[i]});
+    }
+    sums.add(k, k, std::array{static_cast<float>(bias_squares), gram.bias_right});
+  }
+
+  std::size_t k;
+  NormalEquations gram;
+  GridSums sums;
+};
+
+}  // namespace
+
+Moments moments_of(const Communicator& comm, const Factors& factors, const Factors* weights) {
+  const std::size_t size = factors.shape().k + 1;
+  const std::vector<double> diagonal = column_products_of(comm, factors, factors, weights);
+  Moments moments{std::vector<double>(size, NAN), std::vector<double>(size * size, NAN),
+                  diagonal.back()};
+  if (!std::isfinite(std::accumulate(diagonal.begin(), diagonal.end(), 0.0))) return moments;
+
+  const RowTiles tiles(comm, factors);
+  const TileWeights tile_weights(comm, weights);
+  std::vector<std::unique_ptr<MomentSums>> shares(thread_count());
+  shares[0] = std::make_unique<MomentSums>(diagonal);
+  parallel_for(tiles.size(), [&](std::size_t tile, int thread) {
+    alignas(64) std::array<float, tile_length> space{};
+    if (!shares[thread]) shares[thread] = std::make_unique<MomentSums>(diagonal);
+    shares[thread]->add(tiles[tile], tile_weights.of(tile, space));
   });
-  for (std::size_t thread = 1; thread < sums.size(); ++thread) {
-    for (std::size_t i = 0; i < sums[thread].size(); ++i) sums[0][i] += sums[thread][i];
+
+  const GridSums& grid = shares[0]->sums;
+  std::vector<Count> totals(grid.elements());
+  for (const auto& share : shares) {
+    if (share) share->sums.add_to(totals);
+  }
+  comm.sum_in_place(totals);
+  parallel_chunks(size, 64, [&](Range rows, int) {
+    for (Count i = rows.begin; i < rows.end; ++i) {
+      for (std::size_t j = 0; j < size; ++j)
+        moments.products[i * size + j] = grid.value(totals, i, j);
+      moments.sums[i] = grid.value(totals, i, size);
+    }
+  });
+  return moments;
+}
+
+std::vector<double> column_products_of(const Communicator& comm, const Factors& a, const Factors& b,
+                                       const Factors* weights) {
+  const std::size_t k = a.shape().k;
+  const RowTiles left(comm, a);
+  const RowTiles right(comm, b);
+  const TileWeights tile_weights(comm, weights);
+  PerThread<std::vector<ExactSum>> sums(k + 2);
+  parallel_for(left.size(), [&](std::size_t tile, int thread) {
+    const FactorTable& x = left[tile].table;
+    const FactorTable& y = right[tile].table;
+    const Range rows = left[tile].rows;
+    alignas(64) std::array<float, tile_length> space{};
+    const float* weight = tile_weights.of(tile, space);
+    Buffer<float> partial(x.stride());
+    kernels::add_column_products({x.vector(rows.begin), y.vector(rows.begin), weight}, rows.size(),
+                                 x.stride(), partial.data());
+    for (std::size_t f = 0; f < k; ++f) sums[thread][f] += partial[f];
+
+    double extras = 0;
+    double ones = 0;
+    for (Count i = rows.begin; i < rows.end; ++i) {
+      const double times = weight != nullptr ? weight[i - rows.begin] : 1;
+      extras += times * x.extras(i)[0] * y.extras(i)[0];
+      ones += times;
+    }
+    sums[thread][k] += extras;
+    sums[thread][k + 1] += ones;
+  });
+  for (int thread = 1; thread < thread_count(); ++thread) {
+    for (std::size_t f = 0; f < k + 2; ++f) sums[0][f] += sums[thread][f];
   }
   return comm.sum(std::move(sums[0]));
 }
 
-/// Adds the upper triangle of Σ x xᵀ row by row, each row followed by its element of Σ x.
-void add_moments(const RowTiles::Tile& tile, std::span<ExactSum> sums) {
-  const std::size_t k = tile.table.shape().k;
-  const std::size_t stride = tile.table.stride();
-  Buffer<float> biases(tile_length);
-  double bias_sum = 0;
-  double bias_squares = 0;
-  for (std::size_t j = 0; j < tile.rows.size(); ++j) {
-    biases[j] = tile.table.extras(tile.rows.begin + j)[0];
-    bias_sum += biases[j];
-    bias_squares += double{biases[j]} * biases[j];
-  }
-  NormalEquations gram(k);
-  gram.add(kernels::consecutive(tile.table.vector(tile.rows.begin), stride, tile.rows.size()),
-           {.targets = biases.data()});
-  gram.finish();
-
-  auto sum = sums.begin();
-  for (std::size_t i = 0; i < k; ++i) {
-    for (std::size_t j = i; j < k; ++j) *sum++ += gram.matrix()(i, j);
-    *sum++ += gram.right()[i];
-    *sum++ += gram.cross()[i];
-  }
-  *sum++ += bias_squares;
-  *sum += bias_sum;
-}
-
-}  // namespace
-
-Moments moments_of(const Communicator& comm, const Factors& factors) {
-  const std::size_t size = factors.shape().k + 1;
-  const RowTiles tiles(comm, factors);
-  const std::vector<double> packed = sum_tiles(
-      comm, tiles.size(), size * (size + 3) / 2,
-      [&](std::size_t tile, std::span<ExactSum> sums) { add_moments(tiles[tile], sums); });
-
-  Moments moments{std::vector<double>(size), std::vector<double>(size * size)};
-  auto value = packed.begin();
-  for (std::size_t i = 0; i < size; ++i) {
-    for (std::size_t j = i; j < size; ++j) {
-      moments.products[i * size + j] = moments.products[j * size + i] = *value++;
-    }
-    moments.sums[i] = *value++;
-  }
-  return moments;
-}
-
-std::vector<double> column_products_of(const Communicator& comm, const Factors& a,
-                                       const Factors& b) {
-  const std::size_t k = a.shape().k;
-  const RowTiles left(comm, a);
-  const RowTiles right(comm, b);
-  return sum_tiles(comm, left.size(), k + 1, [&](std::size_t tile, std::span<ExactSum> sums) {
-    const FactorTable& x = left[tile].table;
-    const FactorTable& y = right[tile].table;
-    std::array<float, max_factors + 1> partial{};
-    const Range rows = left[tile].rows;
-    for (Count i = rows.begin; i < rows.end; ++i) {
-      const RowView first = x.row(i);
-      const RowView second = y.row(i);
-      for (std::size_t f = 0; f < k; ++f) partial[f] += first.vector[f] * second.vector[f];
-      partial[k] += first.extras[0] * second.extras[0];
-    }
-    for (std::size_t f = 0; f <= k; ++f) sums[f] += partial[f];
-  });
+double moments_bytes(std::size_t k, int threads) {
+  return static_cast<double>(k * k) * (12 + 8 * threads);
 }
 
 }  // namespace rankfold

@@ -11,12 +11,17 @@ namespace rankfold {
 struct Moments {
   std::vector<double> sums;      ///< Σ x
   std::vector<double> products;  ///< Σ x xᵀ, (k + 1) × (k + 1)
+  double rows = 0;               ///< Σ 1
 };
 
-Moments moments_of(const Communicator& comm, const Factors& factors);
+/// Each row counts as often as the one extra of its row in `weights` says, or else once.
+Moments moments_of(const Communicator& comm, const Factors& factors, const Factors* weights);
 
-/// Σ a ⊙ b over all rows, for each of the k + 1 columns that Moments covers.
-std::vector<double> column_products_of(const Communicator& comm, const Factors& a,
-                                       const Factors& b);
+/// Σ a ⊙ b over all rows, for each of the k + 1 columns that Moments covers, and then Σ 1.
+std::vector<double> column_products_of(const Communicator& comm, const Factors& a, const Factors& b,
+                                       const Factors* weights);
+
+/// The memory that moments_of() takes on so many threads.
+double moments_bytes(std::size_t k, int threads);
 
 }  // namespace rankfold

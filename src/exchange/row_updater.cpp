@@ -1,5 +1,7 @@
 #include "exchange/row_updater.hpp"
 
+#include "exchange/tiles.hpp"
+
 namespace rankfold {
 namespace {
 
@@ -46,6 +48,19 @@ RatingRun RowUpdater::run_of(std::size_t i, const FactorTable& table, Count end,
 void RowUpdater::update(Range rows, const FactorTable& table,
                         const std::function<void()>& between_tasks) {
   const RatingMatrix& matrix = *ratings_.matrix;
+  const Tiles tiles(matrix, table);
+  const bool uses_tiles =
+      table.size() * table.stride() * sizeof(float) > Tiles::least_table_bytes &&
+      !threads_[0].solver.takes_notes();
+  const auto is_tiled = [&](Count i) {
+    return uses_tiles && tiles.suits(counts_[i]) && matrix.positions(i).size() == counts_[i];
+  };
+  std::vector<Count> tiled;
+  for (Count i = rows.begin; uses_tiles && i < rows.end; ++i) {
+    if (is_tiled(i)) tiled.push_back(i);
+  }
+  if (!tiled.empty()) tiles.update(tiled, *this, between_tasks);
+
   // Long rows go first, so that no thread is left with one at the end.
   std::vector<Range> tasks = cut_by_work(matrix, rows, task_work, row_overhead);
   std::ranges::sort(tasks, {}, [&](Range task) {
@@ -55,7 +70,7 @@ void RowUpdater::update(Range rows, const FactorTable& table,
   const Count end = matrix.positions(rows).end;
   compute(tasks.size(), [&](std::size_t task, int thread) {
     for (Count i = tasks[task].begin; i < tasks[task].end; ++i) {
-      if (counts_[i] == 0 || matrix.positions(i).empty()) continue;
+      if (counts_[i] == 0 || matrix.positions(i).empty() || is_tiled(i)) continue;
       add_loss(thread,
                threads_[thread].solver.solve(row(i), run_of(i, table, end, threads_[thread])));
     }

@@ -41,6 +41,13 @@ struct GramPass {
   GramSums sums;
   float* block;
 
+  /// The strips of register tiles that a block takes.
+  [[nodiscard]] std::size_t strips() const { return (sums.matrix.k - 1) / lanes * lanes / strip; }
+
+  /// With so many, the next block is prefetched a share before each. Asking for it all while this
+  /// one is gathered would be faster than memory delivers.
+  static constexpr std::size_t least_strips = 4;
+
   /// Copies √w_j v_j to the block, and meanwhile adds to the vector sums and the wrapped diagonals.
   /// `starts` has the rows of this block, and from `gram_block` on those to prefetch.
   template <std::size_t width>
@@ -57,6 +64,7 @@ struct GramPass {
     RANKFOLD_UNROLL
     for (std::size_t i = 0; i < width * count; ++i) totals[i] = load(place_of(i));
     const Terms term = terms;
+    const bool prefetches = strips() < least_strips;
     const std::size_t stride = block_stride(sums.matrix.k);
     float* out = block + column;
     for (std::size_t j = range.begin; j < range.end; ++j, ++starts, out += stride) {
@@ -66,7 +74,7 @@ struct GramPass {
       const Vec root = splat(has_weights ? std::sqrt(term.weights[j]) : 1);
       RANKFOLD_UNROLL
       for (std::size_t v = 0; v < width; ++v) {
-        __builtin_prefetch(soon + v * lanes, 0, 3);
+        if (prefetches) __builtin_prefetch(soon + v * lanes, 0, 3);
         Vec* total = totals + v * count;
         const Vec value = load(row + v * lanes);
         const Vec x = has_weights ? root * value : value;
@@ -99,7 +107,12 @@ struct GramPass {
         gather<width>(starts, range, column);
       }
       if (column < k) gather<1>(starts, range, column);
-      for (std::size_t row = 0; diagonal_of(row) + lanes < k; row += strip) {
+      for (std::size_t row = 0; row < strips() * strip; row += strip) {
+        const Range share = Range{0, range.size()}.share(row / strip, strips());
+        for (std::size_t j = share.begin; j < share.end && strips() >= least_strips; ++j) {
+          for (std::size_t at = 0; at < k; at += 16)
+            __builtin_prefetch(starts[gram_block + j] + at, 0, 2);
+        }
         multiply_strip<Mode::add>({block + row, stride, block, stride, range.size()},
                                   diagonal_of(row) + lanes, k, &sums.matrix(row, 0),
                                   sums.matrix.stride());

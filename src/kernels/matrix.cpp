@@ -32,13 +32,38 @@ void add_square(Square matrix, const float* source) {
              [=](std::size_t at) HWY_ATTR { return load(matrix.values + at) + load(source + at); });
 }
 
-void subtract_outer(Square matrix, const float* v) {
+void add_outer(Square matrix, float a, const float* v) {
   const std::size_t stride = matrix.stride();
   for (std::size_t column = 0; column < matrix.k; column += lanes) {
-    const Vec across = load(v + column);
+    const Vec across = splat(a) * load(v + column);
     float* HWY_RESTRICT out = matrix.values + column;
     for (std::size_t row = 0; row < column + lanes; ++row, out += stride) {
-      store(hn::NegMulAdd(splat(v[row]), across, load(out)), out);
+      store(hn::MulAdd(splat(v[row]), across, load(out)), out);
+    }
+  }
+}
+
+void set_to_products(Square matrix, const float* rows, std::size_t stride) {
+  // A block of products fills one vector, and each row that is loaded serves several.
+  constexpr std::size_t across = HWY_MIN(lanes, 4);
+  constexpr std::size_t down = lanes / across;
+  for (std::size_t top = 0; top < matrix.k; top += down) {
+    for (std::size_t left = top / across * across; left < matrix.k; left += across) {
+      Vec sums[lanes];
+      RANKFOLD_UNROLL
+      for (Vec& sum : sums) sum = zero();
+      for (std::size_t at = 0; at < stride; at += lanes) {
+        RANKFOLD_UNROLL
+        for (std::size_t i = 0; i < lanes; ++i) {
+          sums[i] = hn::MulAdd(load(rows + (top + i / across) * stride + at),
+                               load(rows + (left + i % across) * stride + at), sums[i]);
+        }
+      }
+      HWY_ALIGN float block[lanes];
+      store(sums_of(sums), block);
+      RANKFOLD_UNROLL
+      for (std::size_t i = 0; i < down; ++i)
+        hwy::CopyBytes<across * sizeof(float)>(block + i * across, &matrix(top + i, left));
     }
   }
 }
@@ -189,7 +214,8 @@ namespace rankfold::kernels {
 
 HWY_EXPORT(clear);
 HWY_EXPORT(add_square);
-HWY_EXPORT(subtract_outer);
+HWY_EXPORT(set_to_products);
+HWY_EXPORT(add_outer);
 HWY_EXPORT(cholesky);
 HWY_EXPORT(solve_lower);
 HWY_EXPORT(solve_upper);
@@ -203,8 +229,12 @@ void add_square(Square matrix, const float* source) {
   HWY_DYNAMIC_DISPATCH(add_square)(matrix, source);
 }
 
-void subtract_outer(Square matrix, const float* v) {
-  HWY_DYNAMIC_DISPATCH(subtract_outer)(matrix, v);
+void set_to_products(Square matrix, const float* rows, std::size_t stride) {
+  HWY_DYNAMIC_DISPATCH(set_to_products)(matrix, rows, stride);
+}
+
+void add_outer(Square matrix, float a, const float* v) {
+  HWY_DYNAMIC_DISPATCH(add_outer)(matrix, a, v);
 }
 
 bool cholesky(Square matrix, float* inverse_diagonal) {

@@ -49,8 +49,12 @@ void add_gram(const Gathered& rows, Terms terms, const GramSums& sums, float* wo
 /// Completes the matrix, by adding the wrapped diagonals to their blocks.
 void unwrap_gram(const GramSums& sums);
 
-/// matrix −= v vᵀ
-void subtract_outer(Square matrix, const float* v);
+/// Sets a cleared matrix to the products of k consecutive rows. Rows of zeros follow them, up to a
+/// multiple of four.
+void set_to_products(Square matrix, const float* rows, std::size_t stride);
+
+/// matrix += a v vᵀ
+void add_outer(Square matrix, float a, const float* v);
 
 /// Overwrites A with the upper triangular U for which A = UᵀU, and stores each 1 / U_ii. False if A
 /// is not positive definite in float.

@@ -32,6 +32,8 @@ struct RowPass {
   const float* table;
   const RowNumber* index;
   Width width;
+  std::size_t size;
+  bool prefetches;
 
   [[nodiscard]] HWY_INLINE const float* row(std::size_t j) const {
     return table + index[j] * std::size_t{width};
@@ -39,12 +41,15 @@ struct RowPass {
 
   template <Fetch fetch>
   HWY_INLINE void prefetch_after(std::size_t j) const {
+    if (!prefetches) return;
+    // A chunk of wide rows alone fills the first-level cache, so they go to the second.
+    const bool is_wide = width > 128;
     const std::size_t distance = width <= 64 ? prefetch_distance : chunk;
     const float* later = row(j + distance);
     const std::size_t middle = padded(width / 2);
     const std::size_t end = fetch == Fetch::first_half ? middle : width;
     for (std::size_t at = fetch == Fetch::second_half ? middle : 0; at < end; at += 16) {
-      __builtin_prefetch(later + at, 0, 3);
+      is_wide ? __builtin_prefetch(later + at, 0, 2) : __builtin_prefetch(later + at, 0, 3);
     }
   }
 
@@ -55,6 +60,10 @@ struct RowPass {
     Vec sums[lanes];
     RANKFOLD_UNROLL
     for (Vec* sum = sums; sum < sums + lanes; sum += chains, first += chains) {
+      if (width >= 64 && first >= size) {
+        std::fill_n(sum, chains, zero());
+        continue;
+      }
       const float* v[chains];
       RANKFOLD_UNROLL
       for (std::size_t i = 0; i < chains; ++i) {
@@ -109,7 +118,7 @@ template <std::size_t fixed = 16, class Body>
 HWY_INLINE void with_pass(const Gathered& rows, Body body) {
   const auto run = [&]<class Width>(Width width) HWY_ATTR {
     const PaddedIndex<prefetch_distance + lanes> index(rows);
-    body(RowPass<Width>{rows.table, index.data(), width});
+    body(RowPass<Width>{rows.table, index.data(), width, rows.index.size(), !rows.are_cached});
   };
   if constexpr (lanes < 8 || fixed > 128) {
     run(rows.stride);
@@ -151,6 +160,39 @@ void mix(float a, const float* x, float b, float* y, std::size_t stride) {
   }
 }
 
+void decode(std::span<const std::uint8_t> codes, std::span<const float> levels, float* out) {
+  std::size_t j = 0;
+  if (levels.size() <= lanes && codes.size() >= lanes) {
+    HWY_ALIGN float padded_levels[lanes] = {};
+    std::ranges::copy(levels, padded_levels);
+    const Vec table = load(padded_levels);
+    for (; j + lanes <= codes.size(); j += lanes) {
+      const auto bytes = hn::LoadU(hn::Rebind<std::uint8_t, Tag>(), &codes[j]);
+      const auto places = hn::PromoteTo(hn::RebindToSigned<Tag>(), bytes);
+      store(hn::TableLookupLanes(table, hn::IndicesFromVec(Tag(), places)), out + j);
+    }
+  }
+  for (; j < codes.size(); ++j) out[j] = levels[codes[j]];
+}
+
+void add_column_products(RowPairs rows, std::size_t count, std::size_t stride,
+                         float* HWY_RESTRICT sum) {
+  for (std::size_t j = 0; j < count; ++j, rows.x += stride, rows.y += stride) {
+    const Vec weight = splat(rows.weights != nullptr ? rows.weights[j] : 1);
+    for (std::size_t at = 0; at < stride; at += lanes)
+      store(hn::MulAdd(weight * load(rows.x + at), load(rows.y + at), load(sum + at)), sum + at);
+  }
+}
+
+void copy_rows(const Gathered& rows, float* out) {
+  const PaddedIndex<prefetch_distance> index(rows);
+  const RowPass<std::size_t> pass{rows.table, index.data(), rows.stride, rows.index.size(), true};
+  for (std::size_t j = 0; j < pass.size; ++j, out += rows.stride) {
+    pass.prefetch_after<Fetch::all>(j);
+    for (std::size_t at = 0; at < rows.stride; at += lanes) store(load(pass.row(j) + at), out + at);
+  }
+}
+
 void dots(const Gathered& rows, const float* x, float* out) {
   const std::size_t size = rows.index.size();
   with_pass(rows, [=](auto pass) HWY_ATTR {
@@ -188,7 +230,8 @@ HWY_NOINLINE void residuals_of(RowPass<Width> pass, std::size_t size, Terms term
       const Vec score = pass.template dots<fetch>(at, x) + splat(offset);
       const Vec weight = terms.weights != nullptr ? load(terms.weights + at) : splat(1);
       const Vec target = terms.targets != nullptr ? load(terms.targets + at) : zero();
-      const Vec constant = terms.targets != nullptr ? load(terms.constants + at) : zero();
+      const Vec constant =
+          terms.constants != nullptr ? load(terms.constants + at) : target * target;
       const Vec residual = hn::NegMulAdd(weight, score, target);
       const Vec term = hn::NegMulAdd(score, target + residual, constant);
       objective = objective + hn::IfThenElseZero(is_real, term);
@@ -222,6 +265,9 @@ HWY_EXPORT(add_terms);
 HWY_EXPORT(total_of);
 HWY_EXPORT(scale);
 HWY_EXPORT(mix);
+HWY_EXPORT(decode);
+HWY_EXPORT(add_column_products);
+HWY_EXPORT(copy_rows);
 HWY_EXPORT(dots);
 HWY_EXPORT(add_combination);
 HWY_EXPORT(add_residuals);
@@ -257,6 +303,21 @@ void scale(float a, const float* x, float* y, std::size_t stride) {
 void mix(float a, const float* x, float b, float* y, std::size_t stride) {
   RANKFOLD_ASSERT(is_aligned(x) && is_aligned(y) && stride == padded(stride));
   HWY_DYNAMIC_DISPATCH(mix)(a, x, b, y, stride);
+}
+
+void decode(std::span<const std::uint8_t> codes, std::span<const float> levels, float* out) {
+  RANKFOLD_ASSERT(is_aligned(out));
+  HWY_DYNAMIC_DISPATCH(decode)(codes, levels, out);
+}
+
+void add_column_products(RowPairs rows, std::size_t count, std::size_t stride, float* sum) {
+  RANKFOLD_ASSERT(is_aligned(rows.x) && is_aligned(rows.y) && is_aligned(sum));
+  HWY_DYNAMIC_DISPATCH(add_column_products)(rows, count, stride, sum);
+}
+
+void copy_rows(const Gathered& rows, float* out) {
+  RANKFOLD_ASSERT(is_whole(rows) && is_aligned(out));
+  HWY_DYNAMIC_DISPATCH(copy_rows)(rows, out);
 }
 
 void dots(const Gathered& rows, const float* x, float* out) {

@@ -27,6 +27,7 @@ struct Gathered {
   std::size_t stride = 0;  ///< Floats from one row to the next: padded(k).
   std::span<const RowNumber> index;
   std::size_t lookahead = 0;  ///< Entries past the end of `index` that are worth prefetching.
+  bool are_cached = false;    ///< They have just been read, so nothing is.
 
   [[nodiscard]] const float* row(std::size_t j) const { return table + index.data()[j] * stride; }
 };
@@ -52,6 +53,22 @@ void scale(float a, const float* x, float* y, std::size_t stride);
 /// y = a x + b y
 void mix(float a, const float* x, float b, float* y, std::size_t stride);
 
+/// out[j] = levels[codes[j]]. The codes need no alignment or padding.
+void decode(std::span<const std::uint8_t> codes, std::span<const float> levels, float* out);
+
+/// Two tables of consecutive rows, and a weight for each row, or null for ones.
+struct RowPairs {
+  const float* x;
+  const float* y;
+  const float* weights;
+};
+
+/// sum += Σ w_j x_j ⊙ y_j
+void add_column_products(RowPairs rows, std::size_t count, std::size_t stride, float* sum);
+
+/// Copies the rows to consecutive places.
+void copy_rows(const Gathered& rows, float* out);
+
 /// out[j] = x · v_j
 void dots(const Gathered& rows, const float* x, float* out);
 
@@ -63,7 +80,7 @@ void add_combination(const Gathered& rows, const float* coefficients, float* sum
 struct Terms {
   const float* weights = nullptr;    ///< w_j ≥ 0; ones if null.
   const float* targets = nullptr;    ///< t_j; zeros if null.
-  const float* constants = nullptr;  ///< q_j; null with the targets.
+  const float* constants = nullptr;  ///< q_j; t_j² if null.
 };
 
 /// What add_residuals() accumulates, with c_j = t_j − w_j s_j.

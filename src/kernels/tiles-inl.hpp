@@ -17,7 +17,10 @@ constexpr std::size_t strip = HWY_MAX(1, lanes / 2);
 
 enum class Mode { add, subtract, assign };
 
-/// The product of two matrices that are stored with their common dimension outermost.
+/// How the left matrix of a product is stored: as left[d][i], or as left[i][d].
+enum class Left { by_depth, by_rows };
+
+/// The product of two matrices. The right one has their common dimension outermost.
 struct Product {
   const float* left;
   std::size_t left_stride;
@@ -27,7 +30,7 @@ struct Product {
 };
 
 /// out[i][j] ±= Σ_d left[d][i] · right[d][j], on `strip` rows of `width` vectors.
-template <Mode mode, std::size_t width>
+template <Mode mode, Left layout, std::size_t width>
 HWY_INLINE void multiply_tile(const Product& p, std::size_t column, float* HWY_RESTRICT out,
                               std::size_t out_stride) {
   Vec sums[strip * width];
@@ -48,7 +51,7 @@ HWY_INLINE void multiply_tile(const Product& p, std::size_t column, float* HWY_R
     for (std::size_t j = 0; j < width; ++j) across[j] = load(right + j * lanes);
     RANKFOLD_UNROLL
     for (std::size_t i = 0; i < strip; ++i) {
-      const Vec down = splat(left[i]);
+      const Vec down = splat(left[layout == Left::by_depth ? i : i * p.left_stride]);
       RANKFOLD_UNROLL
       for (std::size_t j = 0; j < width; ++j) {
         Vec& sum = sums[i * width + j];
@@ -56,7 +59,7 @@ HWY_INLINE void multiply_tile(const Product& p, std::size_t column, float* HWY_R
                                      : hn::MulAdd(down, across[j], sum);
       }
     }
-    left += p.left_stride;
+    left += layout == Left::by_depth ? p.left_stride : 1;
     right += p.right_stride;
   } while (--remaining > 0);
   RANKFOLD_UNROLL
@@ -69,19 +72,19 @@ HWY_INLINE void multiply_tile(const Product& p, std::size_t column, float* HWY_R
 }
 
 /// The same for the columns [begin, end) of `strip` rows. The depth is at least one.
-template <Mode mode>
+template <Mode mode, Left layout = Left::by_depth>
 HWY_NOINLINE void multiply_strip(const Product& p, std::size_t begin, std::size_t end, float* out,
                                  std::size_t out_stride) {
   while (begin < end) {
     const std::size_t vectors = (end - begin + lanes - 1) / lanes;
     if (vectors == 1) {
-      multiply_tile<mode, 1>(p, begin, out, out_stride);
+      multiply_tile<mode, layout, 1>(p, begin, out, out_stride);
       begin += lanes;
     } else if (vectors == 2 || vectors == 4) {
-      multiply_tile<mode, 2>(p, begin, out, out_stride);
+      multiply_tile<mode, layout, 2>(p, begin, out, out_stride);
       begin += 2 * lanes;
     } else {
-      multiply_tile<mode, 3>(p, begin, out, out_stride);
+      multiply_tile<mode, layout, 3>(p, begin, out, out_stride);
       begin += 3 * lanes;
     }
   }

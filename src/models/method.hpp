@@ -3,6 +3,7 @@
 #include <cmath>
 #include <optional>
 
+#include "core/settings.hpp"
 #include "models/exporting.hpp"
 #include "models/learning.hpp"
 #include "models/predicting.hpp"
@@ -14,6 +15,7 @@ namespace rankfold {
 struct Hyperparameter {
   std::string name;
   std::vector<double> values;
+  std::string follower{};  ///< Another one, whose best value is about proportional to this one's.
 };
 
 /// How a model is judged on validation data. Lower is better.
@@ -41,6 +43,7 @@ struct Traits {
   std::vector<float> levels{};   ///< The ordered levels, if the model has any.
   bool predicts_levels = false;  ///< Every prediction is one of them.
   std::vector<Hyperparameter> hyperparameters{};
+  Settings decided{};  ///< Any other defaults that the ratings have decided.
   Scale scale{};
   std::optional<double> tolerance{};  ///< The one that suits the data, if it has its own.
 
@@ -49,6 +52,7 @@ struct Traits {
   std::optional<std::vector<HalfSweepCost>> fold_in_half_sweeps{};  ///< If they are others.
   RowShape working_rows{};          ///< The shape of the factors that a sweep makes for itself,
   PerSide<Count> working_tables{};  ///< and how many it has at a time.
+  std::size_t axes = 0;             ///< The size of the Gram matrices whose axes it finds.
 
   /// What fits and scores the interest part, if there is one.
   std::shared_ptr<const Method> interest{};

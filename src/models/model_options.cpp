@@ -27,7 +27,7 @@ ModelOptions::ModelOptions(const Settings& given, bool stops_early, const Settin
   }
   sweeps = reader.get(option::sweeps);
   if (kind->converges) {
-    tolerance = reader.is_word(option::tolerance, "auto")
+    tolerance = reader.is_word(option::tolerance, automatic)
                     ? std::nullopt
                     : std::optional(reader.get(option::tolerance));
     if (stops_early || reader.is_given(option::patience)) patience = reader.get(option::patience);
@@ -47,8 +47,10 @@ double ModelOptions::tolerance_for(const Method& method) const {
 
 Settings ModelOptions::settings_of(const Method& method) const {
   Settings all = settings;
-  for (const Hyperparameter& searched : method.traits().hyperparameters)
-    all[searched.name] = canonical(searched.values);
+  all.insert(method.traits().decided.begin(), method.traits().decided.end());
+  for (const Hyperparameter& searched : method.traits().hyperparameters) {
+    if (all[searched.name] != automatic) all[searched.name] = canonical(searched.values);
+  }
   return all;
 }
 

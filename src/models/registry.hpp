@@ -9,8 +9,12 @@
 #include "data/feedback.hpp"
 #include "data/rating_summary.hpp"
 #include "models/method.hpp"
+#include "rankfold/options/training.hpp"
 
 namespace rankfold {
+
+/// The value of an option whose number is found during training.
+inline constexpr const char* automatic = "auto";
 
 /// Makes a method whose options have been read and checked, once the ratings are known.
 using MethodFactory = std::function<std::unique_ptr<Method>(const RatingSummary&)>;
@@ -30,6 +34,7 @@ struct ModelKind {
   /// Its objective settles, so that it can stop early and be tuned. A sampler's does not.
   bool converges = true;
 
+  Count most_factors = static_cast<Count>(option::factors.most);
   std::vector<OptionInfo> own_options{};  ///< Those that it declares itself.
   Options defaults{};                     ///< Where its own differ from the declared ones.
 

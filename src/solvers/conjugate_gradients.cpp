@@ -4,76 +4,89 @@
 #include <utility>
 
 namespace rankfold {
+namespace {
+
+/// A run of up to this size is still in the second-level cache after a pass.
+constexpr std::size_t cached_bytes = std::size_t{256} << 10U;
+
+}  // namespace
 
 ConjugateGradients::ConjugateGradients(const LeastSquaresProblem& problem, int steps)
-    : problem_(problem), steps_(steps) {}
+    : problem_(problem), steps_(steps) {
+  RANKFOLD_ASSERT(problem.gram == nullptr);
+}
 
 void ConjugateGradients::begin(const Row& row) {
   pass_ = Pass::residual;
   probe_.assign(row.vector, row.extras[0]);
-  residual_size_ = INFINITY;
+  terms_.begin(row);
+  direction_.size = INFINITY;
   steps_begun_ = 0;
 }
 
 void ConjugateGradients::clear() {
-  std::fill_n(sum_.vector(), sum_.size(), 0);
+  if (pass_ != Pass::curvature) std::fill_n(sum_.vector(), sum_.size(), 0);
   value_ = {};
 }
 
 void ConjugateGradients::add(const RatingRun& run) {
-  float* vector = pass_ == Pass::curvature ? nullptr : sum_.vector();
-  run.for_each_block([&](const Block& block) {
+  const bool is_first = pass_ == Pass::residual;
+  const bool are_cached = !is_first && run.size() * stride_ * sizeof(float) <= cached_bytes;
+  RatingRun used = run;
+  used.positions.end =
+      run.positions.begin + std::min(run.size(), std::max(run.first, reach()) - run.first);
+  used.for_each_block([&](Block block) {
+    block.vectors.are_cached = are_cached;
     kernels::add_residuals(
-        block.vectors,
-        pass_ == Pass::residual ? terms_.all(run, block) : terms_.weights(run, block),
-        probe_.vector(), probe_.bias(), {vector, &sum_.bias(), &value_});
+        block.vectors, is_first ? terms_.all(run, block) : terms_.weights(run, block),
+        probe_.vector(), probe_.bias(),
+        {pass_ == Pass::curvature ? nullptr : sum_.vector(), &sum_.bias(), &value_});
   });
 }
 
-/// Brings in the part of the system that no rating contributes. Returns the objective at the probe
-/// p for a residual pass, and otherwise pᵀA p.
-double ConjugateGradients::complete_pass(const Row& row) {
-  double value = pass_ == Pass::residual ? penalty_.add_pull(row, probe_, sum_) : 0;
-  const Point& product = penalty_.times(row, probe_);
-  if (pass_ != Pass::product) value += kernels::total_of(value_) + probe_.dot(product);
-  if (pass_ == Pass::curvature) return value;
-  sum_.mix(-1, product, 1);
-  if (!problem_.has_bias) sum_.bias() = 0;
-  return pass_ == Pass::product ? -probe_.dot(sum_) : value;
+/// r = b − A x
+void ConjugateGradients::take_residual(const Row& row) {
+  std::swap(residual_, sum_);
+  objective_ = double{kernels::total_of(value_)} +
+               kernels::add_pull(charges_.of(row), probe_.vector(), residual_.vector());
 }
 
-/// d = z + β d, where z is the preconditioned residual and β = rᵀz over its previous value. False
+/// p = z + β p, where z is the preconditioned residual and β = rᵀz over its previous value. False
 /// if only rounding is left of the residual.
 bool ConjugateGradients::choose_direction(const Row& row) {
-  const Point& scaled = penalty_.precondition(row, residual_);
-  const double size = residual_.dot(scaled);
-  if (size < 1e-24 || (steps_begun_ > 0 && size < 1e-10 * residual_size_)) return false;
-  probe_.mix(1, scaled, static_cast<float>(size / std::exchange(residual_size_, size)));
+  const float previous = direction_.size;
+  direction_ =
+      kernels::next_direction(charges_.of(row), residual_.vector(), previous, probe_.vector());
+  if (direction_.size < 1e-24F || (steps_begun_ > 0 && direction_.size < 1e-10F * previous))
+    return false;
+  if (!problem_.has_bias) probe_.bias() = 0;
   pass_ = ++steps_begun_ == steps_ ? Pass::curvature : Pass::product;
   return true;
 }
 
-/// x += α d and r −= α A d, with α = rᵀz / dᵀA d. False if that was the last step.
-bool ConjugateGradients::take_step(const Row& row, double curvature) {
+/// x += α p and r −= α A p, with α = rᵀz / pᵀA p. False if that was the last step.
+bool ConjugateGradients::take_step(const Row& row) {
+  const bool is_last = pass_ == Pass::curvature;
+  const float of_ratings = is_last ? kernels::total_of(value_) * static_cast<float>(row.ratings) /
+                                         static_cast<float>(std::min(row.ratings, reach()))
+                                   : -probe_.dot(sum_);
+  const float curvature = direction_.curvature + of_ratings;
   if (curvature <= 0) return false;
-  const auto alpha = static_cast<float>(residual_size_ / curvature);
+  const float alpha = direction_.size / curvature;
   kernels::mix(alpha, probe_.vector(), 1, row.vector, stride_);
   row.extras[0] += alpha * probe_.bias();
-  objective_ -= alpha * residual_size_;
-  if (pass_ == Pass::curvature) return false;
-  residual_.mix(alpha, sum_, 1);
+  objective_ -= alpha * direction_.size;
+  if (is_last) return false;
+  kernels::move_residual(charges_.of(row), alpha, sum_.vector(), probe_.vector(),
+                         residual_.vector());
   return true;
 }
 
 std::optional<RowLoss> ConjugateGradients::advance(const Row& row) {
-  const double value = complete_pass(row);
   const bool is_first = pass_ == Pass::residual;
-  if (is_first) {
-    std::swap(residual_, sum_);
-    objective_ = value;
-  }
-  if ((is_first || take_step(row, value)) && choose_direction(row)) return std::nullopt;
-  return penalty_.loss(row, objective_);
+  if (is_first) take_residual(row);
+  if ((is_first || take_step(row)) && choose_direction(row)) return std::nullopt;
+  return charges_.loss(row, objective_);
 }
 
 void ConjugateGradients::list(const Wire& wire, Point& point) const {
@@ -84,6 +97,7 @@ void ConjugateGradients::list(const Wire& wire, Point& point) const {
 void ConjugateGradients::list_probe(const Wire& wire) {
   wire.value(pass_);
   list(wire, probe_);
+  terms_.list(wire);
 }
 
 void ConjugateGradients::list_sums(const Wire& wire) {
@@ -93,7 +107,7 @@ void ConjugateGradients::list_sums(const Wire& wire) {
 
 void ConjugateGradients::list_state(const Wire& wire) {
   list(wire, residual_);
-  wire.value(residual_size_);
+  wire.value(direction_);
   wire.value(objective_);
   wire.value(steps_begun_);
 }

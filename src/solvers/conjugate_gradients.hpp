@@ -1,19 +1,28 @@
 #pragma once
 
-#include "solvers/row_penalty.hpp"
+#include "solvers/row_charges.hpp"
 
 namespace rankfold {
 
-/// A few conjugate-gradient steps on a row's system A x = b, from the row's previous value. The
-/// matrix is never formed: one pass gives the residual, and each step takes another.
+/// A few conjugate-gradient steps on a row's system A x = b, from the row's previous value, and
+/// preconditioned by the diagonal that the problem's Charges estimate. The matrix is never formed:
+/// one pass gives the residual, and each step takes another.
 class ConjugateGradients final : public RowSolver {
  public:
+  /// Where ratings weigh the same, the length of the last step is judged from so many of them. A
+  /// row's neighbours are in the order of their ids' hashes, so its first are a random sample. It
+  /// costs about 2% of that step's gain, and saves a long row a whole pass.
+  static constexpr Count curvature_sample = 128;
+
   ConjugateGradients(const LeastSquaresProblem& problem, int steps);
 
   /// The bytes that a row's passes send from one rank to the next.
   static double hop_bytes(std::size_t k, int steps);
 
   void begin(const Row& row) override;
+  [[nodiscard]] Count reach() const override {
+    return pass_ == Pass::curvature && !problem_.weights ? curvature_sample : ~Count{0};
+  }
   void clear() override;
   void add(const RatingRun& run) override;
   std::optional<RowLoss> advance(const Row& row) override;
@@ -22,23 +31,23 @@ class ConjugateGradients final : public RowSolver {
   void list_state(const Wire& wire) override;
 
  private:
-  /// What a pass gives at the probe p.
+  /// What the ratings add in a pass, at the probe p.
   enum class Pass : std::uint8_t {
-    residual,   ///< b − A p, and the objective.
-    product,    ///< −A p.
-    curvature,  ///< Only pᵀA p, which is all that the last step needs.
+    residual,   ///< To b − A p, and to the objective.
+    product,    ///< To −A p.
+    curvature,  ///< Only to pᵀA p, which is all that the last step needs.
   };
 
   void list(const Wire& wire, Point& point) const;
-  double complete_pass(const Row& row);
+  void take_residual(const Row& row);
   bool choose_direction(const Row& row);
-  bool take_step(const Row& row, double curvature);
+  bool take_step(const Row& row);
 
   const LeastSquaresProblem& problem_;
   int steps_;
   std::size_t stride_ = kernels::padded(problem_.k);
   BlockTerms terms_{problem_};
-  RowPenalty penalty_{problem_};
+  RowCharges charges_{problem_};
 
   // The probe: the row itself, and from then on the direction.
   Pass pass_ = Pass::residual;
@@ -50,7 +59,7 @@ class ConjugateGradients final : public RowSolver {
 
   // The state.
   Point residual_{problem_.k};
-  double residual_size_ = 0;
+  kernels::Direction direction_{};
   double objective_ = 0;
   int steps_begun_ = 0;
 };

@@ -14,6 +14,8 @@ class FusedSolver {
   /// `ratings` are all of the row's. Their notes are this object's business.
   RowLoss solve(const Row& row, RatingRun ratings);
 
+  [[nodiscard]] bool takes_notes() const { return note_arrays_ > 0; }
+
  private:
   void add_strands(const RatingRun& ratings);
 

@@ -22,7 +22,7 @@ void HingeSolver::begin(const Row& row) {
   pass_ = Pass::start;
   std::copy_n(row.vector, stride_, probe_.data());
   std::copy_n(row.extras, problem_.biases, probe_.data() + stride_);
-  state_ = {.ridge = problem_.penalty.ridge(row.ratings)};
+  state_ = {.ridge = problem_.penalty.ridge(static_cast<double>(row.ratings))};
 }
 
 void HingeSolver::clear() {

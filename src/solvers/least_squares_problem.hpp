@@ -6,54 +6,74 @@
 
 namespace rankfold {
 
-/// A penalty of its own for each coordinate of a row x with n ratings:
+/// What a row x with n ratings is charged for each coordinate:
 ///
-///     Σ weight_d (x_d − m_d)² + n doubt_d x_d²
+///     Σ (ridge + weight_d) (x_d − m_d)² + (spread_d + n doubt_d) x_d²
 ///
-/// The doubt is the neighbours' variance, so its terms count as data and not as penalty.
-struct DiagonalPrior {
+/// The first term is the penalty. The second counts as data: it stands for pairs that were not
+/// observed, or for the neighbours' variance.
+struct Charges {
+  explicit Charges(std::size_t k) : weight(k), spread(k), doubt(k), curvature(k), mean(k) {}
+
+  Penalty ridge;
   Point weight;
+  Point spread;
   Point doubt;
   Point curvature;  ///< What a rating adds to the system's diagonal on average, its doubt included.
   Point mean;       ///< m is this,
-  const FactorTable& shifts;  ///< plus the row's own shift.
+  const FactorTable* shifts = nullptr;  ///< plus any shift of the row's own.
+};
+
+/// A block of one row's ratings, as a problem sees it.
+struct RowBlock {
+  const RatingRun& run;
+  const Block& block;
+  const float* own;  ///< The first LeastSquaresProblem::own_extras of the row.
+
+  void read_ratings(float* out) const { run.read_ratings(block, out); }
 };
 
 /// What each row of a half-sweep minimises. With the scores s_j = u · v_j + b:
 ///
-///     Σ (w_j s_j² − 2 t_j s_j + q_j) + uᵀ G u + ridge · (|u|² + b²)
+///     Σ (w_j s_j² − 2 t_j s_j + q_j) + uᵀG u + the charges
 struct LeastSquaresProblem {
+  /// What a rating's terms are, given its w_j and a number y_j.
+  enum class Form {
+    squares,  ///< w_j (s_j − y_j)²
+    picks,    ///< (1 + w_j) (s_j − y_j)² for y_j of 0 or 1, less the s_j² that `spread` counts.
+  };
+
   std::size_t k;
-  /// Writes a block's t_j and q_j.
-  std::function<void(const RatingRun&, const Block&, float* targets, float* constants)> targets;
-  /// Writes a block's w_j. Without it they are all one.
-  std::function<void(const RatingRun&, const Block&, float*)> weights{};
-  /// G as a whole kernels::Square, or null for zero.
+  std::function<void(const RowBlock&, float*)> targets;    ///< Writes the y_j.
+  std::function<void(const RowBlock&, float*)> weights{};  ///< Writes the w_j; else they are one.
+  Form form = Form::squares;
+  std::size_t own_extras = 0;
+  Charges charges{k};
+  /// G as a whole kernels::Square, or null for zero. Only ExactLeastSquares takes one.
   const float* gram = nullptr;
-  Penalty penalty{};
-  const DiagonalPrior* prior = nullptr;  ///< If there is one, it takes the place of the ridge.
   bool has_bias = false;
 };
 
-/// Room for the terms of one block.
+/// Room for the terms of one block, and what they need of the row, which is part of the probe.
 class BlockTerms {
  public:
   explicit BlockTerms(const LeastSquaresProblem& problem) : problem_(problem) {}
 
-  /// Only the weights, which is all that the matrix depends on.
-  kernels::Terms weights(const RatingRun& run, const Block& block) {
-    if (!problem_.weights) return {};
-    problem_.weights(run, block, weights_.data());
-    return {weights_.data()};
-  }
+  void begin(const Row& row) { std::copy_n(row.extras, own_.size(), own_.begin()); }
+  void list(const Wire& wire) { wire.numbers(own_.data(), own_.size()); }
 
-  kernels::Terms all(const RatingRun& run, const Block& block) {
-    problem_.targets(run, block, targets_.data(), constants_.data());
-    return {weights(run, block).weights, targets_.data(), constants_.data()};
-  }
+  /// Only the weights, which is all that the matrix depends on.
+  kernels::Terms weights(const RatingRun& run, const Block& block);
+
+  /// The constants may be null, for t_j².
+  kernels::Terms all(const RatingRun& run, const Block& block);
+
+  /// The same with constants.
+  kernels::Terms spelled_out(const RatingRun& run, const Block& block);
 
  private:
   const LeastSquaresProblem& problem_;
+  std::vector<float> own_ = std::vector<float>(problem_.own_extras);
   Buffer<float> weights_{block_length};
   Buffer<float> targets_{block_length};
   Buffer<float> constants_{block_length};

@@ -18,12 +18,13 @@ struct LeastSquares {
 
   /// `neighbours` has a row for each rating, which ends in a one if there is a bias.
   LeastSquares(const MatrixXd& neighbours, const VectorXd& weights, const VectorXd& targets,
-               double constants, const MatrixXd& gram, double ridge)
+               double constants, const MatrixXd& gram, const VectorXd& ridges,
+               const VectorXd& centre)
       : a(neighbours.transpose() * weights.asDiagonal() * neighbours),
-        b(neighbours.transpose() * targets),
-        constant(constants) {
+        b(neighbours.transpose() * targets + ridges.cwiseProduct(centre)),
+        constant(constants + ridges.dot(centre.cwiseAbs2())) {
     a.topLeftCorner(gram.rows(), gram.cols()) += gram;
-    a.diagonal().array() += ridge;
+    a.diagonal() += ridges;
   }
 
   [[nodiscard]] double objective(const VectorXd& x) const {
@@ -48,17 +49,20 @@ inline VectorXd nonnegative_solution(const LeastSquares& problem, Eigen::Index b
   return x;
 }
 
-/// For ConjugateGradients.
-inline VectorXd conjugate_gradients(const LeastSquares& problem, VectorXd x, int steps) {
+/// For ConjugateGradients. `estimate` is that of the matrix's diagonal, and the length of the last
+/// step comes from `sampled` in place of the matrix.
+inline VectorXd conjugate_gradients(const LeastSquares& problem, const VectorXd& estimate,
+                                    const MatrixXd& sampled, VectorXd x, int steps) {
   VectorXd residual = problem.b - problem.a * x;
-  VectorXd direction = residual;
-  for (int step = 0; step < steps && residual.norm() > 1e-12; ++step) {
-    const double size = residual.squaredNorm();
-    const VectorXd product = problem.a * direction;
+  VectorXd direction = residual.cwiseQuotient(estimate);
+  for (int step = 1; step <= steps && residual.norm() > 1e-12; ++step) {
+    const double size = residual.dot(residual.cwiseQuotient(estimate));
+    const VectorXd product = (step < steps ? problem.a : sampled) * direction;
     const double alpha = size / direction.dot(product);
     x += alpha * direction;
     residual -= alpha * product;
-    direction = residual + residual.squaredNorm() / size * direction;
+    const VectorXd scaled = residual.cwiseQuotient(estimate);
+    direction = scaled + residual.dot(scaled) / size * direction;
   }
   return x;
 }

@@ -50,9 +50,10 @@ void NormalEquations::list(const Wire& wire) {
 }
 
 double NormalEquations::wire_bytes(std::size_t k) {
-  Wire::Bytes bytes;
-  NormalEquations(k).list(Wire::writing(bytes));
-  return static_cast<double>(bytes.size());
+  const std::size_t lanes = kernels::lane_count();
+  std::size_t floats = kernels::wrapped_size(k) + 2 * k + 1 + 2 * lanes;
+  for (std::size_t first = lanes; first < k; first += lanes) floats += lanes * (k - first);
+  return static_cast<double>(floats * sizeof(float));
 }
 
 void NormalEquations::finish(const float* base) {
@@ -63,11 +64,11 @@ void NormalEquations::finish(const float* base) {
   gain_ = 0;
 }
 
-void NormalEquations::add_ridge(float ridge) {
+void NormalEquations::add_diagonal(const float* values) {
   const kernels::Square a = matrix();
   const float blur = 0x1p-19F * std::sqrt(static_cast<float>(k_));
-  for (std::size_t i = 0; i < k_; ++i) a(i, i) += std::max(ridge, blur * a(i, i) + 1e-20F);
-  corner += ridge;
+  for (std::size_t i = 0; i < k_; ++i)
+    a(i, i) += std::max(values != nullptr ? values[i] : 0, blur * a(i, i) + 1e-20F);
 }
 
 void NormalEquations::eliminate_bias() {
@@ -75,7 +76,7 @@ void NormalEquations::eliminate_bias() {
   const float root = 1 / std::sqrt(corner);
   kernels::scale(root, cross(), cross(), stride_);
   bias_right *= root;
-  kernels::subtract_outer(matrix(), cross());
+  kernels::add_outer(matrix(), -1, cross());
   kernels::mix(-bias_right, cross(), 1, right(), stride_);
   gain_ += double{bias_right} * bias_right;
 }

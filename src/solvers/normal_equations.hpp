@@ -26,9 +26,9 @@ class NormalEquations {
   /// Turns the sums into the system, and adds a matrix in the layout of kernels::Square, if any.
   void finish(const float* base = nullptr);
 
-  /// Adds to the diagonal, but never less than rounding has already blurred it by, so that a row
-  /// with fewer ratings than factors can be solved however small λ is.
-  void add_ridge(float ridge);
+  /// Adds any k values to the matrix's diagonal, but never less than rounding has already blurred
+  /// it by, so that a row with fewer ratings than factors can be solved however small λ is.
+  void add_diagonal(const float* values = nullptr);
 
   /// Leaves a system in u alone: the Schur complement.
   void eliminate_bias();

@@ -5,10 +5,11 @@
 
 namespace rankfold {
 
-/// A number for each coordinate of a row: its padded vector, and straight after that its bias.
+/// A number for each coordinate of a row: its padded vector, and straight after that its bias,
+/// which is padded too.
 class Point {
  public:
-  explicit Point(std::size_t k) : values_(kernels::padded(k) + 1) {}
+  explicit Point(std::size_t k) : values_(kernels::padded(k) + 16) {}
 
   /// From k numbers and then the bias.
   explicit Point(std::span<const double> numbers) : Point(numbers.size() - 1) {
@@ -16,7 +17,7 @@ class Point {
     bias() = static_cast<float>(numbers.back());
   }
 
-  [[nodiscard]] std::size_t size() const { return values_.size(); }
+  [[nodiscard]] std::size_t size() const { return values_.size() - 15; }
   [[nodiscard]] float* vector() { return values_.data(); }
   [[nodiscard]] const float* vector() const { return values_.data(); }
   [[nodiscard]] float& bias() { return values_[size() - 1]; }
@@ -26,14 +27,11 @@ class Point {
     *std::copy_n(row_vector, size() - 1, vector()) = row_bias;
   }
 
-  /// this = a x + b this
-  void mix(float a, const Point& x, float b) {
-    kernels::mix(a, x.vector(), b, vector(), size() - 1);
-    bias() = a * x.bias() + b * bias();
-  }
+  /// this += a x
+  void add(float a, const Point& x) { kernels::mix(a, x.vector(), 1, vector(), values_.size()); }
 
-  [[nodiscard]] double dot(const Point& that) const {
-    return kernels::dot(vector(), that.vector(), size() - 1) + double{bias()} * that.bias();
+  [[nodiscard]] float dot(const Point& that) const {
+    return kernels::dot(vector(), that.vector(), values_.size());
   }
 
  private:

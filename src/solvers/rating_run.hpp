@@ -45,7 +45,8 @@ struct RatingRun {
 
   void read_ratings(const Block& block, float* out) const {
     const Count at = positions.begin + block.first;
-    values.read({at, at + block.size()}, out);
+    if (values.levels.empty()) return values.read({at, at + block.size()}, out);
+    kernels::decode({values.codes.data() + at, block.size()}, values.levels, out);
   }
 
   /// Calls visit(block) for each block in order.

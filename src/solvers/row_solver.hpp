@@ -44,6 +44,9 @@ class RowSolver {
 
   virtual void begin(const Row& row) = 0;
 
+  /// The probe's pass reads no rating past this position in its row. The engine may still add them.
+  [[nodiscard]] virtual Count reach() const { return ~Count{0}; }
+
   /// Sets the sums of the probe's pass to zero.
   virtual void clear() = 0;
   virtual void add(const RatingRun& run) = 0;

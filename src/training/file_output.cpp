@@ -86,10 +86,7 @@ class FileOutput final : public TrainingOutput {
     return ModelSource(path_, existing_->fingerprint);
   }
 
-  void check_room(const DiskCost& disk) override {
-    runtime.notify.field("Disk", disk.describe());
-    disk.check_room(runtime.comm, path_, folder());
-  }
+  void check_room(const DiskCost& disk) override { disk.check_room(runtime.comm, path_, folder()); }
 
   std::unique_ptr<Checkpoints> checkpoints(Checkpoints::Run run) override {
     return std::make_unique<DiskCheckpoints>(runtime, folder(), destination_, std::move(run));

@@ -8,9 +8,10 @@ Settings options_for_warm_start(const ModelRecord& source, const Settings& given
     const char* suits;  ///< The option whose value it was chosen for.
   };
   constexpr std::array dependences{
-      Dependence{"lambda", "weighting"},   Dependence{"lambda", "levels"},
-      Dependence{"lambda", "nonnegative"}, Dependence{"sweeps", "solver"},
-      Dependence{"tolerance", "solver"},   Dependence{"solver", "nonnegative"}};
+      Dependence{"lambda", "weighting"},       Dependence{"lambda", "levels"},
+      Dependence{"lambda", "nonnegative"},     Dependence{"sweeps", "solver"},
+      Dependence{"tolerance", "solver"},       Dependence{"solver", "nonnegative"},
+      Dependence{"lambda", "penalty-exponent"}};
 
   Settings options = source.settings;
   for (const Dependence& dependence : dependences) {

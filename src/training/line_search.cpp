@@ -8,8 +8,10 @@
 namespace rankfold {
 namespace {
 
-constexpr int doubling = 4;
-constexpr int reach = 10 * doubling;
+constexpr int reach = 10 * LineSearch::doubling;
+
+/// The share of the error that a further trial has to promise.
+constexpr double least_gain = 2e-4;
 
 }  // namespace
 
@@ -31,12 +33,20 @@ std::optional<int> LineSearch::next_place() const {
   const int place = best->first;
   const bool is_first = best == errors_.begin();
   const bool is_last = std::next(best) == errors_.end();
-  if (is_last && place < reach) return place + doubling;
-  if (is_first && place > -reach) return place - doubling;
-  const int below = is_first ? 0 : place - std::prev(best)->first;
-  const int above = is_last ? 0 : std::next(best)->first - place;
-  if (std::max(below, above) < 2) return std::nullopt;
-  return below >= above ? place - below / 2 : place + above / 2;
+  if (is_first && place > -reach) return place - stride_;
+  if (is_last && place < reach) return place + stride_;
+  if (is_first || is_last) return std::nullopt;
+
+  const auto slope_to = [&](auto other) {
+    return (other->second - best->second) / (other->first - place);
+  };
+  const auto below = std::prev(best);
+  const auto above = std::next(best);
+  const double curvature = (slope_to(above) - slope_to(below)) / (above->first - below->first);
+  const double slope = slope_to(above) - curvature * (above->first - place);
+  if (!(slope * slope > 4 * curvature * least_gain * best->second)) return std::nullopt;
+  const int lowest = place - static_cast<int>(std::lround(slope / (2 * curvature)));
+  return errors_.contains(lowest) ? std::nullopt : std::optional(lowest);
 }
 
 std::optional<double> LineSearch::next() const {

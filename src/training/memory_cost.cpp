@@ -9,6 +9,7 @@
 #include "core/spelling.hpp"
 #include "core/units.hpp"
 #include "data/ratings_builder.hpp"
+#include "models/common/basis.hpp"
 #include "rankfold/options/training.hpp"
 
 namespace rankfold {
@@ -74,9 +75,10 @@ MemoryCost cost_of(const MemoryUse& job, Cluster cluster, Count available,
   const double one_copy =
       ratings *
       static_cast<double>(sizeof(RowNumber) + (job.data.levels.empty() ? sizeof(float) : 1));
-  MemoryCost cost{.ratings = 2 * one_copy + (job.holdout > 0 ? ratings / 8 : 0),
-                  .ids = rows * bytes_per_id,
-                  .factors = share * factor_bytes(job)};
+  MemoryCost cost{
+      .ratings = 2 * one_copy + (job.holdout > 0 ? ratings / 8 : 0),
+      .ids = rows * bytes_per_id,
+      .factors = share * factor_bytes(job) + axes_bytes(job.method.traits().axes, cluster.threads)};
   const auto resident = [&] { return program_bytes + cost.ratings + cost.ids + cost.factors; };
   const double spare = std::max(0.0, static_cast<double>(available) - resident());
   cost.limits = {budget.value_or(std::min(available / 4, static_cast<Count>(0.8 * spare))),
@@ -110,6 +112,11 @@ std::optional<Count> fewest_nodes(const MemoryUse& job, Cluster node, Count node
       return nodes;
   }
   return std::nullopt;
+}
+
+bool fits_memory(const Runtime& runtime, const MemoryUse& job) {
+  return cost_of(job, cluster_of(runtime.comm), runtime.memory, runtime.given_budget).peak <=
+         static_cast<double>(runtime.memory);
 }
 
 MemoryCost check_memory(const Runtime& runtime, const MemoryUse& job) {

@@ -50,6 +50,9 @@ MemoryCost cost_of(const MemoryUse& job, Cluster cluster, Count available,
 std::optional<Count> fewest_nodes(const MemoryUse& job, Cluster node, Count node_memory,
                                   std::optional<Count> budget);
 
+/// Whether the running ranks have the memory. Collective.
+bool fits_memory(const Runtime& runtime, const MemoryUse& job);
+
 /// The cost on the running ranks. Fails, with advice, if they lack the memory. Collective.
 MemoryCost check_memory(const Runtime& runtime, const MemoryUse& job);
 

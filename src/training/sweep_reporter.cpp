@@ -40,6 +40,8 @@ std::string SweepReporter::log_line(const SweepRecord& record) const {
   line["objective"] = record.objective;
   line["training_error"] = record.training_error;
   if (record.validation_error) line["validation_error"] = *record.validation_error;
+  if (record.validation_error && traits_.measure == Measure::ndcg)
+    line["validation_ndcg"] = 1 - *record.validation_error;
   line["compute_seconds"] = record.compute_seconds;
   line["exchange_seconds"] = record.exchange_seconds;
   line["io_seconds"] = record.io_seconds;
@@ -73,8 +75,13 @@ void SweepReporter::operator()(const Progress& progress) const {
 std::string describe_errors(const Traits& traits, const SweepRecord& record) {
   std::string text = fmt::format("{} {:#.4g}", traits.training_error, record.training_error);
   if (!record.validation_error) return text;
-  return fmt::format("{}, validation {} {:#.4g}", text, name_of(traits.measure),
-                     *record.validation_error);
+  return fmt::format("{}, validation {}", text,
+                     describe_validation(traits.measure, *record.validation_error));
+}
+
+std::string describe_validation(Measure measure, double error) {
+  return measure == Measure::ndcg ? fmt::format("NDCG@10 {:#.4g}", 1 - error)
+                                  : fmt::format("{} {:#.4g}", name_of(measure), error);
 }
 
 }  // namespace rankfold

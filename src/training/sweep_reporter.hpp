@@ -34,4 +34,7 @@ class SweepReporter {
 /// "RMSE 0.7512, validation RMSE 0.8543"
 std::string describe_errors(const Traits& traits, const SweepRecord& record);
 
+/// Such as "RMSE 0.8512". For lists it gives the NDCG itself.
+std::string describe_validation(Measure measure, double error);
+
 }  // namespace rankfold

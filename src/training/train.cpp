@@ -10,7 +10,7 @@ ModelSource train(const Runtime& runtime, const TrainRequest& request) {
   OptionReader reader(request.options);
   TrainingRun training(runtime, request, reader, Purpose::model);
   const bool is_validated = training.options().is_validated();
-  const ModelOptions model(reader.unread(), is_validated, training.inherited());
+  ModelOptions model(reader.unread(), is_validated, training.inherited());
   if (reader.is_given(option::patience) && !is_validated)
     refuse("{} needs {} or {}", option::patience, option::validation, option::holdout);
   training.load(model);

@@ -1,5 +1,6 @@
 #include "training/training_run.hpp"
 
+#include "core/units.hpp"
 #include "kernels/instruction_set.hpp"
 #include "rankfold/options/training.hpp"
 #include "training/inherited_options.hpp"
@@ -27,6 +28,21 @@ std::unique_ptr<TrainingOutput> claim_outputs(const Runtime& runtime, const RunO
   return output;
 }
 
+/// Halves a number of factors that the ratings have decided, until the method `fits`.
+ModelOptions within_memory(ModelOptions model, const RatingSummary& data,
+                           const std::function<bool(const Method&)>& fits) {
+  constexpr Count fewest = 16;
+  if (model.settings.contains("factors")) return model;
+  for (auto method = model.build(data); !fits(*method); method = model.build(data)) {
+    const Count factors = parse_count(model.settings_of(*method)["factors"]).value_or(0);
+    if (factors <= fewest) break;
+    Settings settings = model.settings;
+    settings["factors"] = std::to_string(factors / 2);
+    model = ModelOptions(settings);
+  }
+  return model;
+}
+
 }  // namespace
 
 TrainingRun::TrainingRun(const Runtime& runtime, const TrainRequest& request, OptionReader& reader,
@@ -49,7 +65,7 @@ TrainingRun::TrainingRun(const Runtime& runtime, const TrainRequest& request, Op
   options_.inherit(inherited_);
 }
 
-void TrainingRun::load(const ModelOptions& model, Settings search) {
+void TrainingRun::load(ModelOptions& model, Settings search) {
   record_ = {.identity = std::move(search),
              .sweeps = model.sweeps,
              .history = options_.history,
@@ -58,11 +74,23 @@ void TrainingRun::load(const ModelOptions& model, Settings search) {
   for (const auto& given : options_.given) record_.given.push_back(given.first);
 
   const auto preview = [&](const RatingSummary& data) {
-    check_memory(runtime_, options_.memory_use(data, *model.build(data), model.sweeps));
+    const ModelOptions fitting = within_memory(model, data, [&](const Method& method) {
+      return fits_memory(runtime_, options_.memory_use(data, method, model.sweeps));
+    });
+    check_memory(runtime_, options_.memory_use(data, *fitting.build(data), model.sweeps));
   };
   inputs_.load_ratings(model.feedback(), preview, *output_, record_);
+  const ModelOptions fitting = within_memory(model, data(), [&](const Method& method) {
+    return fits_memory(runtime_, memory_use(method));
+  });
+  const bool is_smaller = fitting.settings != model.settings;
+  model = fitting;
   const auto method = model.build(data());
   check_memory(runtime_, memory_use(*method));
+  if (is_smaller) {
+    runtime_.notify.warn("the data would suit more factors, but memory allows only {}",
+                         model.settings.at("factors"));
+  }
   inputs_.load_others(model.feedback(), *output_, record_);
 
   record_.identity.merge(model.settings_of(*method));
@@ -82,9 +110,25 @@ void TrainingRun::check_start(const ModelOptions& largest) {
            options_.output.value_or("").string(), option::no_history);
   }
   if (inputs_.warm_start && record_.replaces_init) inputs_.warm_start->check_little_is_lost();
-  output_->check_room(options_.disk_cost(data(), *largest.build(data()),
-                                         id_bytes(runtime_.comm, inputs_.ratings->ids),
-                                         record_.sweeps));
+  const DiskCost disk = disk_cost(*largest.build(data()));
+  if (options_.output) runtime_.notify.field("Disk", disk.describe());
+  output_->check_room(disk);
+}
+
+DiskCost TrainingRun::disk_cost(const Method& method) const {
+  return options_.disk_cost(data(), method, id_bytes(runtime_.comm, inputs_.ratings->ids),
+                            record_.sweeps);
+}
+
+bool TrainingRun::has_room(const ModelOptions& model) {
+  const auto method = model.build(data());
+  const DiskCost disk = disk_cost(*method);
+  try {
+    output_->check_room(disk);
+  } catch (const Error&) {
+    return false;
+  }
+  return fits_memory(runtime_, memory_use(*method));
 }
 
 Trainer TrainingRun::trainer(const ModelOptions& model, const Method& method, TrainingData& data,
@@ -129,7 +173,7 @@ std::vector<double> TrainingRun::try_out(const ModelOptions& model, std::optiona
   return errors;
 }
 
-ModelSource TrainingRun::train(const ModelOptions& model) {
+ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecord> trials) {
   const Communicator& comm = runtime_.comm;
   const auto method = model.build(data());
   const Settings settings = model.settings_of(*method);
@@ -170,7 +214,8 @@ ModelSource TrainingRun::train(const ModelOptions& model) {
                                             .trained_on = data(),
                                             .run = record_,
                                             .progress = progress,
-                                            .parts = progress.parts.size() + 1},
+                                            .parts = progress.parts.size() + 1,
+                                            .trials = std::move(trials)},
                                            std::move(state));
   note_result(runtime_, method->traits(), progress, options_.output, timekeeper_.elapsed());
   return result;

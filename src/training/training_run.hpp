@@ -20,7 +20,8 @@ class TrainingRun {
   [[nodiscard]] const Settings& inherited() const { return inherited_; }
 
   /// Loads the inputs, which completes record(). The options of a `search` join its identity.
-  void load(const ModelOptions& model, Settings search = {});
+  /// Where the ratings decide the number of factors, it lowers that until the job fits its memory.
+  void load(ModelOptions& model, Settings search = {});
 
   [[nodiscard]] const RatingSummary& data() const { return inputs_.ratings->summary; }
   [[nodiscard]] const RunRecord& record() const { return record_; }
@@ -29,16 +30,20 @@ class TrainingRun {
   /// under its `largest` options.
   void check_start(const ModelOptions& largest);
 
+  /// Whether memory and disk are enough for these options.
+  [[nodiscard]] bool has_room(const ModelOptions& model);
+
   /// Trains with the given fold, or else the validation ratings, held out, and returns the
   /// validation error of each stage.
   std::vector<double> try_out(const ModelOptions& model, std::optional<HoldoutRule> fold,
                               const std::string& trial);
 
   /// Trains the model. After a search, nothing is held out.
-  ModelSource train(const ModelOptions& model);
+  ModelSource train(const ModelOptions& model, std::vector<TrialRecord> trials = {});
 
  private:
   [[nodiscard]] MemoryUse memory_use(const Method& method) const;
+  [[nodiscard]] DiskCost disk_cost(const Method& method) const;
   Trainer trainer(const ModelOptions& model, const Method& method, TrainingData& data,
                   Checkpoints& checkpoints);
 

@@ -9,6 +9,9 @@ namespace rankfold::option {
 
 // What is trained. A model may have other defaults, and need not take them all.
 
+/// The most factors of `implicit`.
+inline constexpr std::uint64_t most_factors = 2048;
+
 inline constexpr TextOption model{
     {.name = "model", .value = "NAME", .help = "The first is the default"}};
 inline constexpr ListOption<std::uint64_t> factors{
@@ -17,13 +20,14 @@ inline constexpr ListOption<std::uint64_t> factors{
      .fallback = "64",
      .least = 1,
      .most = 512,
-     .help = "Factors per row; hmf takes one per layer too"}};
+     .help = "Factors per row: up to 512, or 2048 for implicit, whose default suits the data. hmf "
+             "takes one per layer too"}};
 inline constexpr ListOption<double> lambda{
     {.name = "lambda",
      .value = "L",
      .most = 1e33,
-     .help = "Regularisation (default: auto for als, which learns it, with 32 factors; otherwise "
-             "it suits the data). hmf takes one per layer too"}};
+     .help = "Regularisation (default: auto for als, which learns it, with 32 factors, and for "
+             "implicit; otherwise it suits the data). hmf takes one per layer too"}};
 inline constexpr TextOption weighting{{.name = "weighting",
                                        .value = "count|sqrt|none",
                                        .fallback = "sqrt",
@@ -127,8 +131,15 @@ inline constexpr ListOption<std::uint64_t> try_factors{
     {.name = "try-factors",
      .value = "K,K,...",
      .least = factors.least,
-     .most = factors.most,
-     .help = "Search at each of these numbers of factors"}};
+     .most = most_factors,
+     .help = "Search at each of these numbers of factors (default: more as long as that helps)"}};
+inline constexpr CountOption trials{
+    {.name = "trials",
+     .value = "N",
+     .fallback = "20",
+     .least = 1,
+     .most = 10'000,
+     .help = "Try at most this many settings, but each of --try-factors"}};
 
 // A dry run.
 

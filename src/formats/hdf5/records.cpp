@@ -93,12 +93,18 @@ void name_fields(Is<RunRecord> auto& run, auto field) {
   field("added_ratings", run.added_ratings);
 }
 
+void name_fields(Is<TrialRecord> auto& trial, auto field) {
+  field("settings", trial.settings);
+  field("errors", trial.errors);
+}
+
 void name_fields(Is<ModelRecord> auto& model, auto field) {
   field("settings", model.settings);
   field("trained_on", model.trained_on);
   field("run", model.run);
   field("progress", model.progress);
   field("parts", model.parts);
+  field("trials", model.trials);
 }
 
 template <class T>

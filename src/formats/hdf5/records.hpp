@@ -41,12 +41,19 @@ struct RunRecord {
   [[nodiscard]] Settings options() const;
 };
 
+/// One setting that a search tried.
+struct TrialRecord {
+  Settings settings;           ///< Only those that it varied.
+  std::vector<double> errors;  ///< Of each stage, as a mean over the folds.
+};
+
 struct ModelRecord {
   Settings settings;         ///< With `trained_on`, they rebuild the Method.
   RatingSummary trained_on;  ///< Folding in leaves it as it is.
   RunRecord run;
   Progress progress;
   Count parts = 0;
+  std::vector<TrialRecord> trials{};  ///< Those that led to `settings`.
 
   /// Refuses a file that is not a model. Not collective.
   static ModelRecord read(const Hdf5Reader& file);

@@ -123,9 +123,13 @@ class Archive {
   std::set<std::string> seen_;
 };
 
-/// No rating model had an interest part.
-Settings without_interest(Settings options) {
-  if (options["model"] != "implicit") options["no-interest"] = "true";
+/// No rating model had an interest part, and `implicit` had only the published confidence.
+Settings without_additions(Settings options) {
+  if (options["model"] == "implicit") {
+    options.insert({{"confidence-exponent", "0"}, {"value-exponent", "1"}});
+  } else {
+    options["no-interest"] = "true";
+  }
   return options;
 }
 
@@ -137,7 +141,7 @@ RunRecord run_of(Settings options) {
     run.sweeps = parse_count(sweeps.mapped()).value_or(0);
   run.history = options.erase("no-history") == 0;
   run.replaces_init = options.contains("init");
-  run.identity = without_interest(std::move(options));
+  run.identity = without_additions(std::move(options));
   return run;
 }
 
@@ -161,7 +165,7 @@ void migrate(std::string_view text, ModelRecord& model) {
   Settings job;
   Archive{text}.read_model(model, job);
   model.run = run_of(job);
-  model.settings = without_interest(model.settings);
+  model.settings = without_additions(model.settings);
 }
 
 std::uint32_t sweeps_of(const TrialErrors& trials) {

@@ -7,6 +7,7 @@
 
 #include "core/buffer.hpp"
 #include "core/random.hpp"
+#include "kernels/eigensystem.hpp"
 #include "kernels/hinge.hpp"
 #include "kernels/instruction_set.hpp"
 #include "kernels/matrix.hpp"
@@ -105,6 +106,47 @@ TEST_P(Kernels, PassesOverRows) {
   }
 }
 
+TEST_P(Kernels, LinearMap) {
+  for (const std::size_t k : factor_counts) {
+    SCOPED_TRACE(testing::Message() << "k " << k);
+    LinearMap map(k);
+    MatrixXd matrix(k, k);
+    for (std::size_t i = 0; i < k * k; ++i)
+      matrix(Index(i / k), Index(i % k)) = map(i / k, i % k) = draw(1)[0];
+    Buffer<float> space(map.workspace());
+    const Rows rows = draw_rows(0, k);
+    const std::size_t count = 1 + random.below(LinearMap::most_rows);
+    Buffer<float> mapped = rows.table;
+    map.apply(mapped.data(), count, space.data());
+    for (std::size_t i = 0; i <= count; ++i) {
+      const VectorXd before = wide(&rows.table[i * padded(k)], k);
+      expect_close(&mapped[i * padded(k)], i < count ? matrix.transpose() * before : before);
+    }
+    Buffer<float> alone = rows.table;
+    map.apply(alone.data(), 1, space.data());
+    EXPECT_TRUE(std::equal(alone.data(), alone.data() + padded(k), mapped.data()));
+  }
+}
+
+TEST_P(Kernels, EigensystemOfAnyRankAndScale) {
+  for (const std::size_t k : {1, 2, 3, 16, 33, 130}) {
+    for (const std::size_t n : {0, 2, 200}) {
+      SCOPED_TRACE(testing::Message() << "k " << k << ", n " << n);
+      const MatrixXd rows = draw_rows(n, k).matrix;
+      const MatrixXd gram = std::pow(10, 60 * random.uniform() - 30) * rows.transpose() * rows;
+      Eigensystem found = eigensystem_of({gram.data(), k * k}, k, k);
+      const MatrixXd vectors = MatrixXd::NullaryExpr(
+          Index(k), Index(k), [&](Index i, Index j) { return double{found.vectors(i, j)}; });
+      const VectorXd values = VectorXd::Map(found.values.data(), Index(k));
+      EXPECT_TRUE(std::ranges::is_sorted(found.values, std::greater()));
+      EXPECT_TRUE((vectors.transpose() * vectors).isIdentity(1e-5));
+      EXPECT_LE((gram * vectors - vectors * values.asDiagonal()).norm(), 1e-5 * gram.norm());
+    }
+  }
+  EXPECT_TRUE(
+      std::isnan(eigensystem_of(std::vector{1.0, HUGE_VAL, HUGE_VAL, 1.0}, 2, 2).values[0]));
+}
+
 TEST_P(Kernels, GramAndCholesky) {
   for (const std::size_t k : factor_counts) {
     for (const std::size_t n : {3, 150}) {
@@ -130,7 +172,7 @@ TEST_P(Kernels, GramAndCholesky) {
       expect_close(vectors[1].data(), rows.matrix.transpose() * w);
 
       const auto v = draw(k, -0.04F, 0.04F);
-      subtract_outer(matrix, v.data());
+      add_outer(matrix, -1, v.data());
       MatrixXd system = rows.matrix.transpose() * w.asDiagonal() * rows.matrix -
                         wide(v.data(), k) * wide(v.data(), k).transpose();
       system.diagonal().array() += 2;

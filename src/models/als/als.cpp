@@ -3,7 +3,10 @@
 
 #include "models/als/als.hpp"
 
+#include <bit>
+
 #include "core/error.hpp"
+#include "models/common/basis.hpp"
 #include "rankfold/options/training.hpp"
 #include "solvers/row_sums.hpp"
 
@@ -50,26 +53,44 @@ class Als final : public DotProductMethod {
                       solvers_of<PairSum>(ratings));
   }
 
-  SweepLoss sweep(Engine& engine, Part& part, Step /*step*/) const override {
-    const RowLoss users = solve(engine, Side::users, part, options_.rows);
-    const RowLoss items = solve(engine, Side::items, part, options_.rows);
+  SweepLoss sweep(Engine& engine, Part& part, Step step) const override {
+    // The axes move much at first, and then ever less. Those of both sides end up the same.
+    const bool is_early = step.sweep < 2;
+    const RowLoss users =
+        half_sweep(engine, Side::users, part, is_early || std::has_single_bit(step.sweep));
+    const RowLoss items = half_sweep(engine, Side::items, part, is_early);
     const double mean_square = std::max(items.data, 0.0) / static_cast<double>(engine.ratings());
     return {items.data + items.penalty + users.penalty, scale.unit * std::sqrt(mean_square)};
   }
 
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
-    return solve(engine, side, part, options_.rows.exact());
+    return solve_least_squares(engine, side, part, options_.rows.exact(), problem_of(side));
   }
 
  private:
   static constexpr double default_lambda = 1.1;
 
-  RowLoss solve(Engine& engine, Side side, Part& part, const LeastSquaresOptions& rows) const {
-    return solve_least_squares(engine, side, part, rows,
-                               {.k = rows.k,
-                                .targets = rating_targets(scale),
-                                .penalty = penalty_,
-                                .has_bias = has_bias[side]});
+  [[nodiscard]] LeastSquaresProblem problem_of(Side side) const {
+    LeastSquaresProblem problem = rating_problem(k, scale, has_bias, side);
+    problem.charges.ridge = penalty_;
+    return problem;
+  }
+
+  /// A long row's Gram matrix is close to n times the fixed side's mean over all ratings. In that
+  /// matrix's axes, its diagonal is a preconditioner with which one step does the work of three.
+  RowLoss half_sweep(Engine& engine, Side side, Part& part, bool finds_axes) const {
+    LeastSquaresProblem problem = problem_of(side);
+    if (options_.rows.solver == LeastSquaresOptions::Solver::cg) {
+      const Side fixed = other(side);
+      if (finds_axes) {
+        const Factors counts =
+            engine.row_weights(fixed, [](Count n) { return static_cast<float>(n); });
+        turn_to_axes(part, engine.moments(part[fixed], &counts));
+      }
+      problem.charges.curvature = Point(engine.mean_squares(fixed, part[fixed]));
+      problem.charges.curvature.bias() = 1;
+    }
+    return solve_least_squares(engine, side, part, options_.rows, problem);
   }
 
   FixedOptions options_;
@@ -77,27 +98,26 @@ class Als final : public DotProductMethod {
   Penalty penalty_{};
 };
 
-constexpr const char* learned = "auto";
-
 /// Where learning the regularisation has other defaults than a fixed penalty.
 Options learning_defaults() {
-  return {option::factors(32), option::cg_steps(2), option::tolerance("auto")};
+  return {option::factors(32), option::cg_steps(2), option::tolerance(automatic)};
 }
 
 Options fixed_defaults() {
   return {{"factors", option::factors.fallback},
-          {"cg-steps", option::cg_steps.fallback},
+          option::cg_steps(1),
           {"tolerance", option::tolerance.fallback}};
 }
 
 MethodFactory read_als(OptionReader& reader, std::uint64_t seed) {
   const bool asks_for_penalty = reader.has(option::weighting) || reader.has(option::nonnegative);
-  if (!asks_for_penalty) reader.use_defaults({option::lambda(learned)});
-  const bool learns = reader.is_word(option::lambda, learned);
+  if (!asks_for_penalty) reader.use_defaults({option::lambda(automatic)});
+  const bool learns = reader.is_word(option::lambda, automatic);
   if (!learns) reader.use_defaults(fixed_defaults());
 
-  const AlsOptions options{
-      .rows = LeastSquaresOptions(reader), .bias = read_bias(reader), .seed = seed};
+  const AlsOptions options{.rows = LeastSquaresOptions(reader, reader.get(option::factors)),
+                           .bias = read_bias(reader),
+                           .seed = seed};
   if (!learns)
     return factory_of<Als>(
         FixedOptions{options, reader.find(option::lambda), read_weighting(reader)});
@@ -113,7 +133,7 @@ std::vector<Settings> rivals_of(Settings settings) {
   if (settings.contains("nonnegative") ||
       (settings.contains("weighting") && settings["weighting"] != option::weighting.fallback))
     return {};
-  const bool learns = settings.contains("lambda") && settings["lambda"] == learned;
+  const bool learns = settings.contains("lambda") && settings["lambda"] == automatic;
   // Each takes its own defaults.
   const Options usual = learns ? learning_defaults() : fixed_defaults();
   for (const char* name : {"cg-steps", "tolerance"}) {
@@ -125,6 +145,19 @@ std::vector<Settings> rivals_of(Settings settings) {
 }
 
 }  // namespace
+
+LeastSquaresProblem rating_problem(std::size_t k, const RatingScale& scale, PerSide<bool> has_bias,
+                                   Side side) {
+  const auto targets = [scale, has_biases = has_bias[other(side)]](const RowBlock& ratings,
+                                                                   float* out) {
+    const Block& block = ratings.block;
+    ratings.read_ratings(out);
+    scale.standardise(out, block.size());
+    if (!has_biases) return;
+    for (std::size_t j = 0; j < block.size(); ++j) out[j] -= block.extras(j)[0];
+  };
+  return {.k = k, .targets = targets, .has_bias = has_bias[side]};
+}
 
 ModelKind als_kind() {
   return {.name = "als",

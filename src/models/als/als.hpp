@@ -13,20 +13,10 @@ struct AlsOptions {
   std::uint64_t seed;
 };
 
-/// The targets of a half-sweep: the standardised ratings, less their neighbours' biases.
-inline decltype(LeastSquaresProblem::targets) rating_targets(const RatingScale& scale) {
-  return [shift = static_cast<float>(scale.offset), factor = static_cast<float>(1 / scale.unit)](
-             const RatingRun& run, const Block& block, float* targets, float* squares) {
-    run.read_ratings(block, targets);
-    const float* biases = block.extras_table;
-    const std::span index = block.vectors.index;
-    for (std::size_t j = 0; j < index.size(); ++j) {
-      const float target = (targets[j] - shift) * factor - biases[index[j]];
-      targets[j] = target;
-      squares[j] = target * target;
-    }
-  };
-}
+/// A half-sweep without its charges. The targets are the standardised ratings, less their
+/// neighbours' biases.
+LeastSquaresProblem rating_problem(std::size_t k, const RatingScale& scale, PerSide<bool> has_bias,
+                                   Side side);
 
 /// ALS that learns its own regularisation.
 MethodFactory variational_als(const AlsOptions& options);

@@ -4,9 +4,9 @@
 #include <numbers>
 #include <numeric>
 
-#include "core/parallel.hpp"
 #include "models/als/als.hpp"
 #include "models/als/beliefs.hpp"
+#include "models/common/basis.hpp"
 #include "models/common/rated_prior.hpp"
 #include "rankfold/options/training.hpp"
 
@@ -95,7 +95,7 @@ class VariationalAls final : public DotProductMethod {
     if (!std::isfinite(items.data)) return {NAN, NAN};
     if (!is_warming_up(beliefs)) beliefs.noise_precision() = 1 / mean_square;
     const double energy = free_energy(beliefs, scatters, mean_square, ratings);
-    if (!is_warming_up(beliefs)) rotate(engine, part, decorrelate(beliefs, scatters));
+    if (!is_warming_up(beliefs)) rotate(part, decorrelate(beliefs, scatters));
     if (can_learn_) beliefs.sweeps_done() += 1;
     return {std::exp(energy), scale.unit * std::sqrt(std::max(items.data, 0.0) / ratings)};
   }
@@ -164,14 +164,13 @@ class VariationalAls final : public DotProductMethod {
       weight[d] = beliefs.precision(side)[d] / beliefs.noise_precision();
     if (!is_warming_up(beliefs))
       std::copy_n(beliefs.variance(other(side)).begin(), k, doubt.begin());
-    const DiagonalPrior prior{.weight = Point(weight),
-                              .doubt = Point(doubt),
-                              .curvature = Point(curvature(beliefs, side)),
-                              .mean = Point(beliefs.mean(side)),
-                              .shifts = rated.shifts()};
-    return solve_least_squares(
-        engine, side, part, rows,
-        {.k = k, .targets = rating_targets(scale), .prior = &prior, .has_bias = has_bias[side]});
+    LeastSquaresProblem problem = rating_problem(k, scale, has_bias, side);
+    problem.charges.weight = Point(weight);
+    problem.charges.doubt = Point(doubt);
+    problem.charges.curvature = Point(curvature(beliefs, side));
+    problem.charges.mean = Point(beliefs.mean(side));
+    problem.charges.shifts = &rated.shifts();
+    return solve_least_squares(engine, side, part, rows, problem);
   }
 
   /// The mean variance of a rating's score, but for the part that the items' loss has counted.
@@ -197,22 +196,13 @@ class VariationalAls final : public DotProductMethod {
     return twice / 2;
   }
 
-  void rotate(const Engine& engine, Part& part, const Rotation& rotation) const {
+  void rotate(Part& part, const Rotation& rotation) const {
     for (const Side side : both_sides) {
-      FactorTable map({k, 0}, k);
-      for (std::size_t d = 0; d < k; ++d) std::copy_n(&rotation[side][d * k], k, map.vector(d));
-      const kernels::Gathered rows = kernels::consecutive(map.vector(0), map.stride(), k);
-      PerThread<Buffer<float>> before(map.stride());
-      const auto apply = [&](Side whose_rows, Factors& table) {
-        engine.for_each_row(whose_rows, [&](const Engine::OwnRow& row) {
-          float* vector = table.vector(row.local);
-          std::copy_n(vector, k, before[row.thread].data());
-          std::fill_n(vector, k, 0);
-          kernels::add_combination(rows, before[row.thread].data(), vector);
-        });
-      };
-      apply(side, part[side]);
-      apply(other(side), prior_table(part, side));
+      kernels::LinearMap map(k);
+      for (std::size_t at = 0; at < k * k; ++at)
+        map(at / k, at % k) = static_cast<float>(rotation[side][at]);
+      transform(part[side], map);
+      transform(prior_table(part, side), map);
     }
   }
 

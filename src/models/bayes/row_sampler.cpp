@@ -170,7 +170,7 @@ void RowSampler::add_prior(const Row& row) {
 
 bool RowSampler::draw_row(const Row& row) {
   add_prior(row);
-  equations_.add_ridge(0);
+  equations_.add_diagonal();
   if (constants_.has_bias) equations_.eliminate_bias();
   draw_normals(random_, draws_.data(), constants_.k);
   if (!equations_.solve(row.vector, draws_.data())) return false;

@@ -8,8 +8,8 @@
 
 namespace rankfold {
 
-LeastSquaresOptions::LeastSquaresOptions(OptionReader& reader)
-    : k(reader.get(option::factors)), nonnegative(reader.get(option::nonnegative)) {
+LeastSquaresOptions::LeastSquaresOptions(OptionReader& reader, std::size_t factors)
+    : k(factors), nonnegative(reader.get(option::nonnegative)) {
   if (nonnegative) reader.use_defaults({option::solver("cholesky")});
   solver = static_cast<Solver>(reader.choice(option::solver, {"cg", "cholesky"}));
   if (solver != Solver::cg) return;
@@ -18,10 +18,10 @@ LeastSquaresOptions::LeastSquaresOptions(OptionReader& reader)
   cg_steps = narrow<int>(reader.get(option::cg_steps));
 }
 
-std::vector<HalfSweepCost> LeastSquaresOptions::half_sweeps() const {
+std::vector<HalfSweepCost> LeastSquaresOptions::half_sweeps(std::size_t extras) const {
   const double hop_bytes = solver == Solver::cg ? ConjugateGradients::hop_bytes(k, cg_steps)
                                                 : ExactLeastSquares::hop_bytes(k);
-  return {{Side::users, {k, 1}, hop_bytes}, {Side::items, {k, 1}, hop_bytes}};
+  return {{Side::users, {k, extras}, hop_bytes}, {Side::items, {k, extras}, hop_bytes}};
 }
 
 RowLoss solve_least_squares(Engine& engine, Side side, Part& part,

@@ -14,9 +14,9 @@ struct LeastSquaresOptions {
   int cg_steps = 0;
   bool nonnegative;
 
-  explicit LeastSquaresOptions(OptionReader& reader);
+  LeastSquaresOptions(OptionReader& reader, std::size_t factors);
 
-  [[nodiscard]] std::vector<HalfSweepCost> half_sweeps() const;
+  [[nodiscard]] std::vector<HalfSweepCost> half_sweeps(std::size_t extras = 1) const;
 
   /// The same, but solving each row exactly.
   [[nodiscard]] LeastSquaresOptions exact() const {

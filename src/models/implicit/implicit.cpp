@@ -1,166 +1,216 @@
-// ALS for clicks and counts (Hu, Koren and Volinsky 2008). Every pair counts: one with a positive
-// value r has target 1 and confidence 1 + α r, and every other has target 0 and confidence 1.
+#include "models/implicit/implicit.hpp"
 
 #include "core/units.hpp"
 #include "kernels/matrix.hpp"
-#include "models/common/least_squares.hpp"
-#include "models/implicit/interest.hpp"
-#include "models/registry.hpp"
+#include "models/common/basis.hpp"
+#include "models/implicit/structure.hpp"
 #include "rankfold/options/training.hpp"
+#include "solvers/row_sums.hpp"
 
 namespace rankfold {
 namespace {
 
-constexpr NumberOption alpha_option{
-    {.name = "alpha",
-     .value = "A",
-     .most = largest_coefficient,
-     .help = "implicit: a pair's confidence is 1 + A * value (the default suits the data)"}};
-
-struct ImplicitOptions {
-  LeastSquaresOptions rows;
-  std::optional<double> lambda;
-  std::optional<double> alpha;
-  Weighting weighting;
-  std::uint64_t seed;
-  bool ignores_values = false;  ///< Every rating counts one.
-};
-
-/// The sparser the data, the more an observed pair has to weigh against all the others.
-double default_alpha(const RatingSummary& data) {
-  const double pairs = static_cast<double>(data.rows.users) * static_cast<double>(data.rows.items);
-  const double typical_weight = std::sqrt(pairs / static_cast<double>(data.ratings)) / 3;
-  return to_three_digits(typical_weight / (data.mean > 0 ? data.mean : 1));
-}
-
-class Implicit final : public Method {
- public:
-  Implicit(const ImplicitOptions& options, const RatingSummary& data)
-      : options_(options),
-        alpha_(options.alpha.value_or(default_alpha(data))),
-        penalty_{options.lambda.value_or(equivalent_lambda(2, options.weighting, data)),
-                 options.weighting} {
-    own_traits = {.measure = Measure::ndcg,
-                  .training_error = "loss",
-                  .advice = fmt::format("lower {} or raise {}", alpha_option, option::lambda),
-                  .hyperparameters = {{"lambda", {penalty_.lambda}}, {"alpha", {alpha_}}},
-                  .half_sweeps = options.rows.half_sweeps(),
-                  .fold_in_half_sweeps = options.rows.exact().half_sweeps()};
+void raise(std::span<float> values, double exponent) {
+  if (exponent == 1) return;
+  if (exponent == 0.25) {
+    for (float& value : values) value = std::sqrt(std::sqrt(value));
+    return;
   }
-
-  [[nodiscard]] std::vector<TableSpec> tables(std::size_t /*part*/) const override {
-    const RowShape shape{options_.rows.k, 1};
-    return {{"users", Side::users, shape}, {"items", Side::items, shape}};
-  }
-
-  void initialise(Engine& engine, Part& part, std::uint32_t /*stage*/) const override {
-    initialise_items(engine, part, options_.rows, options_.seed, 0.3);
-  }
-
-  SweepLoss sweep(Engine& engine, Part& part, Step /*step*/) const override {
-    const RowLoss users = solve(engine, Side::users, part, options_.rows);
-    const RowLoss items = solve(engine, Side::items, part, options_.rows);
-    return {items.data + items.penalty + users.penalty,
-            items.data / static_cast<double>(engine.ratings())};
-  }
-
-  RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
-    return solve(engine, side, part, options_.rows.exact());
-  }
-
-  [[nodiscard]] bool fits_users_from_their_items(
-      std::span<const double> /*shared*/) const override {
-    return false;
-  }
-
-  void add_evidence(const Pair& pair, std::span<double> evidence) const override {
-    evidence[0] = score_of(pair, options_.rows.k);
-  }
-
-  [[nodiscard]] double loss(const Pair& pair, float value) const override {
-    const double error = score_of(pair, options_.rows.k) - (value > 0 ? 1.0 : 0.0);
-    return error * error;
-  }
-
-  void add_scores(const ScoreRun& run) const override {
-    std::copy_n(run.products, run.count, run.scores);
-  }
-
-  [[nodiscard]] ScoreShape score_shape() const override {
-    return {ScoreShape::Rises::with_product};
-  }
-
-  [[nodiscard]] std::vector<std::string> extra_names(
-      Side /*side*/, std::span<const double> /*shared*/) const override {
-    return {""};
-  }
-
- private:
-  /// The unobserved pairs all enter through the Gram matrix of the whole fixed factor.
-  RowLoss solve(Engine& engine, Side side, Part& part, const LeastSquaresOptions& rows) const {
-    const std::size_t k = rows.k;
-    const Moments moments = engine.moments(part[other(side)]);
-    FactorTable gram({k, 0}, kernels::padded(k));
-    for (std::size_t i = 0; i < k; ++i)
-      std::copy_n(&moments.products[i * (k + 1)], k, gram.vector(i));
-
-    const auto read_values = [this](const RatingRun& run, const Block& block, float* out) {
-      if (!options_.ignores_values) return run.read_ratings(block, out);
-      std::fill_n(out, block.size(), 1);
-    };
-    const auto alpha = static_cast<float>(alpha_);
-    const auto weights = [=](const RatingRun& run, const Block& block, float* out) {
-      read_values(run, block, out);
-      for (std::size_t j = 0; j < block.size(); ++j) out[j] *= alpha;
-    };
-    const auto targets = [=](const RatingRun& run, const Block& block, float* out,
-                             float* constants) {
-      read_values(run, block, out);
-      for (std::size_t j = 0; j < block.size(); ++j)
-        out[j] = out[j] * alpha + (out[j] > 0 ? 1.0F : 0.0F);
-      std::copy_n(out, block.size(), constants);
-    };
-    return solve_least_squares(engine, side, part, rows,
-                               {.k = k,
-                                .targets = targets,
-                                .weights = weights,
-                                .gram = gram.vector(0),
-                                .penalty = penalty_});
-  }
-
-  ImplicitOptions options_;
-  double alpha_;
-  Penalty penalty_;
-};
-
-MethodFactory read_implicit(OptionReader& reader, std::uint64_t seed) {
-  return factory_of<Implicit>(ImplicitOptions{.rows = LeastSquaresOptions(reader),
-                                              .lambda = reader.find(option::lambda),
-                                              .alpha = reader.find(alpha_option),
-                                              .weighting = read_weighting(reader),
-                                              .seed = seed});
+  for (float& value : values) value = value > 0 ? std::pow(value, static_cast<float>(exponent)) : 0;
 }
 
 }  // namespace
 
-std::unique_ptr<Method> make_interest(const RatingSummary& data, std::uint64_t seed) {
-  OptionReader reader(Options{option::factors(32), option::cg_steps(3)});
-  RatingSummary picks = data;
-  picks.mean = 1;
-  return std::make_unique<Implicit>(ImplicitOptions{.rows = LeastSquaresOptions(reader),
-                                                    .weighting = Weighting::sqrt,
-                                                    .seed = seed,
-                                                    .ignores_values = true},
-                                    picks);
+Implicit::Implicit(const ImplicitOptions& options, const RatingSummary& data)
+    : options_(options.suited_to(data)),
+      k_(options_.rows.k),
+      alpha_(options_.alpha.value_or(0)),
+      mean_value_(options.ignores_values ? 1 : data.mean) {
+  for (const Side side : both_sides)
+    mean_length_[side] = static_cast<double>(data.ratings) / static_cast<double>(data.rows[side]);
+  // Where every value is the same, no power changes it.
+  if (data.lowest == data.highest) options_.value_exponent = 1;
+  own_traits = {.measure = Measure::ndcg,
+                .training_error = "loss",
+                .advice = fmt::format("lower {} or raise {}", alpha_option, option::lambda),
+                .hyperparameters = {{"lambda", {options_.lambda.value_or(lambda_for(1))}},
+                                    {"alpha", {alpha_}, "lambda"}},
+                .decided = {{"factors", std::to_string(k_)}},
+                .half_sweeps = options_.rows.half_sweeps(shape().extras),
+                .fold_in_half_sweeps = options_.rows.exact().half_sweeps(shape().extras),
+                .axes = k_};
+  for (const Side side : both_sides)
+    own_traits.half_sweeps.push_back({side, structure_shape, 0, 0});
 }
 
-ModelKind implicit_kind() {
-  return {.name = "implicit",
-          .summary = "ALS for clicks and counts",
-          .feedback = Feedback::counts,
-          .own_options = {alpha_option},
-          .defaults = {option::sweeps(20)},
-          .read = read_implicit};
+std::vector<TableSpec> Implicit::tables(std::size_t /*part*/) const {
+  return {{"users", Side::users, shape()}, {"items", Side::items, shape()}};
+}
+
+void Implicit::initialise(Engine& engine, Part& part, std::uint32_t /*stage*/) const {
+  initialise_items(engine, part, options_.rows, options_.seed, 1);
+}
+
+SweepLoss Implicit::sweep(Engine& engine, Part& part, Step /*step*/) const {
+  const bool may_turn = !options_.rows.nonnegative;
+  if (part.shared.empty()) {
+    for (const Side side : both_sides) weigh_rows(engine, side, part);
+    part.shared = {
+        mean_value_ > 0 ? mean_value_ / mean_confidence(engine, part) : 1,
+        options_.lambda ? *options_.lambda : lambda_for(structure_of(engine, options_.seed))};
+    keep_item_gram(engine, part, may_turn);
+  }
+  const RowLoss users =
+      solve(engine, Side::users, part, std::span(part.shared).subspan(item_gram), options_.rows);
+  const RowLoss items =
+      solve(engine, Side::items, part, gram_of(engine, Side::users, part, may_turn), options_.rows);
+  keep_item_gram(engine, part, may_turn);
+  return {items.data + items.penalty + users.penalty,
+          items.data / static_cast<double>(engine.ratings())};
+}
+
+// Nothing is turned, so that the other rows keep their bits.
+RowLoss Implicit::fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const {
+  if (part.shared.empty()) {
+    part.shared = {1, options_.lambda.value_or(0)};
+    keep_item_gram(engine, part, false);
+  }
+  weigh_rows(engine, side, part);
+  if (side == Side::users)
+    return solve(engine, side, part, std::span(part.shared).subspan(item_gram),
+                 options_.rows.exact());
+  const RowLoss loss =
+      solve(engine, side, part, gram_of(engine, Side::users, part, false), options_.rows.exact());
+  keep_item_gram(engine, part, false);
+  return loss;
+}
+
+bool Implicit::fits_users_from_their_items(std::span<const double> shared) const {
+  return !shared.empty();
+}
+
+std::string Implicit::describe(std::span<const double> shared) const {
+  return options_.lambda ? ""
+                         : fmt::format("{} suits the data", option::lambda(shared[used_lambda]));
+}
+
+/// The penalty takes λ off each singular value of the weighted pairs, and noise alone has values up
+/// to the edge below. Where there are clear tastes, much of what lies under that edge is signal
+/// too. Where there are none, all of it has to go, and then the lists are those by popularity.
+double Implicit::lambda_for(double structure) const {
+  const double edge = std::sqrt(mean_length_.users) + std::sqrt(mean_length_.items);
+  const double clarity = structure / 0.15;
+  const double typical = std::sqrt(mean_length_.users * mean_length_.items);
+  // Popularity's own singular value is at least `typical`, and has to survive.
+  const double ridge = (1 + alpha_ * mean_value_) *
+                       std::min(edge * (0.5 + 0.5 / (1 + clarity * clarity)), 0.7 * typical);
+  return to_three_digits(ridge /
+ Penalty(1, options_.weighting.value_or(Weighting::sqrt)).ridge(typical));
+}
+
+/// A row with n ratings weighs (n / mean n)^−exponent.
+void Implicit::weigh_rows(const Engine& engine, Side side, Part& part) const {
+  if (!has_weights()) return;
+  engine.for_each_row(side, [&](const Engine::OwnRow& row) {
+    if (row.ratings == 0) return;
+    part[side].extras(row.local)[weight_extra] = static_cast<float>(std::pow(
+        static_cast<double>(row.ratings) / mean_length_[side], -options_.confidence_exponent));
+  });
+}
+
+/// Over the observed pairs, of what α multiplies.
+double Implicit::mean_confidence(Engine& engine, Part& part) const {
+  if (!has_weights() && options_.value_exponent == 1) return mean_value_;
+  const PairTerms terms{{0, shape().extras}, [&](RowView user, RowView item, float value) {
+                          if (options_.ignores_values) value = 1;
+                          raise({&value, 1}, options_.value_exponent);
+                          return has_weights()
+                                     ? value * user.extras[weight_extra] * item.extras[weight_extra]
+                                     : value;
+                        }};
+  const RowLoss sum = engine.half_sweep(Side::users, part[Side::items], part[Side::users],
+                                        solvers_of<PairSum>(terms));
+  return sum.data > 0 ? sum.data / static_cast<double>(engine.ratings()) : mean_value_;
+}
+
+/// The Gram matrix of a side, through which all unobserved pairs enter: its diagonal if the part
+/// may be turned to its axes, and otherwise all of it.
+std::vector<double> Implicit::gram_of(const Engine& engine, Side side, Part& part,
+                                      bool may_turn) const {
+  const Moments moments = engine.moments(part[side]);
+  if (may_turn) return turn_to_axes(part, moments);
+  std::vector<double> gram(k_ * k_);
+  for (std::size_t i = 0; i < k_; ++i)
+    std::copy_n(&moments.products[i * (k_ + 1)], k_, &gram[i * k_]);
+  return gram;
+}
+
+void Implicit::keep_item_gram(const Engine& engine, Part& part, bool may_turn) const {
+  part.shared.resize(item_gram);
+  std::ranges::copy(gram_of(engine, Side::items, part, may_turn), std::back_inserter(part.shared));
+}
+
+LeastSquaresProblem Implicit::problem_of(Side side, std::span<const double> shared) const {
+  const auto read_values = [this](const RowBlock& ratings, float* out) {
+    if (!options_.ignores_values) return ratings.read_ratings(out);
+    std::fill_n(out, ratings.block.size(), 1);
+  };
+  const auto targets = [=](const RowBlock& ratings, float* out) {
+    read_values(ratings, out);
+    for (float& value : std::span(out, ratings.block.size())) value = value > 0 ? 1 : 0;
+  };
+  const auto alpha = static_cast<float>(alpha_ * (shared.empty() ? 1 : shared[confidence_unit]));
+  const auto weights = [=, this](const RowBlock& ratings, float* out) {
+    const Block& block = ratings.block;
+    read_values(ratings, out);
+    raise({out, block.size()}, options_.value_exponent);
+    if (!has_weights()) return kernels::scale(alpha, out, out, kernels::padded(block.size()));
+    const float own = alpha * ratings.own[weight_extra];
+    for (std::size_t j = 0; j < block.size(); ++j) out[j] *= own * block.extras(j)[weight_extra];
+  };
+  LeastSquaresProblem problem{.k = k_,
+                              .targets = targets,
+                              .weights = weights,
+                              .form = LeastSquaresProblem::Form::picks,
+                              .own_extras = has_weights() ? shape().extras : 0};
+  const double lambda = shared.empty() ? options_.lambda.value_or(0) : shared[used_lambda];
+  const double exponent = options_.penalty_exponent;
+  problem.charges.ridge =
+      options_.weighting ? Penalty(lambda, *options_.weighting)
+                         : Penalty(lambda * std::pow(mean_length_[side], 0.5 - exponent), exponent);
+  return problem;
+}
+
+RowLoss Implicit::solve(Engine& engine, Side side, Part& part, std::span<const double> gram,
+                        const LeastSquaresOptions& rows) const {
+  LeastSquaresProblem problem = problem_of(side, part.shared);
+  FactorTable square;
+  if (gram.size() == k_) {
+    std::ranges::copy(gram, problem.charges.spread.vector());
+  } else {
+    square = FactorTable({k_, 0}, kernels::padded(k_));
+    for (std::size_t i = 0; i < k_; ++i) std::copy_n(&gram[i * k_], k_, square.vector(i));
+    problem.gram = square.vector(0);
+  }
+  return solve_least_squares(engine, side, part, rows, problem);
+}
+
+void Implicit::add_evidence(const Pair& pair, std::span<double> evidence) const {
+  evidence[0] = score_of(pair, k_);
+}
+
+double Implicit::loss(const Pair& pair, float value) const {
+  const double error = score_of(pair, k_) - (value > 0 ? 1.0 : 0.0);
+  return error * error;
+}
+
+void Implicit::add_scores(const ScoreRun& run) const {
+  std::copy_n(run.products, run.count, run.scores);
+}
+
+std::vector<std::string> Implicit::extra_names(Side /*side*/,
+                                               std::span<const double> /*shared*/) const {
+  return std::vector<std::string>(shape().extras);
 }
 
 }  // namespace rankfold

@@ -82,68 +82,131 @@ void expect_close(const VectorXd& x, const VectorXd& expected, double tolerance)
   EXPECT_LE((x - expected).norm(), tolerance * (0.1 + expected.norm()));
 }
 
-/// Calls check(row, fast problem, reference problem) for rows of many shapes, up to three strands.
-template <class Check>
-void for_least_squares(Check check) {
-  std::uint64_t seed = 0;
-  for (const auto& [n, k] :
-       {std::pair{1, 5}, {7, 20}, {90, 1}, {150, 33}, {2500, 64}, {40000, 9}}) {
-    for (const bool is_implicit : {false, true}) {
-      SCOPED_TRACE(testing::Message() << n << " ratings, k " << k << ", implicit " << is_implicit);
-      const Index biases = is_implicit ? 0 : 1;
-      RandomRow row(++seed, n, k, biases);
-      FactorTable gram({std::size_t(k), 0}, kernels::padded(k));
-      const MatrixXd dense_gram = MatrixXd::Constant(k, k, 0.25) + MatrixXd::Identity(k, k);
-      for (int i = 0; i < k; ++i) std::copy_n(dense_gram.col(i).data(), k, gram.vector(i));
+/// A problem for a random row, both as the solvers and as their references take it.
+struct LeastSquaresCase {
+  RandomRow row;
+  Index size;  ///< Of a point.
+  LeastSquaresProblem problem;
+  FactorTable shift;
+  VectorXd weights;
+  VectorXd ridges;
+  VectorXd spread;
+  VectorXd curvature;
+  VectorXd centre;
 
-      LeastSquaresProblem problem{
-          .k = std::size_t(k), .penalty = {0.5, Weighting::sqrt}, .has_bias = !is_implicit};
-      problem.targets = [](const RatingRun& run, const Block& block, float* targets,
-                           float* constants) {
-        run.read_ratings(block, targets);
-        for (std::size_t j = 0; j < block.size(); ++j) constants[j] = targets[j] * targets[j];
+  /// Picks have weights and no bias, and other ratings have weights in every second case.
+  LeastSquaresCase(std::uint64_t seed, Index n, Index k, bool are_picks)
+      : row(seed, n, k, are_picks ? 0 : 1),
+        size(are_picks ? k : k + 1),
+        problem{.k = std::size_t(k), .has_bias = !are_picks},
+        shift({std::size_t(k), 1}, 1),
+        weights(VectorXd::Ones(n)) {
+    const auto read = [](const RowBlock& ratings, float* out) { ratings.read_ratings(out); };
+    problem.targets = read;
+    if (are_picks || seed % 4 == 1) {
+      problem.weights = read;
+      weights = row.ratings();
+    }
+    if (are_picks) {
+      problem.form = LeastSquaresProblem::Form::picks;
+      problem.targets = [](const RowBlock& ratings, float* out) {
+        std::fill_n(out, ratings.block.size(), 1);
       };
-      if (is_implicit) {
-        problem.weights = [](const RatingRun& run, const Block& block, float* out) {
-          run.read_ratings(block, out);
-        };
-        problem.gram = gram.vector(0);
-      }
-      MatrixXd neighbours = MatrixXd::Ones(n, k + biases);
-      neighbours.leftCols(k) = row.neighbours();
-      check(row, problem,
-            reference::LeastSquares(neighbours, is_implicit ? row.ratings() : VectorXd::Ones(n),
-                                    row.ratings(), row.ratings().squaredNorm(),
-                                    is_implicit ? dense_gram : MatrixXd(), 0.5 * std::sqrt(n)));
+    }
+
+    Random random({.seed = seed + 100});
+    const auto fill = [&](Point& point, double scale) -> VectorXd {
+      VectorXd values = VectorXd::NullaryExpr(k + 1, [&] { return scale * random.uniform(); });
+      point = Point(std::span(values.data(), values.size()));
+      return values.head(size);
+    };
+    Charges& charges = problem.charges;
+    charges.ridge = {0.5, Weighting::sqrt};
+    ridges = fill(charges.weight, 1).array() + 0.5 * std::sqrt(n);
+    spread = fill(charges.spread, 2);
+    curvature = spread + double(n) * fill(charges.curvature, 0.2);
+    spread += double(n) * fill(charges.doubt, 0.01);
+    centre = fill(charges.mean, 0.1);
+    shift.vector(0)[0] = 0.5;
+    centre[0] += 0.5;
+    charges.shifts = &shift;
+  }
+
+  /// With only the first `sample` ratings, each standing for several, and a further matrix.
+  [[nodiscard]] reference::LeastSquares dense(Index sample, const MatrixXd& gram = {}) const {
+    MatrixXd neighbours = MatrixXd::Ones(row.n, size);
+    neighbours.leftCols(row.k) = row.neighbours();
+    const bool are_picks = !problem.has_bias;
+    const VectorXd targets =
+        are_picks ? VectorXd(weights.array() + 1) : weights.cwiseProduct(row.ratings());
+    VectorXd sampled = weights * (double(row.n) / double(sample));
+    sampled.tail(row.n - sample).setZero();
+    MatrixXd matrix = spread.asDiagonal();
+    matrix.topLeftCorner(gram.rows(), gram.cols()) += gram;
+    return {neighbours, sampled, targets, are_picks ? targets.sum() : targets.dot(row.ratings()),
+            matrix,     ridges,  centre};
+  }
+
+  void expect_solves(const SolverFactory& solvers, const reference::LeastSquares& system,
+                     const VectorXd& expected, double objective_tolerance = 1e-4) {
+    EXPECT_NEAR(row.solve(solvers), system.objective(expected),
+                objective_tolerance * system.constant);
+    expect_close(row.point(size - row.k), expected, 2e-4);
+  }
+};
+
+/// Rows of many shapes: short ones, and up to three strands.
+void for_least_squares(const std::function<void(LeastSquaresCase&)>& check) {
+  std::uint64_t seed = 0;
+  for (const auto& [n, k] : {std::pair{1, 5},
+                             {7, 20},
+                             {16, 32},
+                             {37, 100},
+                             {90, 1},
+                             {150, 33},
+                             {2500, 64},
+                             {40000, 9}}) {
+    for (const bool are_picks : {false, true}) {
+      SCOPED_TRACE(testing::Message() << n << " ratings, k " << k << ", picks " << are_picks);
+      LeastSquaresCase one(++seed, n, k, are_picks);
+      check(one);
     }
   }
 }
 
-void expect_solves(RandomRow& row, const SolverFactory& solvers,
-                   const reference::LeastSquares& dense, const VectorXd& expected) {
-  EXPECT_NEAR(row.solve(solvers), dense.objective(expected), 1e-4 * dense.constant);
-  expect_close(row.point(expected.size() - row.k), expected, 2e-4);
-}
-
 TEST(ConjugateGradients, TakesTheReferenceSteps) {
   for (const int steps : {1, 2, 3}) {
-    for_least_squares([&](RandomRow& row, const LeastSquaresProblem& problem,
-                          const reference::LeastSquares& dense) {
-      expect_solves(
-          row, solvers_of<ConjugateGradients>(problem, steps), dense,
-          reference::conjugate_gradients(dense, row.point(dense.b.size() - row.k), steps));
+    for_least_squares([&](LeastSquaresCase& one) {
+      const Index n = one.row.n;
+      const Index sample =
+          one.problem.weights ? n : std::min<Index>(n, ConjugateGradients::curvature_sample);
+      const reference::LeastSquares whole = one.dense(n);
+      one.expect_solves(
+          solvers_of<ConjugateGradients>(one.problem, steps), whole,
+          reference::conjugate_gradients(whole, one.ridges + one.curvature, one.dense(sample).a,
+                                         one.row.point(one.size - one.row.k), steps),
+          sample < n ? 0.1 : 1e-4);
     });
   }
 }
 
 TEST(ExactLeastSquares, MatchesADenseSolve) {
-  for_least_squares(
-      [](RandomRow& row, const LeastSquaresProblem& problem, const reference::LeastSquares& dense) {
-        expect_solves(row, solvers_of<ExactLeastSquares>(problem, false), dense,
+  for_least_squares([](LeastSquaresCase& one) {
+    const Index k = one.row.k;
+    const reference::LeastSquares plain = one.dense(one.row.n);
+    one.expect_solves(solvers_of<ExactLeastSquares>(one.problem, false), plain,
+                      reference::exact_solution(plain));
+
+    const MatrixXd gram = MatrixXd::Constant(k, k, 0.25) + MatrixXd::Identity(k, k);
+    FactorTable square({std::size_t(k), 0}, kernels::padded(k));
+    for (int i = 0; i < k; ++i) std::copy_n(gram.col(i).data(), k, square.vector(i));
+    one.problem.gram = square.vector(0);
+    const reference::LeastSquares dense = one.dense(one.row.n, gram);
+    one.expect_solves(solvers_of<ExactLeastSquares>(one.problem, false), dense,
                       reference::exact_solution(dense));
-        expect_solves(row, solvers_of<ExactLeastSquares>(problem, true), dense,
-                      reference::nonnegative_solution(dense, row.k));
-      });
+    one.expect_solves(solvers_of<ExactLeastSquares>(one.problem, true), dense,
+                      reference::nonnegative_solution(dense, k));
+  });
 }
 
 /// The same for hinge problems, with no bias, a shared one, or one for each plane.

@@ -1,0 +1,124 @@
+#include "exchange/tiles.hpp"
+
+namespace rankfold {
+namespace {
+
+/// The memory for rows that wait for their next tile.
+constexpr Count waiting_bytes = Count{16} << 20U;
+
+/// Replaces what `bytes` held.
+Wire rewriting(Wire::Bytes& bytes, Count position = 0) {
+  bytes.clear();
+  return Wire::writing(bytes, position);
+}
+
+}  // namespace
+
+/// A row between two tiles.
+struct Tiles::Waiting {
+  Count local;
+  Count added = 0;   ///< Its ratings so far in this pass.
+  Count length = 0;  ///< Those that this pass reads.
+  bool is_done = false;
+  Wire::Bytes probe{};  ///< And then the state.
+  Wire::Bytes strand{};
+  Wire::Bytes earlier_strands{};
+
+  void keep_probe(RowSolver& solver, Count ratings) {
+    length = std::min(ratings, solver.reach());
+    solver.list_probe(rewriting(probe));
+    solver.list_state(Wire::writing(probe));
+    added = 0;
+  }
+
+  /// With the sums of a whole pass.
+  void take_up(RowSolver& solver) const {
+    const char* next = probe.data();
+    solver.list_probe(Wire::reading(next));
+    solver.list_state(Wire::reading(next));
+    solver.clear();
+    next = earlier_strands.data();
+    solver.list_sums(Wire::reading(next));
+  }
+};
+
+void Tiles::add_tile(Waiting& row, Count tile, RowSolver& solver) const {
+  const Range all = ratings_.positions(row.local).chunk(0, row.length);
+  const std::span columns = ratings_.columns_at(all);
+  // A search from the front reads only what the solver is about to read anyway.
+  const Count bound = (tile + 1) * tile_rows_;
+  Count end = row.added;
+  for (const Count step : {16, 1}) {
+    while (end + step <= columns.size() && columns[end + step - 1] < bound) end += step;
+  }
+  while (row.added < end) {
+    const Count first = row.added;
+    row.added = std::min(end, round_up(first + 1, strand_length));
+    const char* next = row.probe.data();
+    solver.list_probe(Wire::reading(next));
+    solver.clear();
+    next = row.strand.data();
+    if (first % strand_length > 0) solver.list_sums(Wire::reading(next, first));
+    solver.add({ratings_.values,
+                {all.begin + first, all.begin + row.added},
+                table_,
+                columns.subspan(first, row.added - first),
+                first});
+    solver.list_sums(rewriting(row.strand, first));
+    if (row.added % strand_length > 0 && row.added < all.size()) return;
+
+    if (first >= strand_length) {
+      next = row.strand.data();
+      solver.list_sums(Wire::reading(next));
+      next = row.earlier_strands.data();
+      solver.list_sums(Wire::adding(next));
+      solver.list_sums(rewriting(row.strand));
+    }
+    std::swap(row.strand, row.earlier_strands);
+  }
+}
+
+void Tiles::update(std::span<const Count> rows, RowUpdater& updater,
+                   const std::function<void()>& between_tasks) const {
+  std::vector<std::unique_ptr<RowSolver>> solvers(thread_count());
+  for (auto& solver : solvers) solver = updater.solvers()();
+
+  std::vector<Waiting> waiting;
+  const auto for_each = [&](const std::function<void(Waiting&, RowSolver&, int)>& visit) {
+    constexpr Count task_rows = 16;
+    updater.compute(divide_up(waiting.size(), task_rows), [&](std::size_t task, int thread) {
+      const Range some = Range{0, waiting.size()}.chunk(task, task_rows);
+      for (Count i = some.begin; i < some.end; ++i) visit(waiting[i], *solvers[thread], thread);
+      if (thread == 0 && between_tasks) between_tasks();
+    });
+  };
+  while (!rows.empty()) {
+    Wire::Bytes sample;
+    solvers[0]->begin(updater.row(rows.front()));
+    solvers[0]->clear();
+    solvers[0]->list_sums(Wire::writing(sample));
+    const Count taken = std::min<Count>(rows.size(), 1 + waiting_bytes / (4 * sample.size() + 200));
+    for (const Count local : rows.first(taken)) waiting.push_back({local});
+    rows = rows.subspan(taken);
+
+    for_each([&](Waiting& row, RowSolver& solver, int) {
+      const Row own = updater.row(row.local);
+      solver.begin(own);
+      row.keep_probe(solver, own.ratings);
+    });
+    while (!waiting.empty()) {
+      for (Count tile = 0; tile < count_; ++tile)
+        for_each([&](Waiting& row, RowSolver& solver, int) { add_tile(row, tile, solver); });
+      for_each([&](Waiting& row, RowSolver& solver, int thread) {
+        row.take_up(solver);
+        const Row own = updater.row(row.local);
+        const std::optional<RowLoss> loss = solver.advance(own);
+        row.is_done = loss.has_value();
+        loss ? updater.add_loss(thread, *loss) : row.keep_probe(solver, own.ratings);
+      });
+      std::erase_if(waiting, [](const Waiting& row) { return row.is_done; });
+    }
+  }
+}
+
+}  // namespace rankfold

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "kernels/row_diagonal.hpp"
+#include "solvers/least_squares_problem.hpp"
+
+namespace rankfold {
+
+/// The Charges of a problem for one row at a time. An object is working space for one thread.
+class RowCharges {
+ public:
+  explicit RowCharges(const LeastSquaresProblem& problem)
+      : charges_(problem.charges),
+        centre_(problem.k),
+        point_(problem.k),
+        diagonal_{.weight = charges_.weight.vector(),
+                  .spread = charges_.spread.vector(),
+                  .doubt = charges_.doubt.vector(),
+                  .curvature = charges_.curvature.vector(),
+                  .centre = (charges_.shifts != nullptr ? centre_ : charges_.mean).vector(),
+                  .size = kernels::padded(problem.k) + (problem.has_bias ? 16 : 0)} {}
+
+  /// Over the coordinates of a Point, without the bias if the problem has none.
+  const kernels::RowDiagonal& of(const Row& row) {
+    if (row.number == number_) return diagonal_;
+    number_ = row.number;
+    diagonal_.n = static_cast<float>(row.ratings);
+    diagonal_.ridge = charges_.ridge.ridge(diagonal_.n);
+    if (const FactorTable* shifts = charges_.shifts) {
+      centre_.assign(shifts->vector(row.local), shifts->extras(row.local)[0]);
+      centre_.add(1, charges_.mean);
+    }
+    return diagonal_;
+  }
+
+  /// Splits a row's objective into its penalty and the rest.
+  RowLoss loss(const Row& row, double objective) {
+    point_.assign(row.vector, row.extras[0]);
+    const double penalty = kernels::penalty_at(of(row), point_.vector());
+    return {objective - penalty, penalty};
+  }
+
+ private:
+  const Charges& charges_;
+  Point centre_;
+  Point point_;
+  kernels::RowDiagonal diagonal_;
+  RowNumber number_ = no_row;
+};
+
+}  // namespace rankfold
