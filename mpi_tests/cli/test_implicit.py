@@ -82,7 +82,10 @@ def test_the_most_factors_match_a_dense_solve_on_any_ranks(data):
 def test_fold_in_solves_exactly_also_after_new_items(data):
     counts = ratings_in(data.train)
     model = train(data.train, "0.h5", "--model implicit --factors 40 --sweeps 3", flags(WEIGHED))
-    news = [[(str(user), "novel", 2) for user in range(1, 80)], [("eve", "novel", 1), ("eve", "7", 4)]]
+    news = [
+        [(str(user), "novel", 2) for user in range(1, 80)],
+        [("eve", "novel", 1), ("eve", "7", 4)],
+    ]
     for number, fresh in enumerate(news, 1):
         run("fold-in", model, write_table("fresh.tsv", fresh), "-o", model := f"{number}.h5")
     users, items = exported(model)

@@ -120,7 +120,8 @@ def test_a_warm_start_takes_it_over(data, trained):
     warm = train(data.train, "warm.h5", "--sweeps 1 --init", trained["als"])
     options = "--columns 1,2 --model implicit --factors 32 --sweeps 12 --tolerance 0"
     expected = vectors(train(data.train, "implicit.h5", options), "parts/0")
-    assert all(map(np.array_equal, vectors(warm), expected))
+    found = vectors(warm)  # It has been turned to the same axes once more.
+    assert found[0] @ found[1].T == pytest.approx(expected[0] @ expected[1].T, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["als", "hmf", "bayes"])

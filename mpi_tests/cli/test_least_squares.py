@@ -164,6 +164,17 @@ def test_stops_when_validation_error_rises_and_keeps_the_best_sweep(data):
     assert bits("model.h5") == bits(train(data.train, "best.h5", options, f"--sweeps {best}"))
 
 
+def test_validation_leaves_out_pairs_that_are_trained_on(data):
+    def error(validation, *options):
+        common = "--factors 3 --sweeps 2 --no-interest --overwrite --validation"
+        model = train(data.train, "model.h5", *options, common, validation, ranks=2)
+        return report("info", model)["validation_error"]
+
+    mixed = write_table("mixed.tsv", ratings_in(data.test) + ratings_in(data.train)[:1000])
+    assert error(data.test) == error(mixed) > error(mixed, "--include-seen")
+    assert "--include-seen" in refusal("train", data.train, "-o", "x.h5", "--validation", data.all)
+
+
 def test_stops_on_tolerance(data):
     train(data.train, "model.h5", "--factors 4 --sweeps 200 --tolerance 1e-3 --log log.jsonl")
     objective = np.array([line["objective"] for line in log_of("log.jsonl")])

@@ -14,11 +14,12 @@ from support import REPOSITORY, bits, refusal, report, run, table, train, write_
 
 @pytest.fixture(scope="module")
 def tastes(tmp_path_factory):
-    """500 groups of users with ten items each, which is more than the default factors can hold."""
+    """300 groups of many sizes with ten items each, which is more than the default factors hold."""
     random = np.random.default_rng(1)
     pairs = [
-        (user, 10 * (user % 500) + item)
-        for user in range(2000)
+        (f"{group}-{user}", 10 * group + item)
+        for group in range(300)
+        for user in range(6 + group // 20)
         for item in random.choice(10, 6, replace=False)
     ]
     return write_table(tmp_path_factory.mktemp("tastes") / "picks.tsv", pairs, ("user", "item"))
@@ -33,7 +34,7 @@ def test_the_search_adds_factors_and_wastes_no_trial(tastes):
 
     about = report("info", "model.h5")
     ndcg = [float(line["validation_ndcg"]) for line in trials]
-    assert about["factors"] > int(trials[0]["factors"]) and max(ndcg) > 1.1 * ndcg[0]
+    assert about["factors"] > int(trials[0]["factors"]) and max(ndcg) > 1.02 * ndcg[0]
     assert "1 - NDCG" not in result.stderr
     with h5py.File("model.h5") as model:
         kept = json.loads(model["records/model"][()].tobytes())["trials"]

@@ -46,12 +46,14 @@ def classed(counts):
     return np.array([counts[keys == key].mean() for key in keys])
 
 
-def preconditioned_steps(matrix, right, x, diagonal, steps):
+def preconditioned_steps(matrix, right, x, diagonal, steps, sampled=None):
+    """The length of the last step comes from the `sampled` matrix."""
     residual, direction, previous = right - matrix @ x, 0, 1
-    for _ in range(steps):
+    for step in range(1, steps + 1):
         size = residual @ (residual / diagonal)
         direction = residual / diagonal + size / previous * direction
-        alpha, previous = size / (direction @ matrix @ direction), size
+        judge = matrix if step < steps or sampled is None else sampled
+        alpha, previous = size / (direction @ judge @ direction), size
         x, residual = x + alpha * direction, residual - alpha * matrix @ direction
     return x
 
@@ -69,8 +71,9 @@ def half_sweep(own, fixed, tau, ratings, steps):
         z, weight = neighbours[mask], own.precision / tau
         matrix = z.T @ z + np.diag(weight + n * doubt)
         right = z.T @ (ratings[i, mask] - fixed.x[mask, -1]) + weight * centres[i]
+        sampled = z[:128].T @ z[:128] * n / len(z[:128]) + np.diag(weight + n * doubt)
         own.x[i] = (
-            preconditioned_steps(matrix, right, own.x[i], weight + n * curvature, steps)
+            preconditioned_steps(matrix, right, own.x[i], weight + n * curvature, steps, sampled)
             if steps
             else np.linalg.solve(matrix, right)
         )

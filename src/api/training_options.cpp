@@ -23,7 +23,9 @@ std::vector<OptionGroup> training_groups(std::optional<OptionGroup> more = std::
   std::vector groups{
       group("Output", {output, overwrite, no_history, option::log}), model_group(),
       group("Training",
-            {sweeps, tolerance, validation, holdout, patience, init, option::exchange, seed}),
+            {sweeps, tolerance, validation,
+             meaning(include_seen, "", "Validate on pairs that are among the training ratings too"),
+             holdout, patience, init, option::exchange, seed}),
       group("Checkpoints", {checkpoint_every, checkpoint_dir, time_limit, stop_after})};
   if (more) groups.push_back(std::move(*more));
   return groups;

@@ -14,8 +14,7 @@ class Tiles {
   /// A smaller table stays in cache as it is.
   static constexpr Count least_table_bytes = Count{12} << 20U;
 
-  Tiles(const RatingMatrix& ratings, const FactorTable& table,
-        Count tile_bytes = Count{8} << 20U)
+  Tiles(const RatingMatrix& ratings, const FactorTable& table, Count tile_bytes = Count{8} << 20U)
       : ratings_(ratings),
         table_(table),
         tile_rows_(divide_up(tile_bytes, std::max<Count>(table.shape().bytes(), 1))),

@@ -58,6 +58,7 @@ void add_model(const ModelRecord& record, bool has_history, Report& report) {
   add_by_stage("kept_sweep", &SweepRecord::sweep);
   add_by_stage("objective", &SweepRecord::objective);
   add_by_stage("training_error", &SweepRecord::training_error);
+  if (!record.trials.empty()) report.set("trials", record.trials.size());
   if (!record.progress.kept[0].validation_error) return;
   add_by_stage("validation_error",
                [](const SweepRecord& kept) { return kept.validation_error.value_or(NAN); });

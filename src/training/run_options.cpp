@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "rankfold/options/questions.hpp"
 #include "rankfold/options/training.hpp"
 
 namespace rankfold {
@@ -41,6 +42,7 @@ RunOptions::RunOptions(OptionReader& reader, const TrainRequest& request, bool i
           reader.find(option::checkpoint_dir).value_or(output.value_or("") += ".checkpoints")),
       log(reader.get(option::log)),
       has_validation(request.validation != nullptr),
+      includes_seen(reader.get(option::include_seen)),
       holdout(reader.get(option::holdout)),
       history(!reader.get(option::no_history)),
       forces_allgather(reader.choice(option::exchange) == 1),
@@ -52,6 +54,8 @@ RunOptions::RunOptions(OptionReader& reader, const TrainRequest& request, bool i
   }
   if (holdout > 0 && has_validation)
     refuse("give {} or {}, not both", option::validation, option::holdout);
+  if (includes_seen && !has_validation)
+    refuse("{} needs {}", option::include_seen, option::validation);
   given.erase("output");
   given.erase("overwrite");
   if (has_validation) given["validation"] = request.validation->name();
@@ -60,6 +64,8 @@ RunOptions::RunOptions(OptionReader& reader, const TrainRequest& request, bool i
 
 void RunOptions::inherit(const Settings& earlier) {
   if (!given.contains("no-history")) history = !earlier.contains("no-history");
+  if (has_validation && !given.contains("include-seen"))
+    includes_seen = earlier.contains("include-seen");
   if (!is_validated() && !given.contains("folds"))
     holdout = OptionReader(earlier).get(option::holdout);
 }

@@ -14,7 +14,8 @@ struct RunOptions {
   Path checkpoint_folder;
   Path log;  ///< Empty for none.
   bool has_validation;
-  double holdout;  ///< Zero for none.
+  bool includes_seen;  ///< Validation keeps the pairs that are trained on.
+  double holdout;      ///< Zero for none.
   bool history;
   bool forces_allgather;
   Limits limits;

@@ -1,6 +1,7 @@
 #include "training/training_inputs.hpp"
 
 #include "core/units.hpp"
+#include "inference/test_pairs.hpp"
 #include "rankfold/options/data.hpp"
 
 namespace rankfold {
@@ -34,8 +35,9 @@ void TrainingInputs::load_ratings(Feedback feedback, const Preview& preview,
   run.identity["data"] = identify(ratings->summary);
 }
 
-void TrainingInputs::load_others(Feedback feedback, const TrainingOutput& output, RunRecord& run) {
-  if (request_.validation != nullptr) load_validation(feedback, run);
+void TrainingInputs::load_others(Feedback feedback, bool includes_seen,
+                                 const TrainingOutput& output, RunRecord& run) {
+  if (request_.validation != nullptr) load_validation(feedback, includes_seen, run);
   if (!warm_start) return;
   warm_start->match(ratings->ids);
   run.identity["init"] = fmt::format("a model with fingerprint {:016x}", warm_start->fingerprint());
@@ -43,11 +45,15 @@ void TrainingInputs::load_others(Feedback feedback, const TrainingOutput& output
   runtime_.notify.field("Warm start", warm_start->describe());
 }
 
-void TrainingInputs::load_validation(Feedback feedback, RunRecord& run) {
+void TrainingInputs::load_validation(Feedback feedback, bool includes_seen, RunRecord& run) {
   const Communicator& comm = runtime_.comm;
   const auto given = request_.validation->get(comm, feedback);
+  const TestPairs pairs(comm, *given, request_.validation->name(), KnownRatings(ratings),
+                        includes_seen);
+  pairs.note(runtime_.notify);
+  if (includes_seen) run.identity["include-seen"] = "true";
   const RatingMatrix& known = validation.emplace(
-      match(comm, *given, ratings->ids)
+      pairs.matched()
           .to_matrix(comm, ratings->ids.users.rows())
           .filtered([](const Entry& entry, Count) { return entry.column != no_row; }));
   const Count usable = comm.sum(known.size());
@@ -58,9 +64,9 @@ void TrainingInputs::load_validation(Feedback feedback, RunRecord& run) {
         request_.validation->name(), option::columns);
   }
   run.identity["validation"] = identify(given->summary);
-  runtime_.notify.field("Validation", fmt::format("{}; {} more have an unknown user or item",
-                                                  plural(usable, "rating"),
-                                                  format_count(given->summary.ratings - usable)));
+  runtime_.notify.field("Validation",
+                        fmt::format("{}; {} more have an unknown user or item",
+                                    plural(usable, "rating"), format_count(pairs.size() - usable)));
 }
 
 }  // namespace rankfold

@@ -19,10 +19,11 @@ struct TrainingInputs {
                     RunRecord& run);
 
   /// Matches the validation ratings and the earlier model to the ids.
-  void load_others(Feedback feedback, const TrainingOutput& output, RunRecord& run);
+  void load_others(Feedback feedback, bool includes_seen, const TrainingOutput& output,
+                   RunRecord& run);
 
  private:
-  void load_validation(Feedback feedback, RunRecord& run);
+  void load_validation(Feedback feedback, bool includes_seen, RunRecord& run);
 
   const Runtime& runtime_;
   const TrainRequest& request_;

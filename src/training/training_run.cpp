@@ -91,7 +91,7 @@ void TrainingRun::load(ModelOptions& model, Settings search) {
     runtime_.notify.warn("the data would suit more factors, but memory allows only {}",
                          model.settings.at("factors"));
   }
-  inputs_.load_others(model.feedback(), *output_, record_);
+  inputs_.load_others(model.feedback(), options_.includes_seen, *output_, record_);
 
   record_.identity.merge(model.settings_of(*method));
   record_.identity.erase("sweeps");

@@ -1,8 +1,8 @@
 #include "core/error.hpp"
 #include "core/units.hpp"
 #include "inference/trial_table.hpp"
+#include "training/descent.hpp"
 #include "training/line_search.hpp"
-#include "training/search.hpp"
 #include "training/sweep_reporter.hpp"
 
 namespace rankfold {
@@ -61,7 +61,7 @@ class Tuning {
       for (std::size_t i = 0; i < std::max<std::size_t>(factors.size(), 1); ++i) {
         if (!factors.empty()) settings["factors"] = factors[i];
         const Count left = budget_ - std::min(budget_, trials_.size());
-        Search search(trials_, settings, trials_.size() + left / searches--);
+        Descent search(trials_, settings, trials_.size() + left / searches--);
         const int stride = i == 0 ? LineSearch::doubling : LineSearch::doubling / 2;
         for (const Hyperparameter& option : options) search.vary(option, options, stride);
         settings = search.best();
@@ -85,7 +85,7 @@ class Tuning {
   }
 
   struct Found {
-    Search search;
+    Descent search;
     std::vector<Hyperparameter> options;
   };
 
@@ -159,7 +159,7 @@ ModelSource tune(const Runtime& runtime, const TrainRequest& request,
   if (factors.empty()) tuning.add_factors(traits.measure);
 
   if (on_trials) on_trials(trial_table(tuning.records(), traits));
-  const Search& best = tuning.best().search;
+  const Descent& best = tuning.best().search;
   runtime.notify.field("Best", "validation " + describe_validation(traits.measure, best.error()));
   return training.train(ModelOptions(best.best()), tuning.records());
 }

@@ -105,7 +105,7 @@ double Implicit::lambda_for(double structure) const {
   const double ridge = (1 + alpha_ * mean_value_) *
                        std::min(edge * (0.5 + 0.5 / (1 + clarity * clarity)), 0.7 * typical);
   return to_three_digits(ridge /
- Penalty(1, options_.weighting.value_or(Weighting::sqrt)).ridge(typical));
+                         Penalty(1, options_.weighting.value_or(Weighting::sqrt)).ridge(typical));
 }
 
 /// A row with n ratings weighs (n / mean n)^−exponent.

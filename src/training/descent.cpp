@@ -1,4 +1,4 @@
-#include "training/search.hpp"
+#include "training/descent.hpp"
 
 #include "core/error.hpp"
 #include "core/units.hpp"
@@ -6,12 +6,13 @@
 
 namespace rankfold {
 
-std::vector<double> Search::values_of(const Hyperparameter& option) const {
+std::vector<double> Descent::values_of(const Hyperparameter& option) const {
   if (best_.at(option.name) == automatic) return option.values;
   return OptionReader(best_).list(ListOption<double>({.name = option.name, .most = HUGE_VAL}));
 }
 
-void Search::vary(const Hyperparameter& searched, std::span<const Hyperparameter> all, int stride) {
+void Descent::vary(const Hyperparameter& searched, std::span<const Hyperparameter> all,
+                   int stride) {
   const std::vector<double> starts = values_of(searched);
   if (std::ranges::count(starts, 0) > 0)
     refuse("tune searches in multiples of {}, so that cannot be 0", spell_option(searched.name));
@@ -49,7 +50,8 @@ void Search::vary(const Hyperparameter& searched, std::span<const Hyperparameter
   best_ = found;
 }
 
-bool Search::add_factors(Measure measure, const std::function<bool(const Settings&)>& is_possible) {
+bool Descent::add_factors(Measure measure,
+                          const std::function<bool(const Settings&)>& is_possible) {
   for (bool has_added = false;; has_added = true) {
     Settings larger = best_;
     larger["factors"] = std::to_string(2 * parse_count(best_.at("factors")).value_or(0));

@@ -5,10 +5,10 @@
 namespace rankfold {
 
 /// Moves from one setting to ever better ones, an option at a time. Every member is collective.
-class Search {
+class Descent {
  public:
   /// It tries `start`, and from then on nothing new once `trials` number `limit`.
-  Search(Trials& trials, Settings start, Count limit)
+  Descent(Trials& trials, Settings start, Count limit)
       : trials_(trials), limit_(limit), best_(std::move(start)), error_(trials.error(best_)) {}
 
   [[nodiscard]] const Settings& best() const { return best_; }
