@@ -190,7 +190,7 @@ def test_a_model_stands_for_its_ratings(data):
         run("prepare", ratings, "-o", f"{name}.h5", ranks=2)
         run("split", ratings, "-o", name)
         run("fold-in", model, ratings, "-o", f"folded-{name}.h5")
-        train(data.all, f"validated-{name}.h5", SHORT, "--validation", ratings)
+        train(data.all, f"validated-{name}.h5", SHORT, "--include-seen --validation", ratings)
     assert report("info", "a.h5") == report("info", "b.h5")
     assert contents("a") == contents("b")
     assert bits("folded-a.h5") == bits("folded-b.h5")

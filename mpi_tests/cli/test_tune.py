@@ -14,13 +14,13 @@ from support import REPOSITORY, bits, refusal, report, run, table, train, write_
 
 @pytest.fixture(scope="module")
 def tastes(tmp_path_factory):
-    """300 groups of many sizes with ten items each, which is more than the default factors hold."""
+    """Users pick from three of 300 groups of items, which is more than the default factors hold."""
     random = np.random.default_rng(1)
     pairs = [
-        (f"{group}-{user}", 10 * group + item)
-        for group in range(300)
-        for user in range(6 + group // 20)
-        for item in random.choice(10, 6, replace=False)
+        (user, 6 * group + item)
+        for user in range(2000)
+        for group in random.choice(300, 3, replace=False)
+        for item in random.choice(6, 4, replace=False)
     ]
     return write_table(tmp_path_factory.mktemp("tastes") / "picks.tsv", pairs, ("user", "item"))
 

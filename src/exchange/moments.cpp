@@ -37,6 +37,7 @@ class RowTiles {
     shared_ = fetch_rows(comm, factors, shared);
   }
 
+  [[nodiscard]] std::size_t k() const { return factors_.shape().k; }
   [[nodiscard]] std::size_t size() const { return divide_up(rows_.size(), tile_length); }
 
   Tile operator[](std::size_t index) const {
@@ -146,47 +147,9 @@ struct MomentSums {
   GridSums sums;
 };
 
-}  // namespace
-
-Moments moments_of(const Communicator& comm, const Factors& factors, const Factors* weights) {
-  const std::size_t size = factors.shape().k + 1;
-  const std::vector<double> diagonal = column_products_of(comm, factors, factors, weights);
-  Moments moments{std::vector<double>(size, NAN), std::vector<double>(size * size, NAN),
-                  diagonal.back()};
-  if (!std::isfinite(std::accumulate(diagonal.begin(), diagonal.end(), 0.0))) return moments;
-
-  const RowTiles tiles(comm, factors);
-  const TileWeights tile_weights(comm, weights);
-  std::vector<std::unique_ptr<MomentSums>> shares(thread_count());
-  shares[0] = std::make_unique<MomentSums>(diagonal);
-  parallel_for(tiles.size(), [&](std::size_t tile, int thread) {
-    alignas(64) std::array<float, tile_length> space{};
-    if (!shares[thread]) shares[thread] = std::make_unique<MomentSums>(diagonal);
-    shares[thread]->add(tiles[tile], tile_weights.of(tile, space));
-  });
-
-  const GridSums& grid = shares[0]->sums;
-  std::vector<Count> totals(grid.elements());
-  for (const auto& share : shares) {
-    if (share) share->sums.add_to(totals);
-  }
-  comm.sum_in_place(totals);
-  parallel_chunks(size, 64, [&](Range rows, int) {
-    for (Count i = rows.begin; i < rows.end; ++i) {
-      for (std::size_t j = 0; j < size; ++j)
-        moments.products[i * size + j] = grid.value(totals, i, j);
-      moments.sums[i] = grid.value(totals, i, size);
-    }
-  });
-  return moments;
-}
-
-std::vector<double> column_products_of(const Communicator& comm, const Factors& a, const Factors& b,
-                                       const Factors* weights) {
-  const std::size_t k = a.shape().k;
-  const RowTiles left(comm, a);
-  const RowTiles right(comm, b);
-  const TileWeights tile_weights(comm, weights);
+std::vector<double> sum_products(const Communicator& comm, const RowTiles& left,
+                                 const RowTiles& right, const TileWeights& tile_weights) {
+  const std::size_t k = left.k();
   PerThread<std::vector<ExactSum>> sums(k + 2);
   parallel_for(left.size(), [&](std::size_t tile, int thread) {
     const FactorTable& x = left[tile].table;
@@ -213,6 +176,49 @@ std::vector<double> column_products_of(const Communicator& comm, const Factors& 
     for (std::size_t f = 0; f < k + 2; ++f) sums[0][f] += sums[thread][f];
   }
   return comm.sum(std::move(sums[0]));
+}
+
+}  // namespace
+
+Moments moments_of(const Communicator& comm, const Factors& factors, const Factors* weights) {
+  const std::size_t size = factors.shape().k + 1;
+  const RowTiles tiles(comm, factors);
+  const TileWeights tile_weights(comm, weights);
+  const std::vector<double> diagonal = sum_products(comm, tiles, tiles, tile_weights);
+  Moments moments{std::vector<double>(size, NAN), std::vector<double>(size * size, NAN),
+                  diagonal.back()};
+  if (!std::isfinite(std::accumulate(diagonal.begin(), diagonal.end(), 0.0))) return moments;
+
+  std::vector<std::unique_ptr<MomentSums>> shares(thread_count());
+  shares[0] = std::make_unique<MomentSums>(diagonal);
+  parallel_for(tiles.size(), [&](std::size_t tile, int thread) {
+    alignas(64) std::array<float, tile_length> space{};
+    if (!shares[thread]) shares[thread] = std::make_unique<MomentSums>(diagonal);
+    shares[thread]->add(tiles[tile], tile_weights.of(tile, space));
+  });
+
+  const GridSums& grid = shares[0]->sums;
+  std::vector<Count> totals(grid.elements());
+  for (const auto& share : shares) {
+    if (share) share->sums.add_to(totals);
+  }
+  comm.sum_in_place(totals);
+  parallel_chunks(size, 64, [&](Range rows, int) {
+    for (Count i = rows.begin; i < rows.end; ++i) {
+      for (std::size_t j = 0; j < size; ++j)
+        moments.products[i * size + j] = grid.value(totals, i, j);
+      moments.sums[i] = grid.value(totals, i, size);
+    }
+  });
+  return moments;
+}
+
+std::vector<double> column_products_of(const Communicator& comm, const Factors& a, const Factors& b,
+                                       const Factors* weights) {
+  const RowTiles left(comm, a);
+  const TileWeights tile_weights(comm, weights);
+  if (&a == &b) return sum_products(comm, left, left, tile_weights);
+  return sum_products(comm, left, RowTiles(comm, b), tile_weights);
 }
 
 double moments_bytes(std::size_t k, int threads) {

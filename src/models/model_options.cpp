@@ -47,7 +47,7 @@ double ModelOptions::tolerance_for(const Method& method) const {
 
 Settings ModelOptions::settings_of(const Method& method) const {
   Settings all = settings;
-  all.insert(method.traits().decided.begin(), method.traits().decided.end());
+  for (const auto& [name, value] : method.traits().decided) all[name] = value;
   for (const Hyperparameter& searched : method.traits().hyperparameters) {
     if (all[searched.name] != automatic) all[searched.name] = canonical(searched.values);
   }

@@ -32,7 +32,8 @@ std::unique_ptr<TrainingOutput> claim_outputs(const Runtime& runtime, const RunO
 ModelOptions within_memory(ModelOptions model, const RatingSummary& data,
                            const std::function<bool(const Method&)>& fits) {
   constexpr Count fewest = 16;
-  if (model.settings.contains("factors")) return model;
+  if (!model.settings.contains("factors") || model.settings.at("factors") != automatic)
+    return model;
   for (auto method = model.build(data); !fits(*method); method = model.build(data)) {
     const Count factors = parse_count(model.settings_of(*method)["factors"]).value_or(0);
     if (factors <= fewest) break;

@@ -38,7 +38,8 @@ std::vector<std::string> choose_factors(OptionReader& reader, const ModelOptions
     return earlier == open_choice ? std::vector<std::string>() : split(earlier, ' ');
   }
   // A warm start has the factors of its model.
-  if (reader.is_given(option::factors) || inherited.contains("factors"))
+  if ((reader.is_given(option::factors) || inherited.contains("factors")) &&
+      model.settings.at("factors") != automatic)
     return {model.settings.at("factors")};
   return {};
 }

@@ -20,7 +20,7 @@ inline constexpr ListOption<std::uint64_t> factors{
      .fallback = "64",
      .least = 1,
      .most = 512,
-     .help = "Factors per row: up to 512, or 2048 for implicit, whose default suits the data. hmf "
+     .help = "Factors per row: up to 512, or 2048 for implicit, where auto suits the data. hmf "
              "takes one per layer too"}};
 inline constexpr ListOption<double> lambda{
     {.name = "lambda",

@@ -14,7 +14,7 @@ namespace rankfold::hdf5 {
 namespace {
 
 /// More than HDF5's own structures take for one array or attribute.
-constexpr Count overhead = 4096;
+constexpr Count overhead = 2048;
 
 std::string path_of(const File& file) { return fmt::format("/proc/self/fd/{}", file.descriptor()); }
 
@@ -81,7 +81,7 @@ ParallelFile::ParallelFile(const Communicator& comm, const AtomicFile& target)
       handles_(std::make_unique<Handles>()) {
   silence();
   comm.agree([&] { disk_ = std::make_unique<File>(target.open_shared()); });
-  reserve(4 * overhead);
+  reserve(8 * overhead);
   try {
     create();
     reserve(std::exchange(reserved_, 0));  // Creating the file truncated it.

@@ -12,6 +12,12 @@ namespace {
 
 constexpr double usual_exponent = 0.25;
 
+/// Zero if the data is to decide.
+std::size_t read_factors(OptionReader& reader) {
+  if (reader.is_word(option::factors, automatic)) return 0;
+  return reader.get(up_to(option::factors, option::most_factors));
+}
+
 MethodFactory read_implicit(OptionReader& reader, std::uint64_t seed) {
   // A λ that was not chosen for the data may leave the rows' systems much harder.
   if (reader.has(option::lambda) && !reader.is_word(option::lambda, automatic))
@@ -22,9 +28,7 @@ MethodFactory read_implicit(OptionReader& reader, std::uint64_t seed) {
 }  // namespace
 
 ImplicitOptions::ImplicitOptions(OptionReader& reader, std::uint64_t its_seed)
-    : rows(reader, reader.find(up_to(option::factors, option::most_factors)).value_or(0)),
-      alpha(reader.find(alpha_option)),
-      seed(its_seed) {
+    : rows(reader, read_factors(reader)), alpha(reader.find(alpha_option)), seed(its_seed) {
   reader.use_defaults({option::lambda(automatic)});
   if (!reader.is_word(option::lambda, automatic)) lambda = reader.get(option::lambda);
   // An α or a λ that comes alone means what it does in the published form.
@@ -74,7 +78,7 @@ ModelKind implicit_kind() {
           .most_factors = option::most_factors,
           .own_options = {alpha_option, confidence_exponent_option, value_exponent_option,
                           penalty_exponent_option},
-          .defaults = {option::sweeps(8), option::cg_steps(1)},
+          .defaults = {option::factors(automatic), option::sweeps(8), option::cg_steps(1)},
           .read = read_implicit};
 }
 

@@ -15,20 +15,21 @@ inline constexpr NumberOption confidence_exponent_option{
     {.name = "confidence-exponent",
      .value = "E",
      .most = 1,
-     .help = "implicit: divide A by the user's and the item's popularity to this power (default "
+     .help = "implicit: divide A by the user's and the item's popularity to this power (default: "
              "0.25, but 0 if --alpha is given)"}};
 inline constexpr NumberOption value_exponent_option{
     {.name = "value-exponent",
      .value = "E",
      .most = 1,
-     .help = "implicit: raise the values to this power, keeping their mean (default 0.25, but 1 if "
-             "--alpha is given)"}};
+     .help =
+         "implicit: raise the values to this power, keeping their mean (default: 0.25, but 1 if "
+         "--alpha is given)"}};
 inline constexpr NumberOption penalty_exponent_option{
     {.name = "penalty-exponent",
      .value = "E",
      .most = 1,
      .help = "implicit: how a row's penalty grows with its popularity, where 0.5 is --weighting "
-             "sqrt (default 0.25, unless --lambda or --weighting is given)"}};
+             "sqrt (default: 0.25, unless --lambda or --weighting is given)"}};
 
 /// Those that are optional have defaults that depend on the data.
 struct ImplicitOptions {
