@@ -36,8 +36,8 @@ struct ContextOptions : Options {
 /// MPI error handlers as they were.
 ///
 /// A context of several ranks serves one thread at a time. One of a single rank serves any number
-/// at once, whatever MPI's thread level: it calls MPI only to write an HDF5 file. Those threads may
-/// share a Model and the listener, but not a Dataset or a Sink.
+/// at once, whatever MPI's thread level: it calls MPI at most to write an HDF5 file. Those threads
+/// may share a Model and the listener, but not a Dataset or a Sink.
 ///
 /// A process may have any number of contexts. They may outlive MPI_Finalize, but not be used then.
 class RANKFOLD_API Context {
@@ -45,8 +45,7 @@ class RANKFOLD_API Context {
   /// Works on its own duplicate of `comm`. MPI must run, with MPI_THREAD_FUNNELED or more.
   explicit Context(MPI_Comm comm, const ContextOptions& options = {});
 
-  /// This process alone. It needs no launcher: if MPI has not been started, it is started now and
-  /// ended at exit.
+  /// This process alone. It needs no launcher, and neither starts nor calls MPI.
   explicit Context(const ContextOptions& options = {});
 
   [[nodiscard]] int rank() const;

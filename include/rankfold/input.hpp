@@ -4,8 +4,10 @@
 // rank passes any share. The order of an input in memory is rank 0's share, then rank 1's, and so
 // on. Nothing here owns the memory that it points to.
 
+#include <charconv>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <string>
@@ -13,7 +15,7 @@
 #include <variant>
 #include <vector>
 
-#include "rankfold/option.hpp"
+#include "rankfold/frame.hpp"
 
 namespace rankfold {
 
@@ -43,6 +45,15 @@ struct Ids {
   Ids(const Column& column) : values(std::span<const std::ranges::range_value_t<Column>>(column)) {}
 };
 
+/// The whole number that stands for an id, if there is one: none does for "007".
+inline std::optional<std::int64_t> whole_id(std::string_view id) {
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(id.data(), id.data() + id.size(), number);
+  const bool is_padded = id.starts_with("-0") || (id.starts_with('0') && id.size() > 1);
+  if (error != std::errc() || end != id.data() + id.size() || is_padded) return std::nullopt;
+  return number;
+}
+
 /// Columns of one length. A line with a NaN for its rating, or an empty id, is skipped and counted.
 struct RatingColumns {
   Ids users;
@@ -59,13 +70,13 @@ struct Rating {
 };
 
 /// Ratings or pairs.
-using Input = std::variant<Files, RatingColumns, std::span<const Rating>>;
+using Input = std::variant<Files, RatingColumns, std::span<const Rating>, Frame>;
 
 /// A list of users or items.
-using IdInput = std::variant<Files, Ids>;
+using IdInput = std::variant<Files, Ids, Frame>;
 
-/// Items, or pairs of a user and an item. A file may hold either.
-using ExcludeInput = std::variant<Files, Ids, RatingColumns>;
+/// Items, or pairs of a user and an item. A file or a frame may hold either.
+using ExcludeInput = std::variant<Files, Ids, RatingColumns, Frame>;
 
 /// A column of features: numbers, or texts, which are categories or tags joined by '|'. Texts that
 /// spell numbers count as numbers, as in a file. A NaN or an empty text is a missing value.
@@ -83,6 +94,6 @@ struct FeatureColumns {
   std::vector<FeatureColumn> columns;
 };
 
-using FeatureInput = std::variant<Files, FeatureColumns>;
+using FeatureInput = std::variant<Files, FeatureColumns, Frame>;
 
 }  // namespace rankfold

@@ -59,6 +59,10 @@ class RANKFOLD_API Model {
   /// Its ratings' summary, its options, and how training went.
   [[nodiscard]] Report info() const;
 
+  /// For `users` and `items`, the FrameColumn::type of the ids that it was trained on. Where they
+  /// had none, it is "digits" if each is a 64-bit integer as Ids would spell it, and else empty.
+  [[nodiscard]] Report id_types() const;
+
   /// Columns user, item, prediction, any of the model's own, and unknown, for each pair in order.
   /// The average user or item stands in for an unknown one, but a model of counts gives an unknown
   /// item the score −1. It takes option::round and probabilities.

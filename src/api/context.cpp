@@ -1,18 +1,12 @@
 #include "api/own_context.hpp"
 #include "api/states.hpp"
 #include "comm/native.hpp"
-#include "comm/session.hpp"
 #include "formats/table_files.hpp"
 #include "platform/console.hpp"
 #include "platform/resources.hpp"
 
 namespace rankfold {
 namespace {
-
-Communicator this_process() {
-  ensure_mpi();
-  return duplicate(MPI_COMM_SELF);
-}
 
 /// A sink that keeps alive the context whose ranks it writes with.
 template <class Make>
@@ -55,7 +49,8 @@ Context context_on(const Communicator& comm, const ContextOptions& options) {
 Context::Context(MPI_Comm comm, const ContextOptions& options)
     : Context(context_on(duplicate(comm), options)) {}
 
-Context::Context(const ContextOptions& options) : Context(context_on(this_process(), options)) {}
+Context::Context(const ContextOptions& options)
+    : Context(context_on(Communicator::alone(), options)) {}
 
 int Context::rank() const { return state_->runtime.comm.rank(); }
 

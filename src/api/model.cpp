@@ -50,6 +50,13 @@ Report Model::info() const {
   });
 }
 
+Report Model::id_types() const {
+  return run_call(state_->context, [&](const Runtime& runtime) -> Report {
+    const PerSide<std::string>& types = state_->source.get(runtime.comm).record.trained_on.id_types;
+    return Report::Fields{{"users", types.users}, {"items", types.items}};
+  });
+}
+
 void Model::predict(const Input& pairs, Sink& sink, const Options& options) const {
   run_call(state_->context, Call::predict, options,
            [&](const Runtime& runtime, OptionReader& reader) {

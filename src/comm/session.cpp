@@ -39,19 +39,6 @@ void abort_if_late(const Error& error, double seconds_waited) {
 
 }  // namespace
 
-void ensure_mpi() {
-  int has_started = 0;
-  if (MPI_Initialized(&has_started) == MPI_SUCCESS && has_started != 0) return;
-  configure_open_mpi();
-  int provided = 0;
-  if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided) != MPI_SUCCESS)
-    fail("MPI did not start");
-  std::atexit([] {
-    int has_ended = 0;
-    if (MPI_Finalized(&has_ended) == MPI_SUCCESS && has_ended == 0) MPI_Finalize();
-  });
-}
-
 int run_mpi_program(const std::function<ExitCode(const Communicator&)>& program) {
   configure_open_mpi();
   int provided = 0;

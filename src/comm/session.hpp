@@ -13,7 +13,4 @@ namespace rankfold {
 /// not notice a failure within seconds, the rank that had it prints it and aborts the job.
 int run_mpi_program(const std::function<ExitCode(const Communicator&)>& program);
 
-/// Unless the host has started MPI, starts it as run_mpi_program() does and ends it at exit.
-void ensure_mpi();
-
 }  // namespace rankfold

@@ -43,6 +43,9 @@ struct RatingSummary {
 
   TimeSummary times;
 
+  PerSide<std::string>
+      id_types;  ///< As Model::id_types() has them. Only a model's record keeps them.
+
   /// The same for the same ids, ratings and kept times, whatever their order or file format.
   std::uint64_t fingerprint = 0;
 

@@ -13,6 +13,7 @@ namespace {
 /// Each line has the id on both sides, and a reader takes the one that it wants.
 Input as_pairs(const IdInput& ids) {
   if (const auto* files = std::get_if<Files>(&ids)) return *files;
+  if (const auto* frame = std::get_if<Frame>(&ids)) return *frame;
   return RatingColumns{.users = std::get<Ids>(ids), .items = std::get<Ids>(ids)};
 }
 
@@ -21,6 +22,7 @@ Input as_pairs(const IdInput& ids) {
 std::unique_ptr<BatchSource> open_batches(const Communicator& comm, const Input& input,
                                           ReadOptions options) {
   const auto* files = std::get_if<Files>(&input);
+  if (const auto* frame = std::get_if<Frame>(&input)) options.read(frame->format);
   if (files == nullptr) return open_memory(comm, input, options);
   options.read(files->format);
   return open_files(comm, list_input_files(comm, files->paths), options);

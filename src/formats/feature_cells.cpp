@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "data/times.hpp"
 #include "formats/columns/values.hpp"
+#include "formats/frames.hpp"
 #include "formats/input_files.hpp"
 #include "formats/memory_source.hpp"
 #include "formats/parquet/parquet.hpp"
@@ -125,6 +126,11 @@ void for_each_feature_run(const Communicator& comm, const FeatureInput& input, S
     });
     visit(ids, columns);
   };
+  if (const auto* frame = std::get_if<Frame>(&input)) {
+    std::unique_ptr<FrameFeatures> features;
+    comm.agree([&] { features = std::make_unique<FrameFeatures>(*frame->reader, side); });
+    return read_memory_features(comm, features->table, take);
+  }
   const auto* named = std::get_if<Files>(&input);
   if (named == nullptr) return read_memory_features(comm, std::get<FeatureColumns>(input), take);
   ReadOptions options{.fields = side == Side::users ? Fields::users : Fields::items};

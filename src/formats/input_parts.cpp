@@ -57,6 +57,7 @@ InputParts::InputParts(const Communicator& comm, const Input& input, const LoadO
       comm_(comm),
       input_(input),
       feedback_(options.feedback) {
+  if (const auto* frame = std::get_if<Frame>(&input)) reading.read(frame->format);
   if (const auto* files = std::get_if<Files>(&input)) {
     reading.read(files->format);
     files_ = list_input_files(comm, files->paths);

@@ -40,6 +40,7 @@ class InputJoiner {
       }));
     });
     builder_.next_source();
+    all_.id_types = facts.id_types;
     const Tally tally = part.total();
     ratings_ += tally.kept;
     if (sample_.empty()) sample_ = first_text(comm_, sample);
@@ -68,6 +69,7 @@ class InputJoiner {
     ratings.newest_stands = ratings.summary.has_times();
     add_tallies(all_, ratings.summary);
     ratings.summary.has_values = all_.has_values;
+    ratings.summary.id_types = all_.id_types;
     return ratings;
   }
 
@@ -144,6 +146,7 @@ void drop_cancelled(const Communicator& comm, LoadedRatings& ratings) {
   static_cast<Ratings&>(ratings) = {};
   static_cast<Ratings&>(ratings) = std::move(builder).finish(Repeats::add_up);
   InputJoiner::add_tallies(before, ratings.summary);
+  ratings.summary.id_types = before.id_types;
   ratings.summary.cancelled += before.ratings - ratings.summary.ratings;
 }
 
@@ -225,6 +228,12 @@ void check_ids(const Communicator& comm, InputParts parts, const Ratings& rating
   }
 }
 
+bool are_digits(const Communicator& comm, const IdList& ids) {
+  std::size_t whole = 0;
+  while (whole < ids.size() && whole_id(ids[whole])) ++whole;
+  return !comm.any(whole < ids.size());
+}
+
 }  // namespace
 
 void check_suits(const RatingSummary& summary, Feedback feedback, Times times,
@@ -270,6 +279,10 @@ LoadedRatings load_ratings(const Communicator& comm, const Input& input, const L
   }
   if (!std::isfinite(summary.highest)) refuse("{}: the counts of a pair overflow", name_of(input));
   check_ids(comm, parts, ratings, name_of(input));
+  for (const Side side : both_sides) {
+    if (summary.id_types[side].empty() && are_digits(comm, ratings.ids[side].own_ids()))
+      summary.id_types[side] = "digits";
+  }
 
   summary.has_stated_scale = summary.has_stated_scale || parts.reading.rules.scale;
   if (are_counts || summary.has_stated_scale || !summary.count_name.empty()) return ratings;

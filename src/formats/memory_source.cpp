@@ -2,26 +2,120 @@
 
 #include "comm/router.hpp"
 #include "core/error.hpp"
+#include "core/parallel.hpp"
 #include "formats/columns/id_numbers.hpp"
 #include "formats/columns/values.hpp"
+#include "formats/frames.hpp"
 #include "rankfold/options/training.hpp"
 
 namespace rankfold {
 namespace {
 
+/// Numbers the ids of one side, chunk by chunk.
+class ChunkIds {
+ public:
+  ChunkIds(const FrameColumn& column, Count lines) : column_(column), whole_(lines) {
+    std::visit(
+        [&]<class Value>(std::span<const Value> values) {
+          if (!column.codes.empty()) by_code_.assign(values.size(), no_row);
+          if constexpr (std::floating_point<Value>) {
+            are_whole_ = std::ranges::all_of(values, [](Value value) {
+              return std::isnan(value) ||
+                     (value == std::floor(value) && !is_too_large_for_an_id(value));
+            });
+          } else {
+            are_whole_ = std::integral<Value>;
+          }
+        },
+        column.values);
+  }
+
+  IdList fill(Range chunk, Entry* entries, RowNumber Entry::* field) {
+    std::visit(
+        [&](auto values) {
+          for (Count line = chunk.begin; line < chunk.end; ++line) {
+            const std::optional<std::size_t> at = cell_at(column_, line);
+            RowNumber& place = entries[line - chunk.begin].*field;
+            if (!at) {
+              place = none();
+            } else if (by_code_.empty()) {
+              place = number(values[*at]);
+            } else {
+              if (by_code_[*at] == no_row) by_code_[coded_.emplace_back(*at)] = number(values[*at]);
+              place = by_code_[*at];
+            }
+          }
+        },
+        column_.values);
+    for (const std::size_t code : std::exchange(coded_, {})) by_code_[code] = no_row;
+    last_ = no_row;
+    return are_whole_ ? whole_.take() : texts_.take();
+  }
+
+ private:
+  RowNumber none() { return are_whole_ ? whole_.none() : texts_.intern(""); }
+
+  RowNumber number(std::integral auto id) { return whole_.number(id); }
+
+  RowNumber number(std::floating_point auto id) {
+    if (std::isnan(id)) return none();
+    return are_whole_ ? whole_.number(static_cast<std::int64_t>(id))
+                      : texts_.intern(spell_real(id));
+  }
+
+  /// Tables are often sorted by one side.
+  RowNumber number(std::string_view id) {
+    if (last_ == no_row || id != last_text_) last_ = texts_.intern(last_text_ = id);
+    return last_;
+  }
+
+  const FrameColumn& column_;
+  bool are_whole_ = false;
+  WholeIdNumbers whole_;
+  IdTable texts_;
+  std::string_view last_text_;
+  RowNumber last_ = no_row;
+  std::vector<RowNumber> by_code_;
+  std::vector<std::size_t> coded_;  ///< The codes that this chunk has used.
+};
+
+/// Calls take(place in the chunk, cell) for the cells that are not marked as missing.
+void for_each_cell(const FrameColumn& column, Range chunk, auto take) {
+  std::visit(
+      [&]<class Value>(std::span<const Value> values) {
+        using Cell = std::conditional_t<std::is_arithmetic_v<Value>, double, std::string_view>;
+        for (Count line = chunk.begin; line < chunk.end; ++line) {
+          if (const auto at = cell_at(column, line))
+            take(line - chunk.begin, static_cast<Cell>(values[*at]));
+        }
+      },
+      column.values);
+}
+
+FrameColumn column_of(const Ids& ids) {
+  return std::visit([](auto values) { return FrameColumn{values}; }, ids.values);
+}
+
 class MemorySource final : public BatchSource {
  public:
   MemorySource(const Communicator& comm, const Input& input, const ReadOptions& options)
       : BatchSource(comm, options) {
-    if (const auto* columns = std::get_if<RatingColumns>(&input)) {
-      columns_ = *columns;
+    if (const auto* frame = std::get_if<Frame>(&input)) {
+      columns_ = choose_columns(comm, *frame->reader, options);
+      found = columns_.facts;
+      size_ = std::max(lines_of(columns_[Role::user]), lines_of(columns_[Role::item]));
+      return;
+    }
+    if (const auto* given = std::get_if<RatingColumns>(&input)) {
+      columns_.columns = {column_of(given->users), column_of(given->items),
+                          FrameColumn{given->values}, FrameColumn{given->times}};
     } else {
       lines_ = std::get<std::span<const Rating>>(input);
     }
-    size_ = lines_.size() + size_of(columns_.users);
+    size_ = lines_.size() + lines_of(columns_[Role::user]);
     // A rank without lines cannot tell which columns there are.
-    std::array<Count, 3> sizes{size_, lines_.size() + columns_.values.size(),
-                               columns_.times.size()};
+    std::array<Count, 3> sizes{size_, lines_.size() + lines_of(columns_[Role::value]),
+                               lines_of(columns_[Role::time])};
     comm.max_in_place(sizes);
     found = {.description = "the program's memory",
              .has_values = sizes[1] > 0 || sizes[0] == 0,
@@ -30,24 +124,20 @@ class MemorySource final : public BatchSource {
   }
 
   void for_each_batch(const BatchVisitor& visit) override {
-    PerSide<WholeIdNumbers> numbers{WholeIdNumbers(size_), WholeIdNumbers(size_)};
-    PerSide<IdTable> texts;
+    PerSide<ChunkIds> ids{ChunkIds(columns_[Role::user], size_),
+                          ChunkIds(columns_[Role::item], size_)};
     RatingBatch batch;
     in_rounds(ranks, size_, 4 * round_length(ranks), [&](Range chunk) {
-      batch.entries.assign(chunk.size(), {.value = asked.default_value()});
-      for (const Side side : both_sides) {
-        if (asked.wants(side)) fill_ids(side, chunk, numbers[side], texts[side], batch);
+      const float value = wants_values() ? NAN : asked.default_value();
+      batch.entries.assign(chunk.size(), {.value = value});
+      batch.times.assign(found.has_times ? chunk.size() : 0, NAN);
+      Faults faults;
+      if (lines_.empty()) {
+        fill_from_columns(chunk, ids, batch, faults);
+      } else {
+        fill_from_lines(chunk, batch);
       }
-      for (Count i = 0; found.has_values && asked.wants_values() && i < chunk.size(); ++i) {
-        const Count line = chunk.begin + i;
-        // Adding zero turns −0 into 0.
-        batch.entries[i].value =
-            (lines_.empty() ? columns_.values[line] : lines_[line].value) + 0.0F;
-      }
-      batch.times.resize(found.has_times ? chunk.size() : 0);
-      for (std::size_t i = 0; i < batch.times.size(); ++i)
-        batch.times[i] = to_time(columns_.times[chunk.begin + i], false);
-      tally += screen(batch, asked, 0, chunk.begin, unanswerable(batch));
+      tally += screen(batch, asked, 0, chunk.begin, wants_values() ? faults : unanswerable(batch));
       check_bad_lines();
       visit(batch);
     });
@@ -58,6 +148,8 @@ class MemorySource final : public BatchSource {
   }
 
  private:
+  [[nodiscard]] bool wants_values() const { return found.has_values && asked.wants_values(); }
+
   [[nodiscard]] std::string place_of(const Tally::Fault& fault) const override {
     return fmt::format("line {} of rank {}", fault.place, ranks.rank());
   }
@@ -69,40 +161,68 @@ class MemorySource final : public BatchSource {
     }
     if (asked.times == Times::required && size_ > 0 && !found.has_times)
       refuse("the input in memory has no times");
-    const auto expect = [&](std::string_view column, std::size_t size) {
-      if (size == size_of(columns_.users)) return;
+    const auto expect = [&](std::string_view name, Role role) {
+      const std::size_t users = lines_of(columns_[Role::user]);
+      if (lines_of(columns_[role]) == users) return;
       refuse("rank {} passed {} users and {} {}; the columns must be equally long", ranks.rank(),
-             size_of(columns_.users), size, column);
+             users, lines_of(columns_[role]), name);
     };
-    expect("items", size_of(columns_.items));
-    if (found.has_values && asked.wants_values()) expect("values", columns_.values.size());
-    if (found.has_times) expect("times", columns_.times.size());
+    expect("items", Role::item);
+    if (wants_values()) expect("values", Role::value);
+    if (found.has_times) expect("times", Role::time);
   }
 
-  void fill_ids(Side side, Range chunk, WholeIdNumbers& numbers, IdTable& texts,
-                RatingBatch& batch) const {
-    const bool is_users = side == Side::users;
-    const auto field = is_users ? &Entry::row : &Entry::column;
-    const auto fill = [&](auto number_at) {
-      for (Count i = 0; i < chunk.size(); ++i) batch.entries[i].*field = number_at(chunk.begin + i);
-    };
-    const Ids& ids = is_users ? columns_.users : columns_.items;
-    if (!lines_.empty()) {
-      fill([&](Count line) {
-        return texts.intern(is_users ? lines_[line].user : lines_[line].item);
-      });
+  // Adding zero to a value turns −0 into 0.
+
+  void fill_from_lines(Range chunk, RatingBatch& batch) const {
+    PerSide<IdTable> ids;
+    for (Count i = 0; i < chunk.size(); ++i) {
+      const Rating& line = lines_[chunk.begin + i];
+      batch.entries[i] = {ids.users.intern(line.user), ids.items.intern(line.item),
+                          wants_values() ? line.value + 0.0F : asked.default_value()};
     }
-    std::visit(
-        [&]<class Id>(std::span<const Id> values) {
-          if (values.empty()) return;
-          if constexpr (std::integral<Id>) {
-            fill([&](Count line) { return numbers.number(values[line]); });
-          } else {
-            fill([&](Count line) { return texts.intern(values[line]); });
-          }
-        },
-        ids.values);
-    batch.ids[side] = texts.ids().size() > 0 ? texts.take() : numbers.take();
+    batch.ids = {ids.users.take(), ids.items.take()};
+  }
+
+  void fill_from_columns(Range chunk, PerSide<ChunkIds>& ids, RatingBatch& batch,
+                         Faults& faults) const {
+    constexpr Count worth_threads = 4096;
+    const ThreadCountScope threads(chunk.size() < worth_threads ? 1 : thread_count());
+    Entry* entries = batch.entries.data();
+    parallel_for(all_roles.size(), [&](std::size_t index, int) {
+      const Role role = all_roles[index];
+      if (role == Role::user && asked.wants(Side::users))
+        batch.ids.users = ids.users.fill(chunk, entries, &Entry::row);
+      if (role == Role::item && asked.wants(Side::items))
+        batch.ids.items = ids.items.fill(chunk, entries, &Entry::column);
+      if (role == Role::value && wants_values()) fill_values(chunk, entries, faults);
+      if (role == Role::time && found.has_times) fill_times(chunk, batch.times);
+    });
+  }
+
+  void fill_values(Range chunk, Entry* entries, Faults& faults) const {
+    for_each_cell(columns_[Role::value], chunk, [&]<class Cell>(Count i, Cell cell) {
+      if constexpr (std::is_arithmetic_v<Cell>) {
+        entries[i].value = static_cast<float>(cell) + 0.0F;
+      } else {
+        try {
+          entries[i].value = parse_rating(cell, false);
+        } catch (const Error& error) {
+          faults[i] = error.what();
+        }
+      }
+    });
+  }
+
+  void fill_times(Range chunk, std::vector<double>& times) const {
+    const FrameColumn& column = columns_[Role::time];
+    for_each_cell(column, chunk, [&]<class Cell>(Count i, Cell cell) {
+      if constexpr (std::is_arithmetic_v<Cell>) {
+        times[i] = column.are_dates ? cell : to_time(cell, columns_.has_dates);
+      } else {
+        times[i] = to_time(cell, columns_.has_dates);
+      }
+    });
   }
 
   /// A rank's answers follow its questions line by line, so none may be skipped for an empty id.
@@ -119,16 +239,14 @@ class MemorySource final : public BatchSource {
   }
 
   // At most one of these two is not empty.
-  RatingColumns columns_;
+  RoleColumns columns_;
   std::span<const Rating> lines_;
   Count size_ = 0;
 };
 
 }  // namespace
 
-std::size_t size_of(const Ids& ids) {
-  return std::visit([](auto values) { return values.size(); }, ids.values);
-}
+std::size_t size_of(const Ids& ids) { return lines_of(column_of(ids)); }
 
 std::unique_ptr<BatchSource> open_memory(const Communicator& comm, const Input& input,
                                          const ReadOptions& options) {

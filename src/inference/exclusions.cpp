@@ -6,36 +6,36 @@
 namespace rankfold {
 namespace {
 
-/// How the files are understood with these fields, if they can be.
-std::optional<std::string> reading_as(const Communicator& comm, const Files& files, Fields fields) {
+/// How a table is understood with these fields, if it can be.
+std::optional<std::string> reading_as(const Communicator& comm, const Input& table, Fields fields) {
   try {
-    return open_batches(comm, files, {.fields = fields})->description();
+    return open_batches(comm, table, {.fields = fields})->description();
   } catch (const Error& error) {
     if (error.code() != ExitCode::bad_input) throw;
     return std::nullopt;
   }
 }
 
-bool names_a_known_id(const Communicator& comm, const TrainedModel& model, const Files& files,
+bool names_a_known_id(const Communicator& comm, const TrainedModel& model, const Input& table,
                       Fields fields, Side side) {
   bool found = false;
-  open_batches(comm, files, {.fields = fields})->for_each_batch([&](const RatingBatch& batch) {
+  open_batches(comm, table, {.fields = fields})->for_each_batch([&](const RatingBatch& batch) {
     const Buffer<RowNumber> rows = model.known.find(comm, side, batch.ids[side]);
     found = found || std::cmp_less(std::ranges::count(rows, no_row), rows.size());
   });
   return comm.any(found);
 }
 
-/// Where a file can be read both ways, the model's ids decide: `Paris, Texas` may be one id or two,
-/// and the column beside `item` may hold users or remarks.
-bool holds_pairs(const Communicator& comm, const TrainedModel& model, const Files& files) {
-  const auto as_items = reading_as(comm, files, Fields::items);
+/// Where a table can be read both ways, the model's ids decide: `Paris, Texas` may be one id or
+/// two, and the column beside `item` may hold users or remarks.
+bool holds_pairs(const Communicator& comm, const TrainedModel& model, const Input& table) {
+  const auto as_items = reading_as(comm, table, Fields::items);
   if (!as_items) return true;
-  if (!reading_as(comm, files, Fields::pairs)) return false;
-  const auto as_users = reading_as(comm, files, Fields::users);
-  if (!as_users) return names_a_known_id(comm, model, files, Fields::pairs, Side::users);
+  if (!reading_as(comm, table, Fields::pairs)) return false;
+  const auto as_users = reading_as(comm, table, Fields::users);
+  if (!as_users) return names_a_known_id(comm, model, table, Fields::pairs, Side::users);
   const bool is_one_column = as_users == as_items;
-  return !is_one_column || !names_a_known_id(comm, model, files, Fields::items, Side::items);
+  return !is_one_column || !names_a_known_id(comm, model, table, Fields::items, Side::items);
 }
 
 /// A list that a job writes each day may have nothing in it.
@@ -74,12 +74,17 @@ Exclusions::Exclusions(const Runtime& runtime, const TrainedModel& model, const 
   const Communicator& comm = runtime.comm;
   const auto* files = std::get_if<Files>(&input);
   if (files != nullptr && are_empty(comm, *files)) return;
+  const auto* frame = std::get_if<Frame>(&input);
   if (const auto* ids = std::get_if<Ids>(&input)) {
     for_all = known_items(runtime, model, *ids);
   } else if (files != nullptr && !holds_pairs(comm, model, *files)) {
     for_all = known_items(runtime, model, *files);
+  } else if (frame != nullptr && !holds_pairs(comm, model, *frame)) {
+    for_all = known_items(runtime, model, *frame);
   } else {
-    const Input source = files != nullptr ? Input(*files) : std::get<RatingColumns>(input);
+    const Input source = files != nullptr   ? Input(*files)
+                         : frame != nullptr ? Input(*frame)
+                                            : std::get<RatingColumns>(input);
     const UserPairs pairs(comm, model, source, {.fields = Fields::pairs});
     pairs.check_items(runtime, source);
     const Count used =

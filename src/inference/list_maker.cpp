@@ -47,7 +47,8 @@ struct ListMaker::Inputs {
     if (!request.history) check_seen_are_known(model, request.lists);
     if (listed) {
       users = read_id_list(comm, *listed, Side::users);
-      if (!comm.any(users->size() > 0)) refuse("{} lists no users", name_of(*listed));
+      if (!paths_of(*listed).empty() && !comm.any(users->size() > 0))
+        refuse("{} lists no users", name_of(*listed));
     }
     if (const std::optional<Input>& input = request.lists.candidates) {
       candidates.emplace(comm, model, *input, ReadOptions{.fields = Fields::pairs});

@@ -90,7 +90,7 @@ void predict(const Runtime& runtime, const TrainedModel& model, const Input& pai
   });
   tally.finish(comm);
   note_skipped(runtime.notify, reader->total());
-  if (tally.pairs() == 0) refuse("{} holds no pairs", name_of(pairs));
+  if (tally.pairs() == 0 && !paths_of(pairs).empty()) refuse("{} holds no pairs", name_of(pairs));
   for (const Side side : both_sides) {
     if (newcomers[side].are_a_mismatch(comm, pairs, tally.pairs()))
       tally.refuse_mismatch(name_of(pairs));

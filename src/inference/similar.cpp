@@ -21,7 +21,8 @@ void similar(const Runtime& runtime, const TrainedModel& model, const std::optio
           .search(fmt::format("cosine {}", name_of(order)), cosine_scoring(runtime, model, order));
   const Audience asked = items ? Audience(comm, read_id_list(comm, *items, Side::items))
                                : Audience(model.known.ids(comm, Side::items));
-  if (items && asked.size() == 0) refuse("{} lists no items", name_of(*items));
+  if (items && !paths_of(*items).empty() && asked.size() == 0)
+    refuse("{} lists no items", name_of(*items));
 
   Count unknown = 0;
   in_rounds(comm, asked.own().size(), best.batch_length(), [&](Range batch) {

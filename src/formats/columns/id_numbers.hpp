@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -14,6 +15,21 @@ namespace rankfold {
 
 /// Ids that are whole numbers below this index an array.
 inline constexpr std::uint64_t small_limit = 500'000;
+
+/// Whether a real number may have been rounded from a neighbouring whole one.
+template <std::floating_point Real>
+bool is_too_large_for_an_id(Real value) {
+  return std::abs(value) >=
+         static_cast<Real>(std::uint64_t{1} << std::numeric_limits<Real>::digits);
+}
+
+/// A whole number is spelled without ".0", because pandas turns ids into floats where one is
+/// missing. One that is too large for its type to be exact is spelled as rounded.
+std::string spell_real(std::floating_point auto value) {
+  if (std::isnan(value)) return {};
+  if (is_too_large_for_an_id(value)) return fmt::format("{:.5E}", value);
+  return value == std::floor(value) ? fmt::format("{:.0f}", value + 0) : fmt::format("{}", value);
+}
 
 /// An IdTable with shortcuts, because looking ids up is the larger part of parsing a line. An id
 /// that is a small number indexes an array, which stays in the cache where a hash table would not.

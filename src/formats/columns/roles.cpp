@@ -119,6 +119,19 @@ Columns TableHead::find(const std::function<bool(int)>& has_numbers) const {
   return options_.columns.empty() || options_.is_list() ? by_name(has_numbers) : by_choice();
 }
 
+Columns TableHead::find_typed(const std::function<bool(int)>& has_numbers) const {
+  const bool wants_users = options_.wants(Side::users);
+  Columns columns;
+  if (options_.is_list() && names_.size() == 1 &&
+      fit(names_[0], wants_users ? Role::item : Role::user) == Fit::none) {
+    columns[wants_users ? Role::user : Role::item] = 0;
+  } else {
+    columns = find(has_numbers);
+  }
+  add_time(columns);
+  return columns;
+}
+
 void TableHead::add_time(Columns& columns) const {
   if (options_.times == Times::none) return;
   if (!columns.has(Role::time)) {

@@ -38,6 +38,10 @@ class TableHead {
   /// By --columns or else by name. `has_numbers` tells whether one of the file's own columns does.
   [[nodiscard]] Columns find(const std::function<bool(int)>& has_numbers) const;
 
+  /// The same with the time column, for a table that is sure to have a header. The only column of a
+  /// list may then have any name but that of the other side.
+  [[nodiscard]] Columns find_typed(const std::function<bool(int)>& has_numbers) const;
+
   /// The column whose name fits best, or no_column. A file's own goes before a folder's.
   [[nodiscard]] int named(Role role) const;
 

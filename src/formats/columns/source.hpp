@@ -10,14 +10,16 @@ namespace rankfold {
 
 /// How an input was understood.
 struct InputFacts {
-  std::string description;  ///< In one line for the start-up summary.
-  bool has_values = false;  ///< Otherwise all are ReadOptions::default_value().
-  bool has_times = false;   ///< They were asked for, and some batches will have them.
-  std::string count_name;   ///< That of the values' column, if it is a name for counts.
+  std::string description;          ///< In one line for the start-up summary.
+  bool has_values = false;          ///< Otherwise all are ReadOptions::default_value().
+  bool has_times = false;           ///< They were asked for, and some batches will have them.
+  std::string count_name;           ///< That of the values' column, if it is a name for counts.
+  PerSide<std::string> id_types{};  ///< Those of a frame.
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & description & has_values & has_times & count_name;
+    archive & id_types.users & id_types.items;
   }
 };
 

@@ -146,6 +146,7 @@ std::vector<Count> Hdf5Writer::write(const std::string& name, ArrayShape shape, 
     H5Pset_create_intermediate_group(links, 1);
     const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
     H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
     dataset = Handle(file.checked(H5Dcreate2(
         file.id(), name.c_str(), type, hdf5::space_of(shape, {}), links, creation, H5P_DEFAULT)));
     file.write_rows(dataset, [&] {

@@ -18,8 +18,18 @@ constexpr Count overhead = 2048;
 
 std::string path_of(const File& file) { return fmt::format("/proc/self/fd/{}", file.descriptor()); }
 
+bool has_mpi(const Communicator& comm) { return native_handle(comm) != MPI_COMM_NULL; }
+
+/// Rows must reach the file in the call that writes them, as they do through MPI.
+void set_plain_driver(hid_t access) {
+  H5Pset_fapl_sec2(access);
+  H5Pset_sieve_buf_size(access, 0);
+  H5Pset_file_locking(access, false, true);
+}
+
 /// Without a hint, a file on Lustre may lie on one storage target, however many ranks write it.
 void set_driver(hid_t access, const Communicator& comm) {
+  if (!has_mpi(comm)) return set_plain_driver(access);
   constexpr int most_targets = 16;
   MPI_Info hints = MPI_INFO_NULL;
   MPI_Info_create(&hints);
@@ -53,11 +63,19 @@ struct ParallelFile::Handles {
   MPI_File* in_use = nullptr;      ///< HDF5's own: the skeleton, except while rows are written.
   MPI_File aside = MPI_FILE_NULL;  ///< The other of the two.
 
-  void exchange() { std::swap(*in_use, aside); }
+  // The same for a process without MPI.
+  int* descriptor_in_use = nullptr;
+  int descriptor_aside = -1;
+
+  void exchange() {
+    if (in_use != nullptr) std::swap(*in_use, aside);
+    if (descriptor_in_use != nullptr) std::swap(*descriptor_in_use, descriptor_aside);
+  }
 
   /// Collective.
   bool close() {
     const bool closed = file < 0 || H5Fclose(std::exchange(file, H5I_INVALID_HID)) >= 0;
+    if (descriptor_aside >= 0) return ::close(std::exchange(descriptor_aside, -1)) == 0 && closed;
     return (aside == MPI_FILE_NULL || MPI_File_close(&aside) == MPI_SUCCESS) && closed;
   }
 
@@ -101,6 +119,16 @@ ParallelFile::~ParallelFile() {
   Handles::close_at_finalize(std::move(handles_));
 }
 
+void ParallelFile::open_skeleton() {
+  if (!has_mpi(comm_)) {
+    handles_->descriptor_aside = fcntl(skeleton_.descriptor(), F_DUPFD_CLOEXEC, 0);
+    if (handles_->descriptor_aside < 0) fail("{}: too many open files", target_.name().string());
+  } else if (MPI_File_open(MPI_COMM_SELF, path_of(skeleton_).c_str(), MPI_MODE_RDWR, MPI_INFO_NULL,
+                           &handles_->aside) != MPI_SUCCESS) {
+    fail("{}: MPI cannot open a file in memory; is /proc mounted?", target_.name().string());
+  }
+}
+
 void ParallelFile::create() {
   namespace fs = std::filesystem;
   const Path& path = target_.temporary();
@@ -112,10 +140,7 @@ void ParallelFile::create() {
     folder.emplace(path.parent_path(), O_PATH | O_DIRECTORY, target_.name());
     // Lustre fixes a file's layout when it is created, so MPI has to do that.
     if (is_lustre && comm_.is_root()) unlink(path.c_str());
-    if (MPI_File_open(MPI_COMM_SELF, path_of(skeleton_).c_str(), MPI_MODE_RDWR, MPI_INFO_NULL,
-                      &handles_->aside) != MPI_SUCCESS) {
-      fail("{}: MPI cannot open a file in memory; is /proc mounted?", target_.name().string());
-    }
+    open_skeleton();
   });
   comm_.agree([&] {
     const Handle access(H5Pcreate(H5P_FILE_ACCESS));
@@ -129,7 +154,11 @@ void ParallelFile::create() {
     handles_->file = checked(H5Fcreate(alias.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
     void* handle = nullptr;
     checked(H5Fget_vfd_handle(handles_->file, H5P_DEFAULT, &handle));
-    handles_->in_use = static_cast<MPI_File*>(handle);
+    if (has_mpi(comm_)) {
+      handles_->in_use = static_cast<MPI_File*>(handle);
+    } else {
+      handles_->descriptor_in_use = static_cast<int*>(handle);
+    }
     handles_->exchange();
     if (!is_lustre) return;
     if (comm_.is_root()) fs::permissions(path, permissions, ignored);
@@ -170,7 +199,10 @@ void ParallelFile::finish() {
 }
 
 void ParallelFile::copy_skeleton() {
-  const Count size = FileStamp::of(skeleton_).size;
+  Count size = FileStamp::of(skeleton_).size;
+  // Without MPI, HDF5 does not lengthen the skeleton for rows at the end.
+  for (const Range hole : holes_) size = std::max(size, hole.end);
+  skeleton_.resize(size);
   holes_.push_back({size, size});
   std::ranges::sort(holes_, {}, &Range::begin);
   Count done = 0;

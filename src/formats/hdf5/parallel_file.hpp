@@ -14,7 +14,7 @@ namespace rankfold::hdf5 {
 ///
 /// HDF5 reports a failed independent write of rows. But if it cannot write its own structures, the
 /// ranks hang or crash, in the close or else when the program exits. So only rows go to the disk
-/// through HDF5. For all else its MPI file is exchanged for a skeleton, a sparse file in memory
+/// through HDF5. For all else its file handle is exchanged for a skeleton, a sparse file in memory
 /// with a hole for each array, and in the end rank 0 copies what lies between the holes.
 class ParallelFile {
  public:
@@ -50,6 +50,7 @@ class ParallelFile {
 
   [[noreturn]] void fail_to_write() const;
   void create();
+  void open_skeleton();
   void copy_skeleton();
 
   Communicator comm_;

@@ -101,6 +101,8 @@ void name_fields(Is<TrialRecord> auto& trial, auto field) {
 void name_fields(Is<ModelRecord> auto& model, auto field) {
   field("settings", model.settings);
   field("trained_on", model.trained_on);
+  field("user_id_type", model.trained_on.id_types.users);
+  field("item_id_type", model.trained_on.id_types.items);
   field("run", model.run);
   field("progress", model.progress);
   field("parts", model.parts);

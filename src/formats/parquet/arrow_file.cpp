@@ -11,6 +11,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "formats/columns/id_numbers.hpp"
 #include "formats/columns/values.hpp"
 
 namespace rankfold::columnar {
@@ -32,16 +33,6 @@ std::string decimal_at(const arrow::Array& array, std::int64_t index) {
   if (array.type_id() == Type::DECIMAL128)
     return as<arrow::Decimal128Array>(array).FormatValue(index);
   return array.GetScalar(index).ValueOrDie()->ToString();
-}
-
-/// A whole number is spelled without ".0", because pandas turns ids into floats where one is
-/// missing. One that is too large for its type to be exact is spelled as rounded.
-template <class Real>
-std::string spell_real(Real value) {
-  if (std::isnan(value)) return {};
-  if (std::abs(value) > std::ldexp(1.0, std::numeric_limits<Real>::digits))
-    return fmt::format("{:.5E}", value);
-  return value == std::floor(value) ? fmt::format("{:.0f}", value) : fmt::format("{}", value);
 }
 
 }  // namespace

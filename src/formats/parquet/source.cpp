@@ -35,17 +35,10 @@ FileLayout layout_of(const DataFile& file, const ReadOptions& options) {
   };
   try {
     const TableHead head(schema.field_names(), true, file.keys, options);
-    if (options.is_list() && layout.width == 1 && file.keys.empty() &&
-        fit(schema.field(0)->name(), options.wants(Side::users) ? Role::item : Role::user) ==
-            Fit::none) {
-      layout.columns[options.wants(Side::users) ? Role::user : Role::item] = 0;
-    } else {
-      layout.columns = head.find([&](int column) {
-        return holds_numbers(type_of(column)) && !is_dated(type_of(column)) &&
-               type_of(column).id() != arrow::Type::BOOL;
-      });
-    }
-    head.add_time(layout.columns);
+    layout.columns = head.find_typed([&](int column) {
+      return holds_numbers(type_of(column)) && !is_dated(type_of(column)) &&
+             type_of(column).id() != arrow::Type::BOOL;
+    });
     for (const Role role : all_roles) {
       const int column = layout.columns[role];
       if (column == no_column || column >= layout.width) continue;
