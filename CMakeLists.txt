@@ -9,6 +9,8 @@ option(RANKFOLD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanit
 option(RANKFOLD_QUICK "Compile quickly: optimise the kernels a little, and nothing else" OFF)
 option(RANKFOLD_ASSERTIONS "Check assertions, as RANKFOLD_SANITIZE always does" OFF)
 
+set(RANKFOLD_PYTHON ON CACHE STRING "Build the Python package: OFF, ON if it can be, or REQUIRED")
+
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
@@ -27,6 +29,9 @@ foreach(module core kernels comm platform data solvers exchange models formats i
   add_subdirectory(src/${module})
 endforeach()
 
+if(pybind11_FOUND)
+  add_subdirectory(python)
+endif()
 if(RANKFOLD_TESTS)
   add_subdirectory(mpi_tests)
 endif()

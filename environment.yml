@@ -26,14 +26,19 @@ dependencies:
   - zlib
   - zstd
   - libparquet
+  # The Python package
+  - python >=3.11
+  - pybind11
+  - numpy
+  - pandas
+  - mpi4py
+  - pip
   # The tests, and rankfold-plot
   - gtest
   - gmock
   - rapidcheck
-  - python
   - pytest
-  - numpy
   - h5py
   - matplotlib-base
-  - pandas
+  - scipy
   - pyarrow-core

@@ -42,23 +42,17 @@ target_link_libraries(failing_host PRIVATE rankfold_library HDF5::HDF5)
 add_executable(library_client support/library_client.cpp)
 target_link_libraries(library_client PRIVATE rankfold_library)
 
-# The tests in cli/ run the program as users do. Debian's modules belong to its own interpreter,
-# which need not be the first on PATH.
-foreach(python python3 /usr/bin/python3)
-  execute_process(COMMAND ${python} -c "import pytest, h5py, matplotlib" RESULT_VARIABLE failed ERROR_QUIET)
-  if(NOT failed)
-    set(test_python ${python})
-    break()
-  endif()
-endforeach()
-if(NOT test_python)
-  message(FATAL_ERROR "The tests need Python with pytest, h5py and matplotlib.")
+# The tests in cli/ run the program and the Python package as users do.
+set(test_modules "pytest, h5py, matplotlib, pandas, scipy, mpi4py")
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import ${test_modules}" RESULT_VARIABLE failed ERROR_QUIET)
+if(failed)
+  message(FATAL_ERROR "The tests need Python with ${test_modules}.")
 endif()
 
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(file ${cli_tests})
   string(REGEX REPLACE ".*/test_(.*)\\.py" "cli.\\1" name ${file})
-  add_test(NAME ${name} COMMAND ${test_python} -B -m pytest -q -rs ${file})
+  add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B -m pytest -q -rs ${file})
   # A file whose tests were all skipped shows as skipped.
   set_tests_properties(${name} PROPERTIES
     TIMEOUT 900 LABELS cli SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "

@@ -152,6 +152,11 @@ def log_of(path):
     return [json.loads(line) for line in Path(path).read_text().splitlines()]
 
 
+def blocks(page, language):
+    """The examples in a page of the manual."""
+    return re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / page).read_text(), re.DOTALL)
+
+
 def real_data(name):
     if "RANKFOLD_DATA_DIR" not in os.environ:
         pytest.skip("RANKFOLD_DATA_DIR is not set")

@@ -24,11 +24,14 @@ from support import (
 
 pytestmark = unsanitized
 BUILD = PROGRAM.parent
+compiles_everything = pytest.mark.skipif(
+    "RANKFOLD_PACKAGES" not in os.environ, reason="takes minutes; set RANKFOLD_PACKAGES"
+)
 
 
 def shell(*words):
     result = subprocess.run(
-        [str(word) for word in words], capture_output=True, text=True, timeout=300
+        [str(word) for word in words], capture_output=True, text=True, timeout=1800
     )
     assert result.returncode == 0, result.stdout + result.stderr
     return result
@@ -41,24 +44,85 @@ def prefix(tmp_path_factory):
     return folder
 
 
-def check_program(program):
+def check_program(program, mpirun=MPIEXEC):
     assert str(BUILD) not in shell("readelf", "-d", program).stdout
-    shell(MPIEXEC, "-n", 2, program, "train", REPOSITORY / "data/example.csv", "-o", "model.h5")
-    lists = shell(MPIEXEC, "-n", 2, program, "recommend", "model.h5", "--top", 1).stdout
+    shell(mpirun, "-n", 2, program, "train", REPOSITORY / "data/example.csv", "-o", "model.h5")
+    lists = shell(mpirun, "-n", 2, program, "recommend", "model.h5", "--top", 1).stdout
     assert "ada\tPaper Moons\t" in lists
+
+
+def check_python(python, root, packages=""):
+    """Nothing that it loads may come from the build or the checkout."""
+    script = f"""
+import sys; sys.path.append({str(packages)!r})
+import pandas, rankfold
+model = rankfold.train(pandas.read_csv({str(REPOSITORY / "data/example.csv")!r}))
+assert model.recommend("ada").equals(rankfold.load("model.h5").recommend("ada"))
+print(model.recommend("ada", top=1).item[0], rankfold.__file__, open("/proc/self/maps").read())
+"""
+    said = shell(python, "-I", "-B", "-c", script).stdout
+    assert said.startswith(f"Paper Moons {root}/")
+    libraries = set(re.findall(r"\S+/(?:librankfold|rankfold/_core)\S+", said))
+    assert len(libraries) == 2 and all(Path(x).is_relative_to(root) for x in libraries)
+    for library in libraries:
+        assert str(BUILD) not in shell("readelf", "-d", library).stdout
 
 
 def test_the_installed_program(prefix):
     check_program(prefix / "bin/rankfold")
+    check_python(sys.executable, prefix, *prefix.glob("lib/python3*/site-packages"))
+
+
+def check_with_pip(*source):
+    venv = Path("venv").absolute()
+    shell(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", venv)
+    shell(venv / "bin/python", "-m", "pip", "install", "--no-index", "--no-cache-dir", *source)
+    check_program(venv / "bin/rankfold")
+    check_python(venv / "bin/python", venv)
+    assert list(venv.glob("lib/*/site-packages/rankfold/py.typed"))
+
+
+def test_the_wheel():
+    reuse = f"--config-settings=build-dir={BUILD}"
+    shell(sys.executable, "-m", "pip", "wheel", "--no-index", "--no-deps", reuse, REPOSITORY)
+    check_with_pip(*Path().glob("rankfold-*.whl"))
+
+
+@compiles_everything
+def test_pip_with_a_git_url():
+    check_with_pip(f"git+file://{REPOSITORY}")
+
+
+@compiles_everything
+def test_the_conda_recipe():
+    def create(folder, *packages):
+        shell("micromamba", "create", "-y", "-p", Path(folder).absolute(), *packages)
+        return Path(folder).absolute()
+
+    tool = create("tool", "-c", "conda-forge", "rattler-build") / "bin/rattler-build"
+    channel = Path("channel").absolute()
+    shell(tool, "build", "-r", REPOSITORY / "recipe", "-c", "conda-forge", "--output-dir", channel)
+    shutil.rmtree(channel / "bld")
+    root = create("environment", "-c", channel, "-c", "conda-forge", "rankfold")
+    check_program(root / "bin/rankfold", root / "bin/mpirun")
+    check_python(root / "bin/python", root)
+
+
+def test_the_recipe_has_the_programs_version():
+    version = run("--version").stdout.split()[1]
+    assert f"\n  version: {version}\n" in (REPOSITORY / "recipe/recipe.yaml").read_text()
 
 
 @pytest.mark.skipif(IN_CONDA, reason="a Debian package needs Debian's libraries")
 def test_the_debian_package():
     shell("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path.cwd())
     [package] = Path().glob("rankfold_*.deb")
-    assert "libhdf5-openmpi" in shell("dpkg-deb", "--field", package, "Depends").stdout
+    needs = shell("dpkg-deb", "--field", package, "Depends").stdout
+    assert all(name in needs for name in ("libhdf5-openmpi", "libzstd", "python3-pandas"))
     shell("dpkg-deb", "--extract", package, "root")
-    check_program(Path("root/usr/bin/rankfold").absolute())
+    usr = Path("root/usr").absolute()
+    check_program(usr / "bin/rankfold")
+    check_python(sys.executable, usr, usr / "lib/python3/dist-packages")
 
 
 @pytest.fixture(scope="module")

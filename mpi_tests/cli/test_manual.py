@@ -6,11 +6,17 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import PROGRAM, REPOSITORY, predictions, report, table, train, unsanitized, write_table
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / page).read_text(), re.DOTALL)
+from support import (
+    PROGRAM,
+    REPOSITORY,
+    blocks,
+    predictions,
+    report,
+    table,
+    train,
+    unsanitized,
+    write_table,
+)
 
 
 @unsanitized

@@ -1,0 +1,148 @@
+"""The Python package as a guest in a process: threads, signals, forks, messages and its manual."""
+
+import concurrent.futures
+import inspect
+import io
+import os
+import re
+import signal
+import subprocess
+import threading
+import time
+import warnings
+from pathlib import Path
+
+import pytest
+from python_support import python, python_command, rankfold, read, same
+from support import REPOSITORY, bits, blocks, refusal, train
+
+SMALL = {"factors": 4, "sweeps": 4, "tolerance": 0}
+ENDLESS = {"factors": 4, "sweeps": 10**6, "tolerance": 0, "lambda_": 0.1, "quiet": True}
+
+
+@pytest.fixture(scope="module")
+def ratings(data):
+    return read(data.train)
+
+
+@pytest.mark.filterwarnings("ignore::rankfold.RankfoldWarning")
+def test_threads_share_a_model(ratings):
+    rankfold.train(ratings, quiet=True, output="model.h5", **SMALL)
+
+    def ask(model, user):
+        history = ratings[ratings.user == user].assign(user=-1)
+        if user % 8 == 0:
+            model.save(f"{threading.get_ident()}.h5", overwrite=True)
+        return model.recommend(user), model.recommend(history=history), model.predict(history)
+
+    model, fresh = rankfold.load("model.h5"), rankfold.load("model.h5")
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(lambda user: ask(fresh, user), range(1, 33)))
+    for user, answers in enumerate(together, 1):
+        for ours, alone in zip(answers, ask(model, user), strict=True):
+            same(ours, alone)
+
+
+def test_other_threads_run_meanwhile_and_ctrl_c_leaves_a_checkpoint(ratings):
+    def interrupt():
+        while not list(Path("model.h5.checkpoints").glob("sweep-*")):
+            time.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=interrupt, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        rankfold.train(ratings, output="model.h5", checkpoint_every=2, **ENDLESS)
+    signal.signal(signal.SIGINT, handler)
+    said = []
+    with pytest.raises(rankfold.Stopped):
+        rankfold.train(
+            ratings,
+            output="model.h5",
+            stop_after=1,
+            progress=lambda _, text: said.append(text),
+            **ENDLESS,
+        )
+    assert int(re.search(r"\d+", said[0])[0]) > 2
+
+
+def test_a_stopped_run_resumes_in_either_program(data, ratings):
+    def stop(fraction, _):
+        if fraction >= 0.5:
+            raise LookupError
+
+    with pytest.raises(LookupError):
+        rankfold.train(ratings, output="model.h5", progress=stop, quiet=True, **SMALL)
+    assert not Path("model.h5").exists() and list(Path("model.h5.checkpoints").iterdir())
+    options = "--factors 4 --sweeps 4 --tolerance 0"
+    assert bits(train(data.train, "model.h5", options)) == bits(
+        train(data.train, "whole.h5", options)
+    )
+
+
+def test_progress(ratings, capsys, monkeypatch):
+    model = rankfold.train(ratings, **SMALL)
+    said = capsys.readouterr().err
+    assert 'user "user", item "item"' in said and len(re.findall(r"(?im)^sweep +\d", said)) == 4
+    rankfold.train(ratings, quiet=True, **SMALL)
+    model.recommend(history=ratings[:9], exclude=[1])
+    assert capsys.readouterr() == ("", "")
+
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr("sys.stderr", terminal)
+    rankfold.train(ratings, **SMALL)
+    assert "\r[#####     ] " in terminal.getvalue()
+
+
+def test_errors(data, ratings):
+    message = refusal("train", data.train, "-o", "x.h5", "--lambda -1")
+    with pytest.raises(rankfold.BadInput) as caught:
+        rankfold.train(ratings, **{"lambda": -1})
+    assert f"rankfold: {caught.value}" == message.replace("--lambda", "`lambda_`")
+    with pytest.raises(TypeError, match="did you mean `factors`"):
+        rankfold.train(ratings, factor=3)
+    model = rankfold.train(ratings, output="model.h5", quiet=True, **SMALL)
+    with pytest.raises(ValueError, match="already exists.*`overwrite`"):
+        model.save("model.h5")
+    with pytest.raises(ValueError, match="absent.h5"):
+        rankfold.load("absent.h5")
+    with warnings.catch_warnings(), pytest.raises(rankfold.RankfoldWarning):
+        warnings.simplefilter("error")
+        model.recommend(-1)
+    assert "cg_steps" in inspect.signature(rankfold.train).parameters
+    assert "Items per list (default 10)" in rankfold.Model.recommend.__doc__
+
+
+def test_a_full_disk(small_disk):
+    ratings = rankfold.generate(users=9000, items=50, ratings=30000)
+    model = rankfold.train(ratings, factors=32, sweeps=1, no_interest=True, quiet=True)
+    with pytest.raises(rankfold.Failure, match="model.h5"):
+        model.save(small_disk / "model.h5")
+    assert list(small_disk.iterdir()) == []
+    model.save("model.h5")
+
+
+def test_one_process_needs_no_mpi_and_may_fork(data):
+    script = """
+import ctypes, multiprocessing, rankfold
+model = rankfold.train(sys.argv[1], factors=4, sweeps=2, threads=2, output="model.h5", quiet=True)
+def count(top):
+    return len(model.fold_in(sys.argv[1]).recommend(top=top))
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.map_async(count, [1, 2]).get(60) == [count(1), count(2)]
+has_started = ctypes.c_int()
+ctypes.CDLL(rankfold._core.__file__).MPI_Initialized(ctypes.byref(has_started))
+assert not has_started
+"""
+    python(script, data.train)
+
+
+def test_the_manual():
+    Path("data").symlink_to(REPOSITORY / "data")
+    [example] = blocks("README.md", "python")
+    assert len([line for line in example.splitlines() if line]) == 5
+    *alone, on_ranks = blocks("docs/python.md", "python")
+    assert "Paper Moons" in python(example + "\n".join(alone)).stdout
+    subprocess.run(python_command(on_ranks, ranks=2), check=True, timeout=240)
+    assert rankfold.load("shared.h5").info()["ratings"] > 0

@@ -1,0 +1,38 @@
+# The package in build/python/rankfold: links to the sources, and the module built from binding/.
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/rankfold)
+file(MAKE_DIRECTORY ${package})
+file(GLOB python_sources CONFIGURE_DEPENDS rankfold/*.py rankfold/*.pyi rankfold/py.typed)
+foreach(source ${python_sources})
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()
+
+file(GLOB binding CONFIGURE_DEPENDS binding/*.cpp)
+Python_add_library(rankfold_python MODULE WITH_SOABI ${binding})
+target_link_libraries(rankfold_python PRIVATE rankfold_library pybind11::headers OpenMP::OpenMP_CXX)
+target_compile_definitions(rankfold_python PRIVATE RANKFOLD_VERSION="${PROJECT_VERSION}")
+if(NOT RANKFOLD_QUICK AND NOT RANKFOLD_SANITIZE)
+  target_compile_options(rankfold_python PRIVATE -O2)
+endif()
+
+# A wheel has the library beside the module. Elsewhere the module is in lib/python*/*-packages/.
+include(GNUInstallDirs)
+set_target_properties(rankfold_python PROPERTIES
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH_USE_LINK_PATH ON
+  INSTALL_RPATH "$ORIGIN;$ORIGIN/../../../../${CMAKE_INSTALL_LIBDIR}")
+
+# Debian's interpreter has places of its own under /usr and /usr/local, and the prefix is known only
+# on installing.
+set(versioned lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})
+install(CODE "set(python_folder ${versioned}/site-packages)")
+if(Python_SITEARCH MATCHES "dist-packages$")
+  install(CODE "
+    if(CMAKE_INSTALL_PREFIX MATCHES /usr/?$)
+      set(python_folder lib/python3/dist-packages)
+    elseif(CMAKE_INSTALL_PREFIX MATCHES /usr/local/?$)
+      set(python_folder ${versioned}/dist-packages)
+    endif()")
+endif()
+install(TARGETS rankfold_python DESTINATION "\${python_folder}/rankfold")
+install(FILES ${python_sources} DESTINATION "\${python_folder}/rankfold")

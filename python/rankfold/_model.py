@@ -1,0 +1,233 @@
+"""A trained model."""
+
+import copy
+import os
+import tempfile
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from . import _core
+from ._calls import Call, Communicator, Data, FileName
+from ._columns import Array
+from ._errors import BadInput
+from ._ids import choose_types, frame_of, id_array
+from ._options import takes_options
+
+Floats = NDArray[np.float32]
+
+
+class Model:
+    """What train(), tune(), load() and fold_in() give. Nothing changes it.
+
+    In one process, any number of threads may use it at once. Under MPI every rank makes the same
+    calls, passes its share of any input in memory, and gets its share of the result.
+    """
+
+    def __init__(self, core: _core.Model, context: _core.Context) -> None:
+        self._core, self._context = core, context
+        self._info, self._id_types = Call({}).run(core.describe)
+        self._sides: dict[str, tuple[Array, Floats, Floats]] = {}
+        self.trials: pd.DataFrame | None = None
+        """From tune(), the settings that it tried, with their validation errors."""
+
+    def __repr__(self) -> str:
+        info = self._info
+        return f"<rankfold.Model {info['model']}: {info['users']:,} users, {info['items']:,} items>"
+
+    def info(self) -> dict[str, Any]:
+        """Its ratings' summary, its options, and how training went."""
+        return copy.deepcopy(self._info)
+
+    @takes_options("predict", "files")
+    def predict(self, pairs: Data | None, *, quiet: bool = True, **options: Any) -> pd.DataFrame:
+        """Columns user, item, prediction, any of the model's own, and unknown, for each pair.
+
+        The result for a pandas frame has its index.
+        """
+        call = Call(options, "predict", "files", quiet=quiet)
+        call.add("main", pairs)
+        reader = call.reader("main")
+        if not isinstance(pairs, pd.DataFrame) or reader is None or options.get("skip_bad_lines"):
+            call.run(self._core.predict)
+            return self._frame(call)
+        call.run(self._core.predict, unwanted=("user", "item"))
+        own = {side[:-1]: reader.table.cells(place) for side, place in reader.places.items()}
+        ids = {name: own[name].array.copy() for name in ("user", "item") if name in own}
+        return frame_of(call.table, {}, ids or {"user": [], "item": []}, pairs.index)
+
+    @takes_options("recommend", "files")
+    def recommend(
+        self,
+        users: Data | Hashable | None = None,
+        *,
+        history: Data | None = None,
+        candidates: Data | None = None,
+        items: Data | None = None,
+        exclude: Data | None = None,
+        quiet: bool = True,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """Columns user, item, score, position and source, and a rating model's prediction.
+
+        users: one id or several; by default those of `candidates`, else of `history`, else all.
+        history: ratings, whose users are fitted for this call alone.
+        candidates: pairs; each user's own items are ranked.
+        items: list only among these.
+        exclude: items, or pairs, to leave out.
+        """
+        call = Call(options, "recommend", "files", quiet=quiet)
+        call.add("users", users, "ids", is_main=history is None and candidates is None)
+        call.add("candidates", candidates, is_main=history is None)
+        call.add("history", history, is_main=True)
+        call.add("items", items, "list")
+        call.add("exclude", exclude, "list")
+        call.run(self._core.recommend)
+        return self._frame(call)
+
+    @takes_options("similar", "files")
+    def similar(
+        self, items: Data | Hashable | None = None, *, quiet: bool = True, **options: Any
+    ) -> pd.DataFrame:
+        """Columns item, neighbour, score and position, by cosine, for these items or for all."""
+        call = Call(options, "similar", "files", quiet=quiet)
+        call.add("items", items, "ids", is_main=True)
+        call.run(self._core.similar)
+        return self._frame(call)
+
+    @takes_options("evaluate", "files")
+    def evaluate(
+        self,
+        test: Data | None,
+        *,
+        candidates: Data | None = None,
+        per_user: bool = False,
+        quiet: bool = True,
+        **options: Any,
+    ) -> dict[str, Any]:
+        """The errors of predictions and, with `top`, the quality of lists.
+
+        candidates: pairs; each user's list is drawn from that user's own items.
+        per_user: adds a frame of each user's measures, as "per_user".
+        """
+        if not isinstance(per_user, bool):
+            raise TypeError('`per_user` is True or False; the result then has the frame "per_user"')
+        call = Call(options, "evaluate", "files", quiet=quiet)
+        call.add("main", test)
+        call.add("candidates", candidates)
+        measures = call.run(lambda request: self._core.evaluate(request, self._context, per_user))
+        return measures | {"per_user": self._frame(call)} if per_user else measures
+
+    @takes_options("fold_in", "files")
+    def fold_in(self, ratings: Data | None, *, quiet: bool = True, **options: Any) -> "Model":
+        """A new model that has these users, items and ratings too, without training again."""
+        call = Call(options, "fold_in", "files", quiet=quiet)
+        call.add("main", ratings)
+        core = call.run(lambda request: self._core.fold_in(request, self._context))
+        return Model(core, self._context)
+
+    @takes_options("save")
+    def save(self, path: FileName, **options: Any) -> None:
+        """Writes the file that the command would."""
+        Call(options, "save").run(lambda request: self._core.save(request, os.fsencode(path)))
+
+    @takes_options("factors")
+    def factors(self, **options: Any) -> dict[str, pd.DataFrame]:
+        """The tables of `rankfold export` by name, such as "users" and "items"."""
+        call = Call(options, "factors")
+        call.run(self._core.factors)
+        return {
+            name: frame_of(table, {"id": self._id_types[name.partition("-")[0]]})
+            for name, table in call.tables.items()
+        }
+
+    @property
+    def user_ids(self) -> Array:
+        """In the order of the rows of user_factors and user_biases."""
+        return self._side("users")[0]
+
+    @property
+    def user_factors(self) -> Floats:
+        """A row for each user. The layers of hmf lie side by side, and bayes gives its mean."""
+        return self._side("users")[1]
+
+    @property
+    def user_biases(self) -> Floats:
+        """Zero where the model has none. hmf has a column for each layer."""
+        return self._side("users")[2]
+
+    @property
+    def item_ids(self) -> Array:
+        """In the order of the rows of item_factors and item_biases."""
+        return self._side("items")[0]
+
+    @property
+    def item_factors(self) -> Floats:
+        """As user_factors."""
+        return self._side("items")[1]
+
+    @property
+    def item_biases(self) -> Floats:
+        """As user_biases."""
+        return self._side("items")[2]
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Model"], tuple[bytes], dict[str, Any]]:
+        if self._context.ranks() > 1:
+            raise BadInput("a model on several ranks cannot be pickled; save it and load it")
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(path := Path(folder, "model.h5"))
+            return from_bytes, (path.read_bytes(),), {"trials": self.trials}
+
+    def _frame(self, call: Call) -> pd.DataFrame:
+        return frame_of(call.table, choose_types(self._id_types, call.id_types()))
+
+    def _side(self, side: str) -> tuple[Array, Floats, Floats]:
+        if side not in self._sides:
+            call = Call({}, "factors")
+            call.run(self._core.factors, unwanted=["items" if side == "users" else "users"])
+            tables = list(call.tables.values())
+            ids = id_array(tables[0]["id"], self._id_types[side])
+            numbers = [
+                {
+                    name: np.frombuffer(cells, np.float32)
+                    for name, (_, cells) in table.items()
+                    if name != "id"
+                }
+                for table in tables
+            ]
+            factors = [
+                cells
+                for table in numbers
+                for name, cells in table.items()
+                if name[0] == "f" and name[1:].isdigit()
+            ]
+            biases = [table.get("bias", np.zeros(len(ids), np.float32)) for table in numbers]
+            arrays = (
+                ids,
+                np.array(factors, np.float32).reshape(len(factors), len(ids)).T.copy(),
+                biases[0] if len(biases) == 1 else np.column_stack(biases),
+            )
+            for array in arrays:
+                array.flags.writeable = False
+            self._sides[side] = arrays
+        return self._sides[side]
+
+
+@takes_options("context")
+def load(path: FileName, *, comm: Communicator | None = None, **options: Any) -> Model:
+    """Opens a model file. Each call then reads and verifies only the parts that it needs."""
+    call = Call(options, "context")
+    context = call.context(comm)
+    core = call.run(lambda request: _core.Model.open(request, context, os.fsencode(path)))
+    return Model(core, context)
+
+
+def from_bytes(contents: bytes) -> Model:
+    """The file stays open when its name has gone."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "model.h5")).write_bytes(contents)
+        return load(path)
