@@ -95,6 +95,49 @@ TEST(Serving, AHistoryGivesTheListsOfAFoldIn) {
   }
 }
 
+std::string text_of(const Report& about) {
+  std::string text = about["fingerprint"].text();
+  for (const char* key : {"users", "ratings", "mean", "deviation", "highest", "repeated_pairs"})
+    text += ' ' + testing::PrintToString(about[key].number());
+  return text;
+}
+
+TEST(Serving, AFewUsersFromFileToFileGiveTheModelThatMemoryGives) {
+  const Context context = silent_context(MPI_COMM_WORLD);
+  const Scratch scratch;
+  // So many that some are new at either end of the rows. Their values are new levels, or floats.
+  std::vector<std::int64_t> users;
+  std::vector<std::int64_t> items;
+  std::vector<float> values;
+  for (std::int64_t i = 0; context.rank() == 0 && i < 4000; ++i) {
+    users.push_back(600 + i % 3000);
+    items.push_back(1 + i % 7);
+    values.push_back(1 + static_cast<float>(i) / 1000);
+  }
+  const std::vector<Rating> few =
+      on_first_rank<Rating>(context, {{"7", "2", 1.5}, {"new", "1", 5}});
+  for (const bool forgets : {false, true}) {
+    const Path path = scratch / "model.h5";
+    small_model(context, "als", {option::no_history(forgets)}).save(path, {option::overwrite()});
+    for (const Input& input :
+         {Input(few), Input(RatingColumns{users, items, values}), Input(few)}) {
+      const Model model = Model::open(context, path);
+      const Dataset fresh = Dataset::open(context, input);
+      const Model expected = model.fold_in(fresh, {option::refit()});
+      const Model found =
+          model.fold_in(fresh, {option::refit(), option::output(path), option::overwrite()});
+      EXPECT_EQ(text_of(found.info()), text_of(expected.info()));
+      const auto asked = on_first_rank<std::string>(context, {"7", "new", "650", "nobody"});
+      const RecommendOptions options{option::include_seen(forgets), option::top(300)};
+      expect_same_lists(found.recommend(Ids(asked), options),
+                        expected.recommend(Ids(asked), options));
+      const std::vector<Table> tables = found.factors();
+      EXPECT_EQ(tables[0].texts("id"), expected.factors()[0].texts("id"));
+      EXPECT_EQ(tables[0].numbers("f1"), expected.factors()[0].numbers("f1"));
+    }
+  }
+}
+
 TEST(Serving, AFewNewcomersGetAnAnswerAndAMismatchDoesNot) {
   const Context context = silent_context(MPI_COMM_WORLD);
   const Model model = small_model(context, "als");

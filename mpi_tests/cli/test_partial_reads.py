@@ -7,7 +7,7 @@ from pathlib import Path
 
 import h5py
 import pytest
-from support import bits, command, refusal, run, table, train, unsanitized, write_table
+from support import bits, command, refusal, report, run, table, train, unsanitized, write_table
 
 # A process's count of bytes takes in those of the children that it has waited for.
 COUNTING = """
@@ -87,6 +87,14 @@ def test_a_streamed_fold_in_is_the_same_on_any_ranks(large):
     for ranks in (1, 3):
         run("fold-in", large / "model.h5", "new.tsv", "-o", f"{ranks}.h5", ranks=ranks)
     assert bits("1.h5") == bits("3.h5")
+    joined = report("info", large / "all.tsv", "new.tsv")
+    assert report("info", "1.h5")["fingerprint"] == joined["fingerprint"]
+    run("prepare", "3.h5", "-o", "kept.h5")
+    run("prepare", large / "all.tsv", "new.tsv", "-o", "joined.h5")
+    with h5py.File("kept.h5") as kept, h5py.File("joined.h5") as expected:
+        for group in ("users", "items", "ratings"):
+            for name, array in expected[group].items():
+                assert kept[group][name][:].tolist() == array[:].tolist(), name
     with h5py.File("1.h5") as one, h5py.File("3.h5") as three:
         name = "checksums/parts/0/users/vectors"
         assert one[name][:].tolist() == three[name][:].tolist()

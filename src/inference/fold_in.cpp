@@ -3,7 +3,7 @@
 #include "core/units.hpp"
 #include "data/ratings_builder.hpp"
 #include "exchange/row_fetch.hpp"
-#include "formats/hdf5/model_file.hpp"
+#include "inference/fold_in_users.hpp"
 #include "inference/questions.hpp"
 #include "inference/user_fit.hpp"
 #include "platform/output_names.hpp"
@@ -71,11 +71,6 @@ struct Folding {
       for (const auto& [row, count] : arrived)
         all.ids[side].own_counts()[row - all.ids[side].own().begin] += count;
     }
-    RatingSummary summary = earlier.summary;
-    summary.rows = all.summary.rows;
-    summary.ratings += all.summary.ratings;
-    summary.fingerprint += all.summary.fingerprint;
-    all.summary = summary;
   }
 };
 
@@ -120,38 +115,75 @@ ModelSource fit_parts(const Runtime& runtime, const TrainedModel& model, Folding
       record, std::make_shared<Ratings>(std::move(folding.all)), std::move(parts)));
 }
 
-/// The same from file to file, where only users are fitted. No table is ever in memory.
-ModelSource copy_with_users(const Runtime& runtime, const TrainedModel& model,
-                            const Hdf5Reader& source, const Folding& folding,
-                            const ModelRecord& record, const Destination& output) {
-  const RatingMatrix& to_fit = folding.to_fit.users;
-  RatingMatrix ratings{.columns = to_fit.columns, .values = to_fit.values};
-  RowChanges users;
-  std::vector<RowNumber> old_rows;
-  for (std::size_t i = 0; i < to_fit.rows.size(); ++i) {
-    if (to_fit.positions(i).empty()) continue;
-    ratings.offsets.push_back(to_fit.positions(i).end);
-    users.rows.push_back(to_fit.rows.begin + i);
-    old_rows.push_back(folding.old_rows.users[i]);
-  }
-  ratings.rows = {0, old_rows.size()};
+/// What a fold-in has changed.
+struct Changes {
+  PerSide<Count> added;
+  Count refitted = 0;  ///< Known users.
+};
 
-  const auto write = [&](Hdf5Writer& file, std::size_t index) {
-    users.values = fit_users(runtime, model, index, ratings, old_rows);
-    const RowChanges none;
-    const std::vector<TableSpec> tables = model.method->tables_of(index);
-    for (const TableSpec& table : tables) {
-      const Dictionary& ids = folding.all.ids[table.side];
-      copy_table(file, source, part_group(index), table,
-                 {ids.size(), ids.own(), folding.old_rows[table.side]},
-                 &table == &table_of(tables, Side::users) ? users : none);
+/// The steps of a fold-in, whichever way it goes.
+struct FoldIn {
+  const Runtime& runtime;
+  const TrainedModel& model;
+  const Ratings& fresh;
+  const std::string& name;  ///< Of the fresh ratings.
+  const FoldInOptions& options;
+  Changes changes{};
+
+  void check() const {
+    if (changes.added.users == fresh.ids.users.size() &&
+        changes.added.items == fresh.ids.items.size()) {
+      refuse(
+          "none of the users or items in {} are known to the model, so there is nothing to fit "
+          "them "
+          "against; check the order of the columns ({}) and how the ids are written",
+          name, option::columns);
     }
-    file.values<double>(part_group(index) + "/shared", model.parts->shared(index));
-    write_fallbacks(file, part_group(index), model.parts->fallbacks(index));
-  };
-  return ModelSource(output.path,
-                     write_model(runtime.comm, output, record, model.traits(), folding.all, write));
-}
+    if (!model.has_history() && changes.refitted > 0 && !options.refit) {
+      refuse(
+          "{} was trained with {}, so the earlier ratings of {} would be forgotten; if {} holds "
+          "all "
+          "their ratings, add {}",
+          model.name, option::no_history, plural(changes.refitted, "known user"), name,
+          option::refit);
+    }
+  }
+
+  /// Without history, `all` sums up only the fresh ratings; this counts the earlier ones in again.
+  [[nodiscard]] ModelRecord record_for(RatingSummary& all) const {
+    if (!model.has_history()) {
+      RatingSummary summary = model.known.summary();
+      summary.rows = all.rows;
+      summary.ratings += all.ratings;
+      summary.fingerprint += all.fingerprint;
+      all = summary;
+    }
+    ModelRecord record = model.record;
+    record.run.history = model.has_history() && options.history;
+    record.run.added_ratings.clear();
+    record.run.identity["data"] =
+        fmt::format("folded in, with fingerprint {:016x}", all.fingerprint);
+    return record;
+  }
+
+  ModelSource few_users(const Hdf5Reader& file, const Destination& output) {
+    FewUsers users(runtime, model, file, fresh);
+    changes = {{fresh.ids.users.size() - users.known_users(), 0}, users.known_users()};
+    check();
+    return users.write(record_for(users.summary()), output);
+  }
+
+  ModelSource anything(const std::optional<Destination>& output) {
+    const Communicator& comm = runtime.comm;
+    Folding folding(comm, model, fresh);
+    for (const Side side : both_sides)
+      changes.added[side] = folding.all.ids[side].size() - model.known.size(side);
+    changes.refitted = folding.known_users_to_fit(comm);
+    check();
+    if (!model.has_history()) folding.count_earlier_ratings(comm, model.known.whole(comm));
+    return fit_parts(runtime, model, folding, record_for(folding.all.summary), output);
+  }
+};
 
 }  // namespace
 
@@ -168,39 +200,16 @@ ModelSource fold_in(const Runtime& runtime, ModelSource& source, RatingsSource& 
     lock.emplace(comm, output->path);
   }
   const TrainedModel& model = source.get(comm);
-  const bool has_history = model.has_history();
   const auto loaded = ratings.get(comm, model.options.feedback());
   const LoadedRatings& fresh = *loaded;
   note_input(runtime.notify, fresh);
   check_scale(model, fresh.summary.lowest, fresh.summary.highest, ratings.name());
 
-  Folding folding(comm, model, fresh);
-  const PerSide<Count> added{folding.all.ids.users.size() - model.known.size(Side::users),
-                             folding.all.ids.items.size() - model.known.size(Side::items)};
-  if (added.users == fresh.ids.users.size() && added.items == fresh.ids.items.size()) {
-    refuse(
-        "none of the users or items in {} are known to the model, so there is nothing to fit them "
-        "against; check the order of the columns ({}) and how the ids are written",
-        ratings.name(), option::columns);
-  }
-  const Count refitted = folding.known_users_to_fit(comm);
-  if (!has_history && refitted > 0 && !options.refit) {
-    refuse(
-        "{} was trained with {}, so the earlier ratings of {} would be forgotten; if {} holds all "
-        "their ratings, add {}",
-        model.name, option::no_history, plural(refitted, "known user"), ratings.name(),
-        option::refit);
-  }
-  if (!has_history) folding.count_earlier_ratings(comm, model.known.whole(comm));
-
-  ModelRecord record = model.record;
-  record.run.history = has_history && options.history;
-  record.run.added_ratings.clear();
-  record.run.identity["data"] =
-      fmt::format("folded in, with fingerprint {:016x}", folding.all.summary.fingerprint);
-  ModelSource result = output && model.file && added.items == 0
-                           ? copy_with_users(runtime, model, *model.file, folding, record, *output)
-                           : fit_parts(runtime, model, folding, record, output);
+  FoldIn job{runtime, model, fresh, ratings.name(), options};
+  ModelSource result = output && model.file && FewUsers::suit(comm, model, fresh)
+                           ? job.few_users(*model.file, *output)
+                           : job.anything(output);
+  const auto [added, refitted] = job.changes;
   const std::string change =
       fmt::format("{}, {} and {} fitted again", plural(added.users, "new user"),
                   plural(added.items, "new item"), plural(refitted, "known user"));

@@ -27,10 +27,6 @@ UserPairs read_history(const Runtime& runtime, const TrainedModel& model, const 
   return history;
 }
 
-Repeats repeats_for(const TrainedModel& model) {
-  return model.takes_counts() ? Repeats::add_up : Repeats::last_stands;
-}
-
 }  // namespace
 
 /// The inputs that may decide who gets a list.
@@ -90,8 +86,13 @@ ListMaker::ListMaker(const Runtime& runtime, const TrainedModel& model, const Li
       best_(prepare(inputs)) {}
 
 TopItems ListMaker::prepare(const Inputs& inputs) {
-  if (inputs.history)
-    history_ = audience_.gather(runtime_.comm, *inputs.history, repeats_for(model_));
+  if (inputs.history) {
+    // Returns cancel counts.
+    history_ = audience_.gather(runtime_.comm, *inputs.history, repeats_for(model_))
+                   .filtered([takes_counts = model_.takes_counts()](const Entry& entry, Count) {
+                     return !takes_counts || entry.value > 0;
+                   });
+  }
   if (inputs.candidates) shelf_.deal(audience_, *inputs.candidates);
   if (request_.exclude) excluded_ = Exclusions(runtime_, model_, *request_.exclude, audience_);
   return shelf_.search(name_of(order_), model_scoring(runtime_, model_, order_));
@@ -134,21 +135,13 @@ UserLists ListMaker::make(Range users) {
 RatingMatrix ListMaker::ratings_of(const Group& group) const {
   RatingMatrix kept = model_.known.ratings_of(runtime_.comm, group.rows);
   if (!history_) return kept;
-  std::vector<Entry> entries = kept.entries({0, kept.size()});
-  std::vector<Count> counts;
-  for (const Count position : group.positions) {
-    const Range given = history_->positions(position);
-    for (Count at = given.begin; at < given.end; ++at)
-      entries.push_back(
-          {narrow<RowNumber>(counts.size()), history_->columns[at], history_->values[at]});
-    counts.push_back(kept.positions(counts.size()).size() + given.size());
+  std::vector<Entry> given;
+  for (RowNumber i = 0; i < group.positions.size(); ++i) {
+    const Range positions = history_->positions(group.positions[i]);
+    for (Count at = positions.begin; at < positions.end; ++at)
+      given.push_back({i, history_->columns[at], history_->values[at]});
   }
-  MatrixAssembler assembler(kept.rows, counts);
-  assembler.place(entries);
-  // Returns cancel counts.
-  return std::move(assembler).finish(repeats_for(model_)).filtered([&](const Entry& entry, Count) {
-    return !model_.takes_counts() || entry.value > 0;
-  });
+  return joined_ratings(model_, kept, given);
 }
 
 void ListMaker::make(ListSource source, const Group& group, UserLists& out) {

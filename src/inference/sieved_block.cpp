@@ -2,10 +2,13 @@
 // scored only if its rounded product, widened by the most that rounding can have moved it, could
 // get it into the list. A query ends once the remaining items are too short for that.
 
+#include <bit>
+
 #include "core/parallel.hpp"
 #include "inference/coarse_items.hpp"
 #include "inference/item_block.hpp"
 #include "inference/item_scorer.hpp"
+#include "kernels/sort.hpp"
 
 namespace rankfold {
 namespace {
@@ -31,11 +34,11 @@ struct KeyBound {
   }
 };
 
-/// An item that has passed the sieve, and waits to be scored.
-struct Hopeful {
-  float bound;  ///< On its key.
-  RowNumber place;
-};
+/// A whole number that is in the same order as the floats.
+std::uint32_t ordered_bits(float value) {
+  const auto bits = std::bit_cast<std::int32_t>(value + 0.0F);
+  return static_cast<std::uint32_t>(bits ^ ((bits >> 31) | INT32_MIN));
+}
 
 /// One query's way through a block.
 struct Walk {
@@ -43,9 +46,9 @@ struct Walk {
   const std::int16_t* rounded;
   double length;
   KeyBound bound;
-  std::vector<Hopeful> waiting{};
-  double unit = 0;   ///< In the current chunk: a product, over its rounded one,
-  double error = 0;  ///< and how far that can be off.
+  std::vector<std::uint64_t> waiting{};  ///< To be scored: a bound on the key, and the place.
+  double unit = 0;                       ///< In the current chunk: a product, over its rounded one,
+  double error = 0;                      ///< and how far that can be off.
 };
 
 class SievedBlock final : public ItemBlock {
@@ -157,28 +160,31 @@ class SievedBlock final : public ItemBlock {
         if (caught % kernels::most_sifted >= chunk.places.size()) continue;
         Walk& walk = *active_[caught / kernels::most_sifted];
         const RowNumber place = chunk.places[caught % kernels::most_sifted];
-        if (search_.barred[walk.query].contains(block_.items_.items[place])) continue;
-        walk.waiting.push_back(
-            {static_cast<float>(walk.bound.at(products_[at] * walk.unit, walk.error)), place});
+        const auto bound = static_cast<float>(walk.bound.at(products_[at] * walk.unit, walk.error));
+        walk.waiting.push_back(kernels::pack(ordered_bits(bound), place));
       }
     }
 
     /// Scores the most hopeful items, and drops those that are hopeless after that, until fewer
     /// than `least` wait.
     void settle(Walk& walk, std::size_t least) {
-      std::vector<Hopeful>& waiting = walk.waiting;
-      while (waiting.size() >= least) {
-        const std::size_t rest = waiting.size() - std::min(round_, waiting.size());
-        if (rest > 0) {
-          std::ranges::nth_element(waiting, waiting.begin() + static_cast<std::ptrdiff_t>(rest), {},
-                                   &Hopeful::bound);
+      std::vector<std::uint64_t>& waiting = walk.waiting;
+      if (waiting.size() < least) return;
+      kernels::sort_distinct(waiting);
+      auto first = waiting.begin();
+      auto end = waiting.end();
+      while (true) {
+        const std::uint32_t worst = ordered_bits(search_.list(walk.query).front().key);
+        first = std::lower_bound(first, end, kernels::pack(worst, 0));
+        if (std::cmp_less(end - first, least)) break;
+        for (chosen_.clear(); end != first && chosen_.size() < round_;) {
+          const RowNumber place = kernels::minor_of(*--end);
+          if (!search_.barred[walk.query].contains(block_.items_.items[place]))
+            chosen_.push_back(place);
         }
-        chosen_.clear();
-        for (; waiting.size() > rest; waiting.pop_back()) chosen_.push_back(waiting.back().place);
         scorer_.offer(walk.query, chosen_);
-        const float worst = search_.list(walk.query).front().key;
-        std::erase_if(waiting, [worst](const Hopeful& item) { return item.bound < worst; });
       }
+      waiting.erase(std::shift_left(waiting.begin(), end, first - waiting.begin()), waiting.end());
     }
 
     const SievedBlock& block_;

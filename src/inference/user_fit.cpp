@@ -77,6 +77,17 @@ void check_fit(const Method& method, Side side, RowLoss loss) {
       name_of(side), method.traits().advice);
 }
 
+RatingMatrix joined_ratings(const TrainedModel& model, const RatingMatrix& kept,
+                            std::span<const Entry> given) {
+  std::vector<Count> counts(kept.rows.size());
+  for (std::size_t i = 0; i < counts.size(); ++i) counts[i] = kept.positions(i).size();
+  for (const Entry& entry : given) ++counts[entry.row];
+  MatrixAssembler assembler(kept.rows, counts);
+  assembler.place(kept.entries({0, kept.size()}));
+  assembler.place(given);
+  return std::move(assembler).finish(repeats_for(model));
+}
+
 void in_slices(const Runtime& runtime, const RatingMatrix& ratings, Count row_bytes,
                const std::function<void(RatingSlice)>& visit) {
   const Count limit =

@@ -10,6 +10,15 @@ void check_scale(const TrainedModel& model, double lowest, double highest, const
 /// Fails if the loss of Method::fit_rows() reports a row that could not be solved.
 void check_fit(const Method& method, Side side, RowLoss loss);
 
+/// What becomes of a repeated pair in this model's ratings.
+inline Repeats repeats_for(const TrainedModel& model) {
+  return model.takes_counts() ? Repeats::add_up : Repeats::last_stands;
+}
+
+/// The ratings that a model has `kept` of some users, and then those `given` for the same rows.
+RatingMatrix joined_ratings(const TrainedModel& model, const RatingMatrix& kept,
+                            std::span<const Entry> given);
+
 /// Some users with their ratings, and the distinct items that these name.
 struct RatingSlice {
   Range users;

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "kernels/sort.hpp"
 #include "kernels/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -129,6 +130,25 @@ std::size_t sift(std::span<const Sieve> sieves, const Panels& panels, Catch caug
 }
 #endif
 
+/// Each key goes to its rank, which is the number of smaller ones.
+void sort_distinct(std::span<std::uint64_t> keys) {
+  using Keys = hn::ScalableTag<std::uint64_t>;
+  constexpr std::size_t width = hn::MaxLanes(Keys());
+  constexpr std::size_t few = 24 * width;
+  if (keys.size() > few) return sort(keys);
+  HWY_ALIGN std::uint64_t copy[few + width];
+  HWY_ALIGN std::uint64_t ranks[few];
+  std::fill_n(std::copy(keys.begin(), keys.end(), copy), width, 0);
+  for (std::size_t at = 0; at < keys.size(); at += width) {
+    const auto some = hn::Load(Keys(), copy + at);
+    auto smaller = hn::Zero(Keys());
+    for (const std::uint64_t key : keys)
+      smaller = smaller - hn::VecFromMask(Keys(), hn::Lt(hn::Set(Keys(), key), some));
+    hn::Store(smaller, Keys(), ranks + at);
+  }
+  for (std::size_t i = 0; i < keys.size(); ++i) keys[ranks[i]] = copy[i];
+}
+
 }  // namespace rankfold::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -136,6 +156,9 @@ HWY_AFTER_NAMESPACE();
 namespace rankfold::kernels {
 
 HWY_EXPORT(sift);
+HWY_EXPORT(sort_distinct);
+
+void sort_distinct(std::span<std::uint64_t> keys) { HWY_DYNAMIC_DISPATCH(sort_distinct)(keys); }
 
 std::size_t sift(std::span<const Sieve> sieves, const Panels& panels, Catch caught) {
   RANKFOLD_ASSERT(panels.items <= most_sifted && panels.items % sieve_panel == 0);

@@ -45,4 +45,7 @@ struct Catch {
 /// Multiplies each sieve's vector with each item, and returns how many products it has caught.
 std::size_t sift(std::span<const Sieve> sieves, const Panels& panels, Catch caught);
 
+/// Sorts distinct keys. A few take no branches, and none of the set-up of sort().
+void sort_distinct(std::span<std::uint64_t> keys);
+
 }  // namespace rankfold::kernels

@@ -29,6 +29,17 @@ void write_curve(Hdf5Writer& file, std::span<const SweepRecord> curve) {
 std::uint64_t write_model(const Communicator& comm, const Destination& destination,
                           const ModelRecord& record, const Traits& traits, const Ratings& ratings,
                           const PartWriter& write_part) {
+  const auto write_known = [&](Hdf5Writer& file) {
+    write_ratings(file, comm, ratings, record.run.history);
+    if (record.run.history) write_row_starts(file, comm, ratings.by_user);
+  };
+  return write_model(comm, destination, record, traits, write_known, write_part);
+}
+
+std::uint64_t write_model(const Communicator& comm, const Destination& destination,
+                          const ModelRecord& record, const Traits& traits,
+                          const std::function<void(Hdf5Writer&)>& write_known,
+                          const PartWriter& write_part) {
   Hdf5Writer file(comm, destination, "model");
   file.attribute("rankfold_version", RANKFOLD_VERSION);
   for (const auto& [name, value] : record.settings) file.attribute(name, value);
@@ -41,8 +52,7 @@ std::uint64_t write_model(const Communicator& comm, const Destination& destinati
   file.values<float>("level_values", traits.levels);
   write_record(file, record);
   write_curve(file, record.progress.curve);
-  write_ratings(file, comm, ratings, record.run.history);
-  if (record.run.history) write_row_starts(file, comm, ratings.by_user);
+  write_known(file);
   for (const std::size_t index : traits.part_indices(record.parts)) write_part(file, index);
   return file.publish();
 }

@@ -14,4 +14,10 @@ std::uint64_t write_model(const Communicator& comm, const Destination& destinati
                           const ModelRecord& record, const Traits& traits, const Ratings& ratings,
                           const PartWriter& write_part);
 
+/// The same, where `write_known` writes the ids and any ratings.
+std::uint64_t write_model(const Communicator& comm, const Destination& destination,
+                          const ModelRecord& record, const Traits& traits,
+                          const std::function<void(Hdf5Writer&)>& write_known,
+                          const PartWriter& write_part);
+
 }  // namespace rankfold

@@ -108,36 +108,6 @@ void write_fallbacks(Hdf5Writer& file, const std::string& group, const Fallbacks
   }
 }
 
-void copy_table(Hdf5Writer& file, const Hdf5Reader& source, const std::string& group,
-                const TableSpec& table, const Respacing& rows, const RowChanges& changes) {
-  const auto copy = [&](const char* name, std::size_t columns, const float* RowView::* field) {
-    const std::string array = path_of(group, table.name, name);
-    file.array(array, {Element::f32, rows.total, columns}, rows.own, [&](Range piece, void* out) {
-      const auto place = [&](Count row) {
-        return static_cast<float*>(out) + (row - piece.begin) * columns;
-      };
-      std::vector<RowNumber> from;
-      std::vector<RowNumber> to;
-      for (Count row = piece.begin; row < piece.end; ++row) {
-        const RowNumber old = rows.old_rows[row - rows.own.begin];
-        if (old == no_row) {
-          std::fill_n(place(row), columns, 0);
-        } else {
-          from.push_back(old);
-          to.push_back(row);
-        }
-      }
-      gather_rows(source, array, columns, from, [&](std::size_t i) { return place(to[i]); });
-      for (std::size_t i =
-               std::ranges::lower_bound(changes.rows, piece.begin) - changes.rows.begin();
-           i < changes.rows.size() && changes.rows[i] < piece.end; ++i)
-        std::copy_n(changes.values.row(i).*field, columns, place(changes.rows[i]));
-    });
-  };
-  copy("vectors", table.shape.k, &RowView::vector);
-  copy("extras", table.shape.extras, &RowView::extras);
-}
-
 Factors read_table(const Hdf5Reader& file, const std::string& group, const TableSpec& table,
                    const Partition& rows, int rank) {
   Factors factors(table.shape, rows, rank);

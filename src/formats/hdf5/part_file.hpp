@@ -26,23 +26,6 @@ void write_part(Hdf5Writer& file, const std::string& group, const Part& part,
                 std::span<const TableSpec> tables);
 void write_fallbacks(Hdf5Writer& file, const std::string& group, const Fallbacks& fallbacks);
 
-/// Where the rows of a new table come from.
-struct Respacing {
-  Count total;
-  Range own;
-  std::span<const RowNumber> old_rows;  ///< For each own row, ascending; no_row for one of zeros.
-};
-
-/// New values for some ascending own rows.
-struct RowChanges {
-  std::vector<RowNumber> rows;
-  FactorTable values;
-};
-
-/// Writes a table from that of another model, without holding either. Collective.
-void copy_table(Hdf5Writer& file, const Hdf5Reader& source, const std::string& group,
-                const TableSpec& table, const Respacing& rows, const RowChanges& changes);
-
 /// One rank's rows of a table. Not collective.
 Factors read_table(const Hdf5Reader& file, const std::string& group, const TableSpec& table,
                    const Partition& rows, int rank);

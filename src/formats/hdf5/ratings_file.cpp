@@ -33,9 +33,7 @@ Buffer<T> read_buffer(const Hdf5Reader& file, const std::string& array, Range ro
 
 }  // namespace
 
-void write_ratings(Hdf5Writer& file, const Communicator& comm, const Ratings& ratings,
-                   bool with_matrix) {
-  const RatingSummary& summary = ratings.summary;
+void write_summary(Hdf5Writer& file, const RatingSummary& summary) {
   file.attribute("user_count", summary.rows.users);
   file.attribute("item_count", summary.rows.items);
   file.attribute("rating_count", summary.ratings);
@@ -43,18 +41,25 @@ void write_ratings(Hdf5Writer& file, const Communicator& comm, const Ratings& ra
   file.attribute("lowest", summary.lowest);
   file.attribute("highest", summary.highest);
   write_record(file, summary);
-  for (const Side side : both_sides) write_dictionary(file, comm, side, ratings.ids[side]);
-  if (!with_matrix) return;
+}
 
-  const RatingValues& values = ratings.by_user.values;
-  file.joined<RowNumber>("ratings/items", ratings.by_user.columns);
-  if (summary.has_times()) file.joined<double>("ratings/times", ratings.by_user.times);
+void write_values(Hdf5Writer& file, const RatingValues& values) {
   if (values.levels.empty()) {
     file.joined<float>("ratings/values", values.floats);
   } else {
     file.values<float>("ratings/levels", values.levels);
     file.joined<std::uint8_t>("ratings/codes", values.codes);
   }
+}
+
+void write_ratings(Hdf5Writer& file, const Communicator& comm, const Ratings& ratings,
+                   bool with_matrix) {
+  write_summary(file, ratings.summary);
+  for (const Side side : both_sides) write_dictionary(file, comm, side, ratings.ids[side]);
+  if (!with_matrix) return;
+  file.joined<RowNumber>("ratings/items", ratings.by_user.columns);
+  if (ratings.summary.has_times()) file.joined<double>("ratings/times", ratings.by_user.times);
+  write_values(file, ratings.by_user.values);
 }
 
 void write_prepared(const Communicator& comm, const Destination& destination,

@@ -14,6 +14,10 @@ namespace rankfold {
 void write_ratings(Hdf5Writer& file, const Communicator& comm, const Ratings& ratings,
                    bool with_matrix = true);
 
+// Two pieces of that.
+void write_summary(Hdf5Writer& file, const RatingSummary& summary);
+void write_values(Hdf5Writer& file, const RatingValues& values);
+
 /// Writes a prepared file.
 void write_prepared(const Communicator& comm, const Destination& destination,
                     const Ratings& ratings);

@@ -7,11 +7,6 @@
 namespace rankfold {
 namespace {
 
-constexpr const char* starts_array = "ratings/starts";
-
-/// The index says where the ratings of every so manieth user start.
-constexpr Count users_per_start = 256;
-
 IdList ids_at(const Hdf5Reader& file, Side side, Range rows) {
   const std::string group(name_of(side));
   IdList ids;
@@ -24,21 +19,11 @@ IdList ids_at(const Hdf5Reader& file, Side side, Range rows) {
   return ids;
 }
 
-Range positions_of_user(const Hdf5Reader& file, Count user) {
-  const Count group = user / users_per_start;
-  Count start = 0;
-  file.read(starts_array, {group, group + 1}, &start);
-  std::vector<Count> counts(user % users_per_start + 1);
-  file.read("users/counts", {group * users_per_start, user + 1}, counts.data());
-  const Count end = std::reduce(counts.begin(), counts.end(), start);
-  return {end - counts.back(), end};
-}
-
 }  // namespace
 
 // Rows are in the order of their ids' buckets, which are spread evenly. So the bucket says about
 // where to look, and two or three windows find an id among millions.
-RowNumber look_up_id(const Hdf5Reader& file, Side side, std::string_view id) {
+Range place_of_id(const Hdf5Reader& file, Side side, std::string_view id) {
   constexpr Count window = 128;
   const auto key_of = [](std::string_view text) { return std::pair(bucket_of(text), text); };
   const auto key = key_of(id);
@@ -56,13 +41,17 @@ RowNumber look_up_id(const Hdf5Reader& file, Side side, std::string_view id) {
       rows.begin = seen.end;
       buckets.begin = highest.first;
     } else {
-      for (std::size_t i = 0; i < ids.size(); ++i) {
-        if (ids[i] == id) return seen.begin + i;
-      }
-      break;
+      std::size_t i = 0;
+      while (key_of(ids[i]) < key) ++i;
+      return {seen.begin + i, seen.begin + i + (ids[i] == id ? 1 : 0)};
     }
   }
-  return no_row;
+  return rows;
+}
+
+RowNumber look_up_id(const Hdf5Reader& file, Side side, std::string_view id) {
+  const Range place = place_of_id(file, side, id);
+  return place.empty() ? no_row : place.begin;
 }
 
 IdList look_up_rows(const Hdf5Reader& file, Side side, std::span<const RowNumber> rows) {
@@ -82,27 +71,37 @@ void write_row_starts(Hdf5Writer& file, const Communicator& comm, const RatingMa
 
 bool has_row_starts(const Hdf5Reader& file) { return file.has(starts_array); }
 
+Range positions_of_users(const Hdf5Reader& file, Range users) {
+  const Count group = std::min(users.begin / users_per_start, file.shape(starts_array).rows - 1);
+  const Count first = group * users_per_start;
+  Count start = 0;
+  file.read(starts_array, {group, group + 1}, &start);
+  std::vector<Count> counts(users.end - first);
+  file.read("users/counts", {first, users.end}, counts.data());
+  const auto before = std::span(counts).first(users.begin - first);
+  return {std::reduce(before.begin(), before.end(), start),
+          std::reduce(counts.begin(), counts.end(), start)};
+}
+
+void look_up_values(const Hdf5Reader& file, Range positions, float* out) {
+  if (!file.has("ratings/levels")) return file.read("ratings/values", positions, out);
+  RatingValues coded{file.values<float>("ratings/levels"), Buffer<std::uint8_t>(positions.size())};
+  file.read("ratings/codes", positions, coded.codes.data());
+  coded.read({0, positions.size()}, out);
+}
+
 RatingMatrix look_up_ratings(const Hdf5Reader& file, std::span<const RowNumber> users) {
   RatingMatrix matrix{.rows = {0, users.size()}};
   std::vector<Range> stored;
   for (const RowNumber user : users) {
-    stored.push_back(user == no_row ? Range{} : positions_of_user(file, user));
+    stored.push_back(user == no_row ? Range{} : positions_of_users(file, {user, Count{user} + 1}));
     matrix.offsets.push_back(matrix.size() + stored.back().size());
   }
   matrix.columns = Buffer<RowNumber>(matrix.size());
   matrix.values.floats = Buffer<float>(matrix.size());
-  RatingValues coded;
-  if (file.has("ratings/levels")) coded.levels = file.values<float>("ratings/levels");
   for (std::size_t i = 0; i < users.size(); ++i) {
     file.read("ratings/items", stored[i], matrix.columns.data() + matrix.offsets[i]);
-    float* values = matrix.values.floats.data() + matrix.offsets[i];
-    if (coded.levels.empty()) {
-      file.read("ratings/values", stored[i], values);
-    } else {
-      coded.codes.resize_for_overwrite(stored[i].size());
-      file.read("ratings/codes", stored[i], coded.codes.data());
-      coded.read({0, stored[i].size()}, values);
-    }
+    look_up_values(file, stored[i], matrix.values.floats.data() + matrix.offsets[i]);
   }
   return matrix;
 }

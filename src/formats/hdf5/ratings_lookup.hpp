@@ -9,15 +9,27 @@
 
 namespace rankfold {
 
+/// A model's index says where the ratings of every 256th user start.
+inline constexpr const char* starts_array = "ratings/starts";
+inline constexpr Count users_per_start = 256;
+
+/// The one row of an id, or else the empty range where it would be.
+Range place_of_id(const Hdf5Reader& file, Side side, std::string_view id);
+
 /// The row of an id, or no_row.
 RowNumber look_up_id(const Hdf5Reader& file, Side side, std::string_view id);
 
 IdList look_up_rows(const Hdf5Reader& file, Side side, std::span<const RowNumber> rows);
 
-/// Writes the index that look_up_ratings() needs.
+/// Writes the index, which all that follows needs.
 void write_row_starts(Hdf5Writer& file, const Communicator& comm, const RatingMatrix& by_user);
 
 bool has_row_starts(const Hdf5Reader& file);
+
+/// Where the ratings of a few consecutive users stand.
+Range positions_of_users(const Hdf5Reader& file, Range users);
+
+void look_up_values(const Hdf5Reader& file, Range positions, float* out);
 
 /// The ratings of `users`, as the rows from zero on, with their values as floats. A user may be
 /// no_row.

@@ -1,0 +1,205 @@
+#include "formats/hdf5/spliced_ratings.hpp"
+
+#include <numeric>
+
+#include "formats/hdf5/ratings_file.hpp"
+#include "formats/hdf5/ratings_lookup.hpp"
+
+namespace rankfold {
+namespace {
+
+/// The users that pass through memory at a time.
+constexpr Count users_at_a_time = 256 * users_per_start;
+
+/// An array of a file, or else so many rows of zeros.
+SplicedArray array_or_zeros(const Hdf5Reader& file, bool is_there, const std::string& array,
+                            ArrayShape shape) {
+  if (is_there) return {file, array};
+  return {shape, [shape](Range rows, void* out) {
+            std::fill_n(static_cast<char*>(out), rows.size() * shape.row_bytes(), 0);
+          }};
+}
+
+SplicedArray id_lengths_in(const Hdf5Reader& file) {
+  return {{Element::u64, file.shape("users/counts").rows}, [file](Range rows, void* out) {
+            std::vector<Count> offsets(rows.size() + 1);
+            file.read("users/id_offsets", {rows.begin, rows.end + 1}, offsets.data());
+            std::transform(offsets.begin() + 1, offsets.end(), offsets.begin(),
+                           static_cast<Count*>(out), std::minus());
+          }};
+}
+
+SplicedArray values_in(const Hdf5Reader& file) {
+  return {{Element::f32, has_matrix(file) ? file.shape("ratings/items").rows : 0},
+          [file](Range positions, void* out) {
+            look_up_values(file, positions, static_cast<float*>(out));
+          }};
+}
+
+std::vector<Count> counts_in(const SplicedArray& array, Range rows) {
+  std::vector<Count> counts(rows.size());
+  array.read(rows, counts.data());
+  return counts;
+}
+
+/// Where a rank's `rows` begin and end, if each is as long as `lengths` says. Collective.
+Range extent_of(const Communicator& comm, const SplicedArray& lengths, Range rows) {
+  Count total = 0;
+  for (Count i = 0; i * users_at_a_time < rows.size(); ++i) {
+    const std::vector<Count> some = counts_in(lengths, rows.chunk(i, users_at_a_time));
+    total = std::reduce(some.begin(), some.end(), total);
+  }
+  return comm.partition_of(total).range(comm.rank());
+}
+
+}  // namespace
+
+SplicedRatings::SplicedRatings(const Communicator& comm, const Hdf5Reader& source,
+                               const ChangedUsers& users)
+    : comm_(comm),
+      source_(source),
+      users_(users),
+      id_bytes_(source, "users/id_bytes"),
+      id_lengths_(id_lengths_in(source)),
+      counts_(source, "users/counts"),
+      lengths_(array_or_zeros(source, has_matrix(source), "users/counts",
+                              {Element::u64, counts_.rows()})),
+      items_(array_or_zeros(source, has_matrix(source), "ratings/items", {Element::u32, 0})),
+      values_(values_in(source)) {
+  for (std::size_t i = 0; i < users.ids.size(); ++i) splice_user(i);
+  summarise();
+}
+
+void SplicedRatings::splice_user(std::size_t i) {
+  const std::string_view id = users_.ids[i];
+  const Range old = old_rows_.emplace_back(place_of_id(source_, Side::users, id));
+  if (old.empty()) {
+    Count offset = 0;
+    source_.read("users/id_offsets", {old.begin, old.begin + 1}, &offset);
+    const Count length = id.size();
+    id_bytes_.replace({offset, offset}, id.data(), length);
+    id_lengths_.replace(old, &length, 1);
+  }
+
+  const Range now = users_.ratings.positions(i);
+  const Count length = now.size();
+  Count count = 0;
+  Range positions;
+  if (has_matrix(source_)) {
+    positions = positions_of_users(source_, old);
+  } else {
+    source_.read("users/counts", old, &count);
+  }
+  count += length;
+  counts_.replace(old, &count, 1);
+  lengths_.replace(old, &length, 1);
+  items_.replace(positions, users_.ratings.columns.data() + now.begin, length);
+  values_.replace(positions, users_.ratings.values.floats.data() + now.begin, length);
+}
+
+// The figures come from the values alone, and the fingerprint is a sum over any pieces.
+void SplicedRatings::summarise() {
+  const Communicator& alone = Communicator::alone();
+  const Range own = comm_.share_of(counts_.rows());
+  const Range positions = extent_of(comm_, lengths_, own);
+  own_id_bytes_ = extent_of(comm_, id_lengths_, own);
+  Ratings all{.by_user = {.offsets = {0, positions.size()}}};
+  all.by_user.values.floats = Buffer<float>(positions.size());
+  for (Count i = 0; i * users_at_a_time < positions.size(); ++i) {
+    const Range some = positions.chunk(i, users_at_a_time);
+    values_.read(some, &all.by_user.values.floats[some.begin - positions.begin]);
+  }
+  all.by_user.values.compact(comm_);
+  all.summarise(comm_);
+  summary = all.summary;
+  own_values_ = std::move(all.by_user.values);
+
+  Ratings items{.ids = {.items = read_dictionary(source_, comm_, Side::items)}};
+  items.summarise(comm_);
+  Count fingerprint = 0;
+  Count position = positions.begin;
+  Count id_byte = own_id_bytes_.begin;
+  for (Count i = 0; i * users_at_a_time < own.size(); ++i) {
+    const Range rows = own.chunk(i, users_at_a_time);
+    Ratings piece = piece_at(rows, position, id_byte, position - positions.begin);
+    piece.summarise(alone);
+    fingerprint += piece.summary.fingerprint;
+    for (Count user = round_up(rows.begin, users_per_start); user < rows.end;
+         user += users_per_start)
+      own_starts_.push_back(position + piece.by_user.offsets[user - rows.begin]);
+    position += piece.by_user.size();
+    id_byte += piece.ids.users.own_ids().bytes.size();
+  }
+  summary.rows = {counts_.rows(), items.summary.rows.items};
+  summary.fingerprint = items.summary.fingerprint + comm_.sum(fingerprint);
+}
+
+Ratings SplicedRatings::piece_at(Range rows, Count position, Count id_byte, Count own_value) const {
+  IdList ids;
+  for (const Count length : counts_in(id_lengths_, rows))
+    ids.offsets.push_back(ids.offsets.back() + length);
+  ids.bytes.resize(ids.offsets.back());
+  id_bytes_.read({id_byte, id_byte + ids.bytes.size()}, ids.bytes.data());
+  const std::vector<Count> lengths = counts_in(lengths_, rows);
+
+  Ratings piece{.ids = {.users = {Communicator::alone(), ids, lengths}},
+                .by_user = empty_rows(rows)};
+  RatingMatrix& matrix = piece.by_user;
+  std::partial_sum(lengths.begin(), lengths.end(), matrix.offsets.begin() + 1);
+  matrix.columns = Buffer<RowNumber>(matrix.size());
+  items_.read({position, position + matrix.size()}, matrix.columns.data());
+  const auto part_of = [&]<class T>(const Buffer<T>& values) {
+    return values.empty() ? Buffer<T>() : Buffer<T>({values.data() + own_value, matrix.size()});
+  };
+  matrix.values = {own_values_.levels, part_of(own_values_.codes), part_of(own_values_.floats)};
+  return piece;
+}
+
+void SplicedRatings::write(Hdf5Writer& file, bool with_matrix) const {
+  write_summary(file, summary);
+  id_bytes_.write(file, comm_, "users/id_bytes");
+  // Each rank has the end of each of its ids, and the first has the zero before them.
+  const Range own = comm_.share_of(counts_.rows());
+  Count offset = own_id_bytes_.begin;
+  file.array("users/id_offsets", {Element::u64, counts_.rows() + 1},
+             {comm_.is_root() ? 0 : own.begin + 1, own.end + 1}, [&](Range rows, void* out) {
+               auto* next = static_cast<Count*>(out);
+               if (rows.begin == 0) *next++ = 0;
+               for (const Count length :
+                    counts_in(id_lengths_, {std::max<Count>(rows.begin, 1) - 1, rows.end - 1}))
+                 *next++ = offset += length;
+             });
+  counts_.write(file, comm_, "users/counts");
+
+  file.copy(source_, "items/id_bytes");
+  file.copy(source_, "items/id_offsets");
+  const SplicedArray item_counts(source_.shape("items/counts"), [&](Range rows, void* out) {
+    auto* counts = static_cast<Count*>(out);
+    source_.read("items/counts", rows, counts);
+    for (auto item = std::ranges::lower_bound(users_.arrivals, rows.begin);
+         item != users_.arrivals.end() && *item < rows.end; ++item)
+      ++counts[*item - rows.begin];
+  });
+  item_counts.write(file, comm_, "items/counts");
+  if (!with_matrix) return;
+  items_.write(file, comm_, "ratings/items");
+  write_values(file, own_values_);
+  file.joined<Count>(starts_array, own_starts_);
+}
+
+void SplicedRatings::write_table(Hdf5Writer& file, const std::string& group, const TableSpec& table,
+                                 const FactorTable* changed) const {
+  const FactorTable zeros(table.shape, 1);
+  for (const auto& [name, field] :
+       {std::pair("vectors", &RowView::vector), std::pair("extras", &RowView::extras)}) {
+    const std::string path = fmt::format("{}/{}/{}", group, table.name, name);
+    SplicedArray array(source_, path);
+    for (std::size_t i = 0; table.side == Side::users && i < old_rows_.size(); ++i) {
+      if (changed == nullptr && !old_rows_[i].empty()) continue;
+      array.replace(old_rows_[i], (changed != nullptr ? changed->row(i) : zeros.row(0)).*field, 1);
+    }
+    array.write(file, comm_, path);
+  }
+}
+
+}  // namespace rankfold
