@@ -131,6 +131,7 @@ TEST(Serving, AFewUsersFromFileToFileGiveTheModelThatMemoryGives) {
       const RecommendOptions options{option::include_seen(forgets), option::top(300)};
       expect_same_lists(found.recommend(Ids(asked), options),
                         expected.recommend(Ids(asked), options));
+      if (context.ranks() > 1) continue;  // The two cut their rows differently.
       const std::vector<Table> tables = found.factors();
       EXPECT_EQ(tables[0].texts("id"), expected.factors()[0].texts("id"));
       EXPECT_EQ(tables[0].numbers("f1"), expected.factors()[0].numbers("f1"));
