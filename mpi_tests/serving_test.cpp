@@ -30,6 +30,7 @@ WATCH(Alltoall, (const void* a, int n, MPI_Datatype t, void* b, int m, MPI_Datat
 WATCH(Bcast, (void* a, int n, MPI_Datatype t, int root, MPI_Comm c), (a, n, t, root, c))
 WATCH(Comm_compare, (MPI_Comm a, MPI_Comm b, int* result), (a, b, result))
 WATCH(Comm_dup, (MPI_Comm a, MPI_Comm* b), (a, b))
+WATCH(Finalized, (int* flag), (flag))
 // NOLINTEND
 
 namespace rankfold::test {

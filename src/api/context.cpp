@@ -24,6 +24,7 @@ Context context_on(const Communicator& comm, const ContextOptions& options) {
   return comm.guarded([&] {
     const SpellingScope spelling(options.speller);
     check_options(comm, Call::context, options);
+    start_hdf5();
     OptionReader reader(options);
     const bool is_quiet = reader.get(option::quiet);
     const auto listener = options.listener ? options.listener : std::make_shared<Console>(is_quiet);

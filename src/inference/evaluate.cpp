@@ -1,5 +1,6 @@
 #include "comm/router.hpp"
 #include "formats/table_builder.hpp"
+#include "inference/list_quality.hpp"
 #include "inference/measuring.hpp"
 
 namespace rankfold {
@@ -22,29 +23,63 @@ void announce_per_user(const TrainedModel& model, const RatingsSource& ratings,
   request.per_user->announce({.call = "evaluate", .names = {"per-user"}, .sources = sources});
 }
 
-/// A line for each user who has test ratings left.
-void write_per_user(const Runtime& runtime, const Ratings& test,
-                    const std::vector<Table::Column>& measures, Sink& sink) {
-  std::vector columns{text_column("user"), integer_column("ratings")};
-  for (const Table::Column& column : measures) {
-    const bool is_number = std::holds_alternative<Table::Numbers>(column.values);
-    columns.push_back((is_number ? number_column : integer_column)(column.name));
+/// The table of each test user's measures. It begins before they are taken, so that an output that
+/// cannot be written is refused early.
+class PerUserTable {
+ public:
+  PerUserTable(const Runtime& runtime, const EvaluateRequest& request, bool has_errors,
+               bool has_lists)
+      : sink_(*request.per_user),
+        names_(names_of(request, has_errors, has_lists)),
+        table_(runtime.notify, sink_, "per-user", columns()) {}
+
+  void make_room(const Ratings& test, Findings& findings) const {
+    for (const std::string& name : names_)
+      findings.per_user[name].assign(test.by_user.rows.size(), NAN);
   }
-  TableBuilder table(runtime.notify, sink, "per-user", columns);
-  for (std::size_t i = 0; i < test.by_user.rows.size(); ++i) {
-    if (test.by_user.positions(i).empty()) continue;
-    table.text(test.ids.users.own_ids()[i]).integer(test.by_user.positions(i).size());
-    for (const Table::Column& column : measures) {
-      if (const auto* numbers = std::get_if<Table::Numbers>(&column.values)) {
-        table.number((*numbers)[i]);
-      } else {
-        table.integer(std::get<Table::Integers>(column.values)[i]);
+
+  /// A line for each user who has test ratings left.
+  void write(const Ratings& test, const Findings& findings) {
+    for (std::size_t i = 0; i < test.by_user.rows.size(); ++i) {
+      if (test.by_user.positions(i).empty()) continue;
+      table_.text(test.ids.users.own_ids()[i]).integer(test.by_user.positions(i).size());
+      for (const std::string& name : names_) {
+        if (name == "relevant") {
+          table_.integer(findings.relevant[i]);
+        } else {
+          table_.number(findings.per_user.at(name)[i]);
+        }
       }
     }
+    table_.end();
+    sink_.finish();
   }
-  table.end();
-  sink.finish();
-}
+
+ private:
+  static std::vector<std::string> names_of(const EvaluateRequest& request, bool has_errors,
+                                           bool has_lists) {
+    std::vector<std::string> names;
+    if (has_errors) names = {"rmse", "mae"};
+    if (!has_lists) return names;
+    names.emplace_back("relevant");
+    for (std::size_t index = 0; index < request.cutoffs.size(); ++index) {
+      for (const auto& [measure, field] : list_measures)
+        names.push_back(request.key(measure, index));
+    }
+    return names;
+  }
+
+  [[nodiscard]] std::vector<TableBatch::Column> columns() const {
+    std::vector all{text_column("user"), integer_column("ratings")};
+    for (const std::string& name : names_)
+      all.push_back(name == "relevant" ? integer_column(name) : number_column(name));
+    return all;
+  }
+
+  Sink& sink_;
+  std::vector<std::string> names_;
+  TableBuilder table_;
+};
 
 }  // namespace
 
@@ -56,6 +91,10 @@ EvaluateRequest::EvaluateRequest(OptionReader& reader)
       asks_for_lists(relevant_from || lists.min_ratings || lists.rank_by ||
                      reader.is_given(option::cutoffs)) {}
 
+std::string EvaluateRequest::key(std::string_view measure, std::size_t index) const {
+  return cutoffs.size() == 1 ? std::string(measure) : fmt::format("{}@{}", measure, cutoffs[index]);
+}
+
 Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource& ratings,
                 const EvaluateRequest& request) {
   const Communicator& comm = runtime.comm;
@@ -63,14 +102,16 @@ Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource
   const bool takes_counts = model.takes_counts();
   const bool has_lists = takes_counts || request.asks_for_lists || request.lists.candidates;
   if (has_lists) check_seen_are_known(model, request.lists);
-  Findings findings;
-  if (request.per_user != nullptr) {
-    announce_per_user(model, ratings, request);
-    findings.per_user.emplace();
-  }
   const auto loaded =
       ratings.get(comm, has_lists && !takes_counts ? Feedback::either : model.options.feedback());
   note_input(runtime.notify, *loaded);
+  const bool has_errors = !takes_counts && loaded->summary.has_values;
+  Findings findings;
+  std::optional<PerUserTable> per_user;
+  if (request.per_user != nullptr) {
+    announce_per_user(model, ratings, request);
+    per_user.emplace(runtime, request, has_errors, has_lists).make_room(*loaded, findings);
+  }
 
   const TestPairs test(comm, *loaded, ratings.name(), model.known, request.lists.include_seen);
   const RenumberedRatings& matched = test.matched();
@@ -83,7 +124,7 @@ Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource
 
   Report& report = findings.report;
   report.set("count", test.size());
-  if (!takes_counts && loaded->summary.has_values) {
+  if (has_errors) {
     measure_predictions(runtime, model, test, request.round, findings);
     tally.note(runtime.notify, takes_counts);
   }
@@ -94,8 +135,7 @@ Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource
   report.set("pairs_with_unknown_item", tally.unknown(Side::items));
   const std::optional<Count> seen = test.seen();
   report.set("seen_pairs", seen ? Report(*seen) : Report());
-  if (findings.per_user)
-    write_per_user(runtime, matched.ratings, *findings.per_user, *request.per_user);
+  if (per_user) per_user->write(matched.ratings, findings);
   return report;
 }
 

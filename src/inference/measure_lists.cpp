@@ -50,36 +50,29 @@ class TestLists {
       deal(*request.lists.candidates, test.matched().ratings.ids.users, name);
   }
 
-  /// One for each cut-off. If `per_user` is given, it gets its columns.
+  /// One for each cut-off. Any `columns` get each user's, by cut-off and then by measure.
   std::vector<ListQuality> measure(std::string_view name, Scoring scoring,
-                                   std::vector<Table::Column>* per_user) {
+                                   std::span<const std::span<float>> columns = {}) {
     const Communicator& comm = runtime_.comm;
     const std::size_t cutoffs = request_.cutoffs.size();
     TopItems best = shelf_.search(name, std::move(scoring));
     ListTally tally(comm, request_.cutoffs);
-    const std::size_t first_column = per_user != nullptr ? add_columns(*per_user) : 0;
     in_rounds(comm, users_.size(), best.batch_length(), [&](Range batch) {
       const auto users = std::span(users_).subspan(batch.begin, batch.size());
       std::vector<std::span<const RowNumber>> relevant;
       for (const Count user : users) relevant.push_back(items_in(relevant_, user));
       const std::vector<ListMeasures> found =
           tally.add(lists_of(best, users), best.top(), relevant);
-      for (std::size_t at = 0; per_user != nullptr && at < found.size(); ++at) {
-        Table::Column* column = &(*per_user)[first_column + at % cutoffs * list_measures.size()];
-        for (const auto& [measure_name, field] : list_measures) {
-          std::get<Table::Numbers>(column++->values)[users[at / cutoffs]] =
-              static_cast<float>(found[at].*field);
-        }
+      for (std::size_t at = 0; !columns.empty() && at < found.size(); ++at) {
+        const std::span<float>* column = &columns[at % cutoffs * list_measures.size()];
+        for (const auto& [measure_name, field] : list_measures)
+          (*column++)[users[at / cutoffs]] = static_cast<float>(found[at].*field);
       }
     });
     return tally.finish();
   }
 
-  /// The name of a measure at the cut-off with this index.
-  [[nodiscard]] std::string key(std::string_view measure, std::size_t index) const {
-    return request_.cutoffs.size() == 1 ? std::string(measure)
-                                        : fmt::format("{}@{}", measure, request_.cutoffs[index]);
-  }
+  [[nodiscard]] const RatingMatrix& relevant() const { return relevant_; }
 
  private:
   /// Gives the users their candidates, and drops those who have none.
@@ -123,19 +116,6 @@ class TestLists {
     return best.find(rows_of_queries(best.scoring(), rows), barred, own_items);
   }
 
-  /// Returns the position of the first measure.
-  std::size_t add_columns(std::vector<Table::Column>& columns) const {
-    Table::Integers sizes;
-    for (std::size_t i = 0; i < rows_.size(); ++i) sizes.push_back(relevant_.positions(i).size());
-    columns.push_back({"relevant", std::move(sizes)});
-    const std::size_t first = columns.size();
-    for (std::size_t index = 0; index < request_.cutoffs.size(); ++index) {
-      for (const auto& [name, field] : list_measures)
-        columns.push_back({key(name, index), Table::Numbers(rows_.size(), NAN)});
-    }
-    return first;
-  }
-
   const Runtime& runtime_;
   const TrainedModel& model_;
   const EvaluateRequest& request_;
@@ -155,22 +135,30 @@ void measure_lists(const Runtime& runtime, const TrainedModel& model, const Test
     Report::Fields fields;
     for (std::size_t index = 0; index < all.size(); ++index) {
       for (const auto& [measure, field] : list_measures)
-        fields.emplace_back(lists.key(measure, index), all[index].*field);
-      fields.emplace_back(lists.key("coverage", index),
+        fields.emplace_back(request.key(measure, index), all[index].*field);
+      fields.emplace_back(request.key("coverage", index),
                           static_cast<double>(all[index].listed_items) /
                               static_cast<double>(model.known.size(Side::items)));
     }
     return fields;
   };
+  std::vector<std::span<float>> columns;
+  if (!findings.per_user.empty()) {
+    for (std::size_t index = 0; index < request.cutoffs.size(); ++index) {
+      for (const auto& [measure, field] : list_measures)
+        columns.emplace_back(findings.per_user.at(request.key(measure, index)));
+    }
+    for (std::size_t i = 0; i < lists.relevant().rows.size(); ++i)
+      findings.relevant.push_back(lists.relevant().positions(i).size());
+  }
   const std::vector<ListQuality> own =
-      lists.measure(name_of(order), model_scoring(runtime, model, order),
-                    findings.per_user ? &*findings.per_user : nullptr);
+      lists.measure(name_of(order), model_scoring(runtime, model, order), columns);
   Report& report = findings.report;
   report.set("top", request.cutoffs.size() == 1 ? Report(request.cutoffs[0]) : request.cutoffs);
   report.set("ranked_users", own.front().users);
   report.set(fields_of(own));
   report.set("most_popular",
-             fields_of(lists.measure("popular", popularity_scoring(runtime, model), nullptr)));
+             fields_of(lists.measure("popular", popularity_scoring(runtime, model))));
 }
 
 }  // namespace rankfold

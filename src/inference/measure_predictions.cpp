@@ -102,9 +102,9 @@ class UserErrors {
     mae_[user_] = static_cast<float>(std::exchange(distances_, 0) / count);
   }
 
-  void report(std::vector<Table::Column>& columns) && {
-    columns.push_back({"rmse", std::move(rmse_)});
-    columns.push_back({"mae", std::move(mae_)});
+  void report(Findings& findings) && {
+    findings.per_user["rmse"] = std::move(rmse_);
+    findings.per_user["mae"] = std::move(mae_);
   }
 
  private:
@@ -152,7 +152,7 @@ void measure_predictions(const Runtime& runtime, const TrainedModel& model, cons
   method.report_measures(means_of(own_sums), report);
   if (!part_losses.empty()) report.set(method.part_loss_name(), means_of(part_losses));
   confusion.report(comm, report);
-  if (findings.per_user) std::move(user_errors).report(*findings.per_user);
+  if (!findings.per_user.empty()) std::move(user_errors).report(findings);
 }
 
 }  // namespace rankfold

@@ -1,7 +1,8 @@
 #pragma once
 
-// The two halves of `evaluate`. Each adds to a report, and may add columns about each of the test
-// users that this rank owns. Both are collective.
+// The two halves of `evaluate`. Both are collective.
+
+#include <map>
 
 #include "inference/questions.hpp"
 #include "inference/test_pairs.hpp"
@@ -11,7 +12,10 @@ namespace rankfold {
 /// Where measures go.
 struct Findings {
   Report report;
-  std::optional<std::vector<Table::Column>> per_user;  ///< None if they are not wanted.
+
+  /// If they are wanted, each measure of each test user that this rank owns; NaN to begin with.
+  std::map<std::string, std::vector<float>> per_user;
+  std::vector<Count> relevant;  ///< Those users' numbers of relevant items.
 };
 
 void measure_predictions(const Runtime& runtime, const TrainedModel& model, const TestPairs& test,

@@ -31,6 +31,9 @@ struct EvaluateRequest {
   Sink* per_user = nullptr;
 
   explicit EvaluateRequest(OptionReader& reader);
+
+  /// The name of a measure at the cut-off with this index.
+  [[nodiscard]] std::string key(std::string_view measure, std::size_t index) const;
 };
 
 Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource& ratings,

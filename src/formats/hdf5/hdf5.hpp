@@ -21,6 +21,9 @@ namespace rankfold {
 /// The version that this build writes, and the newest that it reads.
 inline constexpr Count format_version = 2;
 
+/// HDF5 calls MPI when it starts, so this has to come first on a thread that may do that.
+void start_hdf5();
+
 /// Hdf5Reader::kind() without the checksums; empty if that is not to be had. Not collective.
 std::string peek_kind(const Path& path);
 

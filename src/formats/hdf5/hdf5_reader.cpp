@@ -64,6 +64,11 @@ struct Hdf5Reader::State {
   Count block_bytes = 0;  ///< Zero if the file has no checksums of blocks.
   std::atomic<bool> is_verified = false;
 
+  ~State() {
+    // MPI_Finalize closes HDF5 with all that is open in it, and a model may outlive that.
+    if (file >= 0 && hdf5::has_mpi_ended()) file.abandon();
+  }
+
   [[noreturn]] void damaged(std::string_view detail) const {
     stamp.check(*raw);
     throw Damaged(fmt::format("{} is damaged: {}", name.string(), detail));

@@ -11,6 +11,11 @@ std::size_t ArrayShape::row_bytes() const {
   return sizes.at(static_cast<std::size_t>(element)) * std::max(columns, Count{1});
 }
 
+void start_hdf5() {
+  const auto held = hdf5::lock();
+  if (H5open() < 0) fail("HDF5 did not start");
+}
+
 namespace hdf5 {
 
 bool has_mpi_ended() {

@@ -41,11 +41,13 @@ class Handle {
     return *this;
   }
   ~Handle() {
-    // MPI_Finalize closes HDF5 with all that is open in it, and a model may outlive that.
-    if (id_ < 0 || has_mpi_ended()) return;
+    if (id_ < 0) return;
     const auto held = lock();
     H5Idec_ref(id_);
   }
+
+  /// Lets go without closing.
+  void abandon() { id_ = H5I_INVALID_HID; }
 
   operator hid_t() const { return id_; }
 
