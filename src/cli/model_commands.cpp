@@ -82,7 +82,7 @@ void run_export(const Session& session) {
 
 std::vector<Command> model_commands() {
   const OptionGroup table =
-      output_option("OUT", "A .tsv, .csv or .jsonl file (default: standard output)");
+      output_option("OUT", "A .tsv, .csv, .jsonl or .parquet file (default: standard output)");
   return {
       {.name = "predict",
        .summary = "Predict the rating of each pair of user and item",

@@ -27,8 +27,9 @@ IdList read_id_list(const Communicator& comm, const IdInput& input, Side side) {
   return ids.take();
 }
 
-UserPairs::UserPairs(const Communicator& comm, const TrainedModel& model, const Input& input,
+UserPairs::UserPairs(const Runtime& runtime, const TrainedModel& model, const Input& input,
                      ReadOptions options) {
+  const Communicator& comm = runtime.comm;
   IdTable named;
   const auto reader = open_batches(comm, input, std::move(options));
   has_times = reader->facts().has_times;
@@ -46,6 +47,7 @@ UserPairs::UserPairs(const Communicator& comm, const TrainedModel& model, const 
     }
     total += batch.entries.size();
   });
+  note_skipped(runtime.notify, reader->total());
   users = named.take();
   unknown = comm.sum(total - entries.size());
   total = comm.sum(total);

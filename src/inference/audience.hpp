@@ -24,7 +24,7 @@ struct UserPairs {
   Newcomers items;
   std::string description;
 
-  UserPairs(const Communicator& comm, const TrainedModel& model, const Input& input,
+  UserPairs(const Runtime& runtime, const TrainedModel& model, const Input& input,
             ReadOptions options);
 
   /// Refuses ids that match nothing, and warns of any other unknown items.

@@ -85,7 +85,7 @@ Exclusions::Exclusions(const Runtime& runtime, const TrainedModel& model, const 
     const Input source = files != nullptr   ? Input(*files)
                          : frame != nullptr ? Input(*frame)
                                             : std::get<RatingColumns>(input);
-    const UserPairs pairs(comm, model, source, {.fields = Fields::pairs});
+    const UserPairs pairs(runtime, model, source, {.fields = Fields::pairs});
     pairs.check_items(runtime, source);
     const Count used =
         comm.sum(by_user.emplace(audience.gather(comm, pairs, Repeats::last_stands)).size());

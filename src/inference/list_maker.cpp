@@ -11,7 +11,7 @@ namespace {
 UserPairs read_history(const Runtime& runtime, const TrainedModel& model, const Input& input) {
   const Communicator& comm = runtime.comm;
   const bool counts = model.takes_counts();
-  UserPairs history(comm, model, input,
+  UserPairs history(runtime, model, input,
                     {.fields = counts ? Fields::counts : Fields::ratings,
                      .times = counts ? Times::none : Times::if_any});
   if (history.total == 0) refuse("{} holds no ratings", name_of(input));
@@ -47,7 +47,7 @@ struct ListMaker::Inputs {
         refuse("{} lists no users", name_of(*listed));
     }
     if (const std::optional<Input>& input = request.lists.candidates) {
-      candidates.emplace(comm, model, *input, ReadOptions{.fields = Fields::pairs});
+      candidates.emplace(runtime, model, *input, ReadOptions{.fields = Fields::pairs});
       if (candidates->total == 0) refuse("{} holds no pairs", name_of(*input));
       candidates->check_items(runtime, *input);
     }

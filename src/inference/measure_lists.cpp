@@ -78,7 +78,7 @@ class TestLists {
   /// Gives the users their candidates, and drops those who have none.
   void deal(const Input& input, const Dictionary& test_users, const std::string& name) {
     const Communicator& comm = runtime_.comm;
-    const UserPairs pairs(comm, model_, input, {.fields = Fields::pairs});
+    const UserPairs pairs(runtime_, model_, input, {.fields = Fields::pairs});
     pairs.check_items(runtime_, input);
     Audience audience(test_users);
     shelf_.deal(audience, pairs);
