@@ -119,6 +119,40 @@ def test_an_explanations_terms_add_up_to_the_score(data, models, name):
         assert reasons_of(short) == reasons_of(line)[:2]
 
 
+@pytest.mark.parametrize("folded", [False, True])
+def test_the_terms_of_implicit_are_the_published_ones(data, folded):
+    options = "--model implicit --factors 20 --sweeps 3 --alpha 2 --lambda 3 --weighting none"
+    model = train(data.train, "model.h5", options)
+    if folded:  # New items leave a Gram matrix that is not diagonal.
+        write_table("more.tsv", [(user, "novel", 9) for user in range(1, 90)])
+        run("fold-in", model, "more.tsv", "-o", model, "--overwrite")
+    items = exported(model)[1]
+    counts = {"3": 1.0, "50": 7.0, "61": 2.0, "118": 4.0}
+    write_table("new.tsv", [("new", *pair) for pair in counts.items()])
+    every, rated = np.array(list(items.values())), np.array([items[item] for item in counts])
+    weights = 2 * np.array(list(counts.values()))
+    system = every.T @ every + rated.T * weights @ rated + 3 * np.eye(20)
+    for line in table(run("recommend", model, "--history new.tsv --explain 5")):
+        terms = (1 + weights) * (rated @ np.linalg.solve(system, items[line["item"]]))
+        assert dict(reasons_of(line)) == pytest.approx(
+            dict(zip(counts, terms, strict=True)), abs=1e-4
+        )
+        assert float(line["score"]) == pytest.approx(terms.sum(), abs=1e-4)
+
+
+def test_a_model_of_format_version_1_serves_a_history():
+    old = Path(__file__).parent / "version-1"
+    items = list(dict.fromkeys(item for _, item, _ in ratings_in(old / "ratings.tsv")))[:4]
+    write_table("new.tsv", [("new", item, 3) for item in items])
+    run("fold-in", old / "implicit.h5", "new.tsv", "-o", "folded.h5")
+    served = run("recommend", old / "implicit.h5", "--history new.tsv --explain 4", ranks=2)
+    assert lists_of(served) == lists_of(run("recommend", "folded.h5", "--users new.tsv"))
+    for line in table(served):
+        assert sum(term for _, term in reasons_of(line)) == pytest.approx(
+            float(line["score"]), abs=1e-5
+        )
+
+
 def test_lists_by_rating_are_explained_by_a_ridge_regression(data, models):
     ratings = ratings_in(data.train)
     items = {item: row[:5] for item, row in exported(models["als"])[1].items()}

@@ -22,9 +22,11 @@ class SystemSolver {
         k_(items.rated.shape().k),
         stride_(items.rated.stride()),
         products_(kernels::padded(std::max(k_, items.ratings.size()))) {
-    for (std::size_t f = 0; f < k_; ++f)
+    for (std::size_t f = 0; f < k_; ++f) {
+      diagonal_[f] = system.ridge + (system.diagonal.empty() ? 0 : system.diagonal[f]);
       inverse_diagonal_[f] =
-          system.ridge + (system.gram != nullptr ? system.gram->vector(f)[f] : 0);
+          diagonal_[f] + (system.gram != nullptr ? system.gram->vector(f)[f] : 0);
+    }
     for (std::size_t j = 0; j < items.ratings.size(); ++j) {
       const float* vector = items.rated.vector(items.rated_places[j]);
       for (std::size_t f = 0; f < k_; ++f)
@@ -68,7 +70,7 @@ class SystemSolver {
 
   /// out = A x
   void apply(const float* x, float* out) {
-    kernels::scale(system_.ridge, x, out, stride_);
+    for (std::size_t f = 0; f < stride_; ++f) out[f] = diagonal_[f] * x[f];
     for (std::size_t first = 0; system_.gram != nullptr && first < k_;
          first += kernels::max_gathered) {
       kernels::add_combination(kernels::consecutive(system_.gram->vector(first), stride_,
@@ -88,7 +90,8 @@ class SystemSolver {
   std::size_t k_;
   std::size_t stride_;
   Buffer<float> products_;
-  Buffer<float> inverse_diagonal_{stride_};
+  Buffer<float> diagonal_{stride_};          ///< Of the ridge and any diagonal G.
+  Buffer<float> inverse_diagonal_{stride_};  ///< Of the whole matrix.
   Buffer<float> solution_{stride_};
   Buffer<float> residual_{stride_};
   Buffer<float> direction_{stride_};

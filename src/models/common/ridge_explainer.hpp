@@ -10,7 +10,8 @@ namespace rankfold {
 /// A user's vector as the u that solves (G + ridge · I + Σ w_j v_j v_jᵀ) u = Σ t_j v_j, over the
 /// items j that the user has rated.
 struct RowSystem {
-  const FactorTable* gram = nullptr;  ///< G, by rows; zero if there is none.
+  const FactorTable* gram = nullptr;  ///< G is this, by rows, if there is one,
+  std::span<const float> diagonal{};  ///< plus any such diagonal matrix.
   float ridge = 0;
   std::vector<float> weights;
   std::vector<float> targets;

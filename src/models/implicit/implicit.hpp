@@ -19,6 +19,7 @@ class Implicit final : public Method {
   [[nodiscard]] bool fits_users_from_their_items(std::span<const double> shared) const override;
   [[nodiscard]] std::string describe(std::span<const double> shared) const override;
 
+  [[nodiscard]] std::unique_ptr<Explainer> explainer(std::span<const double> shared) const override;
   void add_evidence(const Pair& pair, std::span<double> evidence) const override;
   [[nodiscard]] double loss(const Pair& pair, float value) const override;
   void add_scores(const ScoreRun& run) const override;

@@ -1,0 +1,57 @@
+// A user's row solves a linear system in the user's picks, so each score is a sum over them.
+
+#include "models/common/ridge_explainer.hpp"
+#include "models/implicit/implicit.hpp"
+
+namespace rankfold {
+namespace {
+
+class PickExplainer final : public Explainer {
+ public:
+  /// `gram` is the items' whole Gram matrix, or its diagonal.
+  PickExplainer(LeastSquaresProblem problem, std::span<const double> gram)
+      : problem_(std::move(problem)) {
+    const std::size_t k = problem_.k;
+    if (gram.size() == k) {
+      diagonal_.assign(gram.begin(), gram.end());
+      return;
+    }
+    gram_ = FactorTable({k, 0}, k);
+    for (std::size_t i = 0; i < k; ++i) std::copy_n(&gram[i * k], k, gram_.vector(i));
+  }
+
+  void terms(const ListedItems& items, std::span<float> out) const override {
+    const std::size_t count = items.ratings.size();
+    RowSystem system{.gram = gram_.size() > 0 ? &gram_ : nullptr,
+                     .diagonal = diagonal_,
+                     .ridge = problem_.charges.ridge.ridge(static_cast<double>(count))};
+    const RatingValues values{.floats = Buffer<float>(items.ratings)};
+    const RatingRun run{values, {0, count}, items.rated, items.rated_places};
+    Buffer<float> weights(kernels::padded(count));
+    Buffer<float> picks(kernels::padded(count));
+    run.for_each_block([&](const Block& block) {
+      problem_.weights({run, block, items.user.extras}, &weights[block.first]);
+      problem_.targets({run, block, items.user.extras}, &picks[block.first]);
+    });
+    for (std::size_t j = 0; j < count; ++j) {
+      system.weights.push_back(weights[j]);
+      system.targets.push_back(picks[j] * (1 + weights[j]));
+    }
+    terms_of_system(system, items, out);
+  }
+
+ private:
+  LeastSquaresProblem problem_;
+  std::vector<float> diagonal_;
+  FactorTable gram_;
+};
+
+}  // namespace
+
+std::unique_ptr<Explainer> Implicit::explainer(std::span<const double> shared) const {
+  if (shared.empty()) return nullptr;
+  return std::make_unique<PickExplainer>(problem_of(Side::users, shared),
+                                         shared.subspan(item_gram));
+}
+
+}  // namespace rankfold
