@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <map>
+#include <numeric>
 #include <thread>
 
 #include "rankfold/rankfold.hpp"
@@ -93,6 +94,23 @@ TEST(Serving, AHistoryGivesTheListsOfAFoldIn) {
       EXPECT_EQ(found.texts("because1"), expected.texts("because1"));
       EXPECT_EQ(found.texts("source"), std::vector<std::string>(users.size() * 10, "history"));
     }
+  }
+}
+
+TEST(Serving, BayesListsByRatingAreTheStartOfTheWholeRanking) {
+  const Context context = silent_context(MPI_COMM_WORLD);
+  std::vector<std::int64_t> users(context.rank() == 0 ? 150 : 0);
+  std::iota(users.begin(), users.end(), 1);
+  for (const char* flag : {"no-rated-prior", "no-noise", "no-ordinal"}) {
+    const Model model = small_model(context, "bayes", {{"samples", 3}, {flag, true}});
+    RecommendOptions options{option::rank_by("rating"), option::min_ratings(1),
+                             option::include_seen(), option::top(300)};
+    const std::vector<float> all = model.recommend(Ids(users), options).numbers("score");
+    options.set(option::top(3));
+    const std::vector<float> best = model.recommend(Ids(users), options).numbers("score");
+    ASSERT_EQ(100 * best.size(), all.size());
+    for (std::size_t at = 0; at < best.size(); ++at)
+      ASSERT_EQ(best[at], all[at / 3 * 300 + at % 3]) << flag;
   }
 }
 

@@ -20,7 +20,7 @@ class ItemBlock {
 /// Scores every item, in tiles. It suits any scoring.
 std::unique_ptr<ItemBlock> dense_block(const Scoring& scoring, std::vector<RowNumber> items);
 
-/// Scores only the items that a bound on the last part's product cannot rule out.
+/// Scores only the items that a bound on one product cannot rule out.
 std::unique_ptr<ItemBlock> sieved_block(const Scoring& scoring, std::vector<RowNumber> items);
 
 /// Whether the scoring says enough for that.

@@ -40,6 +40,7 @@ struct Scoring {
   std::function<void(const ScoreRun&)> add_scores;
   ScoreShape shape{};  ///< Of the score, or of r in a blend.
   std::optional<Blend> blend{};
+  std::function<std::vector<Ceiling>(std::span<const PartLimits>)> ceilings{};  ///< Optional.
 
   [[nodiscard]] std::size_t parts() const { return shared.size(); }
 

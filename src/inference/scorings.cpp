@@ -29,6 +29,10 @@ Scoring parts_scoring(const Runtime& runtime, const TrainedModel& model, std::si
                   .add_scores = [&method = model.method->for_part(first)](
                                     const ScoreRun& run) { method.add_scores(run); },
                   .shape = model.method->for_part(first).score_shape()};
+  if (scoring.shape.has_ceilings) {
+    scoring.ceilings = [&method = model.method->for_part(first)](
+                           std::span<const PartLimits> parts) { return method.ceilings(parts); };
+  }
   for (std::size_t part = 0; part < count; ++part) {
     scoring.shared.emplace_back(model.parts->shared(first + part));
     scoring.row_bytes += table_of(model.method->tables_of(first + part), Side::users).shape.bytes();

@@ -7,7 +7,7 @@
 #include "core/parallel.hpp"
 #include "inference/coarse_items.hpp"
 #include "inference/item_block.hpp"
-#include "inference/item_scorer.hpp"
+#include "inference/key_bounds.hpp"
 #include "kernels/sort.hpp"
 
 namespace rankfold {
@@ -15,24 +15,6 @@ namespace {
 
 /// The most queries that one thread takes past the items together.
 constexpr Count largest_group = 96;
-
-/// A key is at most p + boost · |p|, for the product p.
-struct KeyBound {
-  double boost = 0;
-
-  /// For a product within `error` of p.
-  [[nodiscard]] double at(double p, double error) const {
-    return p + boost * std::abs(p) + (1 + boost) * error;
-  }
-
-  /// Products strictly between these have keys below `worst`. With a boost above one, a product far
-  /// below zero can have a high key.
-  [[nodiscard]] std::pair<double, double> below(double worst) const {
-    constexpr double infinity = std::numeric_limits<double>::infinity();
-    if (worst > 0) return {boost > 1 ? worst / (1 - boost) : -infinity, worst / (1 + boost)};
-    return {-infinity, boost < 1 ? worst / (1 - boost) : -infinity};
-  }
-};
 
 /// A whole number that is in the same order as the floats.
 std::uint32_t ordered_bits(float value) {
@@ -54,16 +36,11 @@ struct Walk {
 class SievedBlock final : public ItemBlock {
  public:
   SievedBlock(const Scoring& scoring, std::vector<RowNumber> items)
-      : items_(scoring, std::move(items)), coarse_(items_.rows.back(), scoring.goes_by_bias_too()) {
-    if (!scoring.blend || scoring.shape.rises == ScoreShape::Rises::unknown) return;
-    for (const FactorTable& table : std::span(items_.rows).first(scoring.parts() - 1)) {
-      double& longest = longest_.emplace_back();
-      for (std::size_t i = 0; i < table.size(); ++i) {
-        longest = std::max(longest,
-                           Extended{table.vector(i), table.shape().k, table.extras(i)[0]}.length());
-      }
-    }
-  }
+      : items_(scoring, std::move(items)),
+        coarse_(goes_by_mean_product(scoring)
+                    ? CoarseItems(joined_items(items_.rows), false)
+                    : CoarseItems(items_.rows.back(), scoring.goes_by_bias_too())),
+        bounds_(scoring, items_.rows) {}
 
   void offer(const Search& search) const override {
     const Count group = std::min(round_up(search.size() / thread_count() + 1, 8), largest_group);
@@ -86,6 +63,7 @@ class SievedBlock final : public ItemBlock {
           scorer_(search, block.items_),
           round_(std::min(kernels::padded(search.top), kernels::right_tile)),
           walks_(group),
+          joined_(kernels::padded(coarse_.width())),
           rounded_(group * coarse_.width()),
           places_(group * kernels::most_sifted + kernels::sieve_panel),
           products_(places_.size()) {}
@@ -109,27 +87,14 @@ class SievedBlock final : public ItemBlock {
       std::int16_t* rounded = &rounded_[slot * coarse_.width()];
       walk.query = query;
       walk.rounded = rounded;
-      walk.length = coarse_.round_query(search_.queries.back().vector(query), rounded);
-      walk.bound = {boost_for(query)};
-      return walk;
-    }
-
-    /// The most that a blend can add to this query's products, as a share of their size.
-    double boost_for(std::size_t query) {
-      constexpr double margin = 1e-3;  // For the rounding of floats.
-      const Scoring& scoring = search_.scoring;
-      if (!scoring.blend || scoring.blend->gain == 0) return 0;
-      double highest = scoring.shape.highest;
-      if (!block_.longest_.empty()) {
-        highest = scorer_.score_with(query, [&](std::size_t part) {
-          const FactorTable& rows = search_.queries[part];
-          const double length = Extended{rows.vector(query), rows.shape().k, 1}.length();
-          return static_cast<float>((1 + margin) * length * block_.longest_[part]);
-        });
+      const float* vector = search_.queries.back().vector(query);
+      if (goes_by_mean_product(search_.scoring)) {
+        join_query(search_.queries, query, joined_.data());
+        vector = joined_.data();
       }
-      highest += 1e-5 * std::abs(highest);
-      const double boost = std::max(0.0, scoring.blend->gain * (highest - scoring.blend->centre));
-      return boost + margin * (1 + boost);
+      walk.length = coarse_.round_query(vector, rounded);
+      walk.bound = block_.bounds_.of(search_, query, scorer_);
+      return walk;
     }
 
     /// Adds the query's sieve, unless nothing from this chunk on can get into its list.
@@ -196,6 +161,7 @@ class SievedBlock final : public ItemBlock {
     std::vector<Walk*> active_;
     std::vector<kernels::Sieve> sieves_;
     std::vector<RowNumber> chosen_;
+    Buffer<float> joined_;
     Buffer<std::int16_t> rounded_;
     Buffer<std::int32_t> places_;
     Buffer<std::int32_t> products_;
@@ -203,13 +169,13 @@ class SievedBlock final : public ItemBlock {
 
   ItemRows items_;
   CoarseItems coarse_;
-  std::vector<double> longest_;  ///< In each part before the last, of an item with its bias.
+  KeyBounds bounds_;
 };
 
 }  // namespace
 
 bool can_be_sieved(const Scoring& scoring) {
-  if (!scoring.blend) return scoring.goes_by_product();
+  if (!scoring.blend) return scoring.goes_by_product() || scoring.ceilings;
   return scoring.blend->gain == 0 || scoring.shape.rises != ScoreShape::Rises::unknown ||
          std::isfinite(scoring.shape.highest);
 }

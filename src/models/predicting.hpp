@@ -52,6 +52,22 @@ struct ScoreShape {
 
   Rises rises = Rises::unknown;
   float highest = INFINITY;  ///< No score is above it.
+  bool has_ceilings = false;
+};
+
+/// One user, and the limits of all items, in one part.
+struct PartLimits {
+  std::span<const double> shared;
+  const float* user_extras;
+  const float* least_item_extras;
+  const float* most_item_extras;
+  float reach;  ///< No u · v + the item's bias is further from zero.
+};
+
+/// A rising line.
+struct Ceiling {
+  double at_zero = 0;
+  double slope = 1;
 };
 
 /// How a model predicts ratings and scores items. Every member runs on many threads at once.
@@ -74,6 +90,12 @@ class Predicting {
 
   /// The more a model tells here, the fewer items its lists have to score.
   [[nodiscard]] virtual ScoreShape score_shape() const { return {}; }
+
+  /// If that shape has them: lines that none of a user's scores is above, over the mean of all
+  /// parts' u · v + the item's bias.
+  [[nodiscard]] virtual std::vector<Ceiling> ceilings(std::span<const PartLimits> /*parts*/) const {
+    return {};
+  }
 
   /// How the scores of a part with these shared numbers come from a user's ratings, if the model
   /// can tell. `shared` outlives it.

@@ -122,8 +122,12 @@ class Bayes final : public Method {
   void add_scores(const ScoreRun& run) const override { bayes::add_scores(constants_, run); }
 
   [[nodiscard]] ScoreShape score_shape() const override {
-    if (constants_.ordinal) return {.highest = constants_.levels.values().back()};
-    return {ScoreShape::Rises::with_biased_product};
+    if (!constants_.ordinal) return {ScoreShape::Rises::with_biased_product, INFINITY, true};
+    return {.highest = constants_.levels.values().back(), .has_ceilings = true};
+  }
+
+  [[nodiscard]] std::vector<Ceiling> ceilings(std::span<const PartLimits> parts) const override {
+    return bayes::ceilings(constants_, parts);
   }
 
   [[nodiscard]] std::vector<Column> own_columns() const override {

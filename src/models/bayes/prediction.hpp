@@ -19,4 +19,7 @@ Prediction predict(const Constants& constants, std::span<double> evidence);
 /// The posterior mean, for a tile of items.
 void add_scores(const Constants& constants, const ScoreRun& run);
 
+/// See Predicting::ceilings().
+std::vector<Ceiling> ceilings(const Constants& constants, std::span<const PartLimits> samples);
+
 }  // namespace rankfold::bayes
