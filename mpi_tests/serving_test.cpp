@@ -44,7 +44,7 @@ Context silent_context(MPI_Comm comm) {
   return Context(comm, options);
 }
 
-Model small_model(const Context& context, const char* kind, Options more = {}) {
+Model small_model(const Context& context, const char* kind, const Options& more = {}) {
   TrainOptions options{option::model(kind), option::factors(6), option::sweeps(4)};
   for (const auto& [name, text] : more.given()) options.set({name, text});
   return train(
@@ -55,7 +55,7 @@ Model small_model(const Context& context, const char* kind, Options more = {}) {
 
 /// Only rank 0 passes lines.
 template <class T>
-std::vector<T> on_first_rank(const Context& context, std::vector<T> lines) {
+std::vector<T> on_first_rank(const Context& context, const std::vector<T>& lines) {
   return context.rank() == 0 ? lines : std::vector<T>();
 }
 
@@ -201,12 +201,13 @@ TEST(Serving, ThreadsShareAModelWithoutMpi) {
   };
   constexpr std::int64_t turns = 6;
   std::vector<std::vector<float>> expected;
+  expected.reserve(turns);
   for (std::int64_t turn = 0; turn < turns; ++turn) expected.push_back(answers(trained, turn));
 
   const Model shared = Model::open(context, path);
-  std::vector<std::jthread> threads;
-  for (std::int64_t first = 0; first < 4; ++first) {
-    threads.emplace_back([&, first] {
+  std::vector<std::jthread> threads(4);
+  for (std::int64_t first = 0; first < std::ssize(threads); ++first) {
+    threads[first] = std::jthread([&, first] {
       is_watched = true;
       for (std::int64_t turn = first; turn < first + turns; ++turn)
         EXPECT_EQ(answers(shared, turn % turns), expected[turn % turns]);

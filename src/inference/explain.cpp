@@ -27,8 +27,8 @@ void close_gap(std::span<float> terms, double total) {
 
 void keep_largest(std::span<const float> terms, std::span<const RowNumber> items,
                   std::span<Reason> out) {
-  std::vector<Reason> all;
-  for (std::size_t j = 0; j < terms.size(); ++j) all.push_back({items[j], terms[j]});
+  std::vector<Reason> all(terms.size());
+  for (std::size_t j = 0; j < terms.size(); ++j) all[j] = {items[j], terms[j]};
   std::ranges::partial_sort_copy(all, out, [](const Reason& a, const Reason& b) {
     return a.contribution > b.contribution || (a.contribution == b.contribution && a.item < b.item);
   });

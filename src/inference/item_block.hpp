@@ -20,8 +20,9 @@ class ItemBlock {
 /// Scores every item, in tiles. It suits any scoring.
 std::unique_ptr<ItemBlock> dense_block(const Scoring& scoring, std::vector<RowNumber> items);
 
-/// Scores only the items that a bound on one product cannot rule out.
-std::unique_ptr<ItemBlock> sieved_block(const Scoring& scoring, std::vector<RowNumber> items);
+/// Scores only the items that a bound on one product cannot rule out. It is fastest for queries
+/// like those of the `first` search.
+std::unique_ptr<ItemBlock> sieved_block(const Search& first, std::vector<RowNumber> items);
 
 /// Whether the scoring says enough for that.
 bool can_be_sieved(const Scoring& scoring);

@@ -13,13 +13,14 @@ constexpr std::size_t most_pools = 4;
 ItemPool::ItemPool(const Communicator& comm, std::vector<RowNumber> own)
     : own_(std::move(own)), places_(comm.partition_of(own_.size())) {}
 
-std::unique_ptr<ItemBlock> ItemPool::load(const Communicator& comm, const Scoring& scoring,
+std::unique_ptr<ItemBlock> ItemPool::load(const Communicator& comm, const Search& search,
                                           Range places) const {
   const Range own = places_.range(comm.rank());
   const Range mine = own.within(places);
   std::vector<RowNumber> items =
       comm.all_gather<RowNumber>(std::span(own_).subspan(mine.begin - own.begin, mine.size()));
-  return (can_be_sieved(scoring) ? sieved_block : dense_block)(scoring, std::move(items));
+  return can_be_sieved(search.scoring) ? sieved_block(search, std::move(items))
+                                       : dense_block(search.scoring, std::move(items));
 }
 
 void ItemPool::offer(const Communicator& comm, const Search& search, Count budget) {
@@ -33,11 +34,11 @@ void ItemPool::offer(const Communicator& comm, const Search& search, Count budge
   const bool is_busy = passes_.exceeds(comm, comm.is_root() ? few_queries : 0, few_queries) ||
                        comm.sum(search.size()) > few_queries;
   if (all.size() <= passing || (is_busy && all.size() <= fitting)) {
-    keeping_.ensure(comm, [&] { kept_ = load(comm, search.scoring, all); });
+    keeping_.ensure(comm, [&] { kept_ = load(comm, search, all); });
     return kept_->offer(search);
   }
   for (Count block = 0; block * passing < all.size(); ++block)
-    load(comm, search.scoring, all.chunk(block, passing))->offer(search);
+    load(comm, search, all.chunk(block, passing))->offer(search);
 }
 
 std::shared_ptr<ItemPool> RecentPools::get(const Communicator& comm, const std::string& name,

@@ -23,7 +23,7 @@ class ItemPool {
   std::string description;  ///< How the items were chosen, for the summary.
 
  private:
-  [[nodiscard]] std::unique_ptr<ItemBlock> load(const Communicator& comm, const Scoring& scoring,
+  [[nodiscard]] std::unique_ptr<ItemBlock> load(const Communicator& comm, const Search& search,
                                                 Range places) const;
 
   std::vector<RowNumber> own_;

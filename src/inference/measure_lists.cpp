@@ -111,8 +111,8 @@ class TestLists {
     const RatingMatrix seen = request_.lists.include_seen
                                   ? empty_rows({0, rows.size()})
                                   : model_.known.ratings_of(runtime_.comm, rows);
-    std::vector<Barred> barred;
-    for (std::size_t i = 0; i < rows.size(); ++i) barred.push_back({{items_in(seen, i)}});
+    std::vector<Barred> barred(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) barred[i].lists[0] = items_in(seen, i);
     return best.find(rows_of_queries(best.scoring(), rows), barred, own_items);
   }
 

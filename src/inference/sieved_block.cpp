@@ -1,8 +1,6 @@
-// Exact lists that score few items. The items pass by as 16-bit vectors, longest first. One is
+// Exact lists that score few items. The items pass by as 16-bit vectors, the longest first. One is
 // scored only if its rounded product, widened by the most that rounding can have moved it, could
 // get it into the list. A query ends once the remaining items are too short for that.
-
-#include <bit>
 
 #include "core/parallel.hpp"
 #include "inference/coarse_items.hpp"
@@ -16,17 +14,20 @@ namespace {
 /// The most queries that one thread takes past the items together.
 constexpr Count largest_group = 96;
 
-/// A whole number that is in the same order as the floats.
-std::uint32_t ordered_bits(float value) {
-  const auto bits = std::bit_cast<std::int32_t>(value + 0.0F);
-  return static_cast<std::uint32_t>(bits ^ ((bits >> 31) | INT32_MIN));
+/// The mean length of the queries' vectors in the last part.
+double usual_length(const PartRows& queries) {
+  const FactorTable& rows = queries.back();
+  double sum = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    sum += Extended{rows.vector(i), rows.shape().k}.length();
+  return sum / static_cast<double>(std::max<std::size_t>(rows.size(), 1));
 }
 
 /// One query's way through a block.
 struct Walk {
   std::size_t query;
   const std::int16_t* rounded;
-  double length;
+  CoarseItems::Lengths lengths;
   KeyBound bound;
   std::vector<std::uint64_t> waiting{};  ///< To be scored: a bound on the key, and the place.
   double unit = 0;                       ///< In the current chunk: a product, over its rounded one,
@@ -35,11 +36,11 @@ struct Walk {
 
 class SievedBlock final : public ItemBlock {
  public:
-  SievedBlock(const Scoring& scoring, std::vector<RowNumber> items)
+  SievedBlock(const Scoring& scoring, std::vector<RowNumber> items, double query_length)
       : items_(scoring, std::move(items)),
         coarse_(goes_by_mean_product(scoring)
-                    ? CoarseItems(joined_items(items_.rows), false)
-                    : CoarseItems(items_.rows.back(), scoring.goes_by_bias_too())),
+                    ? CoarseItems(joined_items(items_.rows), false, 1)
+                    : CoarseItems(items_.rows.back(), scoring.goes_by_bias_too(), query_length)),
         bounds_(scoring, items_.rows) {}
 
   void offer(const Search& search) const override {
@@ -92,7 +93,7 @@ class SievedBlock final : public ItemBlock {
         join_query(search_.queries, query, joined_.data());
         vector = joined_.data();
       }
-      walk.length = coarse_.round_query(vector, rounded);
+      walk.lengths = coarse_.round_query(vector, rounded);
       walk.bound = block_.bounds_.of(search_, query, scorer_);
       return walk;
     }
@@ -100,13 +101,13 @@ class SievedBlock final : public ItemBlock {
     /// Adds the query's sieve, unless nothing from this chunk on can get into its list.
     bool set_sieve(Walk& walk, const CoarseItems::Chunk& chunk) {
       constexpr double underflow = 1e-35;
-      const double reach = walk.length * chunk.longest;
+      const double reach = walk.lengths.extended * chunk.longest;
       walk.error = coarse_.error() * reach + underflow;
       walk.unit = std::max(reach, underflow) / CoarseItems::full_product;
       auto [low, high] = walk.bound.below(search_.list(walk.query).front().key);
       low += walk.error;
       high -= walk.error;
-      if (low < -reach && reach < high) return false;
+      if (low < -reach && walk.lengths.highest_in(chunk) < high) return false;
       const auto rounded = [&](double product, double inwards) {
         constexpr double range = kernels::sieve_range;
         return static_cast<std::int32_t>(std::clamp(product / walk.unit + inwards, -range, range));
@@ -180,8 +181,9 @@ bool can_be_sieved(const Scoring& scoring) {
          std::isfinite(scoring.shape.highest);
 }
 
-std::unique_ptr<ItemBlock> sieved_block(const Scoring& scoring, std::vector<RowNumber> items) {
-  return std::make_unique<SievedBlock>(scoring, std::move(items));
+std::unique_ptr<ItemBlock> sieved_block(const Search& first, std::vector<RowNumber> items) {
+  return std::make_unique<SievedBlock>(first.scoring, std::move(items),
+                                       usual_length(first.queries));
 }
 
 }  // namespace rankfold
