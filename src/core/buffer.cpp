@@ -15,10 +15,24 @@ constexpr std::align_val_t cache_line{64};
 constexpr std::size_t huge_page = std::size_t{2} << 20U;
 constexpr std::size_t largest_base_page = std::size_t{64} << 10U;
 
+/// glibc pins a hole behind each aligned block that it frees, and cannot use it for another of the
+/// same size. So from this size on, a block is a plain one, whose offset lies in the byte before
+/// it.
+constexpr std::size_t self_aligned = std::size_t{32} << 10U;
+
+void* allocate_on_heap(std::size_t bytes) {
+  if (bytes < self_aligned) return operator new(bytes, cache_line);
+  constexpr auto line = static_cast<std::size_t>(cache_line);
+  auto* block = static_cast<std::uint8_t*>(operator new(bytes + line));
+  const std::size_t offset = line - reinterpret_cast<std::uintptr_t>(block) % line;
+  block[offset - 1] = static_cast<std::uint8_t>(offset);
+  return block + offset;
+}
+
 }  // namespace
 
 void* allocate_zeroed(std::size_t bytes) {
-  if (bytes < huge_page) return std::memset(operator new(bytes, cache_line), 0, bytes);
+  if (bytes < huge_page) return std::memset(allocate_on_heap(bytes), 0, bytes);
   // Map a huge page too much, and trim both ends, so that the start is on a huge page's boundary.
   bytes = round_up(bytes, largest_base_page);
   std::size_t space = bytes + huge_page;
@@ -33,8 +47,11 @@ void* allocate_zeroed(std::size_t bytes) {
 }
 
 void release(void* memory, std::size_t bytes) {
-  if (bytes < huge_page) {
+  if (bytes < self_aligned) {
     operator delete(memory, cache_line);
+  } else if (bytes < huge_page) {
+    auto* start = static_cast<std::uint8_t*>(memory);
+    operator delete(start - start[-1]);
   } else {
     munmap(memory, round_up(bytes, largest_base_page));
   }
