@@ -32,7 +32,7 @@ MODELS = {
     "implicit": "--model implicit",
     "mmmf": "--model mmmf",
     "hmf": "--model hmf --levels 1,3,5",
-    "bayes": "--model bayes --sweeps 3 --samples 2",
+    "bayes": "--model bayes --sweeps 3 --windows 2",
 }
 
 

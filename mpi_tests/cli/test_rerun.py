@@ -80,6 +80,9 @@ def test_a_finished_job_leaves_the_checkpoints_of_a_longer_one(data):
         ("--model bayes --samples 4", 10, 7, 40, True),
         ("--model bayes --samples 4", 10, 7, 14, False),
         ("--model bayes --samples 4", 40, 7, 10, False),
+        ("--model bayes --windows 2", 10, 7, 35, True),
+        ("--model bayes --windows 2", 20, 7, 24, True),
+        ("--model bayes --windows 2", 20, 7, 25, False),
     ],
 )
 def test_other_sweeps_give_the_straight_run_or_are_refused(

@@ -93,7 +93,7 @@ def test_a_damaged_layer_is_trained_again(data):
     flip(max(FOLDER.glob("part-*")), -3)
     assert "is damaged" in run("train", data.train, "-o", "model.h5", options).stderr
     assert bits("model.h5") == bits(train(data.train, "straight.h5", options))
-    assert [path.suffix for path in FOLDER.iterdir()] == [".damaged"] * 3
+    assert [path.suffix for path in FOLDER.iterdir()] == [".damaged"] * 2
 
 
 def test_early_stopping_survives_every_restart(data):

@@ -30,6 +30,10 @@ class Learning {
 
   virtual SweepLoss sweep(Engine& engine, Part& part, Step step) const = 0;
 
+  /// Where the stages have means: makes `mean` that of `count` sweeps, which end with `latest`.
+  virtual void add_to_mean(const Engine& /*engine*/, const Part& /*latest*/, Count /*count*/,
+                           Part& /*mean*/) const {}
+
   /// For fold-in: fits the rows of `side` that have ratings in `engine`, with everything else in
   /// part `index` fixed. A loss that is not finite reports a row that could not be solved.
   virtual RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const = 0;

@@ -35,14 +35,16 @@ class Layers final : public Stages {
   std::uint32_t layers_;
 };
 
-class Samples final : public Stages {
+Count burn_in_of(Count sweeps) { return sweeps / 5; }
+
+class Samples : public Stages {
  public:
   explicit Samples(Count samples) : samples_(samples) {}
 
   [[nodiscard]] bool may_keep_best() const override { return false; }
 
   [[nodiscard]] std::vector<Count> early_parts(Count sweeps, Count done) const override {
-    const Count burn_in = sweeps / 5;
+    const Count burn_in = burn_in_of(sweeps);
     std::vector<Count> due;
     for (Count sample = 1, sweep = 0; sample < samples_; ++sample) {
       sweep = std::max(sweep + 1, burn_in + divide_up(sample * (sweeps - burn_in), samples_));
@@ -64,6 +66,17 @@ class Samples final : public Stages {
   Count samples_;
 };
 
+class Windows final : public Samples {
+ public:
+  using Samples::Samples;
+
+  [[nodiscard]] Count averaged(Count sweeps, Count done) const override {
+    if (done <= burn_in_of(sweeps)) return 0;
+    const std::vector<Count> ends = early_parts(sweeps, done - 1);
+    return done - (ends.empty() ? burn_in_of(sweeps) : ends.back());
+  }
+};
+
 }  // namespace
 
 std::vector<Stages::Export> Stages::exports(Count parts, bool each_sample) const {
@@ -79,6 +92,10 @@ std::shared_ptr<const Stages> in_layers(std::size_t layers) {
 
 std::shared_ptr<const Stages> in_samples(Count samples) {
   return std::make_shared<Samples>(samples);
+}
+
+std::shared_ptr<const Stages> in_windows(Count windows) {
+  return std::make_shared<Windows>(windows);
 }
 
 }  // namespace rankfold

@@ -31,6 +31,11 @@ class Stages {
     return {};
   }
 
+  /// How many sweeps, up to sweep `done`, a part that is left then is the mean of. Zero if it is no
+  /// mean, or none has begun.
+  [[nodiscard]] virtual Count averaged(Count /*sweeps*/, Count /*done*/) const { return 0; }
+  [[nodiscard]] bool has_means() const { return averaged(1, 1) > 0; }
+
   /// The parts of a finished model.
   [[nodiscard]] Count parts(Count sweeps) const {
     return count() * (early_parts(sweeps, sweeps).size() + 1);
@@ -59,5 +64,8 @@ std::shared_ptr<const Stages> in_layers(std::size_t layers);
 /// One chain, which discards the first fifth of its sweeps and spreads its samples over the rest:
 /// 4 samples from 20 sweeps are those after sweeps 8, 12, 16 and 20.
 std::shared_ptr<const Stages> in_samples(Count samples);
+
+/// The same, where each part is the mean of the sweeps since the one before: 5 to 8, 9 to 12 …
+std::shared_ptr<const Stages> in_windows(Count windows);
 
 }  // namespace rankfold

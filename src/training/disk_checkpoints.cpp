@@ -9,6 +9,12 @@
 namespace rankfold {
 namespace {
 
+/// The parts in a state that have the tables of its stage, and their groups in a checkpoint.
+constexpr std::array<std::pair<const char*, Part TrainingState::*>, 3> stage_parts{
+    {{"current", &TrainingState::current},
+     {"best", &TrainingState::best},
+     {"mean", &TrainingState::mean}}};
+
 /// The last stage's part stays current while the interest is trained.
 std::vector<TableSpec> current_tables(const Method& method, const Progress& progress) {
   return method.tables(std::min(progress.stage, method.stages().count() - 1));
@@ -61,10 +67,10 @@ TrainingState DiskCheckpoints::resume() {
     }
 
     const std::vector<TableSpec> tables = current_tables(run_.method, state.progress);
-    if (file->has("current/shared"))
-      state.current = read_part(*file, comm_, "current", tables, run_.ratings->ids);
-    if (file->has("best/shared"))
-      state.best = read_part(*file, comm_, "best", tables, run_.ratings->ids);
+    for (const auto& [group, part] : stage_parts) {
+      if (file->has(std::string(group) + "/shared"))
+        state.*part = read_part(*file, comm_, group, tables, run_.ratings->ids);
+    }
     if (file->has("interest/shared"))
       state.interest = read_part(*file, comm_, "interest", run_.method.tables_of(interest_part),
                                  run_.ratings->ids);
@@ -77,16 +83,23 @@ TrainingState DiskCheckpoints::resume() {
   return {};
 }
 
-void DiskCheckpoints::save(const TrainingState& state) {
-  const Progress& progress = state.progress;
+void DiskCheckpoints::save(TrainingState& state) {
+  Progress& progress = state.progress;
+  std::size_t index = progress.parts.size() - waiting_.size();
+  for (const Part& part : std::exchange(waiting_, {})) {
+    progress.parts[index] = store_part(part, index);
+    ++index;
+  }
+
   const std::string name = fmt::format("{}{}{:08}", prefix_, CheckpointFolder::state_prefix,
                                        progress.curve.size() + progress.interest_sweeps);
   const auto file = folder_.create(name, run_.record);
   file->attribute("sweeps_done", Count{progress.curve.size()});
   write_record(*file, progress);
   const std::vector<TableSpec> tables = current_tables(run_.method, progress);
-  if (!state.current.tables.empty()) rankfold::write_part(*file, "current", state.current, tables);
-  if (!state.best.tables.empty()) rankfold::write_part(*file, "best", state.best, tables);
+  for (const auto& [group, part] : stage_parts) {
+    if (!(state.*part).tables.empty()) rankfold::write_part(*file, group, state.*part, tables);
+  }
   if (progress.interest_sweeps > 0)
     rankfold::write_part(*file, "interest", state.interest, run_.method.tables_of(interest_part));
   file->publish();
@@ -100,10 +113,15 @@ void DiskCheckpoints::save(const TrainingState& state) {
 
 ModelSource DiskCheckpoints::finish(const ModelRecord& record, TrainingState state) {
   const std::size_t earlier = record.progress.parts.size();
+  const std::size_t stored = earlier - waiting_.size();
+  // The model must not tell which of its parts have been in files.
+  ModelRecord plain = record;
+  plain.progress.parts.assign(earlier, 0);
   const std::uint64_t fingerprint = write_model(
-      comm_, model_, record, run_.method.traits(), *run_.ratings,
+      comm_, model_, plain, run_.method.traits(), *run_.ratings,
       [&](Hdf5Writer& file, std::size_t index) {
-        if (index < earlier) return copy_part(file, index);
+        if (index < stored) return copy_part(file, index);
+        if (index < earlier) return write_part(file, waiting_[index - stored], index);
         write_part(file, index == interest_part ? state.interest : state.current, index);
       });
   for (const std::string& name : states()) folder_.remove(name);
@@ -113,10 +131,14 @@ ModelSource DiskCheckpoints::finish(const ModelRecord& record, TrainingState sta
 }
 
 void DiskCheckpoints::keep_part(const Part& part, Progress& progress) {
-  const std::size_t index = progress.parts.size();
+  if (run_.holds_parts) waiting_.push_back(part);
+  progress.parts.push_back(run_.holds_parts ? 0 : store_part(part, progress.parts.size()));
+}
+
+std::uint64_t DiskCheckpoints::store_part(const Part& part, std::size_t index) const {
   const auto file = folder_.create(part_name(index), run_.record);
   write_part(*file, part, index);
-  progress.parts.push_back(file->publish());
+  return file->publish();
 }
 
 void DiskCheckpoints::write_part(Hdf5Writer& model, const Part& part, std::size_t index) const {

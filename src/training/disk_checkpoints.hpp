@@ -7,13 +7,15 @@
 namespace rankfold {
 
 /// A run's last two states and its finished parts, each of which is written once, in a folder.
+/// Where there is room, parts wait in memory until a state needs them, so that a run without a
+/// checkpoint writes only its model.
 class DiskCheckpoints final : public Checkpoints {
  public:
   DiskCheckpoints(const Runtime& runtime, const CheckpointFolder& folder, Destination model,
                   Run run);
 
   TrainingState resume() override;
-  void save(const TrainingState& state) override;
+  void save(TrainingState& state) override;
   void keep_part(const Part& part, Progress& progress) override;
   ModelSource finish(const ModelRecord& record, TrainingState state) override;
 
@@ -21,7 +23,10 @@ class DiskCheckpoints final : public Checkpoints {
   static std::string prefix_of(const std::string& trial);
 
  private:
-  /// Writes a part into a file, as it is in memory or from where keep_part() put it.
+  /// Gives a part its own file, and returns that file's fingerprint.
+  [[nodiscard]] std::uint64_t store_part(const Part& part, std::size_t index) const;
+
+  /// Writes a part into a file, as it is in memory or from where store_part() put it.
   void write_part(Hdf5Writer& model, const Part& part, std::size_t index) const;
   void copy_part(Hdf5Writer& model, std::size_t index) const;
 
@@ -35,7 +40,8 @@ class DiskCheckpoints final : public Checkpoints {
   Destination model_;
   Run run_;
   std::string prefix_ = prefix_of(run_.trial);
-  std::string newest_;  ///< The last state that is known to be whole.
+  std::string newest_;         ///< The last state that is known to be whole.
+  std::vector<Part> waiting_;  ///< The latest parts, which are in no file yet.
 };
 
 }  // namespace rankfold

@@ -57,10 +57,11 @@ Count id_bytes(const Communicator& comm, const PerSide<Dictionary>& ids) {
 
 DiskCost::DiskCost(const DiskUse& job) {
   const Count parts = job.method.stages().parts(job.sweeps);
+  const double copies = job.keeps_best || job.method.stages().has_means() ? 2 : 1;
   double last = 0;
   for (std::size_t part = 0; part < parts; ++part) {
     kept_parts += std::exchange(last, part_bytes(job, part));
-    if (job.checkpoints) checkpoint = std::max(checkpoint, job.keeps_best ? 2 * last : last);
+    if (job.checkpoints) checkpoint = std::max(checkpoint, copies * last);
   }
   if (job.method.traits().interest) {
     last += part_bytes(job, interest_part);

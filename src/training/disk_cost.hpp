@@ -27,7 +27,7 @@ Count id_bytes(const Communicator& comm, const PerSide<Dictionary>& ids);
 struct DiskCost {
   double model = 0;
   double checkpoint = 0;  ///< One of them.
-  double kept_parts = 0;  ///< Layers or samples that wait in the checkpoint folder for the model.
+  double kept_parts = 0;  ///< Layers or samples that a checkpoint puts in its folder.
 
   explicit DiskCost(const DiskUse& job);
 

@@ -36,14 +36,18 @@ RowShape widest(const Method& method, std::size_t table) {
   return shape;
 }
 
-double factor_bytes(const MemoryUse& job) {
-  const Traits& traits = job.method.traits();
+Count widest_part_bytes(const MemoryUse& job) {
   const std::vector<TableSpec> tables = job.method.tables(0);
   Count bytes = 0;
-  for (std::size_t t = 0; t < tables.size(); ++t) {
-    bytes += job.data.rows[tables[t].side] * widest(job.method, t).bytes() *
-             ((job.keeps_best ? 2 : 1) + job.kept_parts);
-  }
+  for (std::size_t t = 0; t < tables.size(); ++t)
+    bytes += job.data.rows[tables[t].side] * widest(job.method, t).bytes();
+  return bytes;
+}
+
+double factor_bytes(const MemoryUse& job) {
+  const Traits& traits = job.method.traits();
+  const Count copies = job.keeps_best || traits.stages->has_means() ? 2 : 1;
+  Count bytes = widest_part_bytes(job) * (copies + job.kept_parts);
   // The interest is trained when the working tables are gone.
   for (const Side side : both_sides) {
     const Count interest =
@@ -95,6 +99,10 @@ MemoryCost cost_of(const MemoryUse& job, Cluster cluster, Count available,
   }
   // Under a plain plan, the users work on the ratings as they were read.
   if (!cost.plans.users.is_plain()) cost.ratings += one_copy * (1 - job.holdout);
+
+  const double waiting = share * static_cast<double>(job.waiting_parts * widest_part_bytes(job));
+  cost.holds_parts = resident() + cost.exchange + 4 * waiting <= static_cast<double>(available);
+  if (cost.holds_parts) cost.factors += waiting;
 
   const double reading = program_bytes + parser_bytes * cluster.threads +
                          ratings * RatingsBuilder::peak_bytes_per_rating + rows * numbering_bytes;

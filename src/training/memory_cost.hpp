@@ -19,6 +19,7 @@ struct MemoryUse {
   double holdout = 0;       ///< The share of the ratings that is set aside.
   bool keeps_best = false;  ///< Keeps the factors twice.
   Count kept_parts = 0;     ///< Finished layers or samples that stay in memory.
+  Count waiting_parts = 0;  ///< Those that stay only if there is room to spare.
   bool forces_allgather = false;
   /// Without it, all rows of a side are taken to have equally many ratings.
   std::optional<PerSide<RowLengths>> lengths{};
@@ -33,7 +34,8 @@ struct MemoryCost {
   double ids = 0;
   double factors = 0;
   double exchange = 0;
-  double peak = 0;  ///< Over reading and training, the program itself included.
+  double peak = 0;           ///< Over reading and training, the program itself included.
+  bool holds_parts = false;  ///< The waiting parts are among the factors.
   ExchangeLimits limits{};
   PerSide<ExchangePlan> plans{};
 

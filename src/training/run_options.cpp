@@ -88,6 +88,7 @@ MemoryUse RunOptions::memory_use(const RatingSummary& data, const Method& method
           .holdout = holdout,
           .keeps_best = is_validated() && method.stages().may_keep_best(),
           .kept_parts = limits.can_resume ? 0 : method.stages().parts(sweeps) - 1,
+          .waiting_parts = limits.can_resume ? method.stages().parts(sweeps) - 1 : 0,
           .forces_allgather = forces_allgather};
 }
 

@@ -52,12 +52,19 @@ void StoppingRule::adopt(Progress& progress, std::uint32_t earlier_sweeps,
 
   // Keeping a sample does not disturb the chain, so those that are no longer due are dropped.
   const std::vector<Count> due = stages.early_parts(sweeps, progress.sweep);
-  const std::vector<Count> taken =
-      stages.early_parts(earlier_sweeps > 0 ? earlier_sweeps : sweeps, progress.sweep);
+  const Count before = earlier_sweeps > 0 ? earlier_sweeps : sweeps;
+  const std::vector<Count> taken = stages.early_parts(before, progress.sweep);
   if (!due.empty() && (progress.kept.size() + taken.size() != progress.parts.size() ||
                        std::ranges::mismatch(due, taken).in1 != due.end())) {
     refuse_sweeps("its samples were kept at other sweeps", sweeps, earlier_sweeps);
   }
+  // A mean also depends on where its window began.
+  const auto begins_elsewhere = [&](Count sweep) {
+    const Count averaged = stages.averaged(sweeps, sweep);
+    return averaged > 0 && averaged != stages.averaged(before, sweep);
+  };
+  if (begins_elsewhere(progress.sweep) || std::ranges::any_of(due, begins_elsewhere))
+    refuse_sweeps("its windows began at other sweeps", sweeps, earlier_sweeps);
   progress.parts.resize(progress.kept.size() + due.size());
 }
 

@@ -19,6 +19,7 @@ class TrainingLoop : Trainer {
   void run() {
     if (!progress_.curve.empty() && state_.planned_sweeps != rule.sweeps) {
       rule.adopt(progress_, state_.planned_sweeps, stages_);
+      if (stages_.averaged(rule.sweeps, progress_.sweep) == 0) state_.mean = {};
       checkpoints.save(state_);  // Before a part that it no longer lists is written anew.
     }
     if (progress_.stage == stages_.count()) return;
@@ -29,13 +30,12 @@ class TrainingLoop : Trainer {
       const bool ends_stage = is_stage_over();
       if (ends_stage) end_stage();
       if (progress_.stage == stages_.count()) break;
-      if (ends_stage || is_part_due()) {
-        checkpoints.keep_part(state_.current, progress_);
-      }
+      if (ends_stage || is_part_due())
+        checkpoints.keep_part(state_.mean.tables.empty() ? state_.current : state_.mean, progress_);
       if (ends_stage) state_.current = {};
 
       const auto verdict = timekeeper.after_sweep(progress_.curve.back().seconds() + io.seconds());
-      if (verdict.checkpoint || ends_stage) {
+      if (verdict.checkpoint) {
         checkpoints.save(state_);
         timekeeper.note_checkpoint(io.seconds());
       }
@@ -95,6 +95,8 @@ class TrainingLoop : Trainer {
     if (!std::isfinite(loss.objective) || !std::isfinite(loss.error)) {
       fail("training diverged in sweep {}: {}", progress_.sweep, method.traits().advice);
     }
+    if (const Count count = stages_.averaged(rule.sweeps, progress_.sweep); count > 0)
+      method.add_to_mean(engine, state_.current, count, state_.mean);
     SweepRecord& record = progress_.curve.emplace_back(SweepRecord{.stage = progress_.stage,
                                                                    .sweep = progress_.sweep,
                                                                    .objective = loss.objective,
@@ -129,6 +131,7 @@ class TrainingLoop : Trainer {
     progress_.kept.push_back(
         progress_.record_of(tracks_best_ ? progress_.best_sweep : progress_.sweep));
     if (!state_.best.tables.empty()) state_.current = std::exchange(state_.best, {});
+    if (stages_.has_means()) state_.current = std::exchange(state_.mean, {});
     progress_.sweep = progress_.best_sweep = 0;
     ++progress_.stage;
   }

@@ -9,7 +9,7 @@ class MemoryCheckpoints final : public Checkpoints {
   MemoryCheckpoints(const Communicator& comm, Run run) : comm_(comm), run_(std::move(run)) {}
 
   TrainingState resume() override { return {}; }
-  void save(const TrainingState& /*state*/) override {}
+  void save(TrainingState& /*state*/) override {}
 
   void keep_part(const Part& part, Progress& progress) override {
     keep(part);

@@ -159,7 +159,8 @@ std::vector<double> TrainingRun::try_out(const ModelOptions& model, std::optiona
                                          const std::string& trial) {
   const auto method = model.build(data());
   const MemoryCost cost = check_memory(runtime_, memory_use(*method));
-  const auto checkpoints = output_->checkpoints({record_, trial, *method, inputs_.ratings});
+  const auto checkpoints =
+      output_->checkpoints({record_, trial, *method, inputs_.ratings, cost.holds_parts});
   TrainingState state = checkpoints->resume();
   TrainingData training(runtime_.comm, *inputs_.ratings, *method, fold, inputs_.validation,
                         cost.limits);
@@ -179,8 +180,10 @@ ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecor
   const auto method = model.build(data());
   const Settings settings = model.settings_of(*method);
   MemoryUse use = memory_use(*method);
-  const ExchangeLimits limits = check_memory(runtime_, use).limits;
-  const auto checkpoints = output_->checkpoints({record_, "", *method, inputs_.ratings});
+  const MemoryCost cost = check_memory(runtime_, use);
+  const ExchangeLimits limits = cost.limits;
+  const auto checkpoints =
+      output_->checkpoints({record_, "", *method, inputs_.ratings, cost.holds_parts});
   TrainingState state;
   {
     std::optional<HoldoutRule> holdout;

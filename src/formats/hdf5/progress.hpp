@@ -31,7 +31,7 @@ struct Progress {
   std::uint32_t interest_sweeps = 0;  ///< They follow the last stage, and are not in the curve.
   std::vector<SweepRecord> curve;
   std::vector<SweepRecord> kept;     ///< For each finished stage, the sweep that it kept.
-  std::vector<std::uint64_t> parts;  ///< The fingerprint of each kept part; zero in memory.
+  std::vector<std::uint64_t> parts;  ///< The fingerprint of each kept part; zero if in no file.
 
   /// The record of a sweep in this stage, counted from one.
   [[nodiscard]] const SweepRecord& record_of(std::uint32_t number) const {

@@ -1,10 +1,13 @@
 // Bayesian ordinal factorisation by Gibbs sampling: BPMF (Salakhutdinov and Mnih 2008) with biases,
 // thresholds per user, noise per user and item, and a prior mean from who rated what.
 
+#include "core/error.hpp"
 #include "models/bayes/calibration.hpp"
+#include "models/bayes/head_start.hpp"
 #include "models/bayes/prediction.hpp"
 #include "models/bayes/rated_draw.hpp"
 #include "models/bayes/row_sampler.hpp"
+#include "models/bayes/window_mean.hpp"
 #include "models/registry.hpp"
 #include "rankfold/options/training.hpp"
 
@@ -12,12 +15,17 @@ namespace rankfold {
 namespace bayes {
 namespace {
 
-constexpr CountOption samples_option{{.name = "samples",
+constexpr CountOption windows_option{{.name = "windows",
                                       .value = "N",
-                                      .fallback = "50",
+                                      .fallback = "8",
                                       .least = 1,
                                       .most = 9999,
-                                      .help = "bayes: the thinned samples that the model keeps"}};
+                                      .help = "bayes: keep the means over so many runs of sweeps"}};
+constexpr CountOption samples_option{{.name = "samples",
+                                      .value = "N",
+                                      .least = 1,
+                                      .most = 9999,
+                                      .help = "bayes: keep so many thinned samples instead"}};
 constexpr Flag no_ordinal{
     {.name = "no-ordinal", .help = "bayes: Gaussian ratings instead of thresholds per user"}};
 constexpr Flag no_noise{
@@ -25,12 +33,22 @@ constexpr Flag no_noise{
 constexpr Flag no_rated_prior{
     {.name = "no-rated-prior", .help = "bayes: ignore who rated what in the prior"}};
 
+/// After a head start or a warm start, the rows lack the spread of a sample, and a prior that was
+/// drawn from them would take long to widen again. So the first sweeps hold the priors.
+constexpr std::uint32_t settling_sweeps = 4;
+
+/// What a head start adds to each factor's variance, so that none is switched off.
+constexpr double starting_variance = 0.02;
+
+constexpr Relaxation row_relaxation{-0.7F};
+constexpr Relaxation weight_relaxation{-0.5F};
+
 std::vector<HalfSweepCost> half_sweeps_of(const Constants& constants) {
   std::vector<HalfSweepCost> costs;
   for (const Side side : both_sides) {
     costs.push_back({side, constants.shape(other(side)), RowSampler::hop_bytes(constants, side)});
     if (constants.rated_prior)
-      costs.push_back(RatedPrior::products(constants.k, side, usual_products));
+      costs.push_back(RatedPrior::products(constants.k, side, products_per_sweep));
   }
   return costs;
 }
@@ -38,7 +56,7 @@ std::vector<HalfSweepCost> half_sweeps_of(const Constants& constants) {
 class Bayes final : public Method {
  public:
   Bayes(const Options& options, const RatingSummary& data) : constants_(options, data) {
-    own_traits = {.stages = in_samples(options.samples),
+    own_traits = {.stages = (options.in_windows ? in_windows : in_samples)(options.parts),
                   .training_error = "noise",
                   .advice = fmt::format("try fewer {}", option::factors),
                   .levels = constants_.levels.values(),
@@ -46,8 +64,13 @@ class Bayes final : public Method {
                                ? Scale{}
                                : Scale{constants_.scale.offset, constants_.scale.unit},
                   .half_sweeps = half_sweeps_of(constants_),
-                  .working_rows = RatedPrior::working_shape(options.k),
-                  .working_tables = options.rated_prior ? PerSide<Count>{3, 3} : PerSide<Count>{}};
+                  .working_rows = RatedPrior::working_shape(options.k)};
+    if (!options.has_additions() && !options.in_windows) return;
+    head_start_.emplace(constants_, data);
+    // A sweep needs three, and the head start four, one of which is in the place of any mean.
+    const Count tables = options.in_windows ? 3 : 4;
+    own_traits.working_tables = {tables, tables};
+    std::ranges::copy(head_start_->half_sweeps(), std::back_inserter(own_traits.half_sweeps));
   }
 
   [[nodiscard]] std::vector<TableSpec> tables(std::size_t /*part*/) const override {
@@ -59,9 +82,9 @@ class Bayes final : public Method {
 
   void initialise(Engine& engine, Part& part, std::uint32_t stage) const override {
     part.shared.assign(1 + 2 * RowPrior::size(constants_.k), 0);
-    part.shared[rating_precision] = 1.5;
+    part.shared[rating_precision] = head_start_ ? 2.5 : 1.5;
     for (const Side side : both_sides) {
-      prior_of(part, side).weight_precision() = 0.2;
+      prior_of(part, side).weight_precision() = 0.8;
       randomise(engine, side, part[side], constants_.seed, stage, 1);
       engine.for_each_row(side, [&](const Engine::OwnRow& row) {
         float* extras = part[side].extras(row.local);
@@ -74,6 +97,19 @@ class Bayes final : public Method {
           std::ranges::copy(constants_.shared_thresholds, extras + first_threshold);
       });
     }
+    if (!head_start_) return;
+    head_start_->apply(engine, part);
+    for (const Side side : both_sides) {
+      std::optional<RatedPrior> rated = rated_prior_of(engine, side, part);
+      prior_of(part, side)
+          .fit(engine.moments(rated ? rated->deviations(part[side]) : part[side]),
+               starting_variance, constants_.has_bias);
+    }
+  }
+
+  void take_over(std::span<const double> earlier, Part& part) const override {
+    if (head_start_ && earlier.size() >= part.shared.size())
+      std::copy_n(earlier.begin(), part.shared.size(), part.shared.begin());
   }
 
   SweepLoss sweep(Engine& engine, Part& part, Step step) const override {
@@ -85,17 +121,25 @@ class Bayes final : public Method {
     return {squares, constants_.scale.unit * std::sqrt(squares / ratings)};
   }
 
-  // Each sample gets its own short chain, given that sample's other side and prior. Every row
+  void add_to_mean(const Engine& engine, const Part& latest, Count count,
+                   Part& mean) const override {
+    bayes::add_to_mean(engine, latest, count, mean);
+  }
+
+  // Each part gets its own short chain, given that part's other side and prior. Every row
   // takes the same random numbers, so that it depends on its ratings and not on who else is there.
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const override {
     constexpr std::uint32_t chain_length = 20;
-    std::optional<RatedPrior> rated;
-    if (constants_.rated_prior) rated.emplace(engine, side, prior_table(part, side));
+    const std::optional<RatedPrior> rated = rated_prior_of(engine, side, part);
     RowLoss loss;
-    for (std::uint32_t sweep = 0; sweep < chain_length; ++sweep) {
+    Factors mean;
+    for (std::uint32_t sweep = 1; sweep <= chain_length; ++sweep) {
       loss.data += draw_rows(engine, side, part, {static_cast<std::uint32_t>(index + 1), sweep},
                              rated, true);
+      if (constants_.in_windows && sweep > settling_sweeps)
+        add_rows_to_mean(engine, side, part[side], sweep - settling_sweeps, part.shared, mean);
     }
+    if (constants_.in_windows) part[side] = std::move(mean);
     return loss;
   }
 
@@ -169,16 +213,30 @@ class Bayes final : public Method {
     return {std::span(part.shared).subspan(first), constants_.k};
   }
 
+  std::optional<RatedPrior> rated_prior_of(Engine& engine, Side side, Part& part) const {
+    if (!constants_.rated_prior) return std::nullopt;
+    return std::make_optional<RatedPrior>(engine, side, prior_table(part, side));
+  }
+
+  /// Overrelaxation serves means, and would only slow a chain that has yet to settle.
+  [[nodiscard]] Relaxation at(Step step, Relaxation usual) const {
+    return constants_.in_windows && step.sweep >= settling_sweeps ? usual : Relaxation();
+  }
+
   /// Draws one side's prior and then its rows, and returns their weighted squared residuals.
   double half_sweep(Engine& engine, Side side, Part& part, Step step) const {
     const RowPrior prior = prior_of(part, side);
-    std::optional<RatedPrior> rated;
-    if (constants_.rated_prior) rated.emplace(engine, side, prior_table(part, side));
-    const RowPrior::Evidence evidence{
-        engine.moments(rated ? rated->deviations(part[side]) : part[side]), engine.rows(side),
-        rated ? engine.moments(rated->weights()) : Moments(), rated ? engine.rows(other(side)) : 0};
-    prior.draw(evidence, constants_.has_bias, constants_.random(Draw::prior, side, step));
-    if (rated) draw_weights(engine, constants_, *rated, part[side], prior, step);
+    std::optional<RatedPrior> rated = rated_prior_of(engine, side, part);
+    if (!head_start_ || step.sweep >= settling_sweeps) {
+      const RowPrior::Evidence evidence{
+          engine.moments(rated ? rated->deviations(part[side]) : part[side]), engine.rows(side),
+          rated ? engine.moments(rated->weights()) : Moments(),
+          rated ? engine.rows(other(side)) : 0};
+      prior.draw(evidence, constants_.has_bias, constants_.random(Draw::prior, side, step));
+    }
+    if (rated)
+      draw_weights(engine, constants_, *rated, part[side], prior, step,
+                   at(step, weight_relaxation));
     return draw_rows(engine, side, part, step, rated);
   }
 
@@ -192,7 +250,8 @@ class Bayes final : public Method {
                      PointMap(prior.precision(), constants_.k),
                      FactorTable({constants_.k, 1}, 1),
                      rated ? &rated->shifts() : nullptr,
-                     draws_alike};
+                     draws_alike,
+                     at(step, row_relaxation)};
     std::copy_n(prior.mean().begin(), constants_.k, given.prior_mean.vector(0));
     given.prior_mean.extras(0)[0] = static_cast<float>(prior.mean().back());
     return engine.half_sweep(side, part[other(side)], part[side], solvers_of<RowSampler>(given))
@@ -200,16 +259,26 @@ class Bayes final : public Method {
   }
 
   Constants constants_;
+  std::optional<HeadStart> head_start_;
 };
 
 MethodFactory read_bayes(OptionReader& reader, std::uint64_t seed) {
-  return factory_of<Bayes>(Options{.k = reader.get(option::factors),
-                                   .has_bias = reader.choice(option::bias, {"none", "both"}) == 1,
-                                   .ordinal = !reader.get(no_ordinal),
-                                   .noise = !reader.get(no_noise),
-                                   .rated_prior = !reader.get(no_rated_prior),
-                                   .samples = narrow<std::uint32_t>(reader.get(samples_option)),
-                                   .seed = seed});
+  Options options{.k = reader.get(option::factors),
+                  .has_bias = reader.choice(option::bias, {"none", "both"}) == 1,
+                  .ordinal = !reader.get(no_ordinal),
+                  .noise = !reader.get(no_noise),
+                  .rated_prior = !reader.get(no_rated_prior),
+                  .seed = seed};
+  if (reader.is_given(windows_option) && reader.is_given(samples_option))
+    refuse("give {} or {}, not both", windows_option, samples_option);
+  // As published, BPMF keeps samples.
+  options.in_windows =
+      reader.is_given(windows_option) ||
+      (!reader.has(samples_option) && (reader.has(windows_option) || options.has_additions()));
+  if (!options.in_windows) reader.use_defaults({samples_option(50), option::sweeps(200)});
+  options.parts =
+      narrow<std::uint32_t>(reader.get(options.in_windows ? windows_option : samples_option));
+  return factory_of<Bayes>(options);
 }
 
 }  // namespace
@@ -221,9 +290,9 @@ ModelKind bayes_kind() {
       .summary =
           "Bayesian ordinal factorisation: the most accurate, with uncertainty and nothing to tune",
       .converges = false,
-      .own_options = {bayes::samples_option, bayes::no_ordinal, bayes::no_noise,
-                      bayes::no_rated_prior},
-      .defaults = {option::factors(32), option::sweeps(200)},
+      .own_options = {bayes::windows_option, bayes::samples_option, bayes::no_ordinal,
+                      bayes::no_noise, bayes::no_rated_prior},
+      .defaults = {option::factors(32), option::sweeps(90)},
       .read = bayes::read_bayes};
 }
 

@@ -14,8 +14,11 @@ struct Options {
   bool ordinal;
   bool noise;
   bool rated_prior;
-  std::uint32_t samples;
+  std::uint32_t parts;
+  bool in_windows;  ///< The parts are means over windows of sweeps, and not single samples.
   std::uint64_t seed;
+
+  [[nodiscard]] bool has_additions() const { return has_bias || ordinal || noise || rated_prior; }
 };
 
 /// The extras of a row. Only users have thresholds, and only in the ordinal model.
@@ -48,6 +51,18 @@ struct Constants : Options {
     return Random({seed, 2 * static_cast<std::uint32_t>(draw) + static_cast<std::uint32_t>(side),
                    step.stage, step.sweep, number});
   }
+};
+
+/// Adler's overrelaxation (1981) of a Gaussian with the mean m: x becomes m + c (x − m) + √(1 − c²)
+/// times its noise. That is a valid Gibbs step for any c, and the plain one for zero. Below zero,
+/// the noise of one sweep cancels much of that of the next in a mean.
+struct Relaxation {
+  float correlation = 0;
+
+  /// The step goes this share of the way to a draw
+  [[nodiscard]] float reach() const { return 1 - correlation; }
+  /// whose noise has this size.
+  [[nodiscard]] float width() const { return std::sqrt((1 + correlation) / (1 - correlation)); }
 };
 
 /// Fills `values`, which has room for kernels::padded(count), with normal draws and then zeros.

@@ -5,24 +5,35 @@
 namespace rankfold::bayes {
 
 void draw_weights(const Engine& engine, const Constants& constants, RatedPrior& rated,
-                  const Factors& rows, const RowPrior& prior, Step step) {
+                  const Factors& rows, const RowPrior& prior, Step step, Relaxation relaxation) {
   const PointMap map = prior.noise_map(constants.has_bias);
-  const auto add_noise = [&](Side side, Factors& table, float size, Draw draw) {
-    PerThread<Buffer<float>> normals(table.stride());
+  // Each row of `table` gains noise of a `size`, and `times` its row of `source`.
+  const auto add = [&](Side side, Factors& table, float size, Draw draw, float times,
+                       const Factors& source) {
+    const std::size_t stride = table.stride();
+    PerThread<Buffer<float>> normals(stride);
     engine.for_each_row(side, [&](const Engine::OwnRow& row) {
+      const Point out{table.vector(row.local), table.extras(row.local)};
+      kernels::mix(times, source.vector(row.local), 1, out.vector, stride);
+      *out.bias += times * source.extras(row.local)[0];
       Random random = constants.random(draw, rated.side(), step, row.number);
       float* noise = normals[row.thread].data();
       draw_normals(random, noise, constants.k);
-      kernels::scale(size, noise, noise, table.stride());
-      map.add_product(noise, size * static_cast<float>(random.normal()),
-                      {table.vector(row.local), table.extras(row.local)});
+      kernels::scale(size, noise, noise, stride);
+      map.add_product(noise, size * static_cast<float>(random.normal()), out);
     });
   };
 
+  // B moves by the solution for its residual Fᵀ(X − μ − F B) − λ B, so a step of another reach
+  // scales both terms of that.
   const auto lambda = static_cast<float>(prior.weight_precision());
-  add_noise(rated.side(), rated.deviations(rows, prior.mean()), 1, Draw::row_noise);
-  rated.regress(lambda, {.steps = 20, .share = 1e-2}, [&](Factors& right) {
-    add_noise(other(rated.side()), right, std::sqrt(lambda), Draw::weight_noise);
+  const float further = relaxation.reach() - 1;
+  const float size = relaxation.reach() * relaxation.width();
+  Factors& deviations = rated.deviations(rows, prior.mean());
+  add(rated.side(), deviations, size, Draw::row_noise, further, deviations);
+  rated.regress(lambda, {.steps = weight_steps}, [&](Factors& right) {
+    add(other(rated.side()), right, size * std::sqrt(lambda), Draw::weight_noise, -further * lambda,
+        rated.weights());
   });
 }
 

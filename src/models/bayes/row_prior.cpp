@@ -70,10 +70,24 @@ void RowPrior::draw(const Evidence& evidence, bool has_bias, Random random) cons
   drawn.llt().matrixU().solveInPlace(noise);
   VectorXd::Map(mean().data(), size) = centre + noise;
 
-  // Weights that are still at their start say nothing, and this draw moves too slowly to recover.
-  if (weight_products.isZero(0)) return;
+  if (weights == 0) return;
   weight_precision() = random.gamma(0.5 + weights * static_cast<double>(size) / 2,
                                     0.5 + weight_products.cwiseProduct(drawn).sum() / 2);
+}
+
+void RowPrior::fit(const Moments& rows, double variance, bool has_bias) const {
+  round_alike_on_every_node();
+  const auto full = static_cast<Index>(k_ + 1);
+  const Index size = has_bias ? full : full - 1;
+  const VectorXd centre = VectorXd::Map(rows.sums.data(), size) / rows.rows;
+  const MatrixXd identity = MatrixXd::Identity(size, size);
+  const MatrixXd scatter =
+      MatrixXd::Map(rows.products.data(), full, full).topLeftCorner(size, size) / rows.rows -
+      centre * centre.transpose() + variance * identity;
+  MatrixXd inverse = identity;
+  scatter.llt().solveInPlace(inverse);
+  MatrixXd::Map(precision().data(), full, full).topLeftCorner(size, size) = inverse;
+  VectorXd::Map(mean().data(), size) = centre;
 }
 
 PointMap RowPrior::noise_map(bool has_bias) const {

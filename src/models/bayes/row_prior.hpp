@@ -56,6 +56,9 @@ class RowPrior {
   /// precision. Without a bias, the last coordinate is left out.
   void draw(const Evidence& evidence, bool has_bias, Random random) const;
 
+  /// Sets the mean and the precision to those of `rows`, with `variance` added to each factor.
+  void fit(const Moments& rows, double variance, bool has_bias) const;
+
   /// Turns standard normal draws into draws with this precision.
   [[nodiscard]] PointMap noise_map(bool has_bias) const;
 

@@ -22,6 +22,7 @@ void RowSampler::begin(const Row& row) {
   random_ = constants_.random(Draw::row, given_.side, given_.step, number_);
   pass_ = thresholds_ > 0 ? Pass::thresholds : Pass::equations;
   is_first_pass_ = true;
+  if (!constants_.noise) row.extras[precision] = 1;  // It may have started from a mean.
   point_.set_row(0, {row.vector, row.extras});
   bounds_ = bounds_of({row.extras + first_threshold, thresholds_});
 }
@@ -34,23 +35,29 @@ void RowSampler::clear() {
 
 void RowSampler::take_notes(const RatingRun& run) {
   const RowView own = point_.row(0);
+  const float own_bias = own.extras[bias];
   const float own_precision = given_.rating_precision * own.extras[precision];
   run.for_each_block([&](const Block& block) {
     const std::size_t count = block.size();
-    float* ratings = run.note(target_note) + block.first;
+    float* ratings = first_.data();
+    float* targets = run.note(target_note) + block.first;
     float* weights = run.note(weight_note) + block.first;
     run.read_ratings(block, ratings);
-    for (std::size_t j = 0; j < count; ++j) weights[j] = block.extras(j)[precision];
+    for (std::size_t j = 0; j < count; ++j) {
+      const float* extras = block.extras(j);
+      targets[j] = -extras[bias];
+      weights[j] = extras[precision];
+    }
     if (!constants_.ordinal) {
       constants_.scale.standardise(ratings, count);
-      for (std::size_t j = 0; j < count; ++j) ratings[j] -= block.extras(j)[bias];
+      for (std::size_t j = 0; j < count; ++j) targets[j] += ratings[j];
       return;
     }
     float* scores = run.note(score_note) + block.first;
     float* roots = run.note(root_note) + block.first;
     float* levels = run.note(level_note) + block.first;
     kernels::dots(block.vectors, own.vector, scores);
-    for (std::size_t j = 0; j < count; ++j) scores[j] += own.extras[bias] + block.extras(j)[bias];
+    for (std::size_t j = 0; j < count; ++j) scores[j] += own_bias - targets[j];
     for (std::size_t j = 0; j < count; ++j) roots[j] = std::sqrt(own_precision * weights[j]);
     std::fill_n(levels, count, 0);
     for (const float cut : constants_.levels.cuts()) {
@@ -67,27 +74,50 @@ void RowSampler::add_likelihoods(const RatingRun& run) {
   likelihood_.add({levels, run.note(score_note), run.note(root_note)}, bounds_, likelihoods_);
 }
 
+/// The bounds of each rating's level, in first_ and second_.
+void RowSampler::find_bounds(const Block& block, const float* levels) {
+  const std::size_t count = block.size();
+  float* lower = first_.data();
+  float* upper = second_.data();
+  if (thresholds_ > 0) {
+    for (std::size_t j = 0; j < count; ++j) {
+      const auto level = static_cast<int>(levels[j]);
+      lower[j] = bounds_[level];
+      upper[j] = bounds_[level + 1];
+    }
+    return;
+  }
+  // Without branches, which the levels would defeat: the ends first read some other extra.
+  const auto top = static_cast<int>(constants_.levels.size() - 1);
+  for (std::size_t j = 0; j < count; ++j) {
+    const float* cuts = block.extras(j) + first_threshold;
+    const auto level = static_cast<int>(levels[j]);
+    lower[j] = cuts[level - 1];
+    upper[j] = cuts[std::min(level, top - 1)];
+  }
+  for (std::size_t j = 0; j < count; ++j) {
+    const auto level = static_cast<int>(levels[j]);
+    lower[j] -= static_cast<float>(static_cast<int>(level == 0)) * kernels::unbounded;
+    upper[j] += static_cast<float>(static_cast<int>(level == top)) * kernels::unbounded;
+  }
+}
+
 void RowSampler::draw_hidden_scores(const RatingRun& run) {
-  const std::size_t top = constants_.levels.size() - 1;
   const Random random = constants_.random(Draw::hidden_scores, given_.side, given_.step, number_);
   run.for_each_block([&](const Block& block) {
+    const std::size_t count = block.size();
     const float* scores = run.note(score_note) + block.first;
     const float* roots = run.note(root_note) + block.first;
-    const float* levels = run.note(level_note) + block.first;
-    for (std::size_t j = 0; j < block.size(); ++j) {
-      const float* cuts = thresholds_ > 0 ? &bounds_[1] : block.extras(j) + first_threshold;
-      const std::size_t level = static_cast<int>(levels[j]);
-      // Without branches, which the levels would defeat.
-      const std::array lower{cuts[std::max<std::size_t>(level, 1) - 1], -kernels::unbounded};
-      const std::array upper{cuts[std::min(level, top - 1)], kernels::unbounded};
-      first_[j] = (lower[level == 0 ? 1 : 0] - scores[j]) * roots[j];
-      second_[j] = (upper[level == top ? 1 : 0] - scores[j]) * roots[j];
-    }
-    random.fill_uniform_from(run.first + block.first, {draws_.data(), block.size()});
-    kernels::truncated_normal(first_.data(), second_.data(), block.size(), draws_.data());
     float* targets = run.note(target_note) + block.first;
-    for (std::size_t j = 0; j < block.size(); ++j) targets[j] = scores[j] + draws_[j] / roots[j];
-    for (std::size_t j = 0; j < block.size(); ++j) targets[j] -= block.extras(j)[bias];
+    float* lower = first_.data();
+    float* upper = second_.data();
+    float* draws = draws_.data();
+    find_bounds(block, run.note(level_note) + block.first);
+    for (std::size_t j = 0; j < count; ++j) lower[j] = (lower[j] - scores[j]) * roots[j];
+    for (std::size_t j = 0; j < count; ++j) upper[j] = (upper[j] - scores[j]) * roots[j];
+    random.fill_uniform_from(run.first + block.first, {draws, count});
+    kernels::truncated_normal(lower, upper, count, draws);
+    for (std::size_t j = 0; j < count; ++j) targets[j] += scores[j] + draws[j] / roots[j];
   });
 }
 
@@ -173,10 +203,20 @@ bool RowSampler::draw_row(const Row& row) {
   equations_.add_diagonal();
   if (constants_.has_bias) equations_.eliminate_bias();
   draw_normals(random_, draws_.data(), constants_.k);
-  if (!equations_.solve(row.vector, draws_.data())) return false;
+
+  const float reach = given_.relaxation.reach();
+  const float width = given_.relaxation.width();
+  const std::size_t stride = kernels::padded(constants_.k);
+  float* drawn = first_.data();
+  kernels::scale(width, draws_.data(), draws_.data(), stride);
+  std::fill_n(drawn, stride, 0);
+  if (!equations_.solve(drawn, draws_.data())) return false;
+  kernels::mix(reach, drawn, 1 - reach, row.vector, stride);
   if (constants_.has_bias) {
-    row.extras[bias] = equations_.bias_for(row.vector) +
-                       static_cast<float>(random_.normal()) / std::sqrt(equations_.corner);
+    const float drawn_bias = equations_.bias_for(drawn) + width *
+                                                              static_cast<float>(random_.normal()) /
+                                                              std::sqrt(equations_.corner);
+    row.extras[bias] = reach * drawn_bias + (1 - reach) * row.extras[bias];
   }
   return true;
 }

@@ -18,6 +18,7 @@ struct Conditions {
   FactorTable prior_mean;    ///< One row.
   const Factors* shifts;     ///< Of the prior mean, for each row; null for none.
   bool draws_alike = false;  ///< All rows get the same random numbers.
+  Relaxation relaxation{};
 };
 
 /// The Gibbs step of one row: its thresholds, its hidden scores, its vector and bias, and then its
@@ -41,7 +42,7 @@ class RowSampler final : public RowSolver {
 
  private:
   enum Note : std::size_t {
-    target_note,  ///< The standardised or hidden rating, less the neighbour's bias.
+    target_note,  ///< The standardised or hidden rating, once known, less the neighbour's bias.
     weight_note,  ///< The neighbour's precision.
     score_note,
     root_note,  ///< Of the rating's whole precision.
@@ -57,6 +58,7 @@ class RowSampler final : public RowSolver {
 
   void take_notes(const RatingRun& run);
   void add_likelihoods(const RatingRun& run);
+  void find_bounds(const Block& block, const float* levels);
   void draw_hidden_scores(const RatingRun& run);
   void add_equations(const RatingRun& run);
   void add_residuals(const RatingRun& run);

@@ -31,9 +31,9 @@ class Tally {
 
 constexpr std::uint32_t draws = 30000;
 
-TEST(RowSampler, DrawsFromTheGaussianPosterior) {
+void expect_gaussian_posterior(Relaxation relaxation) {
   // One factor and a bias, two neighbours, and ratings that need no standardising.
-  const Constants constants({.k = 1, .has_bias = true, .samples = 1, .seed = 5},
+  const Constants constants({.k = 1, .has_bias = true, .parts = 1, .seed = 5},
                             {.ratings = 2, .deviation = 1, .lowest = -9, .highest = 9});
   FactorTable neighbours(constants.shape(Side::items), 2);
   const std::array<std::array<float, 3>, 2> rows{
@@ -59,6 +59,7 @@ TEST(RowSampler, DrawsFromTheGaussianPosterior) {
                    PointMap(std::array{2.0, 1.0, 1.0, 3.0}, 1),
                    FactorTable({1, 1}, 1),
                    nullptr};
+  given.relaxation = relaxation;
   given.prior_mean.vector(0)[0] = 1;
   given.prior_mean.extras(0)[0] = -1;
 
@@ -79,6 +80,10 @@ TEST(RowSampler, DrawsFromTheGaussianPosterior) {
   tallies[1].expect(offset, a / determinant);
   tallies[2].expect(factor + offset, (a + d - 2 * b) / determinant);
 }
+
+TEST(RowSampler, DrawsFromTheGaussianPosterior) { expect_gaussian_posterior({}); }
+
+TEST(RowSampler, OverrelaxationKeepsThePosterior) { expect_gaussian_posterior({-0.7F}); }
 
 TEST(RowPrior, DrawsFromTheNormalWishartPosterior) {
   // Eight rows with the sum (10, 0) make the mean's centre (1, 0), and the inverse scale
