@@ -1,6 +1,7 @@
 #include "inference/coarse_items.hpp"
 
 #include <cmath>
+#include <ranges>
 
 #include "core/parallel.hpp"
 #include "kernels/sort.hpp"
@@ -90,8 +91,8 @@ void CoarseItems::cut_into_chunks(const FactorTable& table, std::span<const doub
   }
   Chunk later{};
   later.highest.fill(std::numeric_limits<float>::lowest());
-  for (auto chunk = chunks_.rbegin(); chunk != chunks_.rend(); ++chunk) {
-    for (const RowNumber place : chunk->places) {
+  for (Chunk& chunk : std::views::reverse(chunks_)) {
+    for (const RowNumber place : chunk.places) {
       const double bias = item(table, place).last;
       later.longest =
           std::max(later.longest, std::sqrt(lengths[place] * lengths[place] + bias * bias));
@@ -99,8 +100,8 @@ void CoarseItems::cut_into_chunks(const FactorTable& table, std::span<const doub
         later.highest[m] =
             std::max(later.highest[m], marks[m] * usual_length_ * lengths[place] + bias);
     }
-    chunk->longest = later.longest;
-    chunk->highest = later.highest;
+    chunk.longest = later.longest;
+    chunk.highest = later.highest;
   }
 }
 
