@@ -139,6 +139,15 @@ def test_a_split_at_a_folders_date():
     )
 
 
+def test_dates_that_cannot_be_read_are_named():
+    header = ("user", "item", "rating", "date")
+    slashed = write_table("us.tsv", [(1, 1, 2, "01/02/2024"), (1, 1, 5, "01/01/2024")], header)
+    assert "no time is kept for 2 lines" in run("info", slashed).stderr
+    assert "us.tsv:2: time" in refusal("split", slashed, "-o", "parts", "--protocol latest")
+    serial = write_table("days.tsv", [(1, 1, 2, 45308)], header)
+    assert "perhaps of days" in run("info", serial).stderr
+
+
 def test_names_that_would_mislead_are_refused(data):
     assert "--validation takes one" in refusal(
         "train", data.train, "-o", "m.h5", "--validation", data.test, data.all

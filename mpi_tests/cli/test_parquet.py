@@ -2,12 +2,28 @@
 
 import datetime
 import decimal
+import json
+import os
+import re
+import subprocess
 import uuid
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import bits, ratings_in, real_data, refusal, report, run, table, train, write_table
+from support import (
+    PROGRAM,
+    REPOSITORY,
+    bits,
+    ratings_in,
+    real_data,
+    refusal,
+    report,
+    run,
+    table,
+    train,
+    write_table,
+)
 
 QUICK = "--factors 3 --sweeps 2"
 TIMED = ("user", "item", "rating", "timestamp")
@@ -160,13 +176,45 @@ def test_every_command_writes_what_it_would_as_text(pa, data):
     assert not list(Path().glob("*none*"))
 
 
+def test_the_guides_nightly_job(pa, data):
+    [script] = re.findall(
+        r"```bash\n(.*?)```", (REPOSITORY / "docs/guide.md").read_text(), re.DOTALL
+    )
+    ratings = ratings_in(data.all)
+    days = [f"2024-03-{day:02}" for day in (1, 2, 3, 14, 15)]
+    for number, day in enumerate(days):
+        rows = ratings[number :: len(days)]
+        if day == days[-1]:
+            rows += [("newcomer", "1", 5), (*ratings[0][:2], ratings[0][2] % 5 + 1)]
+        columns = dict(zip(("user_id", "item_id", "rating"), zip(*rows, strict=True), strict=True))
+        write(pa, f"warehouse/ratings/date={day}/part-0.parquet", columns)
+        for _ in range({days[-2]: 1, days[-1]: 2}.get(day, 0)):
+            result = subprocess.run(
+                ["bash", "-euc", script, "nightly", day],
+                env={**os.environ, "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"},
+                capture_output=True,
+                text=True,
+            )
+            assert result.returncode == 0, result.stderr
+    assert "nothing to do" in result.stderr
+    assert prints("nightly.h5")[0] == prints("warehouse/ratings")[0]
+    quality = json.loads(Path(f"quality-{day}.json").read_text())
+    assert quality["rmse"] < 0.95 * quality["baseline_rmse"]
+    lists = read(pa, f"warehouse/lists/date={day}/part-0.parquet")
+    assert lists["user"].to_pylist().count("newcomer") == 10
+
+
 def test_row_groups_do_not_depend_on_the_ranks(pa):
     size = "--users 9000 --items 2000 --ratings 800k"
     run("generate", size, "-o", "one.parquet")
     run("generate", size, "-o", "two.parquet", ranks=2)
     assert Path("one.parquet").read_bytes() == Path("two.parquet").read_bytes()
     assert pa.parquet.ParquetFile("one.parquet").num_row_groups == 2
-    assert report("info", "one.parquet", "--threads 2")["ratings"] == 800_000
+    # Text ids in many pieces, with a dictionary that holds and one that overflows.
+    lines = read(pa, "one.parquet")
+    small = write(pa, "small.parquet", lines, row_group_size=90_000, dictionary_pagesize_limit=9000)
+    run("generate", size, "-o", "text.tsv")
+    assert prints("one.parquet", "--threads 2") == prints(small, ranks=2) == prints("text.tsv")
 
 
 @pytest.mark.parametrize(

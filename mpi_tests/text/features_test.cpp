@@ -5,6 +5,7 @@
 
 #include "core/units.hpp"
 #include "formats/feature_table.hpp"
+#include "formats/parquet/parquet.hpp"
 #include "text/reading.hpp"
 
 namespace rankfold::test {
@@ -134,6 +135,22 @@ TEST(Features, MemoryAndTextAgreeOnAnyRanks) {
   const Scratch scratch;
   expect_same(load_features(world(), Files(scratch.write("in", text)), Side::items));
   if (world().size() == 2) alone([&](const Communicator& comm) { expect_same(load(comm)); });
+}
+
+/// pyarrow wrote the file, with a row group for each row, from lists, a dictionary, Booleans and a
+/// struct.
+TEST(Features, ParquetReadsAsTextDoes) {
+  if (!error_of([] { require_parquet({}); }).empty()) GTEST_SKIP() << "this build has no Arrow";
+  const Scratch scratch;
+  const Path text = scratch.write(
+      "in",
+      "title,item_id,genres,studio,is_new,vector[0],vector[1]\n"
+      "Up,1,Comedy|War,a,1,,\nJaws,2,War,b,0,1,4\nHeat,3,,a,,2,6\nRan,4,Comedy,,1,3,2\n");
+  const auto cells =
+      cells_of(load_features(world(), Files(Path(TEST_FOLDER) / "features.parquet"), Side::items));
+  EXPECT_EQ(cells, cells_of(load_features(world(), Files(text), Side::items)));
+  EXPECT_THAT(cells.at("4"), ElementsAre(Pair("genres=Comedy", 1), Pair("is_new", 1),
+                                         Pair("vector[0]", 1), Pair("vector[1]", -1)));
 }
 
 TEST(Features, RealFiles) {

@@ -25,11 +25,7 @@ bool NewestRatings::finish() && {
   const RatingMatrix standing =
       match(comm_, newest, ratings_.ids).to_matrix(comm_, ratings_.ids.users.rows());
   RatingMatrix& all = ratings_.by_user;
-  if (!all.values.levels.empty()) {
-    Buffer<float> floats(all.size());
-    all.values.read({0, all.size()}, floats.data());
-    all.values = {.floats = std::move(floats)};
-  }
+  all.values.expand();
   for (std::size_t i = 0; i < all.rows.size(); ++i) {
     const auto columns = all.columns_at(all.positions(i));
     for (Count at = standing.offsets[i]; at < standing.offsets[i + 1]; ++at) {

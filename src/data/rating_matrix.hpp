@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <span>
 #include <vector>
 
 #include "comm/communicator.hpp"
 #include "core/buffer.hpp"
+#include "data/value_cache.hpp"
 
 namespace rankfold {
 
@@ -32,6 +34,25 @@ struct RatingValues {
 
   /// Turns the floats into codes if all ranks' values together have few levels. Collective.
   void compact(const Communicator& comm);
+
+  /// Turns any codes into floats.
+  void expand();
+};
+
+/// Finds out whether values have few levels.
+class LevelFinder {
+ public:
+  void add(float value) {
+    if (seen_.size() <= max_compact_levels)
+      cache_(value, [&] { return seen_.insert(value).second; });
+  }
+
+  /// Those of all ranks, ascending; none if they are too many to be compact. Collective.
+  [[nodiscard]] std::vector<float> levels(const Communicator& comm) const;
+
+ private:
+  std::set<float> seen_;
+  ValueCache cache_;
 };
 
 /// This rank's rows of a sparse matrix, in compressed form with ascending columns.

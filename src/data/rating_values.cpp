@@ -1,29 +1,28 @@
-#include <array>
-#include <bit>
-#include <set>
-
 #include "core/parallel.hpp"
 #include "data/rating_matrix.hpp"
-#include "data/value_cache.hpp"
 
 namespace rankfold {
-namespace {
 
-/// The distinct values, ascending, but no more than one too many to be compact.
-std::vector<float> distinct_values(std::span<const float> values) {
-  std::set<float> seen;
-  ValueCache cache;
-  for (std::size_t i = 0; i < values.size() && seen.size() <= max_compact_levels; ++i) {
-    cache(values[i], [&] { return seen.insert(values[i]).second; });
-  }
-  return {seen.begin(), seen.end()};
+std::vector<float> LevelFinder::levels(const Communicator& comm) const {
+  const std::vector<float> each = comm.all_gather<float>(std::vector(seen_.begin(), seen_.end()));
+  const std::set<float> all(each.begin(), each.end());
+  if (all.size() > max_compact_levels) return {};
+  return {all.begin(), all.end()};
 }
 
-}  // namespace
+void RatingValues::expand() {
+  if (levels.empty()) return;
+  floats = Buffer<float>(codes.size());
+  read({0, codes.size()}, floats.data());
+  levels.clear();
+  codes = {};
+}
 
 void RatingValues::compact(const Communicator& comm) {
-  const auto all = distinct_values(comm.all_gather<float>(distinct_values(floats)));
-  if (all.empty() || all.size() > max_compact_levels) return;
+  LevelFinder finder;
+  for (const float value : floats) finder.add(value);
+  const std::vector<float> all = finder.levels(comm);
+  if (all.empty()) return;
   levels = all;
   codes = Buffer<std::uint8_t>(floats.size());
   parallel_chunks(floats.size(), Count{1} << 21U, [&](Range chunk, int) {

@@ -18,6 +18,7 @@ struct RatingsBuilder::State {
   bool has_begun = false;
   PerSide<WaitingIds> ids{WaitingIds(comm), WaitingIds(comm)};
   std::array<WaitingRatings, WaitingIds::shelf_count> shelves{};
+  LevelFinder values{};
   Count lines = 0;
   std::uint32_t source = 0;
 
@@ -25,6 +26,15 @@ struct RatingsBuilder::State {
   template <class Ticketed>
   void route(std::size_t count, std::span<const double> times, Ticketed ticketed) {
     has_begun = true;
+    if (comm.size() == 1 && !keeps_times) {
+      for (WaitingRatings& shelf : shelves) shelf.begin_run(source);
+      for (std::size_t i = 0; i < count; ++i) {
+        const Entry entry = ticketed(i);
+        shelves[WaitingIds::shelf_of(entry.row)].add(entry);
+      }
+      lines += count;
+      return;
+    }
     in_rounds(comm, count, round_length(comm), [&](Range chunk) {
       const auto entry = [&](std::size_t i) { return ticketed(chunk.begin + i); };
       const Router router(comm, chunk.size(),
@@ -52,19 +62,27 @@ struct RatingsBuilder::State {
     for (WaitingRatings& shelf : shelves) deliver(std::exchange(shelf, {}), assembler, users);
   }
 
+  /// Replaces the items' tickets by their rows. Collective.
+  void number_items(std::span<Entry> entries) const {
+    if (comm.size() == 1) {
+      for (Entry& entry : entries) entry.column = ids.items.row_of(entry.column);
+      return;
+    }
+    const Router router(comm, entries.size(),
+                        [&](std::size_t i) { return ids.items.holder(entries[i].column); });
+    const auto asked = router.send([&](std::size_t i) { return entries[i].column; });
+    const auto columns = router.reply([&](std::size_t j) { return ids.items.row_of(asked[j]); });
+    for (std::size_t i = 0; i < entries.size(); ++i) entries[i].column = columns[i];
+  }
+
   void deliver(WaitingRatings ratings, MatrixAssembler& assembler, const Partition& users) const {
     ratings.put_in_order();
     std::vector<Entry> entries;
     std::vector<double> times;
     in_rounds(comm, ratings.size(), round_length(comm), [&](Range chunk) {
       ratings.take(chunk.size(), entries, times);
-      const Router router(comm, entries.size(),
-                          [&](std::size_t i) { return ids.items.holder(entries[i].column); });
-      const auto asked = router.send([&](std::size_t i) { return entries[i].column; });
-      const auto columns = router.reply([&](std::size_t j) { return ids.items.row_of(asked[j]); });
-      for (std::size_t i = 0; i < entries.size(); ++i) {
-        entries[i] = {ids.users.row_of(entries[i].row), columns[i], entries[i].value};
-      }
+      number_items(entries);
+      for (Entry& entry : entries) entry.row = ids.users.row_of(entry.row);
       assembler.deliver(comm, users, entries, times);
     });
   }
@@ -83,6 +101,7 @@ void RatingsBuilder::add(const RatingBatch& batch) {
   for (const Entry& entry : batch.entries) {
     ++user_counts[entry.row];
     ++item_counts[entry.column];
+    state_->values.add(entry.value);
   }
   const auto users = state_->ids.users.check_in(batch.ids.users, user_counts);
   const auto items = state_->ids.items.check_in(batch.ids.items, item_counts);
@@ -96,6 +115,8 @@ void RatingsBuilder::add(const Ratings& ratings) {
   const Communicator& comm = state_->comm;
   const bool has_matrix = comm.any(ratings.by_user.size() > 0);
   if (!state_->has_begun && has_matrix && ratings.summary.has_times()) state_->keeps_times = true;
+  for (const float level : ratings.by_user.values.levels) state_->values.add(level);
+  for (const float value : ratings.by_user.values.floats) state_->values.add(value);
   RenumberedRatings ticketed{ratings, {}};
   for (const Side side : both_sides) {
     const Dictionary& ids = ratings.ids[side];
@@ -122,13 +143,21 @@ Ratings RatingsBuilder::finish(Repeats repeats, std::vector<std::uint64_t>* cont
   const Count lines = comm.sum(state_->lines);
   malloc_trim(0);  // What parsing and numbering have freed would otherwise count towards the peak.
 
-  MatrixAssembler assembler(result.ids.users.own(), result.ids.users.own_counts(), {},
+  const std::vector<float> levels =
+      repeats == Repeats::add_up ? std::vector<float>() : state_->values.levels(comm);
+  MatrixAssembler assembler(result.ids.users.own(), result.ids.users.own_counts(), levels,
                             state_->keeps_times);
   state_->deliver(assembler, result.ids.users.rows());
   state_.reset();
   result.by_user = std::move(assembler).finish(repeats, contested);
-  result.by_user.values.compact(comm);
+  if (levels.empty()) result.by_user.values.compact(comm);
   result.summarise(comm);
+  if (std::ranges::count(result.summary.level_counts, 0) > 0) {
+    // Later ratings have replaced all of a level.
+    result.by_user.values.expand();
+    result.by_user.values.compact(comm);
+    result.summarise(comm);
+  }
 
   result.summary.repeats = lines - result.summary.ratings;
   result.summary.repeats_added = repeats == Repeats::add_up;

@@ -63,8 +63,7 @@ std::optional<double> parse_date(std::string_view text) {
 }
 
 std::string format_time(double seconds) {
-  if (std::abs(seconds) < 365 * seconds_per_day || std::abs(seconds) >= 1e11)
-    return fmt::format("{}", seconds);
+  if (is_bare_number(seconds) || std::abs(seconds) >= 1e11) return fmt::format("{}", seconds);
   return absl::FormatTime(
       std::fmod(seconds, seconds_per_day) == 0 ? "%Y-%m-%d" : "%Y-%m-%d %H:%M:%S",
       absl::UnixEpoch() + absl::Seconds(seconds), absl::UTCTimeZone());

@@ -2,6 +2,7 @@
 
 // A time is a number of seconds since 1970, in UTC.
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,8 +19,10 @@ inline double to_seconds(double number) {
 /// An ISO 8601 date or date-time, or nothing.
 std::optional<double> parse_date(std::string_view text);
 
-/// Such as "2024-01-31" or "2024-01-31 09:30:00". A time within a year of 1970 is more likely a
-/// number of days or a position in a sequence, and stays a number.
+/// A time within a year of 1970 is more likely a number of days or a position in a sequence.
+inline bool is_bare_number(double seconds) { return std::abs(seconds) < 365 * 86400.0; }
+
+/// Such as "2024-01-31" or "2024-01-31 09:30:00". A bare number stays one.
 std::string format_time(double seconds);
 
 }  // namespace rankfold

@@ -36,6 +36,7 @@ class WaitingIds {
 
  private:
   [[nodiscard]] std::size_t slot_of(RowNumber ticket) const {
+    if (ranks_ == 1) return ticket;
     return std::size_t{ticket / shelf_count / ranks_} * shelf_count + shelf_of(ticket);
   }
 

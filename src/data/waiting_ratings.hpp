@@ -15,8 +15,9 @@ class WaitingRatings {
   void begin_run(std::uint32_t order);
 
   void add(const Entry& entry) {
-    if (size_ % slab_entries == 0) slabs_.emplace_back(slab_entries);
-    slabs_.back()[size_++ % slab_entries] = entry;
+    if (size_ % slab_entries == 0) next_ = slabs_.emplace_back(slab_entries).data();
+    *next_++ = entry;
+    ++size_;
   }
 
   /// Either all ratings come with a time or none does.
@@ -50,6 +51,7 @@ class WaitingRatings {
   std::vector<Buffer<double>> time_slabs_;
   std::vector<Run> runs_;
   std::size_t next_run_ = 0;
+  Entry* next_ = nullptr;
   Count size_ = 0;
 };
 

@@ -29,7 +29,10 @@ class StoredSource final : public BatchSource {
                const ReadOptions& options)
       : BatchSource(comm, options), path_(std::move(path)), ratings_(std::move(ratings)) {
     const RatingSummary& summary = ratings_.summary;
-    found = {ratings_.description, summary.has_values, summary.has_times(), summary.count_name};
+    found = {.description = ratings_.description,
+             .has_values = summary.has_values,
+             .has_times = summary.has_times(),
+             .count_name = summary.count_name};
   }
 
   void for_each_batch(const BatchVisitor& visit) override {

@@ -28,12 +28,13 @@ class InputJoiner {
     return std::isfinite(options_.from) || std::isfinite(options_.until);
   }
 
-  void add(BatchSource& part, bool has_chosen_columns) {
+  void add(BatchSource& part, const ReadOptions& reading) {
     const InputFacts& facts = part.facts();
     std::string sample;
     part.for_each_batch([&](const RatingBatch& batch) {
       check_room(ratings_ + comm_.sum(part.ratings_at_least()));
       if (sample.empty() && !batch.entries.empty()) sample = first_line_of(batch, facts);
+      untimed_ += std::ranges::count_if(batch.times, [](double time) { return std::isnan(time); });
       if (!has_period()) return builder_.add(batch);
       builder_.add(batch.filtered([&](std::size_t i) {
         return options_.from <= batch.times[i] && batch.times[i] < options_.until;
@@ -43,14 +44,19 @@ class InputJoiner {
     all_.id_types = facts.id_types;
     const Tally tally = part.total();
     ratings_ += tally.kept;
+    has_dates_ = has_dates_ || facts.has_dates;
     if (sample_.empty()) sample_ = first_text(comm_, sample);
     if (first_bad_line_.empty()) first_bad_line_ = tally.first_bad.cause;
+    // Each part has heeded the limit on its own.
+    bad_lines_ += tally.bad;
+    if (bad_lines_ > reading.rules.most_bad_lines)
+      throw BadLines(first_bad_line_, reading.rules.most_bad_lines);
     note({.missing = tally.missing,
           .comments = tally.comments,
           .bad_lines = tally.bad,
           .has_values = facts.has_values,
           .count_name = facts.count_name,
-          .are_counts = !facts.count_name.empty() && !has_chosen_columns},
+          .are_counts = !facts.count_name.empty() && reading.columns.empty()},
          facts.description);
   }
 
@@ -67,6 +73,18 @@ class InputJoiner {
         std::move(builder_).finish(adds ? Repeats::add_up : Repeats::last_stands, contested),
         description_, sample_, first_bad_line_};
     ratings.newest_stands = ratings.summary.has_times();
+    if (const Count untimed = comm_.sum(untimed_); untimed > 0) {
+      ratings.warnings.push_back(fmt::format(
+          "no time is kept for {}, because it is not a number or a date such as 2024-01-31",
+          plural(untimed, "line")));
+    }
+    if (const double latest = ratings.summary.times.latest;
+        has_dates_ && ratings.summary.has_times() && is_bare_number(latest)) {
+      ratings.warnings.push_back(
+          fmt::format("the dates are numbers up to {}, perhaps of days, and count as seconds; "
+                      "write them as in 2024-01-31",
+                      latest));
+    }
     add_tallies(all_, ratings.summary);
     ratings.summary.has_values = all_.has_values;
     ratings.summary.id_types = all_.id_types;
@@ -116,6 +134,9 @@ class InputJoiner {
   double bytes_per_rating_;
   Count memory_ = memory_per_rank(comm_) * comm_.size();
   Count ratings_ = 0;
+  Count bad_lines_ = 0;
+  Count untimed_ = 0;  ///< This rank's lines whose time column has none.
+  bool has_dates_ = false;
   RatingSummary all_{.has_values = false};
   std::string description_;
   std::string sample_;
@@ -162,16 +183,13 @@ LoadedRatings join(const Communicator& comm, const InputParts& parts, const Load
     };
   }
   parts.for_each(
-      options.times, [&](BatchSource& part) { joiner.add(part, !parts.reading.columns.empty()); },
-      take_whole, parts.is_one_file() ? preview : Preview());
+      options.times, [&](BatchSource& part) { joiner.add(part, parts.reading); }, take_whole,
+      parts.is_one_file() ? preview : Preview());
   if (only) return *std::move(only);
 
   std::vector<std::uint64_t> contested;
   LoadedRatings ratings =
       std::move(joiner).finish(options.times == Times::none ? &contested : nullptr);
-  if (const Count most = parts.reading.rules.most_bad_lines;
-      ratings.summary.bad_lines > most && !ratings.first_bad_line.empty())
-    throw BadLines(ratings.first_bad_line, most);
   if (comm.any(!contested.empty()) && parts.has_times())
     let_newest_stand(comm, parts, std::move(contested), ratings);
   return ratings;

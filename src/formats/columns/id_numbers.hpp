@@ -37,7 +37,7 @@ std::string spell_real(std::floating_point auto value) {
 class IdNumbers {
  public:
   /// The number of `id`, which is not empty.
-  RowNumber number(std::string_view id) {
+  [[gnu::always_inline]] RowNumber number(std::string_view id) {
     if (const std::uint64_t value = small_value(id); value < small_limit) {
       if (small_[value] == 0) small_[value] = table_.intern(id) + 1;
       return small_[value] - 1;
@@ -59,7 +59,7 @@ class IdNumbers {
  private:
   /// The value of an id of up to six digits with no leading zero; small_limit for any other id.
   /// There is no loop over the digits, whose count the processor could not predict.
-  static std::uint64_t small_value(std::string_view id) {
+  [[gnu::always_inline]] static std::uint64_t small_value(std::string_view id) {
     const std::size_t size = id.size();
     if (size > 6 || id[0] == '0') return small_limit;
     // Three overlapping pieces cover any length. They go to the top of a little-endian word.

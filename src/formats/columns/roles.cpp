@@ -145,7 +145,9 @@ void TableHead::add_time(Columns& columns) const {
 }
 
 InputFacts TableHead::facts(const Columns& columns) const {
-  InputFacts facts{.has_values = columns.has(Role::value), .has_times = columns.has(Role::time)};
+  InputFacts facts{.has_values = columns.has(Role::value),
+                   .has_times = columns.has(Role::time),
+                   .has_dates = columns.has_dates};
   for (const Role role : all_roles) {
     if (!columns.has(role)) continue;
     const std::string& name = names_[columns[role]];

@@ -17,6 +17,7 @@ InputFacts joined(const std::vector<InputFacts>& files) {
     if (all.count_name.empty()) all.count_name = file.count_name;
     all.has_values = all.has_values || file.has_values;
     all.has_times = all.has_times || file.has_times;
+    all.has_dates = all.has_dates || file.has_dates;
   }
   if (layouts.empty()) all.description = "no data";
   if (layouts.size() > 1)

@@ -5,6 +5,7 @@
 #include <fast_float/fast_float.h>
 
 #include <array>
+#include <boost/locale/utf.hpp>
 #include <cmath>
 
 #include "core/error.hpp"
@@ -29,12 +30,21 @@ std::optional<Number> parse(std::string_view cell) {
 
 }  // namespace
 
+bool is_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const char *at = text.data(), *end = at + text.size(); at != end;) {
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(at, end))) return false;
+  }
+  return true;
+}
+
 std::string shown(std::string_view cell) {
   constexpr std::size_t longest = 40;
   const auto continues_character = [](char byte) { return (byte & 0xC0) == 0x80; };
   std::size_t length = std::min(cell.size(), longest);
   while (length > 0 && length < cell.size() && continues_character(cell[length])) --length;
-  return '"' + absl::Utf8SafeCHexEscape(std::string(cell.substr(0, length))) +
+  const std::string start(cell.substr(0, length));
+  return '"' + (is_utf8(start) ? absl::Utf8SafeCHexEscape(start) : absl::CHexEscape(start)) +
          (length < cell.size() ? "...\"" : "\"");
 }
 

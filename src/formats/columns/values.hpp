@@ -22,7 +22,9 @@ inline std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-/// A cell as a message shows it: in quotes, shortened, and with control characters escaped.
+bool is_utf8(std::string_view text);
+
+/// A cell as a message shows it: in quotes, shortened, and escaped where it is not plain UTF-8.
 std::string shown(std::string_view cell);
 
 /// Whether a cell is empty, NA, NaN, null or the like.

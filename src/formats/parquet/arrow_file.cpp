@@ -29,6 +29,16 @@ void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leav
   for (const auto& child : field.children) add_leaves(child, leaves);
 }
 
+/// Writers give up on a dictionary that grows large.
+bool is_coded(const parquet::ColumnChunkMetaData& chunk) {
+  return chunk.has_dictionary_page() &&
+         std::ranges::all_of(chunk.encoding_stats(), [](const parquet::PageEncodingStats& pages) {
+           return pages.page_type == parquet::PageType::DICTIONARY_PAGE ||
+                  pages.encoding == parquet::Encoding::RLE_DICTIONARY ||
+                  pages.encoding == parquet::Encoding::PLAIN_DICTIONARY;
+         });
+}
+
 std::string decimal_at(const arrow::Array& array, std::int64_t index) {
   if (array.type_id() == Type::DECIMAL128)
     return as<arrow::Decimal128Array>(array).FormatValue(index);
@@ -49,9 +59,11 @@ ArrowFile::ArrowFile(std::string path) : path_(std::move(path)) {
   parquet::ArrowReaderProperties arrays(false);
   arrays.set_pre_buffer(false);
   arrays.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
-  const parquet::SchemaDescriptor& leaves = *builder.raw_reader()->metadata()->schema();
-  for (int leaf = 0; leaf < leaves.num_columns(); ++leaf)
-    arrays.set_read_dictionary(leaf, leaves.Column(leaf)->max_repetition_level() == 0);
+  const auto metadata = builder.raw_reader()->metadata();
+  for (int leaf = 0; metadata->num_row_groups() > 0 && leaf < metadata->num_columns(); ++leaf) {
+    if (metadata->schema()->Column(leaf)->max_repetition_level() == 0)
+      arrays.set_read_dictionary(leaf, is_coded(*metadata->RowGroup(0)->ColumnChunk(leaf)));
+  }
   auto built = builder.memory_pool(arrow::system_memory_pool())->properties(arrays)->Build();
   check(built.status());
   reader_ = std::move(built).ValueUnsafe();

@@ -13,7 +13,8 @@ namespace rankfold::columnar {
 
 class ArrowFile {
  public:
-  /// Text comes as dictionaries, so that each distinct id is looked at once.
+  /// Text that is stored with a dictionary comes with it, so that each distinct id is looked at
+  /// once.
   explicit ArrowFile(std::string path);
 
   [[nodiscard]] const arrow::Schema& schema() const { return *schema_; }

@@ -9,10 +9,15 @@
 namespace rankfold::columnar {
 namespace {
 
-/// The rows of a batch, and those that are decoded at a time so as to stay in cache. Text is
-/// decoded a whole batch at a time, because each piece brings its own copy of the dictionary.
-constexpr Count batch_rows = Count{1} << 19U;
-constexpr Count piece_rows = Count{1} << 14U;
+/// The rows that are decoded at a time, so as to stay in cache. A batch has a whole number of them.
+constexpr Count piece_rows = Count{1} << 15U;
+
+/// Each batch costs time for each of its distinct ids, so a large one is faster. Ratings that are
+/// still to come will need their memory, and until then a batch can borrow it.
+Count batch_rows(Count rows_to_come, bool are_kept) {
+  const Count pieces = are_kept ? rows_to_come / 8 / piece_rows : 0;
+  return std::clamp<Count>(pieces, 4, 64) * piece_rows;
+}
 
 struct FileLayout {
   Columns columns;
@@ -70,13 +75,20 @@ class IdColumn {
     });
     if (is_whole) return;
     std::string room;
-    const auto number_at = [&](std::int64_t i) { return table_.intern(text_at(array, i, room)); };
+    RowNumber last = no_row;  // Files are often sorted by one side.
+    const auto number_at = [&](std::int64_t i) {
+      const std::string_view id = text_at(array, i, room);
+      return last != no_row && table_.ids()[last] == id ? last : last = table_.intern(id);
+    };
     if (array.type_id() != arrow::Type::DICTIONARY) {
       for (std::int64_t i = 0; i < array.length(); ++i) entries[i].*field = number_at(i);
       return;
     }
     const auto& coded = static_cast<const arrow::DictionaryArray&>(array);
-    std::vector<RowNumber> numbers(coded.dictionary()->length(), no_row);
+    if (!begins_with_last_dictionary(*coded.dictionary())) numbers_.clear();
+    dictionary_ = coded.dictionary();
+    numbers_.resize(dictionary_->length(), no_row);
+    const std::span numbers(numbers_);
     visit_integers(*coded.indices(), [&](const auto& codes) {
       const bool has_nulls = codes.null_count() > 0;
       for (std::int64_t i = 0, length = array.length(); i < length; ++i) {
@@ -91,11 +103,22 @@ class IdColumn {
     });
   }
 
-  IdList take() { return table_.ids().size() > 0 ? table_.take() : whole_.take(); }
+  IdList take() {
+    numbers_.clear();
+    return table_.ids().size() > 0 ? table_.take() : whole_.take();
+  }
 
  private:
-  WholeIdNumbers whole_{batch_rows};
+  /// Each piece brings its own copy, which within a row group can only grow.
+  [[nodiscard]] bool begins_with_last_dictionary(const arrow::Array& next) const {
+    return dictionary_ != nullptr && next.length() >= dictionary_->length() &&
+           dictionary_->RangeEquals(0, dictionary_->length(), 0, next);
+  }
+
+  WholeIdNumbers whole_{piece_rows};
   IdTable table_;
+  std::shared_ptr<arrow::Array> dictionary_;
+  std::vector<RowNumber> numbers_;  ///< For each of its entries; no_row until it occurs.
 };
 
 /// Reads a run of row groups, each column on a thread of its own.
@@ -103,23 +126,19 @@ class RunReader {
  public:
   RunReader(const DataFile& file, const FileLayout& layout, const GroupRun& run)
       : file_(file), layout_(layout), opened_(file.path), left_(run.rows) {
-    Count rows = piece_rows;
-    const auto is_own = [&](int column) { return column != no_column && column < layout.width; };
-    for (const int column : layout.columns.positions) {
-      if (is_own(column) && !holds_numbers(*opened_.schema().field(column)->type()))
-        rows = batch_rows;
-    }
     for (std::size_t role = 0; role < all_roles.size(); ++role) {
       const int column = layout.columns.positions[role];
-      if (is_own(column)) readers_[role] = opened_.read(run.groups, {column}, rows);
+      if (column != no_column && column < layout.width)
+        readers_[role] = opened_.read(run.groups, {column}, piece_rows);
     }
   }
 
   [[nodiscard]] Range left() const { return left_; }
 
-  Faults next(RatingBatch& batch, PerSide<IdColumn>& ids, float default_value) {
-    const Count size = std::min(left_.size(), batch_rows);
+  Faults next(Count rows, RatingBatch& batch, PerSide<IdColumn>& ids, float default_value) {
+    const Count size = std::min(left_.size(), rows);
     left_.begin += size;
+    if (batch.entries.capacity() > 2 * rows) batch = {};
     batch.entries.assign(size, {.value = default_value});
     batch.times.resize(layout_.columns.has(Role::time) ? size : 0);
     Faults faults;
@@ -222,6 +241,7 @@ class ParquetSource final : public BatchSource {
     }
     found = joined(each);
     runs_ = own_groups(comm, sizes);
+    for (const GroupRun& run : runs_) rows_ += run.rows.size();
     comm.agree([&] {
       for (const GroupRun& run : runs_) watch.add(files_[run.file].path);
     });
@@ -236,7 +256,8 @@ class ParquetSource final : public BatchSource {
       if (batches.empty()) return;
       if (!reader) reader.emplace(files_[run->file], layouts_[run->file], *run);
       const Count first = reader->left().begin;
-      const Faults faults = reader->next(batches[0], ids, asked.default_value());
+      const Faults faults = reader->next(batch_rows(unread(), asked.wants_values()), batches[0],
+                                         ids, asked.default_value());
       tally += screen(batches[0], asked, run->file, first, faults);
       if (!reader->left().empty()) return;
       reader.reset();
@@ -247,13 +268,12 @@ class ParquetSource final : public BatchSource {
 
   /// Once some rows have been missing, all the rest may be.
   [[nodiscard]] Count ratings_at_least() const override {
-    Count rows = 0;
-    for (const GroupRun& run : runs_) rows += run.rows.size();
-    const Count read = tally.kept + tally.missing + tally.bad;
-    return tally.kept + (tally.missing > 0 ? 0 : rows - std::min(rows, read));
+    return tally.kept + (tally.missing > 0 ? 0 : unread());
   }
 
  private:
+  [[nodiscard]] Count unread() const { return rows_ - tally.kept - tally.missing - tally.bad; }
+
   [[nodiscard]] std::string place_of(const Tally::Fault& fault) const override {
     return fmt::format("{}, row {}", files_[fault.file].path, fault.place + 1);
   }
@@ -261,6 +281,7 @@ class ParquetSource final : public BatchSource {
   std::vector<DataFile> files_;
   std::vector<FileLayout> layouts_;
   std::vector<GroupRun> runs_;
+  Count rows_ = 0;
 };
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/table.h>
-#include <arrow/util/utf8.h>
 #include <fcntl.h>
 #include <parquet/arrow/writer.h>
 
@@ -35,7 +34,7 @@ std::shared_ptr<arrow::RecordBatch> to_arrow(const TableBatch& batch, const Path
     if (const auto* texts = std::get_if<TableBatch::Texts>(&column.values)) {
       arrow::StringBuilder builder(arrow::system_memory_pool());
       for (const std::string_view text : *texts) {
-        if (!arrow::util::ValidateUTF8(text)) {
+        if (!is_utf8(text)) {
           refuse("{}: id {} is not UTF-8, which Parquet requires; write a .tsv file instead",
                  path.string(), shown(text));
         }
@@ -170,7 +169,6 @@ class ParquetWriter final : public Sink {
         lock_(comm, destination.path),
         output_(comm, destination),
         schema_(to_arrow(empty, {})->schema()) {
-    arrow::util::InitializeUTF8();
     comm.agree([&] {
       if (comm.is_root())
         encoder_.emplace(File(output_.temporary(), O_RDWR, output_.name()), schema_);

@@ -29,7 +29,7 @@ inline float BlockParser::value() const {
   return parse_rating(text, layout_->decimal_comma);
 }
 
-inline void BlockParser::add_entry() {
+[[gnu::always_inline]] inline void BlockParser::add_entry() {
   const Columns& columns = layout_->columns;
   const LineRules& rules = options_.rules;
   const bool has_value = columns.has(Role::value);

@@ -53,10 +53,8 @@ inline void TableFormatter::append(std::string_view bytes) {
 }
 
 inline void TableFormatter::append_number(auto value) {
-  constexpr std::size_t longest = 24;
-  const std::size_t start = bytes_.size();
-  bytes_.resize(start + longest);
-  bytes_.resize(fmt::format_to(bytes_.data() + start, FMT_COMPILE("{}"), value) - bytes_.data());
+  std::array<char, 32> digits{};
+  append({digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value)});
 }
 
 inline void TableFormatter::begin_cell() {
