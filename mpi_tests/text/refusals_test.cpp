@@ -41,6 +41,7 @@ TEST(TextRefusals, BadLines) {
       {"user,item,rating\n\"a\\\",\",x\",3\n", "in:2: a field is"},
       {"1,2,3\n1,\"a\nb\",4\n", "in:2: the item id \"a\\nb\" contains a line break"},
       {"1,2,3\n1,\"a\"b,4\n", "in:2: text follows a closing quote"},
+      {"1:\n7,3,2005-09-06\n2\0:\n7,3,2005-09-06\n"s, "in:3: the item id contains a NUL byte"},
       {"1,2,3\n1,a\0b,4\n"s, "in:2: the line contains a NUL byte"},
       {"1,2,3,01/02/2024\n", "in:1: time \"01/02/2024\" is not", {.times = Times::required}},
   });

@@ -113,6 +113,7 @@ std::string_view without_padding(std::string_view id) {
 std::vector<Level> levels_of(const Communicator& comm, const Ratings& ratings) {
   const RatingSummary& summary = ratings.summary;
   std::vector<Level> levels;
+  levels.reserve(summary.levels.size());
   for (std::size_t i = 0; i < summary.levels.size(); ++i)
     levels.push_back({summary.levels[i], summary.levels[i], summary.level_counts[i]});
   if (!levels.empty()) return levels;

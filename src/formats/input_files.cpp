@@ -50,14 +50,16 @@ bool is_left_by_training(const Path& path) {
   return is_training_log(path) || peek_kind(path) == "model";
 }
 
-/// Hive and Spark write a byte such as ':' as %3A.
+/// Hive and Spark write a byte such as ':' as %3A. Control characters, which no id may hold, stay
+/// so.
 std::string unescaped(std::string_view name) {
   std::string text;
   for (std::size_t i = 0; i < name.size(); ++i) {
     unsigned char byte = 0;
     const char* digits = name.data() + i + 1;
     const bool is_escape = name[i] == '%' && i + 2 < name.size() &&
-                           std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+                           std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2 &&
+                           byte >= ' ';
     text += is_escape ? static_cast<char>(byte) : name[i];
     i += is_escape ? 2 : 0;
   }

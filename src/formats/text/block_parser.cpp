@@ -94,7 +94,7 @@ BlockTally BlockParser::parse(const Block& block) {
         add_line();
       } else {
         end = line + cutter.record_at({line, text_end}, offset).size();
-        parse_record(cutter, without_mark({line, end}));
+        parse_record(cutter, without_mark({line, end}), offset);
       }
     } catch (const Error& error) {
       tally_.add_bad({.place = offset, .cause = error.what()});
@@ -106,12 +106,14 @@ BlockTally BlockParser::parse(const Block& block) {
   return tally_;
 }
 
-void BlockParser::parse_record(RecordCutter& cutter, std::string_view record) {
+void BlockParser::parse_record(RecordCutter& cutter, std::string_view record, Count offset) {
   if (record != layout_->header && cutter.is_comment(record)) {
     ++tally_.comments;
     return;
   }
   if (layout_->format == Format::netflix && !netflix_item(record).empty()) {
+    // Skipping the line would give its ratings to the item before.
+    if (record.find('\0') != record.npos) throw BadLine(offset, "the item id contains a NUL byte");
     cells_[layout_->width] = netflix_item(record);
     return;
   }

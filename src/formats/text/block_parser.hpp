@@ -27,7 +27,7 @@ class BlockParser {
   void finish(RatingBatch& batch);
 
  private:
-  void parse_record(RecordCutter& cutter, std::string_view record);
+  void parse_record(RecordCutter& cutter, std::string_view record, Count offset);
   void add_line();
   void add_matrix_entry();
   void add_entry();

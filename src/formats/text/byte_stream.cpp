@@ -23,7 +23,8 @@ class ByteStream::Inflater {
     if (compression == Compression::gzip) {
       if (inflateInit2(&gzip_, gzip_only) != Z_OK) throw std::bad_alloc();
     } else {
-      if ((zstd_ = ZSTD_createDCtx()) == nullptr) throw std::bad_alloc();
+      zstd_ = ZSTD_createDCtx();
+      if (zstd_ == nullptr) throw std::bad_alloc();
       ZSTD_DCtx_setParameter(zstd_, ZSTD_d_windowLogMax, longest_window_log);
     }
   }

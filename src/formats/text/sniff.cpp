@@ -17,7 +17,7 @@ namespace {
 /// Completes the layout of a format whose columns are fixed, and refuses one that lacks what the
 /// command needs. `names` are those of the cells, and a folder may add a time.
 void settle(Layout& layout, std::vector<std::string> names, std::string description,
-            const DataFile& file, ReadOptions options) {
+            const DataFile& file, const ReadOptions& options) {
   const bool has_values = column_named(names, "rating") != no_column;
   if (options.fields == Fields::ratings && !has_values) refuse("{}", no_ratings());
   if (layout.format != Format::matrix_market && !options.columns.empty() && !options.is_list())
