@@ -189,7 +189,7 @@ def main(
         for step in (
             "scripts/setup bench",
             "cmake --preset release -DRANKFOLD_BENCHMARKS=ON",
-            f"cmake --build build -j {os.cpu_count()} --target rankfold kernel_benchmarks one_user",
+            f"cmake --build build -j {os.cpu_count()}",
         ):
             subprocess.run(step.split(), cwd=REPOSITORY, check=True, stdout=sys.stderr)
     WORK.mkdir(parents=True, exist_ok=True)

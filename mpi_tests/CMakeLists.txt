@@ -59,5 +59,5 @@ foreach(file ${cli_tests})
     ENVIRONMENT "RANKFOLD=$<TARGET_FILE:rankfold>;MPIEXEC=${MPIEXEC_EXECUTABLE};RANKFOLD_SANITIZED=${RANKFOLD_SANITIZE};${sessions}/${name}")
 endforeach()
 # The longest start first.
-set_tests_properties(cli.contract cli.kills cli.restart PROPERTIES COST 100)
+set_tests_properties(cli.contract cli.kills cli.restart cli.python PROPERTIES COST 100)
 set_tests_properties(cli.slurm PROPERTIES RUN_SERIAL ON)

@@ -26,6 +26,7 @@ requirements:
     - ninja
   host:
     - python >=3.11
+    - pandas # So that the Python is one which has it.
     - pybind11
     - openmpi
     - hdf5 * mpi_openmpi*

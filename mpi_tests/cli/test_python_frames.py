@@ -195,6 +195,7 @@ def test_a_calls_own_ids_decide():
 
     pairs = BASE[::-7].astype("category")
     assert model.predict(pairs)[["user", "item"]].equals(pairs[["user", "item"]])
+    assert model.predict(BASE.set_index("user"))[["user", "item"]].equals(BASE[["user", "item"]])
     with pytest.warns(rankfold.RankfoldWarning, match="unknown") as caught:
         assert set(model.recommend("007").source) == {"popular"}
     assert caught[0].filename == __file__

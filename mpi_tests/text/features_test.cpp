@@ -153,6 +153,32 @@ TEST(Features, ParquetReadsAsTextDoes) {
                                          Pair("vector[0]", 1), Pair("vector[1]", -1)));
 }
 
+TEST(Features, AFrameIsTheFile) {
+  struct Films final : FrameReader {
+    std::vector<std::string> kinds{"War|Noir", "War", "Noir"};
+    std::vector<std::int32_t> codes{0, 1, -1, 2, 1};
+    std::vector<double> ids{1, 2, 3, 4, 5};
+    std::vector<std::int32_t> lengths{90, 0, 121, 75, 102};
+    std::array<bool, 5> holes{false, true, false, false, false};
+
+    Head head() override {
+      return world().is_root() ? Head{5, 3, {"kind", "movieId", "length"}} : Head{};
+    }
+    bool has_numbers(std::size_t index) override { return index > 0; }
+    FrameColumn column(std::size_t index, Use) override {
+      if (index == 0) return {.values = std::span<const std::string>(kinds), .codes = codes};
+      if (index == 1) return {.values = std::span<const double>(ids)};
+      return {.values = std::span<const std::int32_t>(lengths), .is_missing = holes};
+    }
+  } frame;
+  const Scratch scratch;
+  const Files file(scratch.write(
+      "in", "kind,movieId,length\nWar|Noir,1,90\nWar,2,\n,3,121\nNoir,4,75\nWar,5,102\n"));
+  const auto cells = cells_of(load_features(world(), Frame(frame), Side::items));
+  EXPECT_EQ(cells, cells_of(load_features(world(), file, Side::items)));
+  EXPECT_THAT(cells.at("2"), ElementsAre(Pair("kind=War", 1)));
+}
+
 TEST(Features, RealFiles) {
   const char* folder = std::getenv("RANKFOLD_DATA_DIR");
   if (folder == nullptr || *folder == '\0') GTEST_SKIP() << "RANKFOLD_DATA_DIR is not set";

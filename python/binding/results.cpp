@@ -45,7 +45,8 @@ void KeptTables::add(const TableBatch& batch) {
     std::visit(
         [&]<class Values>(const Values& more) {
           if constexpr (std::is_same_v<Values, TableBatch::Texts>) {
-            for (const std::string_view text : more) std::get<TextCoder>(column.values).add(text);
+            auto& [dictionary, codes] = std::get<Coded>(column.values);
+            for (const std::string_view text : more) codes.push_back(dictionary.code(text));
           } else {
             auto& all = std::get<Values>(column.values);
             all.insert(all.end(), more.begin(), more.end());
@@ -62,8 +63,9 @@ py::dict KeptTables::take() {
     for (Column& column : columns) {
       table[decoded(column.name)] = std::visit(
           []<class Values>(Values& values) -> py::tuple {
-            if constexpr (std::is_same_v<Values, TextCoder>) {
-              return std::move(values).finish();
+            if constexpr (std::is_same_v<Values, Coded>) {
+              return py::make_tuple(std::move(values.dictionary).finish(),
+                                    bytes_of(std::exchange(values.codes, {})));
             } else {
               const char* type = std::is_same_v<Values, TableBatch::Numbers> ? "float32" : "int64";
               return py::make_tuple(type, bytes_of(std::exchange(values, {})));

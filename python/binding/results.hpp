@@ -22,10 +22,15 @@ class KeptTables final : public Sink {
   py::dict take();
 
  private:
+  struct Coded {
+    TextCoder dictionary;
+    std::vector<std::int32_t> codes;
+  };
+
   struct Column {
     std::string name;
     std::size_t index;
-    std::variant<TextCoder, TableBatch::Numbers, TableBatch::Integers> values;
+    std::variant<Coded, TableBatch::Numbers, TableBatch::Integers> values;
   };
 
   std::vector<std::pair<std::string, std::vector<Column>>> tables_;

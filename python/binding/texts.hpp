@@ -29,27 +29,28 @@ struct Texts {
   std::shared_ptr<const void> memory;
 };
 
-/// Stores a column whose texts recur as a dictionary and codes. It forgets some texts as it goes,
-/// so the dictionary may have one several times.
+/// Makes a dictionary for a column whose texts recur. It forgets some texts as it goes, so the
+/// dictionary may have one several times.
 class TextCoder {
  public:
-  /// An empty text gets the code −1.
-  void add(std::string_view text);
+  /// Its place in the dictionary; −1 for an empty text.
+  std::int32_t code(std::string_view text);
 
-  /// Texts, and the bytes of 32-bit codes.
-  py::tuple finish() &&;
+  Texts finish() &&;
 
  private:
+  struct Slot {
+    std::uint64_t key = 0;
+    std::int32_t code = 0;
+  };
+
   [[nodiscard]] std::string_view at(std::size_t code) const {
     return {bytes_.data() + offsets_[code], offsets_[code + 1] - offsets_[code]};
   }
 
-  std::int32_t code_of(std::string_view text);
-
   std::vector<char> bytes_;
   std::vector<std::size_t> offsets_{0};
-  std::vector<std::int32_t> codes_;
-  std::vector<std::int32_t> recent_;  ///< By hash.
+  std::vector<Slot> recent_;
 };
 
 void define_texts(py::module_& module);

@@ -61,8 +61,9 @@ def of_array(cells: Array) -> Column:
 
 
 def of_objects(cells: Array) -> Column:
-    if (coded := _core.code_texts(cells)) is not None:
-        return Column(coded[0], "str", np.frombuffer(coded[1], np.int32))
+    codes = np.empty(len(cells), np.int32)
+    if (texts := _core.code_texts(cells, codes)) is not None:
+        return Column(texts, "str", codes)
     kind = pd.api.types.infer_dtype(cells, skipna=False)
     if kind == "integer" and min(cells) >= -(2**63) and max(cells) < 2**63:
         return Column(cells.astype(np.int64), "int")

@@ -47,7 +47,7 @@ class Model:
     def predict(self, pairs: Data | None, *, quiet: bool = True, **options: Any) -> pd.DataFrame:
         """Columns user, item, prediction, any of the model's own, and unknown, for each pair.
 
-        The result for a pandas frame has its index.
+        The result for a pandas frame has its index, unless that holds the ids.
         """
         call = Call(options, "predict", "files", quiet=quiet)
         call.add("main", pairs)
@@ -58,7 +58,9 @@ class Model:
         call.run(self._core.predict, unwanted=("user", "item"))
         own = {side[:-1]: reader.table.cells(place) for side, place in reader.places.items()}
         ids = {name: own[name].array.copy() for name in ("user", "item") if name in own}
-        return frame_of(call.table, {}, ids or {"user": [], "item": []}, pairs.index)
+        is_indexed_by_ids = any(isinstance(own[name], pd.Index) for name in ids)
+        index = None if is_indexed_by_ids else pairs.index
+        return frame_of(call.table, {}, ids or {"user": [], "item": []}, index)
 
     @takes_options("recommend", "files")
     def recommend(

@@ -1,7 +1,8 @@
 # Everything comes from the system: compute nodes are often offline, so the build downloads nothing.
 
-# conda's libraries do not mix with the system's, so its compiler gets only its own.
-if(DEFINED ENV{CONDA_PREFIX})
+# conda's libraries do not mix with the system's, so its compiler gets only its own. The builder of
+# a conda package sees to that by root paths.
+if(DEFINED ENV{CONDA_PREFIX} AND NOT CMAKE_FIND_ROOT_PATH)
   set(conda_prefix $ENV{CONDA_PREFIX})
   cmake_path(IS_PREFIX conda_prefix ${CMAKE_CXX_COMPILER} NORMALIZE compiler_is_condas)
   if(compiler_is_condas)

@@ -25,7 +25,7 @@ if(CMAKE_UNITY_BUILD)
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endif()
 if(RANKFOLD_QUICK)
-  # conda's flags ask for fortified library calls, which need optimisation.
+  # conda's HDF5 asks for fortified library calls, which need optimisation.
   add_compile_options(-O0 -U_FORTIFY_SOURCE)
 else()
   set(test_optimisation -O1)
@@ -34,7 +34,8 @@ if(RANKFOLD_WERROR)
   add_compile_options(-Werror)
 endif()
 if(RANKFOLD_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+                      -U_FORTIFY_SOURCE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 if(RANKFOLD_ASSERTIONS OR RANKFOLD_SANITIZE)
