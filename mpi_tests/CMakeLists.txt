@@ -1,4 +1,5 @@
-# Lets mpirun start more ranks than cores, quickly, as any user, with traffic on loopback only.
+# Lets mpirun start more ranks than cores, as any user, with traffic on loopback only, and quickly:
+# asking about devices and processors is half the cost of a start.
 file(STRINGS support/environment mpi_environment)
 # Each test names a session folder of its own below this one. Where mpiruns share a folder, one can
 # remove it while another starts.
