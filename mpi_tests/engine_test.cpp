@@ -146,8 +146,7 @@ TEST(Engine, MomentsAreRightAndDoNotDependOnTheRanks) {
   const Rig rig(world(), lines, 1);
   const Factors users = rig.numbered(Side::users);
   const Moments moments = rig.engine.moments(users);
-  const Factors counts =
-      rig.engine.row_weights(Side::users, [](Count n) { return static_cast<float>(n); });
+  const Factors counts = rig.engine.rating_counts(Side::users);
   const Moments weighted = rig.engine.moments(users, &counts);
   EXPECT_EQ(weighted.rows, rig.engine.ratings());
   const std::vector<double> squares = rig.engine.column_products(users, users);

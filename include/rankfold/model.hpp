@@ -23,6 +23,20 @@ struct RecommendOptions : Options {
 
   /// Ratings whose users are fitted for this call alone, just as fold_in() would fit them.
   std::optional<Input> history;
+
+  /// Of users whom the model does not know, in place of option::user_features.
+  std::optional<FeatureInput> user_features;
+};
+
+/// option::output, overwrite, no_history and refit, and what follows.
+struct FoldInOptions : Options {
+  using Options::Options;
+  FoldInOptions() = default;
+  FoldInOptions(const Options& options) : Options(options) {}
+
+  /// Of new users and items, in place of the options of these names. Known ones stay as they are.
+  std::optional<FeatureInput> user_features;
+  std::optional<FeatureInput> item_features;
 };
 
 /// option::top or cutoffs, relevant_from, rank_by, min_ratings, include_seen and round, and what
@@ -71,8 +85,8 @@ class RANKFOLD_API Model {
 
   /// Columns user, item, score, position and source, then a rating model's prediction, and then
   /// because1, contribution1 and so on for option::explain. Lists are for `users`, or else those of
-  /// the candidates, or else those of the history, or else all: in order, and each user once. An
-  /// unknown user gets the most popular items, with the source "popular".
+  /// the candidates, or else of the history or the features, or else all: in order, and each user
+  /// once. An unknown user gets the most popular items, with the source "popular".
   void recommend(const std::optional<IdInput>& users, Sink& sink,
                  const RecommendOptions& options = {}) const;
   [[nodiscard]] Table recommend(const std::optional<IdInput>& users,
@@ -89,8 +103,9 @@ class RANKFOLD_API Model {
   [[nodiscard]] Report evaluate(const Dataset& test, const EvaluateOptions& options = {}) const;
 
   /// A new model with these users, items and ratings too, without training again. It is in memory,
-  /// unless option::output names a file. It takes overwrite, no_history and refit as well.
-  Model fold_in(const Dataset& ratings, const Options& options = {}) const;  // NOLINT(*-nodiscard)
+  /// unless option::output names a file. With features, it needs no ratings.
+  Model fold_in(const std::optional<Dataset>& ratings,  // NOLINT(*-nodiscard)
+                const FoldInOptions& options = {}) const;
 
   /// The tables "users" and "items", or those of each layer or, with option::each_sample, each
   /// sample. Their columns are id, f0, f1 and so on, and the model's own, such as bias. Returns

@@ -19,6 +19,7 @@ enum class Call {
   save,  ///< Also table_file() and table_folder().
   train,
   tune,
+  compare,
   dry_run,
   predict,
   recommend,

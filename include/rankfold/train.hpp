@@ -19,8 +19,10 @@ namespace rankfold {
 struct TrainOptions : Options {
   using Options::Options;
 
-  std::optional<Dataset> validation;  ///< In place of option::validation.
-  std::optional<Model> init;          ///< In place of option::init.
+  std::optional<Dataset> validation;          ///< In place of option::validation.
+  std::optional<FeatureInput> user_features;  ///< In place of the options of these names.
+  std::optional<FeatureInput> item_features;
+  std::optional<Model> init;  ///< In place of option::init.
 };
 
 /// Trains a model, with the same bits on any number of ranks and threads.
@@ -37,6 +39,12 @@ RANKFOLD_API Model train(const Context& context, const Dataset& ratings,
 RANKFOLD_API Model tune(const Context& context, const Dataset& ratings,
                         const TrainOptions& options = {},
                         const std::function<void(const Report&)>& on_trials = {});
+
+/// Cross-validates option::models on the folds that Dataset::split() would give. The list `models`
+/// has, for each, the `mean`, the `sd` and the `folds` of each measure and of the training's
+/// `seconds`. It takes option::folds, top and relevant_from, and the models' own options.
+RANKFOLD_API Report compare(const Context& context, const Dataset& ratings,
+                            const TrainOptions& options = {});
 
 /// The memory, disk, traffic and nodes that training into a file would need. Without `ratings`, it
 /// plans for the counts in option::users, items and ratings.

@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from support import REPOSITORY, bits, refusal, report, run, table, train, write_table
+from support import REPOSITORY, bits, refusal, report, run, table, train, with_factors, write_table
 
 
 @pytest.fixture(scope="module")
@@ -68,3 +68,29 @@ def test_each_number_of_factors_gets_a_trial(data):
     trials = table(run("tune", data.train, "-o", "model.h5", options))
     assert [line["factors"] for line in trials] == ["2", "3", "5"]
     assert "512" in refusal("tune", data.train, "-o", "x.h5", "--try-factors 8,600")
+
+
+def test_compare_is_split_train_and_evaluate(data):
+    common = "--folds 3 --seed 4"
+    options = "--models als,biases,implicit --factors 5 --sweeps 3 --top 7"
+    found = report("compare", data.all, common, options, ranks=2)
+    run("split", data.all, "-o", "folds", "--protocol folds", common)
+    for line in found["models"]:
+        name = line["model"]
+        measures = []
+        for fold in (1, 2, 3):
+            own = with_factors(f"--model {name} --sweeps 3 --seed 4", 5)
+            model = train(f"folds/train-{fold}.tsv", f"{name}{fold}.h5", own)
+            measures.append(report("evaluate", model, f"folds/test-{fold}.tsv", "--top 7"))
+        assert ("rmse" in line) == (name != "implicit") and line["seconds"]["mean"] > 0
+        for measure in line.keys() - {"model", "seconds"}:
+            values = [fold[measure] for fold in measures]
+            assert line[measure]["folds"] == values
+            assert line[measure]["mean"] == pytest.approx(np.mean(values))
+            assert line[measure]["sd"] == pytest.approx(np.std(values, ddof=1), abs=1e-12)
+
+    lines = table(run("compare", data.all, common, options))
+    assert float(lines[0]["rmse"]) == pytest.approx(found["models"][0]["rmse"]["mean"], abs=1e-4)
+    assert lines[2]["rmse"] == ""
+    assert "any of these" in refusal("compare", data.all, "--models als,hmf --alpha 2")
+    assert "among als" in refusal("compare", data.all, "--models als,svd")

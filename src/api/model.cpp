@@ -77,6 +77,7 @@ void Model::recommend(const std::optional<IdInput>& users, Sink& sink,
              request.lists.items = options.items;
              request.lists.candidates = options.candidates;
              request.history = options.history;
+             request.features = features_of(reader, options.user_features, {}).users;
              request.exclude = options.exclude;
              rankfold::recommend(runtime, state_->source.get(runtime.comm), users, request, sink);
            });
@@ -110,13 +111,16 @@ Report Model::evaluate(const Dataset& test, const EvaluateOptions& options) cons
                   });
 }
 
-Model Model::fold_in(const Dataset& ratings, const Options& options) const {
+Model Model::fold_in(const std::optional<Dataset>& ratings, const FoldInOptions& options) const {
   const Context& context = state_->context;
   return run_call(
       context, Call::fold_in, options, [&](const Runtime& runtime, OptionReader& reader) {
-        check_same_ranks(context, ratings.state().context);
-        return model_of(context, rankfold::fold_in(runtime, state_->source, ratings.state().source,
-                                                   FoldInOptions(reader)));
+        if (ratings) check_same_ranks(context, ratings->state().context);
+        FoldInRequest request(reader);
+        request.features = features_of(reader, options.user_features, options.item_features);
+        return model_of(context,
+                        rankfold::fold_in(runtime, state_->source,
+                                          ratings ? &ratings->state().source : nullptr, request));
       });
 }
 

@@ -2,6 +2,7 @@
 
 #include "api/states.hpp"
 #include "core/hash.hpp"
+#include "formats/side_features.hpp"
 
 namespace rankfold {
 namespace {
@@ -52,6 +53,18 @@ std::vector<OptionGroup> options_of(Call call) {
   for (const auto list : {data_options, training_options, question_options})
     std::ranges::move(list(call), std::back_inserter(groups));
   return groups;
+}
+
+PerSide<std::optional<FeatureInput>> features_of(OptionReader& reader,
+                                                 const std::optional<FeatureInput>& users,
+                                                 const std::optional<FeatureInput>& items) {
+  PerSide<std::optional<FeatureInput>> tables{users, items};
+  for (const Side side : both_sides) {
+    const auto path = reader.find(features_option(side));
+    if (path && tables[side]) refuse("{} is given twice", features_option(side));
+    if (path) tables[side] = Files(*path);
+  }
+  return tables;
 }
 
 void check_options(const Communicator& comm, Call call, const Options& options) {

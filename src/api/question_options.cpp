@@ -8,7 +8,9 @@ std::vector<OptionGroup> question_options(Call call) {
     case Call::predict:
       return {group("Prediction", {option::round, probabilities})};
     case Call::recommend:
-      return {group("Lists", {top, rank_by, min_ratings, include_seen, option::explain})};
+      return {group("Lists", {top, rank_by, min_ratings, include_seen, option::explain,
+                              meaning(user_features, "FILE",
+                                      "Features of users whom the model does not know")})};
     case Call::similar:
       return {group("Lists", {top, rank_by, min_ratings})};
     case Call::evaluate:
@@ -20,7 +22,10 @@ std::vector<OptionGroup> question_options(Call call) {
                  option::round})};
     case Call::fold_in:
       return {group("Output", {meaning(output, "NEW.h5", output.help), overwrite}),
-              group("History", {no_history, refit})};
+              group("History", {no_history, refit}),
+              group("Features", {meaning(user_features, "FILE",
+                                         "Features of new users, with or without ratings"),
+                                 meaning(item_features, "FILE", "The same for new items")})};
     case Call::factors:
       return {group("Samples", {each_sample})};
     default:

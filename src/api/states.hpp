@@ -44,6 +44,11 @@ void check_options(const Communicator& comm, Call call, const Options& options);
 /// Refuses a dataset or a model of `other`, unless that has the same ranks as `context`.
 void check_same_ranks(const Context& context, const Context& other);
 
+/// The tables that a call's options name, or else those that it was handed.
+PerSide<std::optional<FeatureInput>> features_of(OptionReader& reader,
+                                                 const std::optional<FeatureInput>& users,
+                                                 const std::optional<FeatureInput>& items);
+
 /// Runs one call of the library: guarded, and with the context's threads, instruction set and
 /// spelling for as long as it lasts.
 template <std::invocable<const Runtime&> Work>

@@ -34,6 +34,7 @@ auto run_training(const Context& context, Call call, const Dataset* ratings,
       if (options.init) refuse("{} is given twice", option::init);
       request.init = &init.emplace(*path);
     }
+    request.features = features_of(reader, options.user_features, options.item_features);
     for (const auto& [name, text] : reader.unread()) request.options.set({name, text});
     return work(runtime, request);
   });
@@ -53,6 +54,15 @@ Model tune(const Context& context, const Dataset& ratings, const TrainOptions& o
   return run_training(context, Call::tune, &ratings, options,
                       [&](const Runtime& runtime, const TrainRequest& request) {
                         return model_of(context, tune(runtime, request, on_trials));
+                      });
+}
+
+Report compare(const Context& context, const Dataset& ratings, const TrainOptions& options) {
+  return run_training(context, Call::compare, &ratings, options,
+                      [](const Runtime& runtime, const TrainRequest& request) {
+                        if (request.validation != nullptr || request.init != nullptr)
+                          refuse("compare takes no {} or {}", option::validation, option::init);
+                        return compare(runtime, request);
                       });
 }
 

@@ -6,8 +6,9 @@ namespace {
 
 OptionGroup model_group() {
   using namespace option;
-  OptionGroup all = group("Model", {model, factors, lambda, weighting, bias, solver, cg_steps, step,
-                                    nonnegative, no_interest, levels});
+  OptionGroup all =
+      group("Model", {model, factors, lambda, weighting, bias, solver, cg_steps, step, nonnegative,
+                      no_interest, levels, user_features, item_features, option::time, half_life});
   std::vector<std::string> names;
   for (const ModelKind& kind : model_kinds()) {
     names.push_back(kind.name);
@@ -40,6 +41,13 @@ std::vector<OptionGroup> training_options(Call call) {
       return training_groups();
     case Call::tune:
       return training_groups(group("Search", {try_factors, trials, folds}));
+    case Call::compare: {
+      OptionGroup shared = model_group();
+      shared.options.erase(shared.options.begin());
+      return {group("Comparison", {models, meaning(folds, "N", "The number of folds (default 5)"),
+                                   top, relevant_from}),
+              shared, group("Training", {sweeps, tolerance, seed})};
+    }
     case Call::dry_run:
       return training_groups(
           group("Planning", {meaning(users, "M", "Plan for stated counts instead, such as 1B"),

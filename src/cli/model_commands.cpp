@@ -66,7 +66,9 @@ void run_similar(const Session& session) {
 
 void run_fold_in(const Session& session) {
   session.require_output();
-  session.model().fold_in(session.dataset(), session.options_for(Call::fold_in));
+  const bool has_ratings = !session.arguments.inputs.empty();
+  session.model().fold_in(has_ratings ? std::optional(session.dataset()) : std::nullopt,
+                          session.options_for(Call::fold_in));
 }
 
 void run_export(const Session& session) {
@@ -121,6 +123,7 @@ std::vector<Command> model_commands() {
        .summary = "Add new users, items or ratings to a model without retraining",
        .takes_model = true,
        .inputs = "RATINGS",
+       .needs_inputs = false,
        .calls = {Call::fold_in, Call::files},
        .example = "rankfold fold-in model.h5 new-users.csv -o larger.h5",
        .run = run_fold_in},

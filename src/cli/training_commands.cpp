@@ -35,6 +35,32 @@ void run_tune(const Session& session) {
        [&](const Report& trials) { print_text(session.comm, as_table(trials)); });
 }
 
+/// A line for each model, with each measure's mean and standard deviation.
+std::string comparison_table(const Report& report) {
+  std::vector<std::string> measures;
+  for (const char* name : {"rmse", "mae", "recall", "ndcg", "coverage", "seconds"}) {
+    const auto has_it = [&](const Report& model) { return model.contains(name); };
+    if (std::ranges::any_of(report["models"].list(), has_it)) measures.emplace_back(name);
+  }
+  std::string text = "model";
+  for (const std::string& name : measures) text += fmt::format("\t{0}\t{0}_sd", name);
+  for (const Report& model : report["models"].list()) {
+    text += "\n" + model["model"].text();
+    for (const std::string& name : measures) {
+      text += model.contains(name) ? fmt::format("\t{:.4f}\t{:.4f}", model[name]["mean"].number(),
+                                                 model[name]["sd"].number())
+                                   : "\t\t";
+    }
+  }
+  return text + "\n";
+}
+
+void run_compare(const Session& session) {
+  const Report report =
+      compare(session.context, session.dataset(), session.options_for<TrainOptions>(Call::compare));
+  print_text(session.comm, session.get(json_option) ? as_json(report) : comparison_table(report));
+}
+
 }  // namespace
 
 std::vector<Command> training_commands() {
@@ -53,7 +79,14 @@ std::vector<Command> training_commands() {
            .calls = {Call::tune, Call::files},
            .example = "rankfold tune ratings.csv -o model.h5 --try-factors 16,64",
            .stops_on_signal = true,
-           .run = run_tune}};
+           .run = run_tune},
+          {.name = "compare",
+           .summary = "Cross-validate several models, and print their measures and times",
+           .inputs = "RATINGS",
+           .groups = {own_option("Comparison", json_option)},
+           .calls = {Call::compare, Call::files},
+           .example = "rankfold compare ratings.csv --models als,hmf,bayes --folds 5",
+           .run = run_compare}};
 }
 
 }  // namespace rankfold::cli

@@ -104,6 +104,26 @@ RatingMatrix RatingMatrix::filtered(const std::function<bool(const Entry&, Count
   return result;
 }
 
+RatingMatrix picked_rows(const RatingMatrix& matrix, std::span<const RowNumber> rows) {
+  const auto positions_of = [&](RowNumber row) {
+    return row == no_row ? Range{} : matrix.positions(row - matrix.rows.begin);
+  };
+  RatingMatrix picked{.rows = {0, rows.size()}};
+  for (const RowNumber row : rows)
+    picked.offsets.push_back(picked.size() + positions_of(row).size());
+  picked.columns = Buffer<RowNumber>(picked.size());
+  picked.values.floats = Buffer<float>(picked.size());
+  if (!matrix.times.empty()) picked.times = Buffer<double>(picked.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Range from = positions_of(rows[i]);
+    std::ranges::copy(matrix.columns_at(from), picked.columns.data() + picked.offsets[i]);
+    matrix.values.read(from, picked.values.floats.data() + picked.offsets[i]);
+    if (!matrix.times.empty())
+      std::ranges::copy(matrix.times_at(from), picked.times.data() + picked.offsets[i]);
+  }
+  return picked;
+}
+
 MatrixAssembler::MatrixAssembler(Range rows, std::span<const Count> counts,
                                  const std::vector<float>& levels, bool with_times)
     : with_times_(with_times) {

@@ -73,6 +73,8 @@ struct RatingMatrix {
     return {columns.data() + range.begin, range.size()};
   }
 
+  [[nodiscard]] const double* time_table() const { return times.empty() ? nullptr : times.data(); }
+
   /// Empty if the matrix keeps no times.
   [[nodiscard]] std::span<const double> times_at(Range range) const {
     if (times.empty()) return {};
@@ -90,6 +92,9 @@ struct RatingMatrix {
 inline RatingMatrix empty_rows(Range rows) {
   return {.rows = rows, .offsets = std::vector<Count>(rows.size() + 1)};
 }
+
+/// Some own rows of a matrix, or no_row for an empty one, as the rows from zero on.
+RatingMatrix picked_rows(const RatingMatrix& matrix, std::span<const RowNumber> rows);
 
 /// What becomes of several ratings of one pair. Of two that both have a time, the newer counts as
 /// the last, and a sum has the newest time.

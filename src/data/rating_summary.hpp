@@ -19,6 +19,15 @@ struct TimeSummary {
   std::uint64_t fingerprint = 0;  ///< What they add to that of the ratings.
 };
 
+/// The features of one side.
+struct FeatureSummary {
+  Count count = 0;
+  Count groups = 0;
+  Count ids = 0;       ///< Of the table that they came from.
+  Count values = 0;    ///< The ones that are not zero, over all ids.
+  std::string schema;  ///< How the table's columns were taken; empty if there was no table.
+};
+
 /// What every rank knows about a set of ratings.
 struct RatingSummary {
   PerSide<Count> rows;
@@ -42,12 +51,18 @@ struct RatingSummary {
   bool has_stated_scale = false;  ///< The user has said which values are ratings.
 
   TimeSummary times;
+  PerSide<FeatureSummary> features;
+  PerSide<Count> unrated;  ///< The rows that are known only from their features.
 
   PerSide<std::string>
       id_types;  ///< As Model::id_types() has them. Only a model's record keeps them.
 
   /// The same for the same ids, ratings and kept times, whatever their order or file format.
   std::uint64_t fingerprint = 0;
+
+  [[nodiscard]] double rated(Side side) const {
+    return static_cast<double>(rows[side] - unrated[side]);
+  }
 
   [[nodiscard]] bool has_times() const { return times.known > 0; }
 

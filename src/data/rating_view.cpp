@@ -20,6 +20,14 @@ std::vector<Entry> RatingView::entries(Range positions) const {
   return list;
 }
 
+std::vector<double> RatingView::times(Range positions) const {
+  std::vector<double> list;
+  for (Count at = positions.begin; !matrix->times.empty() && at < positions.end; ++at) {
+    if (has(at)) list.push_back(matrix->times[at]);
+  }
+  return list;
+}
+
 std::vector<Count> RatingView::own_counts(const Communicator& comm, const Partition& rows) const {
   const Range own = rows.range(comm.rank());
   std::vector<Count> counts(own.size());

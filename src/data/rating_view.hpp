@@ -18,6 +18,9 @@ struct RatingView {
   /// The ratings at some positions of the matrix, with this view's rows and columns.
   [[nodiscard]] std::vector<Entry> entries(Range positions) const;
 
+  /// Their times, if the matrix keeps any.
+  [[nodiscard]] std::vector<double> times(Range positions) const;
+
   /// The number of ratings in each row that this rank owns under `rows`. Collective.
   [[nodiscard]] std::vector<Count> own_counts(const Communicator& comm,
                                               const Partition& rows) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 
 #include "data/dictionary.hpp"
@@ -10,11 +11,19 @@
 
 namespace rankfold {
 
+/// What is known about the rows of one side besides their ratings.
+struct Features {
+  Dictionary names;                   ///< With the number of ids that have each.
+  std::vector<std::uint32_t> groups;  ///< Of this rank's features.
+  RatingMatrix by_row;                ///< A trained model needs neither this nor the groups.
+};
+
 /// A set of ratings with its ids, spread over the ranks by user.
 struct Ratings {
   PerSide<Dictionary> ids;
   RatingMatrix by_user;
   RatingSummary summary;
+  PerSide<std::shared_ptr<const Features>> features{};  ///< Null for none.
 
   /// Sets the counts, statistics and fingerprint in `summary`, and lets go of times that are all
   /// unknown. Collective.

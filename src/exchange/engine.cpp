@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "exchange/ring.hpp"
+#include "solvers/row_sums.hpp"
 
 namespace rankfold {
 
@@ -63,6 +64,12 @@ RowLoss Engine::half_sweep(const Placement& ratings, const Factors& fixed, Facto
   return loss;
 }
 
+Count Engine::rated_rows(Side side) const {
+  Count rated = 0;
+  for (const LengthClass& rows : lengths(side)) rated += static_cast<Count>(rows.rows);
+  return rated;
+}
+
 Count Engine::ratings_above(float cut) const {
   const RatingMatrix& matrix = *by_user_.matrix;
   Count count = 0;
@@ -86,8 +93,36 @@ Factors Engine::row_weights(Side side, const std::function<float(Count)>& weight
   return weights;
 }
 
+std::vector<double> Engine::column_means(const Factors& factors, const Factors& weights) const {
+  std::vector<double> means = column_products_of(comm_, factors, nullptr, &weights);
+  const double total = means.back();
+  means.pop_back();
+  for (double& mean : means) mean /= total;
+  return means;
+}
+
+void Engine::add_features(Side side, const Features& features, std::size_t k) {
+  const RowShape shape{k, 2};
+  const double hop_bytes = NeighbourSum::hop_bytes(shape);
+  const std::array<HalfSweepCost, 2> costs{
+      {{Side::users, shape, hop_bytes, 2}, {Side::items, shape, hop_bytes}}};
+  const RatingView by_row{&features.by_row};
+  features_[side] = {std::make_unique<Engine>(
+                         comm_, PerSide<RatingView>{by_row, by_row.transposed()},
+                         PerSide<Partition>{rows_[side], features.names.rows()}, costs, limits_),
+                     features.groups};
+}
+
+double Engine::exchange_seconds() const {
+  double seconds = exchange_seconds_;
+  for (const Side side : both_sides) {
+    if (const auto& inner = features_[side].engine) seconds += inner->exchange_seconds();
+  }
+  return seconds;
+}
+
 std::vector<double> Engine::mean_squares(Side side, const Factors& factors) const {
-  const Factors counts = row_weights(side, [](Count n) { return static_cast<float>(n); });
+  const Factors counts = rating_counts(side);
   std::vector<double> means = column_products(factors, factors, &counts);
   for (double& mean : means) mean /= static_cast<double>(rating_count_);
   return means;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/ratings.hpp"
 #include "exchange/moments.hpp"
 #include "exchange/placement.hpp"
 
@@ -19,6 +20,9 @@ class Engine {
 
   [[nodiscard]] Count rows(Side side) const { return rows_[side].total(); }
   [[nodiscard]] Count ratings() const { return rating_count_; }
+
+  /// The rows that have any ratings.
+  [[nodiscard]] Count rated_rows(Side side) const;
 
   /// How many ratings are above `cut`.
   [[nodiscard]] Count ratings_above(float cut) const;
@@ -53,6 +57,10 @@ class Engine {
   /// A weight for each row of `side`, from its number of ratings. Not collective.
   [[nodiscard]] Factors row_weights(Side side, const std::function<float(Count)>& weight) const;
 
+  [[nodiscard]] Factors rating_counts(Side side) const {
+    return row_weights(side, [](Count n) { return static_cast<float>(n); });
+  }
+
   [[nodiscard]] Moments moments(const Factors& factors, const Factors* weights = nullptr) const {
     return moments_of(comm_, factors, weights);
   }
@@ -60,9 +68,22 @@ class Engine {
   /// For each of the k + 1 columns that Moments covers.
   [[nodiscard]] std::vector<double> column_products(const Factors& a, const Factors& b,
                                                     const Factors* weights = nullptr) const {
-    std::vector<double> sums = column_products_of(comm_, a, b, weights);
+    std::vector<double> sums = column_products_of(comm_, a, &b, weights);
     sums.pop_back();
     return sums;
+  }
+
+  /// The weighted mean of each of those columns.
+  [[nodiscard]] std::vector<double> column_means(const Factors& factors,
+                                                 const Factors& weights) const;
+
+  /// Of the weights of some rows.
+  [[nodiscard]] double total(const Factors& weights) const {
+    return column_products_of(comm_, weights, nullptr, nullptr).front();
+  }
+
+  [[nodiscard]] std::vector<double> sum(std::vector<ExactSum> terms) const {
+    return comm_.sum(std::move(terms));
   }
 
   /// The mean square of each of the k + 1 columns that Moments covers, over the ratings of `side`.
@@ -70,13 +91,34 @@ class Engine {
 
   [[nodiscard]] const RowLengths& lengths(Side side) const { return shape_.lengths[side]; }
 
+  /// The same where each of this rank's rows has another number than that of its ratings.
+  [[nodiscard]] RowLengths lengths(std::span<const Count> counts) const {
+    return lengths_of(comm_, counts);
+  }
+
+  /// The times of one of this rank's users' ratings, if they are kept. Not collective.
+  [[nodiscard]] std::vector<double> times_of_user(std::size_t local) const {
+    return by_user_.times(by_user_.matrix->positions(local));
+  }
+
+  /// The features of one side as ratings, whose users are that side's rows.
+  struct FeatureMatrix {
+    std::unique_ptr<Engine> engine;
+    std::span<const std::uint32_t> groups;  ///< Of this rank's features.
+  };
+
+  /// Places `features`, which must outlive this, for half-sweeps over rows of up to `k` factors.
+  void add_features(Side side, const Features& features, std::size_t k);
+
+  [[nodiscard]] const FeatureMatrix& features(Side side) const { return features_[side]; }
+
   [[nodiscard]] const ExchangePlan& plan(Side side) const { return placed_[side]->plan; }
 
   /// The busiest rank's work in a half-sweep of `side`, over the mean.
   [[nodiscard]] double imbalance(Side side) const;
 
   /// The time that this rank has spent so far on exchange, waiting for other ranks included.
-  [[nodiscard]] double exchange_seconds() const { return exchange_seconds_; }
+  [[nodiscard]] double exchange_seconds() const;
 
  private:
   Communicator comm_;
@@ -86,6 +128,7 @@ class Engine {
   RatingShape shape_;
   Count rating_count_ = 0;
   PerSide<std::unique_ptr<Placement>> placed_;
+  PerSide<FeatureMatrix> features_;
   FactorTable pool_;
   double exchange_seconds_ = 0;
 };

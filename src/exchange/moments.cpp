@@ -148,25 +148,26 @@ struct MomentSums {
 };
 
 std::vector<double> sum_products(const Communicator& comm, const RowTiles& left,
-                                 const RowTiles& right, const TileWeights& tile_weights) {
+                                 const RowTiles* right, const TileWeights& tile_weights) {
   const std::size_t k = left.k();
   PerThread<std::vector<ExactSum>> sums(k + 2);
   parallel_for(left.size(), [&](std::size_t tile, int thread) {
     const FactorTable& x = left[tile].table;
-    const FactorTable& y = right[tile].table;
+    const FactorTable* y = right != nullptr ? &(*right)[tile].table : nullptr;
     const Range rows = left[tile].rows;
     alignas(64) std::array<float, tile_length> space{};
     const float* weight = tile_weights.of(tile, space);
     Buffer<float> partial(x.stride());
-    kernels::add_column_products({x.vector(rows.begin), y.vector(rows.begin), weight}, rows.size(),
-                                 x.stride(), partial.data());
+    kernels::add_column_products(
+        {x.vector(rows.begin), y != nullptr ? y->vector(rows.begin) : nullptr, weight}, rows.size(),
+        x.stride(), partial.data());
     for (std::size_t f = 0; f < k; ++f) sums[thread][f] += partial[f];
 
     double extras = 0;
     double ones = 0;
     for (Count i = rows.begin; i < rows.end; ++i) {
       const double times = weight != nullptr ? weight[i - rows.begin] : 1;
-      extras += times * x.extras(i)[0] * y.extras(i)[0];
+      extras += times * x.extras(i)[0] * (y != nullptr ? y->extras(i)[0] : 1);
       ones += times;
     }
     sums[thread][k] += extras;
@@ -184,7 +185,7 @@ Moments moments_of(const Communicator& comm, const Factors& factors, const Facto
   const std::size_t size = factors.shape().k + 1;
   const RowTiles tiles(comm, factors);
   const TileWeights tile_weights(comm, weights);
-  const std::vector<double> diagonal = sum_products(comm, tiles, tiles, tile_weights);
+  const std::vector<double> diagonal = sum_products(comm, tiles, &tiles, tile_weights);
   Moments moments{std::vector<double>(size, NAN), std::vector<double>(size * size, NAN),
                   diagonal.back()};
   if (!std::isfinite(std::accumulate(diagonal.begin(), diagonal.end(), 0.0))) return moments;
@@ -213,12 +214,14 @@ Moments moments_of(const Communicator& comm, const Factors& factors, const Facto
   return moments;
 }
 
-std::vector<double> column_products_of(const Communicator& comm, const Factors& a, const Factors& b,
+std::vector<double> column_products_of(const Communicator& comm, const Factors& a, const Factors* b,
                                        const Factors* weights) {
   const RowTiles left(comm, a);
   const TileWeights tile_weights(comm, weights);
-  if (&a == &b) return sum_products(comm, left, left, tile_weights);
-  return sum_products(comm, left, RowTiles(comm, b), tile_weights);
+  if (b == nullptr || b == &a)
+    return sum_products(comm, left, b == &a ? &left : nullptr, tile_weights);
+  const RowTiles right(comm, *b);
+  return sum_products(comm, left, &right, tile_weights);
 }
 
 double moments_bytes(std::size_t k, int threads) {

@@ -16,23 +16,28 @@ class Dispatcher {
         pooled_(groups.pooled(fixed_rows)),
         travellers_(travellers) {}
 
-  /// Calls arrive(entries) with those that come to this rank, as rows and columns of
+  using Arrival = std::function<void(std::span<const Entry>, std::span<const double> times)>;
+
+  /// Calls `arrive` with those that come to this rank, as rows and columns of
   /// Placement::held(). With `only_travelling`, ratings that stay at home are left out. Collective.
-  void run(const RatingView& ratings, bool only_travelling,
-           const std::function<void(std::span<const Entry>)>& arrive) {
+  void run(const RatingView& ratings, bool only_travelling, bool with_times,
+           const Arrival& arrive) {
     travellers_.rewind();
     std::vector<int> holders;
     in_rounds(comm_, ratings.matrix->size(), round_length(comm_), [&](Range chunk) {
       std::vector<Entry> entries = ratings.entries(chunk);
+      const std::vector<double> times = ratings.times(with_times ? chunk : Range());
       if (only_travelling) {
         std::erase_if(entries,
                       [&](const Entry& entry) { return !travellers_.contains(entry.row); });
       }
-      if (comm_.size() == 1 && travellers_.empty()) return arrive(entries);
+      if (comm_.size() == 1 && travellers_.empty()) return arrive(entries, times);
       holders.resize(entries.size());
       for (std::size_t i = 0; i < entries.size(); ++i) holders[i] = address(entries[i]);
       const Router router(comm_, entries.size(), [&](std::size_t i) { return holders[i]; });
-      arrive(router.send([&](std::size_t i) { return entries[i]; }));
+      const Buffer<Entry> arrived = router.send([&](std::size_t i) { return entries[i]; });
+      arrive(arrived,
+             with_times ? router.send([&](std::size_t i) { return times[i]; }) : Buffer<double>());
     });
   }
 
@@ -86,7 +91,7 @@ void Placement::place(const Communicator& comm, const RatingView& ratings, const
   std::vector<Count> sizes = counts;
   sizes.resize(own.size() + travellers.segments_in(groups.lane_of(comm.rank())));
   if (!travellers.empty()) {
-    dispatcher.run(ratings, true, [&](std::span<const Entry> entries) {
+    dispatcher.run(ratings, true, false, [&](std::span<const Entry> entries, auto /*times*/) {
       for (const Entry& entry : entries) ++sizes[entry.row];
     });
     travellers.agree_on_routes(comm);
@@ -99,9 +104,11 @@ void Placement::place(const Communicator& comm, const RatingView& ratings, const
     strands.insert(strands.end(), its_own.begin(), its_own.end());
   }
 
-  MatrixAssembler assembler({0, sizes.size()}, sizes, ratings.matrix->values.levels);
+  const bool with_times = comm.any(!ratings.matrix->times.empty());
+  MatrixAssembler assembler({0, sizes.size()}, sizes, ratings.matrix->values.levels, with_times);
   sizes = std::vector<Count>();
-  dispatcher.run(ratings, false, [&](std::span<const Entry> entries) { assembler.place(entries); });
+  dispatcher.run(ratings, false, with_times,
+                 [&](auto entries, auto times) { assembler.place(entries, times); });
   matrix_ = std::move(assembler).finish(Repeats::keep);
 }
 

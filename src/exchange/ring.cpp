@@ -143,7 +143,8 @@ class Ring {
       if (has_sums) solver.list_sums(Wire::reading(next, position));
       if (!segment(i).empty()) {
         solver.add({ratings.values, segment(i), pooled_,
-                    ratings.columns_at({segment(i).begin, ratings.size()}), position, its_notes});
+                    ratings.columns_at({segment(i).begin, ratings.size()}), position, its_notes,
+                    ratings.time_table()});
       }
       if (!goes_home) solver.list_probe(out);
       solver.list_sums(Wire::writing(letter.bytes, position));

@@ -31,8 +31,9 @@ RatingRun RowUpdater::run_of(std::size_t i, const FactorTable& table, Count end,
                              Thread& thread) const {
   const RatingMatrix& matrix = *ratings_.matrix;
   const Range row = matrix.positions(i);
+  const double* times = matrix.time_table();
   if (row.size() == counts_[i])
-    return {matrix.values, row, table, matrix.columns_at({row.begin, end})};
+    return {matrix.values, row, table, matrix.columns_at({row.begin, end}), 0, nullptr, times};
 
   thread.columns.resize_for_overwrite(row.size());
   thread.values.floats.resize_for_overwrite(row.size());
@@ -42,7 +43,11 @@ RatingRun RowUpdater::run_of(std::size_t i, const FactorTable& table, Count end,
     thread.values.floats[kept] = matrix.values[at];
     kept += ratings_.has(at) ? 1 : 0;
   }
-  return {thread.values, {0, kept}, table, {thread.columns.data(), kept}};
+  if (times != nullptr) {
+    thread.times = ratings_.times(row);
+    times = thread.times.data();
+  }
+  return {thread.values, {0, kept}, table, {thread.columns.data(), kept}, 0, nullptr, times};
 }
 
 void RowUpdater::update(Range rows, const FactorTable& table,

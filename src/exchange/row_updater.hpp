@@ -56,6 +56,7 @@ class RowUpdater {
     // A row without the ratings that are left out.
     Buffer<RowNumber> columns;
     RatingValues values;
+    std::vector<double> times;
   };
 
   RatingRun run_of(std::size_t i, const FactorTable& table, Count end, Thread& thread) const;

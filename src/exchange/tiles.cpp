@@ -63,7 +63,9 @@ void Tiles::add_tile(Waiting& row, Count tile, RowSolver& solver) const {
                 {all.begin + first, all.begin + row.added},
                 table_,
                 columns.subspan(first, row.added - first),
-                first});
+                first,
+                nullptr,
+                ratings_.time_table()});
     solver.list_sums(rewriting(row.strand, first));
     if (row.added % strand_length > 0 && row.added < all.size()) return;
 

@@ -1,6 +1,7 @@
 #include "inference/audience.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "comm/router.hpp"
 #include "core/error.hpp"
@@ -52,6 +53,16 @@ UserPairs::UserPairs(const Runtime& runtime, const TrainedModel& model, const In
   unknown = comm.sum(total - entries.size());
   total = comm.sum(total);
   description = reader->description();
+}
+
+UserPairs::UserPairs(const Communicator& comm, const FreshFeatures& features)
+    : users(features.table.matrix.ids.users.own_ids()) {
+  const Ratings& table = features.table.matrix;
+  RenumberedRatings numbered{table, {Buffer<RowNumber>(users.size()), features.numbers}};
+  std::iota(numbered.numbers.users.begin(), numbered.numbers.users.end(), 0);
+  numbered.in_rounds(comm, round_length(comm), [&](std::span<const Entry> some) {
+    entries.insert(entries.end(), some.begin(), some.end());
+  });
 }
 
 void UserPairs::check_items(const Runtime& runtime, const Input& input) const {

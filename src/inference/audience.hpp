@@ -5,7 +5,7 @@
 
 #include "core/id_table.hpp"
 #include "formats/batch_source.hpp"
-#include "inference/trained_model.hpp"
+#include "inference/new_rows.hpp"
 #include "inference/unknown_tally.hpp"
 
 namespace rankfold {
@@ -26,6 +26,9 @@ struct UserPairs {
 
   UserPairs(const Runtime& runtime, const TrainedModel& model, const Input& input,
             ReadOptions options);
+
+  /// The features of users, in the place of items.
+  UserPairs(const Communicator& comm, const FreshFeatures& features);
 
   /// Refuses ids that match nothing, and warns of any other unknown items.
   void check_items(const Runtime& runtime, const Input& input) const;

@@ -2,6 +2,7 @@
 #include "formats/table_builder.hpp"
 #include "inference/list_quality.hpp"
 #include "inference/measuring.hpp"
+#include "inference/predictor.hpp"
 
 namespace rankfold {
 namespace {
@@ -103,7 +104,8 @@ Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource
   const bool has_lists = takes_counts || request.asks_for_lists || request.lists.candidates;
   if (has_lists) check_seen_are_known(model, request.lists);
   const auto loaded =
-      ratings.get(comm, has_lists && !takes_counts ? Feedback::either : model.options.feedback());
+      ratings.get(comm, has_lists && !takes_counts ? Feedback::either : model.options.feedback(),
+                  {}, Predictor::times_for(model));
   note_input(runtime.notify, *loaded);
   const bool has_errors = !takes_counts && loaded->summary.has_values;
   Findings findings;
@@ -122,6 +124,8 @@ Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource
   tally.refuse_mismatch(ratings.name());
   test.note(runtime.notify);
 
+  for (const Side side : both_sides)
+    findings.is_new[side] = model.known.are_new(comm, side, matched.numbers[side]);
   Report& report = findings.report;
   report.set("count", test.size());
   if (has_errors) {

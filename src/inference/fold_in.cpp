@@ -4,6 +4,7 @@
 #include "data/ratings_builder.hpp"
 #include "exchange/row_fetch.hpp"
 #include "inference/fold_in_users.hpp"
+#include "inference/new_rows.hpp"
 #include "inference/questions.hpp"
 #include "inference/user_fit.hpp"
 #include "platform/output_names.hpp"
@@ -13,22 +14,45 @@
 namespace rankfold {
 namespace {
 
+using FreshTables = PerSide<std::optional<FreshFeatures>>;
+
 /// A model's ratings joined with fresh ones, and which of them each side is fitted to.
 ///
 /// Users with a fresh rating of a known item are fitted first, to all their ratings of known
-/// items. New items are fitted next, to all their ratings. Every other row stays as it is.
+/// items. New items, and those known only from features, are fitted next, to all their ratings.
+/// Every other row stays as it is.
 struct Folding {
   Ratings all;
   PerSide<Buffer<RowNumber>> old_rows;  ///< For each own row; no_row if it is new.
-  PerSide<RatingMatrix> to_fit;         ///< Both by user.
+  Buffer<RowNumber> is_new_item;
+  PerSide<RatingMatrix> to_fit;                   ///< Both by user.
+  PerSide<std::optional<RatingMatrix>> features;  ///< By own row.
 
-  Folding(const Communicator& comm, const TrainedModel& model, const Ratings& fresh) {
-    RatingsBuilder builder(comm);
+  Folding(const Communicator& comm, const TrainedModel& model, const Ratings& fresh,
+          const FreshTables& tables) {
+    RatingsBuilder builder(comm, model.options.times != Times::none);
     const Ratings& old = model.known.whole(comm);
     builder.add(old);
     builder.add(fresh);
+    for (const Side side : both_sides) {
+      if (const auto& given = tables[side]) add_ids(comm, given->table, side, builder);
+    }
     all = std::move(builder).finish(model.takes_counts() ? Repeats::add_up : Repeats::last_stands);
-    for (const Side side : both_sides) old_rows[side] = old.ids[side].find_all(comm, all.ids[side]);
+    all.features = old.features;
+    all.summary.features = old.summary.features;
+    for (const Side side : both_sides) {
+      const Dictionary& ids = all.ids[side];
+      old_rows[side] = old.ids[side].find_all(comm, ids);
+      if (const auto& given = tables[side]) {
+        const Ratings& table = given->table.matrix;
+        features[side] = RenumberedRatings{
+            table,
+            {ids.find_all(comm, table.ids.users),
+             given->numbers}}.to_matrix(comm, ids.rows());
+      }
+    }
+    is_new_item = Buffer<RowNumber>(old_rows.items.size());
+    std::ranges::copy(model.known.are_new(comm, Side::items, old_rows.items), is_new_item.begin());
 
     const RatingMatrix news =
         where_item(comm, match(comm, fresh, all.ids).to_matrix(comm, all.ids.users.rows()), true);
@@ -43,19 +67,20 @@ struct Folding {
                                         bool is_known) const {
     std::vector<bool> is_kept;
     in_rounds(comm, by_user.size(), round_length(comm), [&](Range chunk) {
-      for (const RowNumber old :
-           look_up(comm, all.ids.items.rows(), old_rows.items, by_user.columns_at(chunk))) {
-        is_kept.push_back((old != no_row) == is_known);
+      for (const RowNumber is_new :
+           look_up(comm, all.ids.items.rows(), is_new_item, by_user.columns_at(chunk))) {
+        is_kept.push_back((is_new == 0) == is_known);
       }
     });
     return by_user.filtered([&](const Entry&, Count position) { return is_kept[position]; });
   }
 
-  [[nodiscard]] Count known_users_to_fit(const Communicator& comm) const {
+  [[nodiscard]] Count known_users_to_fit(const Communicator& comm,
+                                         const TrainedModel& model) const {
+    const std::vector<bool> is_new = model.known.are_new(comm, Side::users, old_rows.users);
     Count count = 0;
-    for (std::size_t i = 0; i < old_rows.users.size(); ++i) {
-      count += old_rows.users[i] != no_row && !to_fit.users.positions(i).empty() ? 1 : 0;
-    }
+    for (std::size_t i = 0; i < is_new.size(); ++i)
+      count += !is_new[i] && !to_fit.users.positions(i).empty() ? 1 : 0;
     return comm.sum(count);
   }
 
@@ -70,23 +95,33 @@ struct Folding {
           [&](std::size_t i) { return std::array<Count, 2>{rows[i], old.own_counts()[i]}; });
       for (const auto& [row, count] : arrived)
         all.ids[side].own_counts()[row - all.ids[side].own().begin] += count;
+      all.summary.unrated[side] =
+          comm.sum(Count(std::ranges::count(all.ids[side].own_counts(), 0)));
     }
   }
 };
 
-/// A part of the model over the joined ids. New users and items start as the average one.
-Part widen(const Communicator& comm, const TrainedModel& model, std::size_t index,
+/// A part of the model over the joined ids.
+Part widen(const Runtime& runtime, const TrainedModel& model, std::size_t index,
            const Folding& folding) {
+  const Communicator& comm = runtime.comm;
   const std::shared_ptr<const Part> old = model.parts->all_tables(comm, index);
-  const Fallbacks& fallbacks = model.parts->fallbacks(index);
   Part part{.shared = old->shared};
   for (const TableSpec& table : model.method->tables_of(index)) {
-    const std::size_t t = part.tables.size();
-    Factors& rows =
-        part.tables.emplace_back(table.shape, folding.all.ids[table.side].rows(), comm.rank());
-    for (std::size_t i = 0; t < both_sides.size() && i < rows.size(); ++i)
-      rows.set_row(i, fallbacks[table.side].row(0));
-    copy_matching_rows(comm, old->tables[t], folding.old_rows[table.side], rows);
+    const Factors& before = old->tables[part.tables.size()];
+    if (table.is_by_feature) {
+      part.tables.push_back(before);
+      continue;
+    }
+    part.tables.emplace_back(table.shape, folding.all.ids[table.side].rows(), comm.rank());
+    copy_matching_rows(comm, before, folding.old_rows[table.side], part.tables.back());
+  }
+  for (const Side side : both_sides) {
+    const std::optional<RatingMatrix>& features = folding.features[side];
+    const NewRows newcomers(runtime, model, index, side, features ? &*features : nullptr);
+    for (std::size_t i = 0; i < part[side].size(); ++i) {
+      if (folding.old_rows[side][i] == no_row) newcomers.start(i, part, i);
+    }
   }
   return part;
 }
@@ -101,7 +136,7 @@ ModelSource fit_parts(const Runtime& runtime, const TrainedModel& model, Folding
                 traits.fold_in_half_sweeps.value_or(traits.half_sweeps), {runtime.budget()});
   const auto fitted = [&](std::size_t index) -> KeptPart {
     const Method& method = model.method->for_part(index);
-    Part part = widen(comm, model, index, folding);
+    Part part = widen(runtime, model, index, folding);
     for (const Side side : both_sides) {
       if (comm.any(folding.to_fit[side].size() > 0))
         check_fit(method, side, method.fit_rows(engine, side, part, index));
@@ -127,11 +162,12 @@ struct FoldIn {
   const TrainedModel& model;
   const Ratings& fresh;
   const std::string& name;  ///< Of the fresh ratings.
-  const FoldInOptions& options;
+  const FoldInRequest& options;
+  const FreshTables& tables;
   Changes changes{};
 
   void check() const {
-    if (changes.added.users == fresh.ids.users.size() &&
+    if (!tables.users && !tables.items && changes.added.users == fresh.ids.users.size() &&
         changes.added.items == fresh.ids.items.size()) {
       refuse(
           "none of the users or items in {} are known to the model, so there is nothing to fit "
@@ -154,6 +190,7 @@ struct FoldIn {
     if (!model.has_history()) {
       RatingSummary summary = model.known.summary();
       summary.rows = all.rows;
+      summary.unrated = all.unrated;
       summary.ratings += all.ratings;
       summary.fingerprint += all.fingerprint;
       all = summary;
@@ -175,10 +212,10 @@ struct FoldIn {
 
   ModelSource anything(const std::optional<Destination>& output) {
     const Communicator& comm = runtime.comm;
-    Folding folding(comm, model, fresh);
+    Folding folding(comm, model, fresh, tables);
     for (const Side side : both_sides)
       changes.added[side] = folding.all.ids[side].size() - model.known.size(side);
-    changes.refitted = folding.known_users_to_fit(comm);
+    changes.refitted = folding.known_users_to_fit(comm, model);
     check();
     if (!model.has_history()) folding.count_earlier_ratings(comm, model.known.whole(comm));
     return fit_parts(runtime, model, folding, record_for(folding.all.summary), output);
@@ -187,26 +224,48 @@ struct FoldIn {
 
 }  // namespace
 
-ModelSource fold_in(const Runtime& runtime, ModelSource& source, RatingsSource& ratings,
-                    const FoldInOptions& options) {
+ModelSource fold_in(const Runtime& runtime, ModelSource& source, RatingsSource* ratings,
+                    const FoldInRequest& options) {
   const Communicator& comm = runtime.comm;
+  if (ratings == nullptr && !options.features.users && !options.features.items) {
+    refuse("there is nothing to fold in; give {}, {} or {}", ratings_argument,
+           option::user_features, option::item_features);
+  }
   std::optional<Destination> output;
   std::optional<JobLock> lock;
   if (options.output) {
     // The new model may replace the old one, which it contains.
-    output = runtime.destination(*options.output, options.overwrite, ratings.paths());
+    std::vector<Path> inputs = ratings != nullptr ? ratings->paths() : std::vector<Path>();
+    for (const Side side : both_sides) {
+      if (const auto& input = options.features[side])
+        std::ranges::copy(paths_of(*input), std::back_inserter(inputs));
+    }
+    output = runtime.destination(*options.output, options.overwrite, inputs);
     check_destination(comm, *output);
     check_hdf5_name(output->path);
     lock.emplace(comm, output->path);
   }
   const TrainedModel& model = source.get(comm);
-  const auto loaded = ratings.get(comm, model.options.feedback());
-  const LoadedRatings& fresh = *loaded;
-  note_input(runtime.notify, fresh);
-  check_scale(model, fresh.summary.lowest, fresh.summary.highest, ratings.name());
+  FreshTables tables;
+  for (const Side side : both_sides) {
+    if (const auto& input = options.features[side])
+      tables[side].emplace(runtime, model, *input, side);
+  }
+  std::shared_ptr<const Ratings> fresh;
+  const std::string name = ratings != nullptr ? ratings->name() : "";
+  if (ratings != nullptr) {
+    const auto loaded =
+        ratings->get(comm, model.options.feedback(), {},
+                     model.options.times == Times::none ? Times::none : Times::if_any);
+    note_input(runtime.notify, *loaded);
+    check_scale(model, loaded->summary.lowest, loaded->summary.highest, name);
+    fresh = loaded;
+  } else {
+    fresh = std::make_shared<Ratings>(RatingsBuilder(comm).finish(Repeats::keep));
+  }
 
-  FoldIn job{runtime, model, fresh, ratings.name(), options};
-  ModelSource result = output && model.file && FewUsers::suit(comm, model, fresh)
+  FoldIn job{runtime, model, *fresh, name, options, tables};
+  ModelSource result = output && model.file && FewUsers::suit(comm, model, *fresh)
                            ? job.few_users(*model.file, *output)
                            : job.anything(output);
   const auto [added, refitted] = job.changes;

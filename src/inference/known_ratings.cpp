@@ -10,24 +10,6 @@ namespace {
 /// A look-up in the file takes as long as loading about so many rows.
 constexpr Count rows_per_look_up = 128;
 
-/// Some own rows of a matrix, or no_row for an empty one, as the rows from zero on.
-RatingMatrix picked_rows(const RatingMatrix& matrix, std::span<const RowNumber> rows) {
-  const auto positions_of = [&](RowNumber row) {
-    return row == no_row ? Range{} : matrix.positions(row - matrix.rows.begin);
-  };
-  RatingMatrix picked{.rows = {0, rows.size()}};
-  for (const RowNumber row : rows)
-    picked.offsets.push_back(picked.size() + positions_of(row).size());
-  picked.columns = Buffer<RowNumber>(picked.size());
-  picked.values.floats = Buffer<float>(picked.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Range from = positions_of(rows[i]);
-    std::ranges::copy(matrix.columns_at(from), picked.columns.data() + picked.offsets[i]);
-    matrix.values.read(from, picked.values.floats.data() + picked.offsets[i]);
-  }
-  return picked;
-}
-
 RatingMatrix fetched_rows(const Communicator& comm, const Ratings& ratings,
                           std::span<const RowNumber> users) {
   const Partition& owners = ratings.ids.users.rows();
@@ -46,10 +28,13 @@ RatingMatrix fetched_rows(const Communicator& comm, const Ratings& ratings,
   const std::vector<Entry> entries = asked.entries({0, asked.size()});
   const Router back(comm, entries.size(),
                     [&](std::size_t at) { return there.arrivals().owner(entries[at].row); });
-  MatrixAssembler assembler({0, users.size()}, sizes);
-  assembler.place(back.send([&](std::size_t at) {
+  const bool has_times = ratings.summary.has_times();
+  MatrixAssembler assembler({0, users.size()}, sizes, {}, has_times);
+  const Buffer<Entry> arrived = back.send([&](std::size_t at) {
     return Entry{places[entries[at].row], entries[at].column, entries[at].value};
-  }));
+  });
+  assembler.place(arrived, has_times ? back.send([&](std::size_t at) { return asked.times[at]; })
+                                     : Buffer<double>());
   return std::move(assembler).finish(Repeats::keep);
 }
 
@@ -60,7 +45,8 @@ KnownRatings::KnownRatings(std::shared_ptr<const Ratings> ratings, bool has_matr
   if (has_matrix) return;
   ratings_ = std::make_shared<Ratings>(Ratings{.ids = ratings_->ids,
                                                .by_user = empty_rows(ratings_->by_user.rows),
-                                               .summary = ratings_->summary});
+                                               .summary = ratings_->summary,
+                                               .features = ratings_->features});
 }
 
 KnownRatings::KnownRatings(const Hdf5Reader& file)
@@ -82,9 +68,22 @@ const Dictionary& KnownRatings::ids(const Communicator& comm, Side side) const {
   return ratings_->ids[side];
 }
 
+const Dictionary& KnownRatings::feature_names(const Communicator& comm, Side side) const {
+  if (file_) {
+    features_[side].ensure(comm, [&] {
+      loaded_->features[side] =
+          std::make_shared<Features>(Features{.names = read_feature_names(*file_, comm, side)});
+    });
+  }
+  return ratings_->features[side]->names;
+}
+
 const Ratings& KnownRatings::whole(const Communicator& comm) const {
   if (!file_) return *ratings_;
-  for (const Side side : both_sides) std::ignore = ids(comm, side);
+  for (const Side side : both_sides) {
+    std::ignore = ids(comm, side);
+    if (summary().features[side].count > 0) std::ignore = feature_names(comm, side);
+  }
   matrix_.loading.ensure(comm, [&] {
     loaded_->by_user = empty_rows(loaded_->ids.users.own());
     if (has_matrix_) read_matrix(*file_, comm, *loaded_);
@@ -104,6 +103,23 @@ Buffer<RowNumber> KnownRatings::find(const Communicator& comm, Side side,
     std::ranges::copy(dictionary.find(comm, slice(wanted, chunk)), rows.data() + chunk.begin);
   });
   return rows;
+}
+
+std::vector<bool> KnownRatings::are_new(const Communicator& comm, Side side,
+                                        std::span<const RowNumber> rows) const {
+  std::vector<bool> is_new;
+  for (const RowNumber row : rows) is_new.push_back(row == no_row);
+  if (summary().unrated[side] == 0) return is_new;
+  const Dictionary& all = ids(comm, side);
+  const Router router(comm, rows.size(), [&](std::size_t i) {
+    return is_new[i] ? comm.rank() : all.rows().owner(rows[i]);
+  });
+  const auto asked = router.send([&](std::size_t i) { return rows[i]; });
+  const auto answers = router.reply([&](std::size_t j) {
+    return asked[j] == no_row || all.own_counts()[asked[j] - all.own().begin] == 0;
+  });
+  is_new.assign(answers.begin(), answers.end());
+  return is_new;
 }
 
 IdList KnownRatings::ids_of(const Communicator& comm, Side side,

@@ -35,8 +35,13 @@ class KnownRatings {
   [[nodiscard]] RatingMatrix ratings_of(const Communicator& comm,
                                         std::span<const RowNumber> users) const;
 
+  /// Whether each of a list of rows, which may be no_row, has no ratings.
+  [[nodiscard]] std::vector<bool> are_new(const Communicator& comm, Side side,
+                                          std::span<const RowNumber> rows) const;
+
   // These load what they return.
   [[nodiscard]] const Dictionary& ids(const Communicator& comm, Side side) const;
+  [[nodiscard]] const Dictionary& feature_names(const Communicator& comm, Side side) const;
   [[nodiscard]] const Ratings& whole(const Communicator& comm) const;
 
  private:
@@ -54,6 +59,7 @@ class KnownRatings {
   std::shared_ptr<const Ratings> ratings_;
   bool has_matrix_;
   mutable PerSide<Piece> ids_;
+  mutable PerSide<Once> features_;
   mutable Piece matrix_;
 };
 

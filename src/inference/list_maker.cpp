@@ -11,9 +11,10 @@ namespace {
 UserPairs read_history(const Runtime& runtime, const TrainedModel& model, const Input& input) {
   const Communicator& comm = runtime.comm;
   const bool counts = model.takes_counts();
-  UserPairs history(runtime, model, input,
-                    {.fields = counts ? Fields::counts : Fields::ratings,
-                     .times = counts ? Times::none : Times::if_any});
+  UserPairs history(
+      runtime, model, input,
+      {.fields = counts ? Fields::counts : Fields::ratings,
+       .times = counts && model.options.times == Times::none ? Times::none : Times::if_any});
   if (history.total == 0) refuse("{} holds no ratings", name_of(input));
   history.check_items(runtime, input);
   double lowest = INFINITY;
@@ -35,12 +36,13 @@ struct ListMaker::Inputs {
   std::optional<IdList> users;
   std::optional<UserPairs> candidates;
   std::optional<UserPairs> history;
+  std::optional<UserPairs> features;
 
   Inputs(const Runtime& runtime, const TrainedModel& model, const std::optional<IdInput>& listed,
          const ListRequest& request)
       : order(choose_order(runtime, model, request.lists)) {
     const Communicator& comm = runtime.comm;
-    if (!request.history) check_seen_are_known(model, request.lists);
+    if (!request.history && !request.features) check_seen_are_known(model, request.lists);
     if (listed) {
       users = read_id_list(comm, *listed, Side::users);
       if (!paths_of(*listed).empty() && !comm.any(users->size() > 0))
@@ -52,21 +54,24 @@ struct ListMaker::Inputs {
       candidates->check_items(runtime, *input);
     }
     if (request.history) history = read_history(runtime, model, *request.history);
+    if (request.features)
+      features.emplace(comm, FreshFeatures(runtime, model, *request.features, Side::users));
   }
 
   /// None for all users of the model.
   [[nodiscard]] const IdList* named() const {
     if (users) return &*users;
     if (candidates) return &candidates->users;
-    return history ? &history->users : nullptr;
+    if (history) return &history->users;
+    return features ? &features->users : nullptr;
   }
 };
 
 /// The users of a batch whose lists have one source.
 struct ListMaker::Group {
-  Count first;                   ///< The batch's first position among the audience's own,
-  std::vector<Count> positions;  ///< and theirs.
-  std::vector<RowNumber> rows;   ///< In the model, or no_row.
+  Count first;                       ///< The batch's first position among the audience's own,
+  std::vector<RowNumber> positions;  ///< and theirs.
+  std::vector<RowNumber> rows;       ///< In the model, or no_row.
 };
 
 ListMaker::ListMaker(const Runtime& runtime, const TrainedModel& model,
@@ -93,6 +98,7 @@ TopItems ListMaker::prepare(const Inputs& inputs) {
                      return !takes_counts || entry.value > 0;
                    });
   }
+  if (inputs.features) features_ = audience_.gather(runtime_.comm, *inputs.features, Repeats::keep);
   if (inputs.candidates) shelf_.deal(audience_, *inputs.candidates);
   if (request_.exclude) excluded_ = Exclusions(runtime_, model_, *request_.exclude, audience_);
   return shelf_.search(name_of(order_), model_scoring(runtime_, model_, order_));
@@ -115,11 +121,14 @@ UserLists ListMaker::make(Range users) {
                 .reasons = std::vector<Reason>(users.size() * top() * request_.explain)};
   for (Count i = 0; i < users.size(); ++i) {
     const bool has_history = history_ && !history_->positions(users.begin + i).empty();
+    const bool has_features = features_ && !features_->positions(users.begin + i).empty();
     out.sources.push_back(has_history         ? ListSource::history
                           : rows[i] != no_row ? ListSource::model
+                          : has_features      ? ListSource::features
                                               : ListSource::popular);
   }
-  for (const ListSource source : {ListSource::model, ListSource::history, ListSource::popular}) {
+  for (const ListSource source :
+       {ListSource::model, ListSource::history, ListSource::features, ListSource::popular}) {
     Group group{.first = users.begin};
     for (Count i = 0; i < users.size(); ++i) {
       if (out.sources[i] != source) continue;
@@ -135,13 +144,8 @@ UserLists ListMaker::make(Range users) {
 RatingMatrix ListMaker::ratings_of(const Group& group) const {
   RatingMatrix kept = model_.known.ratings_of(runtime_.comm, group.rows);
   if (!history_) return kept;
-  std::vector<Entry> given;
-  for (RowNumber i = 0; i < group.positions.size(); ++i) {
-    const Range positions = history_->positions(group.positions[i]);
-    for (Count at = positions.begin; at < positions.end; ++at)
-      given.push_back({i, history_->columns[at], history_->values[at]});
-  }
-  return joined_ratings(model_, kept, given);
+  const RatingMatrix given = picked_rows(*history_, group.positions);
+  return joined_ratings(model_, kept, given.entries({0, given.size()}), given.times);
 }
 
 void ListMaker::make(ListSource source, const Group& group, UserLists& out) {
@@ -162,9 +166,12 @@ void ListMaker::make(ListSource source, const Group& group, UserLists& out) {
                                    ? ratings_of(group)
                                    : empty_rows({0, group.rows.size()});
   PartRows users;
-  if (source == ListSource::history) {
+  if (source == ListSource::history || source == ListSource::features) {
+    const RatingMatrix features =
+        features_ ? picked_rows(*features_, group.positions) : RatingMatrix();
     for (const std::size_t part : scored_parts(model_, order_))
-      users.push_back(fit_users(runtime_, model_, part, ratings, group.rows));
+      users.push_back(
+          fit_users(runtime_, model_, part, ratings, group.rows, features_ ? &features : nullptr));
   } else {
     users = rows_of_queries(search.scoring(), group.rows);
   }

@@ -7,7 +7,7 @@
 namespace rankfold {
 
 /// What a user's list comes from.
-enum class ListSource : std::uint8_t { model, history, popular };
+enum class ListSource : std::uint8_t { model, history, features, popular };
 
 /// The lists of some users.
 struct UserLists {
@@ -49,6 +49,7 @@ class ListMaker {
   Audience audience_;
   Shelf shelf_;
   std::optional<RatingMatrix> history_;  ///< By the audience's own users.
+  std::optional<RatingMatrix> features_;
   Exclusions excluded_;
   TopItems best_;
   std::optional<TopItems> popular_;  ///< Made for the first unknown user.

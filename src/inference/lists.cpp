@@ -89,14 +89,18 @@ const Shelf::Choice& Shelf::choice() {
   if (choice_) return *choice_;
   const Communicator& comm = runtime_.comm;
   const Dictionary& items = model_.known.ids(comm, Side::items);
-  const Count minimum =
-      options_.min_ratings.value_or(guarded_ ? default_min_ratings(comm, model_) : 1);
+  // Features stand in for the ratings that an item lacks.
+  const bool has_features = model_.record.trained_on.features.items.count > 0;
+  const Count minimum = options_.min_ratings.value_or(has_features ? 0
+                                                      : guarded_ ? default_min_ratings(comm, model_)
+                                                                 : 1);
   const std::vector<bool> is_listed = options_.items
                                           ? listed_items(runtime_, items, *options_.items)
                                           : std::vector<bool>(items.own().size(), true);
   Choice& chosen = choice_.emplace();
   for (std::size_t i = 0; i < is_listed.size(); ++i) {
-    if (is_listed[i] && items.own_counts()[i] >= minimum)
+    const Count ratings = items.own_counts()[i];
+    if (is_listed[i] && ratings >= minimum && (ratings == 0 || !options_.only_unrated))
       chosen.own.push_back(items.own().begin + i);
   }
   const Count count = comm.sum(Count{chosen.own.size()});
@@ -136,9 +140,10 @@ TopItems Shelf::search(std::string_view name, Scoring scoring) {
       made->description = choice().description;
       return made;
     };
-    const std::string minimum = options_.min_ratings ? std::to_string(*options_.min_ratings)
-                                : guarded_           ? "guarded"
-                                                     : "1";
+    const std::string minimum = options_.only_unrated  ? "unrated"
+                                : options_.min_ratings ? std::to_string(*options_.min_ratings)
+                                : guarded_             ? "guarded"
+                                                       : "usual";
     pool =
         options_.items ? make() : model_.pools.get(comm, fmt::format("{} {}", name, minimum), make);
     if (!std::exchange(has_noted_, true)) runtime_.notify.field("Candidates", pool->description);

@@ -15,6 +15,7 @@ struct ListOptions {
   Count top;
   std::optional<Count> min_ratings;
   bool include_seen;
+  bool only_unrated = false;
   std::optional<RankBy> rank_by;
   std::optional<IdInput> items;     ///< None for all.
   std::optional<Input> candidates;  ///< Each user's own items.

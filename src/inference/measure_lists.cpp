@@ -50,6 +50,22 @@ class TestLists {
       deal(*request.lists.candidates, test.matched().ratings.ids.users, name);
   }
 
+  /// Those of `all` among the users for whom `keeps_user` holds, with only the `relevant` items.
+  TestLists(const TestLists& all, const ListOptions& options, RankBy order, RatingMatrix relevant,
+            const std::function<bool(Count)>& keeps_user)
+      : runtime_(all.runtime_),
+        model_(all.model_),
+        request_(all.request_),
+        rows_(all.rows_),
+        relevant_(std::move(relevant)),
+        shelf_(runtime_, model_, options, order == RankBy::rating) {
+    std::ranges::copy_if(all.users_, std::back_inserter(users_), [&](Count user) {
+      return keeps_user(user) && !relevant_.positions(user).empty();
+    });
+  }
+
+  [[nodiscard]] bool is_empty() const { return !runtime_.comm.any(!users_.empty()); }
+
   /// One for each cut-off. Any `columns` get each user's, by cut-off and then by measure.
   std::vector<ListQuality> measure(std::string_view name, Scoring scoring,
                                    std::span<const std::span<float>> columns = {}) {
@@ -159,6 +175,34 @@ void measure_lists(const Runtime& runtime, const TrainedModel& model, const Test
   report.set(fields_of(own));
   report.set("most_popular",
              fields_of(lists.measure("popular", popularity_scoring(runtime, model))));
+
+  // Only features give new users a list, and new items a place in one.
+  const PerSide<Count>& unrated = model.known.summary().unrated;
+  if (unrated.users + unrated.items == 0 || request.lists.candidates) return;
+  const RatingMatrix& relevant = lists.relevant();
+  const std::vector<bool> is_new_item =
+      model.known.are_new(runtime.comm, Side::items, relevant.columns);
+  for (std::size_t kind = 0; kind < Findings::kinds.size(); ++kind) {
+    const bool of_new_users = Findings::kinds[kind] == "new_users";
+    const bool of_new_items = Findings::kinds[kind] == "new_items";
+    ListOptions options = request.lists;
+    options.only_unrated = of_new_items;
+    if (of_new_items && (options.min_ratings > 0 || options.items ||
+                         model.record.trained_on.features.items.count == 0 || unrated.items == 0))
+      continue;
+    if (!of_new_users && !of_new_items && unrated.items > 0)
+      options.min_ratings = std::max<Count>(options.min_ratings.value_or(0), 1);
+    TestLists some(
+        lists, options, order, relevant.filtered([&](const Entry&, Count at) {
+          return of_new_users || is_new_item[at] == of_new_items;
+        }),
+        [&](Count user) { return of_new_items || findings.is_new.users[user] == of_new_users; });
+    if (some.is_empty()) continue;
+    const std::vector<ListQuality> found =
+        some.measure(name_of(order), model_scoring(runtime, model, order));
+    findings.report_apart(kind, {{"ranked_users", found.front().users}});
+    findings.report_apart(kind, fields_of(found));
+  }
 }
 
 }  // namespace rankfold

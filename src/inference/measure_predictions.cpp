@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "comm/router.hpp"
 #include "core/units.hpp"
 #include "inference/measuring.hpp"
 #include "inference/predictor.hpp"
@@ -48,6 +49,54 @@ class Errors {
 
   const TrainedModel& model_;
   std::vector<ExactSum> sums_{sum_count};
+};
+
+/// The errors on pairs whose user and item are known, whose user is new, and whose item is.
+class ErrorsApart {
+ public:
+  /// It takes the ratings of `test` in order.
+  ErrorsApart(const Communicator& comm, const Ratings& test, const Findings& findings) {
+    RenumberedRatings flagged{test, {}};
+    for (const Side side : both_sides) {
+      flagged.numbers[side] = Buffer<RowNumber>(findings.is_new[side].size());
+      std::ranges::copy(findings.is_new[side], flagged.numbers[side].begin());
+    }
+    flagged.in_rounds(comm, round_length(comm), [&](std::span<const Entry> pairs) {
+      for (const Entry& pair : pairs) is_new_.push_back({pair.row == 1, pair.column == 1});
+    });
+  }
+
+  void add(float truth, const Prediction& prediction) {
+    const auto [user, item] = is_new_[done_++];
+    const std::array<bool, Findings::kinds.size()> is_of_kind{!user && !item, user, item};
+    const double error = double{prediction.value} - truth;
+    for (std::size_t kind = 0; kind < is_of_kind.size(); ++kind) {
+      if (!is_of_kind[kind]) continue;
+      ++counts_[kind];
+      sums_[2 * kind] += error * error;
+      sums_[2 * kind + 1] += std::abs(double{prediction.median} - truth);
+    }
+  }
+
+  /// Only if anything is new.
+  void report(const Communicator& comm, Findings& findings) {
+    comm.sum_in_place(counts_);
+    if (counts_[1] + counts_[2] == 0) return;
+    const std::vector<double> sums = comm.sum(sums_);
+    for (std::size_t kind = 0; kind < counts_.size(); ++kind) {
+      if (counts_[kind] == 0) continue;
+      const auto count = static_cast<double>(counts_[kind]);
+      findings.report_apart(kind, {{"count", counts_[kind]},
+                                   {"rmse", std::sqrt(sums[2 * kind] / count)},
+                                   {"mae", sums[2 * kind + 1] / count}});
+    }
+  }
+
+ private:
+  std::vector<PerSide<bool>> is_new_;
+  Count done_ = 0;
+  std::array<Count, Findings::kinds.size()> counts_{};
+  std::vector<ExactSum> sums_{2 * Findings::kinds.size()};
 };
 
 /// Which level was predicted for which.
@@ -131,12 +180,15 @@ void measure_predictions(const Runtime& runtime, const TrainedModel& model, cons
   std::vector<ExactSum> part_losses(method.part_loss_name().empty() ? 0 : model.record.parts);
   const RatingMatrix& by_user = test.matched().ratings.by_user;
   UserErrors user_errors(by_user);
+  ErrorsApart apart(comm, test.matched().ratings, findings);
   const Count length = predictor.batch_length();
   const bool has_batches = comm.any(by_user.size() > length);
-  test.matched().in_rounds(comm, length, [&](std::span<const Entry> pairs) {
-    const std::vector<Prediction> predictions = predictor.predict(pairs, has_batches, part_losses);
+  test.matched().in_timed_rounds(comm, length, [&](std::span<const Entry> pairs, auto times) {
+    const std::vector<Prediction> predictions =
+        predictor.predict(pairs, times, has_batches, part_losses);
     for (std::size_t i = 0; i < pairs.size(); ++i) {
       errors.add(pairs[i].value, predictions[i]);
+      apart.add(pairs[i].value, predictions[i]);
       user_errors.add(pairs[i].value, predictions[i]);
       confusion.add(pairs[i].value, predictions[i]);
       method.add_to_measures(pairs[i].value, predictions[i], own_sums);
@@ -152,6 +204,7 @@ void measure_predictions(const Runtime& runtime, const TrainedModel& model, cons
   method.report_measures(means_of(own_sums), report);
   if (!part_losses.empty()) report.set(method.part_loss_name(), means_of(part_losses));
   confusion.report(comm, report);
+  apart.report(comm, findings);
   if (!findings.per_user.empty()) std::move(user_errors).report(findings);
 }
 

@@ -99,7 +99,7 @@ class FileParts final : public PartStore {
   [[nodiscard]] std::shared_ptr<const Factors> table_for(const Runtime& runtime, TableIndex index,
                                                          Count demand,
                                                          bool is_needed_again) const override {
-    const Count size = known_.size(spec_of(index).side);
+    const Count size = size_of(index);
     const bool is_dense = runtime.comm.sum(demand) * rows_per_read > size;
     const Count share = divide_up(size, runtime.comm.size());
     auto kept = kept_table(runtime, index, !is_dense ? 0 : is_needed_again ? 2 * share : share);
@@ -137,6 +137,10 @@ class FileParts final : public PartStore {
     return parts_.at(index.part).specs[index.table];
   }
 
+  [[nodiscard]] Count size_of(TableIndex index) const {
+    return spec_of(index).rows(known_.summary());
+  }
+
   [[nodiscard]] const StoredPart& with_numbers(std::size_t index) const {
     StoredPart& part = parts_.at(index);
     part.reading.ensure(Communicator::alone(), [&] {
@@ -153,7 +157,7 @@ class FileParts final : public PartStore {
     const Communicator& comm = runtime.comm;
     StoredTable& table = parts_.at(index.part).tables[index.table];
     if (table.keeping.is_done(comm)) return table.kept;
-    const Count size = known_.size(spec_of(index).side);
+    const Count size = size_of(index);
     const Count bytes = divide_up(size, comm.size()) * spec_of(index).shape.bytes();
     if (!table.reads.exceeds(comm, cost, size + size / 4) ||
         comm.any(kept_bytes_ + bytes > runtime.budget()))
@@ -169,7 +173,7 @@ class FileParts final : public PartStore {
   [[nodiscard]] std::shared_ptr<const Factors> read_share(const Communicator& comm,
                                                           TableIndex index) const {
     const TableSpec& spec = spec_of(index);
-    const Partition shares = comm.partition_of(comm.share_of(known_.size(spec.side)).size());
+    const Partition shares = comm.partition_of(comm.share_of(size_of(index)).size());
     return std::make_shared<Factors>(
         read_table(file_, part_group(index.part), spec, shares, comm.rank()));
   }
@@ -178,8 +182,9 @@ class FileParts final : public PartStore {
                                                  std::span<const TableSpec> tables) const {
     const auto part = std::make_shared<Part>(Part{.shared = shared(index)});
     for (const TableSpec& table : tables) {
-      part->tables.push_back(read_table(file_, part_group(index), table,
-                                        known_.ids(comm, table.side).rows(), comm.rank()));
+      const Dictionary& ids = table.is_by_feature ? known_.feature_names(comm, table.side)
+                                                  : known_.ids(comm, table.side);
+      part->tables.push_back(read_table(file_, part_group(index), table, ids.rows(), comm.rank()));
     }
     return part;
   }

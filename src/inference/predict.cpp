@@ -32,6 +32,7 @@ std::string_view unknown_of(const Entry& pair) {
 struct WaitingPairs {
   std::vector<RatingBatch> batches;
   std::vector<Entry> numbered;  ///< As the model numbers them.
+  std::vector<double> times;
 };
 
 void write_predictions(const WaitingPairs& pairs, std::span<const Prediction> predictions,
@@ -64,15 +65,16 @@ void predict(const Runtime& runtime, const TrainedModel& model, const Input& pai
   TableBuilder table(runtime.notify, sink, "predictions",
                      prediction_columns(*model.method, options));
   Predictor predictor(runtime, model, options.round);
-  const auto reader = open_batches(comm, pairs, {.fields = Fields::pairs});
+  const auto reader =
+      open_batches(comm, pairs, {.fields = Fields::pairs, .times = Predictor::times_for(model)});
   runtime.notify.field("Input", reader->description());
 
   UnknownTally tally;
   PerSide<Newcomers> newcomers;
   WaitingPairs waiting;
   const auto write = [&](bool more_will_follow) {
-    write_predictions(waiting, predictor.predict(waiting.numbered, more_will_follow), *model.method,
-                      options, table);
+    write_predictions(waiting, predictor.predict(waiting.numbered, waiting.times, more_will_follow),
+                      *model.method, options, table);
     waiting = {};
   };
   const Count batch_length = predictor.batch_length();
@@ -86,6 +88,10 @@ void predict(const Runtime& runtime, const TrainedModel& model, const Input& pai
     for (const Entry& entry : batch.entries)
       waiting.numbered.push_back({rows.users[entry.row], rows.items[entry.column], 0});
     tally.add(std::span(waiting.numbered).last(batch.entries.size()));
+    if (model.traits().predicts_by_time) {
+      waiting.times.insert(waiting.times.end(), batch.times.begin(), batch.times.end());
+      waiting.times.resize(waiting.numbered.size(), NAN);
+    }
     waiting.batches.push_back(batch);
   });
   tally.finish(comm);

@@ -88,7 +88,8 @@ Count Predictor::batch_length() const {
   return std::max(least_bytes, stays_in_memory ? 0 : runtime_.budget()) / pair_bytes;
 }
 
-std::vector<Prediction> Predictor::predict(std::span<const Entry> pairs, bool more_will_follow,
+std::vector<Prediction> Predictor::predict(std::span<const Entry> pairs,
+                                           std::span<const double> times, bool more_will_follow,
                                            std::span<ExactSum> part_losses) {
   const Communicator& comm = runtime_.comm;
   const Method& method = *model_.method;
@@ -117,9 +118,10 @@ std::vector<Prediction> Predictor::predict(std::span<const Entry> pairs, bool mo
       items.fetch(chunk.needs.items.distinct);
       parallel_chunks(chunk.places.size(), block_length, [&](Range range, int thread) {
         for (Count i = range.begin; i < range.end; ++i) {
-          const Pair pair{index, shared, users.row(chunk.needs.users.index[i]),
-                          items.row(chunk.needs.items.index[i])};
           const Count place = chunk.places.begin + i;
+          const Pair pair{index, shared, users.row(chunk.needs.users.index[i]),
+                          items.row(chunk.needs.items.index[i]),
+                          times.empty() ? NAN : times[place]};
           method.add_evidence(pair, evidence_of(place));
           if (!part_losses.empty()) losses[thread] += method.loss(pair, pairs[place].value);
         }

@@ -14,13 +14,19 @@ class Predictor {
   /// How many pairs to pass at a time. Each call reads again the parts that do not fit in memory.
   [[nodiscard]] Count batch_length() const;
 
+  /// Whether it has any use for the pairs' times.
+  static Times times_for(const TrainedModel& model) {
+    return model.traits().predicts_by_time ? Times::if_any : Times::none;
+  }
+
   /// The levels that predictions are confined to, if any.
   [[nodiscard]] const std::vector<float>& levels() const { return levels_; }
 
-  /// One prediction per pair, valid until the next call. A pair's user or item may be no_row. If
-  /// `part_losses` is given, each part's losses on the pairs' values are added to it. Collective.
-  std::vector<Prediction> predict(std::span<const Entry> pairs, bool more_will_follow,
-                                  std::span<ExactSum> part_losses = {});
+  /// One prediction per pair, valid until the next call. A pair's user or item may be no_row, and
+  /// `times` empty. If `part_losses` is given, each part's losses on the pairs' values are added to
+  /// it. Collective.
+  std::vector<Prediction> predict(std::span<const Entry> pairs, std::span<const double> times,
+                                  bool more_will_follow, std::span<ExactSum> part_losses = {});
 
  private:
   const Runtime& runtime_;

@@ -43,6 +43,7 @@ struct ListRequest {
   ListOptions lists;
   Count explain;  ///< The reasons for each place.
   std::optional<Input> history;
+  std::optional<FeatureInput> features;  ///< Of users.
   std::optional<ExcludeInput> exclude;
 
   explicit ListRequest(OptionReader& reader)
@@ -57,22 +58,24 @@ void recommend(const Runtime& runtime, const TrainedModel& model,
 void similar(const Runtime& runtime, const TrainedModel& model, const std::optional<IdInput>& items,
              const ListOptions& lists, Sink& sink);
 
-struct FoldInOptions {
+struct FoldInRequest {
   std::optional<Path> output;  ///< None for a model in memory.
   bool overwrite;
   bool history;
+  PerSide<std::optional<FeatureInput>> features;
   bool refit;  ///< Without history, fit known users to the new ratings alone.
 
-  explicit FoldInOptions(OptionReader& reader)
+  explicit FoldInRequest(OptionReader& reader)
       : output(reader.find(option::output)),
         overwrite(reader.get(option::overwrite)),
         history(!reader.get(option::no_history)),
         refit(reader.get(option::refit)) {}
 };
 
-/// It locks its output before it opens the model, which may be the same file.
-ModelSource fold_in(const Runtime& runtime, ModelSource& source, RatingsSource& ratings,
-                    const FoldInOptions& options);
+/// It locks its output before it opens the model, which may be the same file. With features, it
+/// needs no `ratings`.
+ModelSource fold_in(const Runtime& runtime, ModelSource& source, RatingsSource* ratings,
+                    const FoldInRequest& options);
 
 Report export_factors(const Runtime& runtime, const TrainedModel& model, bool each_sample,
                       Sink& sink);

@@ -17,6 +17,7 @@ std::vector<Path> sources_of(const TrainedModel& model, const std::optional<IdIn
   add(request.lists.items);
   add(request.lists.candidates);
   add(request.history);
+  add(request.features);
   add(request.exclude);
   return paths;
 }
@@ -34,7 +35,7 @@ std::vector<TableBatch::Column> list_columns(const TrainedModel& model, Count re
 
 void write_lists(const Communicator& comm, const TrainedModel& model, const ListMaker& maker,
                  Range users, const UserLists& lists, TableBuilder& table) {
-  constexpr std::array<std::string_view, 3> source_names{"model", "history", "popular"};
+  constexpr std::array<std::string_view, 4> source_names{"model", "history", "features", "popular"};
   std::vector<RowNumber> items = items_of_lists(lists.places);
   for (const Reason& reason : lists.reasons) items.push_back(reason.item);
   const ItemNames names(comm, model, items);

@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "exchange/row_updater.hpp"
+#include "inference/new_rows.hpp"
 
 namespace rankfold {
 namespace {
@@ -19,6 +20,7 @@ RatingSlice slice_of(const RatingMatrix& ratings, Range users) {
     matrix.offsets.push_back(ratings.offsets[i + 1] - positions.begin);
   matrix.values.floats = Buffer<float>(positions.size());
   ratings.values.read(positions, matrix.values.floats.data());
+  matrix.times = Buffer<double>(ratings.times_at(positions));
   return {users, std::move(items.distinct), std::move(matrix)};
 }
 
@@ -31,26 +33,31 @@ RatingSlice with_all_items(RatingSlice slice, Count items) {
 }
 
 /// A part with only the slice's users and items, all on this rank. Items keep their order, and so
-/// do the terms of every sum. A new user starts as the average one.
+/// do the terms of every sum.
 Part small_part(const Runtime& runtime, const TrainedModel& model, std::size_t index,
-                const RatingSlice& slice, std::span<const RowNumber> rows) {
+                const RatingSlice& slice, std::span<const RowNumber> rows,
+                const NewRows& newcomers) {
   Renumbering users(rows);
   std::erase(users.distinct, no_row);
   Part part{.shared = model.parts->shared(index)};
   for (const TableSpec& spec : model.method->tables_of(index)) {
     const std::size_t t = part.tables.size();
+    if (spec.is_by_feature) {
+      part.tables.emplace_back();
+      continue;
+    }
     const bool of_items = spec.side == Side::items;
     const FactorTable stored =
         model.parts->rows(runtime, {index, t}, of_items ? slice.items : users.distinct);
     Factors& table = part.tables.emplace_back(
         spec.shape, Partition({0, of_items ? slice.items.size() : rows.size()}), 0);
     for (std::size_t i = 0; i < table.size(); ++i) {
-      if (of_items || rows[i] != no_row) {
+      if (of_items || rows[i] != no_row)
         table.set_row(i, stored.row(of_items ? i : users.index[i]));
-      } else if (t < both_sides.size()) {
-        table.set_row(i, model.parts->fallbacks(index).users.row(0));
-      }
     }
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i] == no_row) newcomers.start(slice.users.begin + i, part, i);
   }
   return part;
 }
@@ -78,13 +85,19 @@ void check_fit(const Method& method, Side side, RowLoss loss) {
 }
 
 RatingMatrix joined_ratings(const TrainedModel& model, const RatingMatrix& kept,
-                            std::span<const Entry> given) {
+                            std::span<const Entry> given, std::span<const double> times) {
   std::vector<Count> counts(kept.rows.size());
   for (std::size_t i = 0; i < counts.size(); ++i) counts[i] = kept.positions(i).size();
   for (const Entry& entry : given) ++counts[entry.row];
-  MatrixAssembler assembler(kept.rows, counts);
-  assembler.place(kept.entries({0, kept.size()}));
-  assembler.place(given);
+  const bool has_times = model.options.times != Times::none;
+  MatrixAssembler assembler(kept.rows, counts, {}, has_times);
+  const auto place = [&](std::span<const Entry> entries, std::span<const double> known) {
+    std::vector<double> all(known.begin(), known.end());
+    all.resize(has_times ? entries.size() : 0, NAN);
+    assembler.place(entries, all);
+  };
+  place(kept.entries({0, kept.size()}), kept.times);
+  place(given, times);
   return std::move(assembler).finish(repeats_for(model));
 }
 
@@ -98,7 +111,9 @@ void in_slices(const Runtime& runtime, const RatingMatrix& ratings, Count row_by
 }
 
 FactorTable fit_users(const Runtime& runtime, const TrainedModel& model, std::size_t index,
-                      const RatingMatrix& ratings, std::span<const RowNumber> rows) {
+                      const RatingMatrix& ratings, std::span<const RowNumber> rows,
+                      const RatingMatrix* features) {
+  const NewRows newcomers(runtime, model, index, Side::users, features);
   const Method& method = model.method->for_part(index);
   const Traits& traits = model.traits();
   const std::vector<TableSpec> specs = model.method->tables_of(index);
@@ -110,7 +125,7 @@ FactorTable fit_users(const Runtime& runtime, const TrainedModel& model, std::si
     if (!method.fits_users_from_their_items(model.parts->shared(index)))
       slice = with_all_items(std::move(slice), model.known.size(Side::items));
     Part part = small_part(runtime, model, index, slice,
-                           rows.subspan(slice.users.begin, slice.users.size()));
+                           rows.subspan(slice.users.begin, slice.users.size()), newcomers);
     if (slice.ratings.size() > 0) {
       // Waking other threads would take longer than fitting one user.
       const ThreadCountScope threads(slice.users.size() > 1 ? thread_count() : 1);

@@ -17,7 +17,7 @@ inline Repeats repeats_for(const TrainedModel& model) {
 
 /// The ratings that a model has `kept` of some users, and then those `given` for the same rows.
 RatingMatrix joined_ratings(const TrainedModel& model, const RatingMatrix& kept,
-                            std::span<const Entry> given);
+                            std::span<const Entry> given, std::span<const double> times = {});
 
 /// Some users with their ratings, and the distinct items that these name.
 struct RatingSlice {
@@ -32,10 +32,12 @@ void in_slices(const Runtime& runtime, const RatingMatrix& ratings, Count row_by
                const std::function<void(RatingSlice)>& visit);
 
 /// One part's rows for users with these ratings of the model's items, which stay fixed. It reads
-/// only the rows that the ratings name. `rows` are the users' in the model, or no_row.
+/// only the rows that the ratings name. `rows` are the users' in the model, or no_row. New ones may
+/// have `features`, as NewRows takes them.
 ///
 /// A user's row depends on nothing but that user, and is the one that fold-in gives. Collective.
 FactorTable fit_users(const Runtime& runtime, const TrainedModel& model, std::size_t index,
-                      const RatingMatrix& ratings, std::span<const RowNumber> rows);
+                      const RatingMatrix& ratings, std::span<const RowNumber> rows,
+                      const RatingMatrix* features = nullptr);
 
 }  // namespace rankfold

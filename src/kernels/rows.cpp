@@ -177,10 +177,12 @@ void decode(std::span<const std::uint8_t> codes, std::span<const float> levels, 
 
 void add_column_products(RowPairs rows, std::size_t count, std::size_t stride,
                          float* HWY_RESTRICT sum) {
-  for (std::size_t j = 0; j < count; ++j, rows.x += stride, rows.y += stride) {
+  for (std::size_t j = 0; j < count; ++j) {
     const Vec weight = splat(rows.weights != nullptr ? rows.weights[j] : 1);
-    for (std::size_t at = 0; at < stride; at += lanes)
-      store(hn::MulAdd(weight * load(rows.x + at), load(rows.y + at), load(sum + at)), sum + at);
+    for (std::size_t at = 0; at < stride; at += lanes) {
+      const Vec y = rows.y != nullptr ? load(rows.y + j * stride + at) : splat(1);
+      store(hn::MulAdd(weight * load(rows.x + j * stride + at), y, load(sum + at)), sum + at);
+    }
   }
 }
 

@@ -2,6 +2,9 @@
 
 #include <numeric>
 
+#include "models/common/feature_prior.hpp"
+#include "solvers/point.hpp"
+
 namespace rankfold {
 
 std::vector<std::size_t> Traits::part_indices(Count numbered) const {
@@ -9,6 +12,21 @@ std::vector<std::size_t> Traits::part_indices(Count numbered) const {
   std::iota(indices.begin(), indices.end(), 0);
   if (interest) indices.push_back(interest_part);
   return indices;
+}
+
+SweepLoss Method::whole_sweep(Engine& engine, Part& part, Step step) const {
+  const SweepLoss loss = sweep(engine, part, step);
+  for (const Side side : both_sides) {
+    const bool are_placed = feature_prior() != nullptr && feature_prior()->has(side);
+    if (are_placed || engine.rated_rows(side) == engine.rows(side)) continue;
+    const Point mean(engine.column_means(part[side], engine.rating_counts(side)));
+    engine.for_each_row(side, [&](const Engine::OwnRow& row) {
+      if (row.ratings > 0) return;
+      std::copy_n(mean.vector(), part[side].stride(), part[side].vector(row.local));
+      part[side].extras(row.local)[0] = mean.bias();
+    });
+  }
+  return loss;
 }
 
 void Method::add_interest(std::shared_ptr<const Method> interest) {

@@ -32,6 +32,7 @@ struct Scale {
   double unit = 1;
 };
 
+class FeaturePrior;
 class Method;
 
 /// What training and inference have to know about a model.
@@ -42,6 +43,7 @@ struct Traits {
   std::string advice;            ///< What to try when the objective stops being finite.
   std::vector<float> levels{};   ///< The ordered levels, if the model has any.
   bool predicts_levels = false;  ///< Every prediction is one of them.
+  bool predicts_by_time = false;
   std::vector<Hyperparameter> hyperparameters{};
   Settings decided{};  ///< Any other defaults that the ratings have decided.
   Scale scale{};
@@ -70,6 +72,9 @@ class Method : public Learning, public Predicting, public Exporting {
   /// The tables of a part: the users', the items', and then any of the model's own.
   [[nodiscard]] virtual std::vector<TableSpec> tables(std::size_t part) const = 0;
 
+  /// Where its parts keep what they have learned about features, if it takes any.
+  [[nodiscard]] virtual const FeaturePrior* feature_prior() const { return nullptr; }
+
   /// The method that a part belongs to: this one, or that of the interest.
   [[nodiscard]] const Method& for_part(std::size_t part) const {
     return part == interest_part ? *own_traits.interest : *this;
@@ -77,6 +82,9 @@ class Method : public Learning, public Predicting, public Exporting {
   [[nodiscard]] std::vector<TableSpec> tables_of(std::size_t part) const {
     return for_part(part).tables(part);
   }
+
+  /// sweep(), after which a row without ratings that no features have placed is the average one.
+  SweepLoss whole_sweep(Engine& engine, Part& part, Step step) const;
 
   void add_interest(std::shared_ptr<const Method> interest);
 

@@ -1,12 +1,27 @@
 #include "models/model_options.hpp"
 
 #include "core/error.hpp"
+#include "models/common/decay.hpp"
+#include "models/common/feature_prior.hpp"
 #include "models/implicit/interest.hpp"
 #include "rankfold/options/training.hpp"
 
 namespace rankfold {
 
 ModelOptions::ModelOptions(const Settings& given, bool stops_early, const Settings& inherited) {
+  const OptionReader reader = read(given, stops_early, inherited);
+  std::string what = fmt::format("{}", option::model(kind->name));
+  if (settings.contains("solver"))
+    what += fmt::format(" with {}", option::solver(settings.at("solver")));
+  reader.refuse_unread(what);
+}
+
+Settings ModelOptions::unread(const Settings& given) {
+  return ModelOptions().read(given, false, {}).unread();
+}
+
+OptionReader ModelOptions::read(const Settings& given, bool stops_early,
+                                const Settings& inherited) {
   const bool is_other_model = given.contains("model") && inherited.contains("model") &&
                               given.at("model") != inherited.at("model");
   OptionReader reader(given, is_other_model ? Settings() : inherited);
@@ -18,10 +33,19 @@ ModelOptions::ModelOptions(const Settings& given, bool stops_early, const Settin
 
   seed = reader.get(option::seed);
   build = kind->read(reader, seed);
+  OptionReader taken(reader.resolved());
+  const std::optional<double> half_life = read_half_life(taken);
+  if (half_life || taken.get(option::time)) times = Times::required;
   if (kind->feedback == Feedback::ratings && !reader.get(option::no_interest)) {
-    build = [plain = build, interest_seed = seed](const RatingSummary& data) {
+    build = [plain = build, interest_seed = seed, half_life](const RatingSummary& data) {
       auto method = plain(data);
-      method->add_interest(make_interest(data, interest_seed));
+      method->add_interest(make_interest(data, interest_seed, half_life));
+      return method;
+    };
+  } else {
+    build = [plain = build](const RatingSummary& data) {
+      auto method = plain(data);
+      if (method->feature_prior() == nullptr) refuse_features(data, option::no_interest());
       return method;
     };
   }
@@ -33,11 +57,7 @@ ModelOptions::ModelOptions(const Settings& given, bool stops_early, const Settin
     if (stops_early || reader.is_given(option::patience)) patience = reader.get(option::patience);
   }
   settings = reader.resolved();
-
-  std::string what = fmt::format("{}", option::model(kind->name));
-  if (settings.contains("solver"))
-    what += fmt::format(" with {}", option::solver(settings.at("solver")));
-  reader.refuse_unread(what);
+  return reader;
 }
 
 double ModelOptions::tolerance_for(const Method& method) const {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "data/factors.hpp"
+#include "data/rating_summary.hpp"
 
 namespace rankfold {
 
@@ -12,6 +13,11 @@ struct TableSpec {
   std::string name;
   Side side;
   RowShape shape;
+  bool is_by_feature = false;  ///< Its rows are the side's features.
+
+  [[nodiscard]] Count rows(const RatingSummary& data) const {
+    return is_by_feature ? data.features[side].count : data.rows[side];
+  }
 };
 
 /// One set of factors. A trained model is a list of parts: one for ALS, one per layer for a

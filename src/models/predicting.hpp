@@ -21,6 +21,7 @@ struct Pair {
   std::span<const double> shared;
   RowView user;
   RowView item;
+  double time = NAN;  ///< In seconds; NaN for the latest.
 };
 
 struct Prediction {

@@ -21,7 +21,7 @@ void FusedSolver::add_strands(const RatingRun& ratings) {
     solver_->clear();
     solver_->add({ratings.values, ratings.positions.chunk(first / strand_length, strand_length),
                   ratings.table, ratings.index.subspan(first), first,
-                  ratings.notes + note_arrays_ * first});
+                  ratings.notes + note_arrays_ * first, ratings.times});
     if (const char* next = earlier_strands_.data(); first > 0) {
       solver_->list_sums(Wire::adding(next));
     }

@@ -21,7 +21,8 @@ struct Charges {
   Point doubt;
   Point curvature;  ///< What a rating adds to the system's diagonal on average, its doubt included.
   Point mean;       ///< m is this,
-  const FactorTable* shifts = nullptr;  ///< plus any shift of the row's own.
+  std::vector<const FactorTable*> shifts;  ///< plus the row's own in each of these.
+  std::size_t count_extra = 0;  ///< If it is not zero, the row's extra there takes the place of n.
 };
 
 /// A block of one row's ratings, as a problem sees it.
@@ -31,6 +32,7 @@ struct RowBlock {
   const float* own;  ///< The first LeastSquaresProblem::own_extras of the row.
 
   void read_ratings(float* out) const { run.read_ratings(block, out); }
+  [[nodiscard]] double time(std::size_t j) const { return run.time(block, j); }
 };
 
 /// What each row of a half-sweep minimises. With the scores s_j = u · v_j + b:
@@ -61,6 +63,8 @@ class BlockTerms {
 
   void begin(const Row& row) { std::copy_n(row.extras, own_.size(), own_.begin()); }
   void list(const Wire& wire) { wire.numbers(own_.data(), own_.size()); }
+
+  [[nodiscard]] const float* own_extras() const { return own_.data(); }
 
   /// Only the weights, which is all that the matrix depends on.
   kernels::Terms weights(const RatingRun& run, const Block& block);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/buffer.hpp"
-#include "kernels/rows.hpp"
+#include "data/factors.hpp"
 
 namespace rankfold {
 
@@ -22,6 +22,8 @@ class Point {
   [[nodiscard]] const float* vector() const { return values_.data(); }
   [[nodiscard]] float& bias() { return values_[size() - 1]; }
   [[nodiscard]] float bias() const { return values_[size() - 1]; }
+
+  [[nodiscard]] RowView view() const { return {vector(), vector() + size() - 1}; }
 
   void assign(const float* row_vector, float row_bias) {
     *std::copy_n(row_vector, size() - 1, vector()) = row_bias;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 
 #include "data/factors.hpp"
@@ -33,6 +34,7 @@ struct RatingRun {
   std::span<const RowNumber> index;  ///< and each one's place there. It runs on, for prefetching.
   Count first = 0;                   ///< The position of the run's first rating within its row.
   float* notes = nullptr;
+  const double* times = nullptr;  ///< By position, like `values`; null unless they are kept.
 
   [[nodiscard]] std::size_t size() const { return positions.size(); }
 
@@ -47,6 +49,11 @@ struct RatingRun {
     const Count at = positions.begin + block.first;
     if (values.levels.empty()) return values.read({at, at + block.size()}, out);
     kernels::decode({values.codes.data() + at, block.size()}, values.levels, out);
+  }
+
+  /// In seconds, or NaN if it is not known.
+  [[nodiscard]] double time(const Block& block, std::size_t j) const {
+    return times != nullptr ? times[positions.begin + block.first + j] : NAN;
   }
 
   /// Calls visit(block) for each block in order.

@@ -16,18 +16,20 @@ class RowCharges {
                   .spread = charges_.spread.vector(),
                   .doubt = charges_.doubt.vector(),
                   .curvature = charges_.curvature.vector(),
-                  .centre = (charges_.shifts != nullptr ? centre_ : charges_.mean).vector(),
+                  .centre = (charges_.shifts.empty() ? charges_.mean : centre_).vector(),
                   .size = kernels::padded(problem.k) + (problem.has_bias ? 16 : 0)} {}
 
   /// Over the coordinates of a Point, without the bias if the problem has none.
   const kernels::RowDiagonal& of(const Row& row) {
     if (row.number == number_) return diagonal_;
     number_ = row.number;
-    diagonal_.n = static_cast<float>(row.ratings);
+    diagonal_.n = charges_.count_extra > 0 ? row.extras[charges_.count_extra]
+                                           : static_cast<float>(row.ratings);
     diagonal_.ridge = charges_.ridge.ridge(diagonal_.n);
-    if (const FactorTable* shifts = charges_.shifts) {
-      centre_.assign(shifts->vector(row.local), shifts->extras(row.local)[0]);
-      centre_.add(1, charges_.mean);
+    if (!charges_.shifts.empty()) centre_.assign(charges_.mean.vector(), charges_.mean.bias());
+    for (const FactorTable* shifts : charges_.shifts) {
+      kernels::mix(1, shifts->vector(row.local), 1, centre_.vector(), shifts->stride());
+      centre_.bias() += shifts->extras(row.local)[0];
     }
     return diagonal_;
   }

@@ -20,8 +20,19 @@ void NeighbourSum::clear() {
   std::fill(sum_.extras(0), sum_.extras(1), 0);
 }
 
+void NeighbourSum::add_by_values(const RatingRun& run, const Block& block) {
+  run.read_ratings(block, values_.data());
+  kernels::add_combination(block.vectors, values_.data(), sum_.vector(0));
+  float* extras = sum_.extras(0);
+  for (std::size_t j = 0; j < block.size(); ++j) {
+    extras[0] += values_[j] * block.extras(j)[0];
+    if (sum_.shape().extras > 1) extras[1] += values_[j] * values_[j] * block.extras(j)[1];
+  }
+}
+
 void NeighbourSum::add(const RatingRun& run) {
   run.for_each_block([&](const Block& block) {
+    if (!values_.empty()) return add_by_values(run, block);
     kernels::add_combination(block.vectors, nullptr, sum_.vector(0));
     // Each sum waits for its previous term, so two at a time cost no more than one.
     std::size_t e = 0;
@@ -40,7 +51,7 @@ void PairSum::add(const RatingRun& run) {
   run.for_each_block([&](const Block& block) {
     run.read_ratings(block, ratings_.data());
     for (std::size_t j = 0; j < block.size(); ++j) {
-      sum_ += terms_.term(probe_.row(0), block.neighbour(j), ratings_[j]);
+      sum_ += terms_.term(probe_.row(0), block.neighbour(j), {ratings_[j], run.time(block, j)});
     }
   });
 }

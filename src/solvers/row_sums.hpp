@@ -7,9 +7,11 @@
 namespace rankfold {
 
 /// Sets a row to the sum of its neighbours, over the vector and the first `summed.extras` extras.
+/// `by_values` multiplies each neighbour by its rating, and any second extra by that again.
 class NeighbourSum final : public RowSolver {
  public:
-  explicit NeighbourSum(RowShape summed) : sum_(summed, 1) {}
+  explicit NeighbourSum(RowShape summed, bool by_values = false)
+      : sum_(summed, 1), values_(by_values ? block_length : 0) {}
 
   static double hop_bytes(RowShape summed) { return pass_overhead_bytes + wire_bytes(summed); }
 
@@ -20,13 +22,24 @@ class NeighbourSum final : public RowSolver {
   void list_sums(const Wire& wire) override { list_row(wire, sum_); }
 
  private:
+  void add_by_values(const RatingRun& run, const Block& block);
+
   FactorTable sum_;
+  Buffer<float> values_;
+};
+
+/// A rating with its time, which may be NaN.
+struct TimedRating {
+  float value;
+  double time;
+
+  operator float() const { return value; }
 };
 
 /// Sums term(row, neighbour, rating) over a row's ratings.
 struct PairTerms {
   RowShape shape;  ///< What `term` reads of the row.
-  std::function<double(RowView row, RowView neighbour, float rating)> term;
+  std::function<double(RowView row, RowView neighbour, TimedRating rating)> term;
   /// Optional. Gets the sum, which is also the row's data loss.
   std::function<void(const Row&, double sum)> use{};
 };

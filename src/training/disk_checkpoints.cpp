@@ -69,11 +69,11 @@ TrainingState DiskCheckpoints::resume() {
     const std::vector<TableSpec> tables = current_tables(run_.method, state.progress);
     for (const auto& [group, part] : stage_parts) {
       if (file->has(std::string(group) + "/shared"))
-        state.*part = read_part(*file, comm_, group, tables, run_.ratings->ids);
+        state.*part = read_part(*file, comm_, group, tables, *run_.ratings);
     }
     if (file->has("interest/shared"))
-      state.interest = read_part(*file, comm_, "interest", run_.method.tables_of(interest_part),
-                                 run_.ratings->ids);
+      state.interest =
+          read_part(*file, comm_, "interest", run_.method.tables_of(interest_part), *run_.ratings);
     notify_.note("Resuming after sweep {}, from {}", state.progress.curve.size(),
                  file->name().string());
     newest_ = name;

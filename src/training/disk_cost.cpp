@@ -16,7 +16,7 @@ constexpr double overhead = 8192;
 double part_bytes(const DiskUse& job, std::size_t part) {
   double bytes = overhead;
   for (const TableSpec& table : job.method.tables_of(part)) {
-    bytes += static_cast<double>(job.data.rows[table.side]) *
+    bytes += static_cast<double>(table.rows(job.data)) *
              static_cast<double>((table.shape.k + table.shape.extras) * sizeof(float));
   }
   return bytes;

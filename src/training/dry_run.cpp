@@ -4,6 +4,7 @@
 
 #include "core/units.hpp"
 #include "formats/hdf5/ratings_file.hpp"
+#include "formats/side_features.hpp"
 #include "platform/resources.hpp"
 #include "rankfold/options/data.hpp"
 #include "rankfold/options/training.hpp"
@@ -72,6 +73,13 @@ Report dry_run(const Runtime& runtime, const TrainRequest& request) {
                            ? ratings_to_plan_for(comm, *request.ratings, model.feedback())
                            : nullptr;
   if (ratings) data = ratings->summary;
+  data.set_times({.known = model.times == Times::none ? 0 : data.ratings});
+  for (const Side side : both_sides) {
+    const std::optional<FeatureInput>& input = request.features[side];
+    if (!input) continue;
+    data.features[side] = summary_of(load_features(comm, *input, side));
+    data.rows[side] = std::max(data.rows[side], data.features[side].ids);
+  }
   const auto method = model.build(data);
   MemoryUse use = run.memory_use(data, *method, model.sweeps);
   use.reads_text = !ratings || request.ratings->needs_sorting(comm);

@@ -23,8 +23,7 @@ class FileOutput final : public TrainingOutput {
     std::vector<Path> inputs = request.ratings->paths();
     const bool replaces_ratings =
         std::erase_if(inputs, [&](const Path& input) { return replaces(input); }) > 0;
-    if (request.validation != nullptr)
-      std::ranges::copy(request.validation->paths(), std::back_inserter(inputs));
+    std::ranges::copy(request.other_paths(), std::back_inserter(inputs));
     destination_ = runtime.destination(path_, options.overwrite, inputs);
     check_destination(comm, runtime.destination(path_, true, inputs));
     lock_.emplace(comm, path_);

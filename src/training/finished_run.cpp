@@ -9,7 +9,7 @@ std::string difference_from_finished(const RunRecord& finished, const RunRecord&
   if (finished.is_search() != now.is_search())
     return fmt::format("it was written by {}", finished.is_search() ? "tune" : "train");
 
-  std::set<std::string> compared{"data", "validation", "init"};
+  std::set<std::string> compared{"data", "validation", "init", "user-features", "item-features"};
   compared.insert(now.given.begin(), now.given.end());
   if (overwrite) compared.insert(finished.given.begin(), finished.given.end());
   if (compared.contains("factors")) compared.insert("try-factors");

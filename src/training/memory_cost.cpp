@@ -40,7 +40,7 @@ Count widest_part_bytes(const MemoryUse& job) {
   const std::vector<TableSpec> tables = job.method.tables(0);
   Count bytes = 0;
   for (std::size_t t = 0; t < tables.size(); ++t)
-    bytes += job.data.rows[tables[t].side] * widest(job.method, t).bytes();
+    bytes += tables[t].rows(job.data) * widest(job.method, t).bytes();
   return bytes;
 }
 
@@ -49,13 +49,17 @@ double factor_bytes(const MemoryUse& job) {
   const Count copies = job.keeps_best || traits.stages->has_means() ? 2 : 1;
   Count bytes = widest_part_bytes(job) * (copies + job.kept_parts);
   // The interest is trained when the working tables are gone.
+  Count interest = 0;
+  for (const TableSpec& table :
+       traits.interest ? job.method.tables_of(interest_part) : std::vector<TableSpec>())
+    interest += table.rows(job.data) * table.shape.bytes();
+  Count working = 0;
   for (const Side side : both_sides) {
-    const Count interest =
-        traits.interest ? table_of(job.method.tables_of(interest_part), side).shape.bytes() : 0;
-    bytes += job.data.rows[side] *
-             std::max(interest, traits.working_rows.bytes() * traits.working_tables[side]);
+    working += job.data.rows[side] * traits.working_tables[side] * traits.working_rows.bytes();
+    if (const Count features = job.data.features[side].count; features > 0)
+      working += (2 * job.data.rows[side] + 3 * features) * widest(job.method, 0).bytes();
   }
-  return static_cast<double>(bytes);
+  return static_cast<double>(bytes + std::max(interest, working));
 }
 
 RatingShape shape_of(const MemoryUse& job) {
@@ -78,9 +82,13 @@ MemoryCost cost_of(const MemoryUse& job, Cluster cluster, Count available,
   const double rows = share * static_cast<double>(job.data.rows.users + job.data.rows.items);
   const double one_copy =
       ratings *
-      static_cast<double>(sizeof(RowNumber) + (job.data.levels.empty() ? sizeof(float) : 1));
+      static_cast<double>(sizeof(RowNumber) + (job.data.levels.empty() ? sizeof(float) : 1) +
+                          (job.data.has_times() ? sizeof(double) : 0));
+  const double features =
+      share * static_cast<double>(job.data.features.users.values + job.data.features.items.values);
   MemoryCost cost{
-      .ratings = 2 * one_copy + (job.holdout > 0 ? ratings / 8 : 0),
+      .ratings = 2 * one_copy + 2 * features * (sizeof(RowNumber) + sizeof(float)) +
+                 (job.holdout > 0 ? ratings / 8 : 0),
       .ids = rows * bytes_per_id,
       .factors = share * factor_bytes(job) + axes_bytes(job.method.traits().axes, cluster.threads)};
   const auto resident = [&] { return program_bytes + cost.ratings + cost.ids + cost.factors; };
@@ -104,8 +112,11 @@ MemoryCost cost_of(const MemoryUse& job, Cluster cluster, Count available,
   cost.holds_parts = resident() + cost.exchange + 4 * waiting <= static_cast<double>(available);
   if (cost.holds_parts) cost.factors += waiting;
 
-  const double reading = program_bytes + parser_bytes * cluster.threads +
-                         ratings * RatingsBuilder::peak_bytes_per_rating + rows * numbering_bytes;
+  const double reading =
+      program_bytes + parser_bytes * cluster.threads +
+      ratings * (RatingsBuilder::peak_bytes_per_rating +
+                 (job.data.has_times() ? RatingsBuilder::peak_bytes_per_time : 0)) +
+      rows * numbering_bytes;
   cost.peak = std::max({resident() + cost.exchange, resident() - cost.factors + placing,
                         job.reads_text ? reading : 0});
   return cost;

@@ -1,10 +1,20 @@
 #include "training/train.hpp"
 
 #include "core/error.hpp"
+#include "formats/feature_cells.hpp"
 #include "rankfold/options/training.hpp"
 #include "training/training_run.hpp"
 
 namespace rankfold {
+
+std::vector<Path> TrainRequest::other_paths() const {
+  std::vector<Path> paths = validation != nullptr ? validation->paths() : std::vector<Path>();
+  for (const Side side : both_sides) {
+    if (const auto& table = features[side])
+      std::ranges::copy(paths_of(*table), std::back_inserter(paths));
+  }
+  return paths;
+}
 
 ModelSource train(const Runtime& runtime, const TrainRequest& request) {
   OptionReader reader(request.options);

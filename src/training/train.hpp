@@ -14,13 +14,19 @@ struct TrainRequest {
   RatingsSource* ratings = nullptr;     ///< Only a dry run does without.
   RatingsSource* validation = nullptr;  ///< Optional.
   ModelSource* init = nullptr;          ///< Optional.
-  Options options;                      ///< Without those that name the last two.
+  PerSide<std::optional<FeatureInput>> features{};
+  Options options{};  ///< Without those that name the last three.
+
+  /// The files of the validation ratings and the features.
+  [[nodiscard]] std::vector<Path> other_paths() const;
 };
 
 ModelSource train(const Runtime& runtime, const TrainRequest& request);
 
 ModelSource tune(const Runtime& runtime, const TrainRequest& request,
                  const std::function<void(const Report&)>& on_trials);
+
+Report compare(const Runtime& runtime, const TrainRequest& request);
 
 Report dry_run(const Runtime& runtime, const TrainRequest& request);
 

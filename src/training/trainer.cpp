@@ -52,7 +52,8 @@ class TrainingLoop : Trainer {
     while (true) {
       const Stopwatch clock;
       if (!std::isfinite(
-              interest.sweep(engine, state_.interest, {0, progress_.interest_sweeps}).objective)) {
+              interest.whole_sweep(engine, state_.interest, {0, progress_.interest_sweeps})
+                  .objective)) {
         fail("the interest part diverged; add {}", option::no_interest);
       }
       if (++progress_.interest_sweeps == interest_sweeps) return;
@@ -76,7 +77,10 @@ class TrainingLoop : Trainer {
   [[nodiscard]] Part start(std::size_t index) const {
     Part part;
     for (const TableSpec& table : method.tables_of(index))
-      part.tables.push_back(engine.make_factors(table.side, table.shape));
+      part.tables.push_back(
+          table.is_by_feature
+              ? engine.features(table.side).engine->make_factors(Side::items, table.shape)
+              : engine.make_factors(table.side, table.shape));
     method.for_part(index).initialise(engine, part, index == interest_part ? 0 : index);
     if (warm_start) warm_start(part, index);
     return part;
@@ -91,7 +95,7 @@ class TrainingLoop : Trainer {
     }
 
     const SweepLoss loss =
-        method.sweep(engine, state_.current, {progress_.stage, progress_.sweep++});
+        method.whole_sweep(engine, state_.current, {progress_.stage, progress_.sweep++});
     if (!std::isfinite(loss.objective) || !std::isfinite(loss.error)) {
       fail("training diverged in sweep {}: {}", progress_.sweep, method.traits().advice);
     }

@@ -20,6 +20,12 @@ TrainingData::TrainingData(const Communicator& comm, const Ratings& ratings, con
       comm, PerSide<RatingView>{by_user, by_user.transposed()},
       PerSide<Partition>{ratings.ids.users.rows(), ratings.ids.items.rows()},
       method.traits().half_sweeps, limits);
+  for (const Side side : both_sides) {
+    if (!ratings.features[side]) continue;
+    const Method& taker =
+        method.feature_prior() != nullptr ? method : method.for_part(interest_part);
+    engine_->add_features(side, *ratings.features[side], taker.tables(0)[0].shape.k);
+  }
   if (!validation) return;
   validation_ = std::make_unique<Validation>(comm, *engine_, method, std::move(*validation),
                                              by_user, limits.budget);

@@ -1,6 +1,7 @@
 #include "training/training_inputs.hpp"
 
 #include "core/units.hpp"
+#include "formats/side_features.hpp"
 #include "inference/test_pairs.hpp"
 #include "rankfold/options/data.hpp"
 
@@ -12,6 +13,25 @@ std::string identify(const RatingSummary& data) {
                      data.fingerprint);
 }
 
+/// Says how a table was taken. Refuses one that has none of the `rated` ids.
+void note_features(const Runtime& runtime, const FeatureTable& table, const std::string& name,
+                   Side side, const Dictionary& rated) {
+  const Dictionary& ids = table.matrix.ids.users;
+  const Count unrated =
+      runtime.comm.sum(Count(std::ranges::count(rated.find_all(runtime.comm, ids), no_row)));
+  if (unrated == ids.size()) {
+    refuse(
+        "{}: none of the {} in its first column is among the {} of the ratings; check which table "
+        "it is, and how the ids are written",
+        name, plural(ids.size(), "id"), name_of(side));
+  }
+  runtime.notify.field("Features",
+                       fmt::format("of {} of the {} {} with ratings, and of {} without",
+                                   format_count(ids.size() - unrated), format_count(rated.size()),
+                                   name_of(side), format_count(unrated)));
+  for (const std::string& line : table.schema.describe()) runtime.notify.field(" ", line);
+}
+
 }  // namespace
 
 TrainingInputs::TrainingInputs(const Runtime& runtime, const TrainRequest& request)
@@ -19,8 +39,9 @@ TrainingInputs::TrainingInputs(const Runtime& runtime, const TrainRequest& reque
   if (request.init != nullptr) warm_start.emplace(runtime.comm, request.init->get(runtime.comm));
 }
 
-void TrainingInputs::load_ratings(Feedback feedback, const Preview& preview,
+void TrainingInputs::load_ratings(const ModelOptions& model, const Preview& preview,
                                   const TrainingOutput& output, RunRecord& run) {
+  const Feedback feedback = model.feedback();
   const std::optional<Input>& input = request_.ratings->input();
   if (const auto* files = input ? std::get_if<Files>(&*input) : nullptr) {
     Files added = *files;
@@ -29,15 +50,40 @@ void TrainingInputs::load_ratings(Feedback feedback, const Preview& preview,
     if (replaces_ratings && !added.paths.empty())
       run.added_ratings = identify(rankfold::load_ratings(runtime_.comm, added, feedback).summary);
   }
-  ratings = request_.ratings->get(runtime_.comm, feedback, preview);
-  note_input(runtime_.notify, *ratings);
+  const auto loaded = request_.ratings->get(runtime_.comm, feedback, preview, model.times);
+  ratings = loaded;
+  note_input(runtime_.notify, *loaded);
   if (feedback == Feedback::ratings) check_varies(ratings->summary, request_.ratings->name());
   run.identity["data"] = identify(ratings->summary);
+  join_features(run);
 }
 
-void TrainingInputs::load_others(Feedback feedback, bool includes_seen,
+void TrainingInputs::join_features(RunRecord& run) {
+  const Communicator& comm = runtime_.comm;
+  FeatureTables tables;
+  for (const Side side : both_sides) {
+    const std::optional<FeatureInput>& input = request_.features[side];
+    if (!input) {
+      if (warm_start && !warm_start->source().trained_on.features[side].schema.empty())
+        runtime_.notify.warn("the earlier model had {}, and this one will not",
+                             features_option(side));
+      continue;
+    }
+    const FeatureTable& table = tables[side].emplace(load_features(comm, *input, side));
+    note_features(runtime_, table, name_of(*input), side, ratings->ids[side]);
+    run.identity[std::string(features_option(side).name)] =
+        fmt::format("{} with fingerprint {:016x}", plural(table.matrix.ids.users.size(), "id"),
+                    table.matrix.summary.fingerprint);
+  }
+  // A model that stands for its ratings may have rows that it knew only from features.
+  const RatingSummary& data = ratings->summary;
+  if (tables.users || tables.items || data.unrated.users + data.unrated.items > 0)
+    ratings = std::make_shared<Ratings>(with_features(comm, *ratings, std::move(tables)));
+}
+
+void TrainingInputs::load_others(const ModelOptions& model, bool includes_seen,
                                  const TrainingOutput& output, RunRecord& run) {
-  if (request_.validation != nullptr) load_validation(feedback, includes_seen, run);
+  if (request_.validation != nullptr) load_validation(model, includes_seen, run);
   if (!warm_start) return;
   warm_start->match(ratings->ids);
   run.identity["init"] = fmt::format("a model with fingerprint {:016x}", warm_start->fingerprint());
@@ -45,9 +91,11 @@ void TrainingInputs::load_others(Feedback feedback, bool includes_seen,
   runtime_.notify.field("Warm start", warm_start->describe());
 }
 
-void TrainingInputs::load_validation(Feedback feedback, bool includes_seen, RunRecord& run) {
+void TrainingInputs::load_validation(const ModelOptions& model, bool includes_seen,
+                                     RunRecord& run) {
   const Communicator& comm = runtime_.comm;
-  const auto given = request_.validation->get(comm, feedback);
+  const auto given = request_.validation->get(
+      comm, model.feedback(), {}, model.times == Times::none ? Times::none : Times::if_any);
   const TestPairs pairs(comm, *given, request_.validation->name(), KnownRatings(ratings),
                         includes_seen);
   pairs.note(runtime_.notify);

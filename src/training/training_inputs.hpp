@@ -7,7 +7,7 @@ namespace rankfold {
 
 /// What a run learns from, and how its record identifies that. Every member is collective.
 struct TrainingInputs {
-  std::shared_ptr<const LoadedRatings> ratings;
+  std::shared_ptr<const Ratings> ratings;  ///< With any features.
   std::optional<RatingMatrix> validation;  ///< By user, without ids that `ratings` lack.
   std::optional<WarmStart> warm_start;
   bool replaces_ratings = false;  ///< The output is a model among the ratings.
@@ -15,15 +15,16 @@ struct TrainingInputs {
   /// Opens the model to start from, if there is one.
   TrainingInputs(const Runtime& runtime, const TrainRequest& request);
 
-  void load_ratings(Feedback feedback, const Preview& preview, const TrainingOutput& output,
+  void load_ratings(const ModelOptions& model, const Preview& preview, const TrainingOutput& output,
                     RunRecord& run);
 
   /// Matches the validation ratings and the earlier model to the ids.
-  void load_others(Feedback feedback, bool includes_seen, const TrainingOutput& output,
+  void load_others(const ModelOptions& model, bool includes_seen, const TrainingOutput& output,
                    RunRecord& run);
 
  private:
-  void load_validation(Feedback feedback, bool includes_seen, RunRecord& run);
+  void join_features(RunRecord& run);
+  void load_validation(const ModelOptions& model, bool includes_seen, RunRecord& run);
 
   const Runtime& runtime_;
   const TrainRequest& request_;

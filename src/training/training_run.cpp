@@ -20,8 +20,7 @@ std::unique_ptr<TrainingOutput> claim_outputs(const Runtime& runtime, const RunO
       refuse("{} and {} name the same file", option::log, option::output);
     others.push_back(*options.output);
   }
-  if (request.validation != nullptr)
-    std::ranges::copy(request.validation->paths(), std::back_inserter(others));
+  std::ranges::copy(request.other_paths(), std::back_inserter(others));
   if (request.init != nullptr) others.push_back(request.init->path());
   SweepReporter::check_log(runtime.comm,
                            runtime.destination(options.log, options.overwrite, others));
@@ -80,7 +79,7 @@ void TrainingRun::load(ModelOptions& model, Settings search) {
     });
     check_memory(runtime_, options_.memory_use(data, *fitting.build(data), model.sweeps));
   };
-  inputs_.load_ratings(model.feedback(), preview, *output_, record_);
+  inputs_.load_ratings(model, preview, *output_, record_);
   const ModelOptions fitting = within_memory(model, data(), [&](const Method& method) {
     return fits_memory(runtime_, memory_use(method));
   });
@@ -92,7 +91,7 @@ void TrainingRun::load(ModelOptions& model, Settings search) {
     runtime_.notify.warn("the data would suit more factors, but memory allows only {}",
                          model.settings.at("factors"));
   }
-  inputs_.load_others(model.feedback(), options_.includes_seen, *output_, record_);
+  inputs_.load_others(model, options_.includes_seen, *output_, record_);
 
   record_.identity.merge(model.settings_of(*method));
   record_.identity.erase("sweeps");

@@ -45,9 +45,10 @@ double Validation::error(Engine& engine, const Method& method, Part& part,
   const Measure measure = method.traits().measure;
   if (measure == Measure::ndcg) return list_error(method, part);
 
-  const PairTerms losses{part[Side::users].shape(), [&](RowView user, RowView item, float rating) {
-                           return method.loss({stage, part.shared, user, item}, rating);
-                         }};
+  const PairTerms losses{
+      part[Side::users].shape(), [&](RowView user, RowView item, TimedRating rating) {
+        return method.loss({stage, part.shared, user, item, rating.time}, rating);
+      }};
   const RowLoss total = engine.half_sweep(*placed_, part[Side::items], part[Side::users],
                                           solvers_of<PairSum>(losses));
   const double mean = total.data / static_cast<double>(size_);

@@ -62,7 +62,12 @@ void WarmStart::apply(const Method& method, Part& part, std::size_t stage) const
       is_interest ? stage : old_.method->stages().warm_start_part(stage, old_.record.parts);
   const std::shared_ptr<const Part> source = old_.parts->all_tables(comm_, index);
   const std::vector<TableSpec> tables = old_.method->tables_of(index);
-  for (std::size_t t = 0; t < std::min(tables.size(), part.tables.size()); ++t) {
+  const std::vector<TableSpec> wanted = method.tables_of(stage);
+  for (std::size_t t = 0; t < std::min(tables.size(), wanted.size()); ++t) {
+    // The weights of features, and the shifts that come before them, are learned anew.
+    const bool is_of_features =
+        tables[t].is_by_feature || (t + 1 < tables.size() && tables[t + 1].is_by_feature);
+    if (is_of_features || tables[t].name != wanted[t].name) continue;
     copy_matching_rows(comm_, source->tables[t], old_rows_[tables[t].side], part.tables[t]);
   }
   method.for_part(stage).take_over(source->shared, part);

@@ -29,6 +29,12 @@ inline constexpr Flag quiet{{.name = "quiet", .help = "Print only results, warni
 
 // Many calls.
 
+inline constexpr PathOption user_features{
+    {.name = "user-features",
+     .value = "FILE",
+     .help = "A table of users: an id, and then numbers, categories, or tags joined by |"}};
+inline constexpr PathOption item_features{
+    {.name = "item-features", .value = "FILE", .help = "The same for items"}};
 inline constexpr PathOption output{
     {.name = "output", .value = "MODEL.h5", .help = "The model to write"}};
 inline constexpr Flag overwrite{{.name = "overwrite", .help = "Replace an existing output"}};

@@ -61,6 +61,13 @@ inline constexpr ListOption<double> levels{
      .most = 1e30,
      .help = "hmf, mmmf: bin ratings into N even levels, or to the nearest listed"}};
 
+inline constexpr Flag time{
+    {.name = "time", .help = "als, bayes: let users differ from day to day, and items over time"}};
+inline constexpr Option<Seconds> half_life{
+    {.name = "half-life",
+     .value = "DURATION",
+     .help = "als, implicit: a rating that is so much older, such as 90d, counts half as much"}};
+
 inline constexpr Flag no_interest{
     {.name = "no-interest",
      .help = "Leave out the part that lists need: who would pick which item"}};
@@ -140,6 +147,13 @@ inline constexpr CountOption trials{
      .least = 1,
      .most = 10'000,
      .help = "Try at most this many settings, but each of --try-factors"}};
+
+// A comparison.
+
+inline constexpr TextOption models{{.name = "models",
+                                    .value = "NAME,NAME,...",
+                                    .fallback = "als,mmmf,biases",
+                                    .help = "Each gets those of the other options that it takes"}};
 
 // A dry run.
 

@@ -116,11 +116,14 @@ Factors read_table(const Hdf5Reader& file, const std::string& group, const Table
 }
 
 Part read_part(const Hdf5Reader& file, const Communicator& comm, const std::string& group,
-               std::span<const TableSpec> tables, const PerSide<Dictionary>& ids) {
+               std::span<const TableSpec> tables, const Ratings& ratings) {
   Part part;
   comm.agree([&] {
-    for (const TableSpec& table : tables)
-      part.tables.push_back(read_table(file, group, table, ids[table.side].rows(), comm.rank()));
+    for (const TableSpec& table : tables) {
+      const Dictionary& ids =
+          table.is_by_feature ? ratings.features[table.side]->names : ratings.ids[table.side];
+      part.tables.push_back(read_table(file, group, table, ids.rows(), comm.rank()));
+    }
     part.shared = file.values<double>(group + "/shared");
   });
   return part;

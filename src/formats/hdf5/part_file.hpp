@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "data/dictionary.hpp"
+#include "data/ratings.hpp"
 #include "formats/hdf5/hdf5.hpp"
 #include "models/part.hpp"
 
@@ -32,7 +32,7 @@ Factors read_table(const Hdf5Reader& file, const std::string& group, const Table
 
 /// This rank's rows of the tables named. Collective.
 Part read_part(const Hdf5Reader& file, const Communicator& comm, const std::string& group,
-               std::span<const TableSpec> tables, const PerSide<Dictionary>& ids);
+               std::span<const TableSpec> tables, const Ratings& ratings);
 
 /// Not collective.
 Fallbacks read_fallbacks(const Hdf5Reader& file, const std::string& group,

@@ -9,19 +9,21 @@
 namespace rankfold {
 namespace {
 
-std::string array_of(Side side, std::string_view name) {
-  return std::string(name_of(side)).append("/").append(name);
+std::string array_of(std::string_view group, std::string_view name) {
+  return std::string(group).append("/").append(name);
 }
 
-void write_dictionary(Hdf5Writer& file, const Communicator& comm, Side side,
+std::string feature_group(Side side) { return array_of("features", name_of(side)); }
+
+void write_dictionary(Hdf5Writer& file, const Communicator& comm, std::string_view group,
                       const Dictionary& dictionary) {
   const IdList& ids = dictionary.own_ids();
   const Count first_byte = comm.partition_of(ids.bytes.size()).range(comm.rank()).begin;
   std::vector<Count> offsets(ids.offsets.begin() + (comm.is_root() ? 0 : 1), ids.offsets.end());
   for (Count& offset : offsets) offset += first_byte;
-  file.joined<char>(array_of(side, "id_bytes"), ids.bytes);
-  file.joined<Count>(array_of(side, "id_offsets"), offsets);
-  file.joined<Count>(array_of(side, "counts"), dictionary.own_counts());
+  file.joined<char>(array_of(group, "id_bytes"), ids.bytes);
+  file.joined<Count>(array_of(group, "id_offsets"), offsets);
+  file.joined<Count>(array_of(group, "counts"), dictionary.own_counts());
 }
 
 template <class T>
@@ -29,6 +31,23 @@ Buffer<T> read_buffer(const Hdf5Reader& file, const std::string& array, Range ro
   Buffer<T> values(rows.size());
   file.read(array, rows, values.data());
   return values;
+}
+
+Dictionary read_group(const Hdf5Reader& file, const Communicator& comm, std::string_view group) {
+  IdList ids;
+  std::vector<Count> counts;
+  comm.agree([&] {
+    const Range rows = comm.share_of(file.shape(array_of(group, "counts")).rows);
+    counts.resize(rows.size());
+    ids.offsets.resize(rows.size() + 1);
+    file.read(array_of(group, "counts"), rows, counts.data());
+    file.read(array_of(group, "id_offsets"), {rows.begin, rows.end + 1}, ids.offsets.data());
+    const Range bytes{ids.offsets.front(), ids.offsets.back()};
+    ids.bytes.resize(bytes.size());
+    file.read(array_of(group, "id_bytes"), bytes, ids.bytes.data());
+    for (Count& offset : ids.offsets) offset -= bytes.begin;
+  });
+  return {comm, ids, counts};
 }
 
 }  // namespace
@@ -55,7 +74,11 @@ void write_values(Hdf5Writer& file, const RatingValues& values) {
 void write_ratings(Hdf5Writer& file, const Communicator& comm, const Ratings& ratings,
                    bool with_matrix) {
   write_summary(file, ratings.summary);
-  for (const Side side : both_sides) write_dictionary(file, comm, side, ratings.ids[side]);
+  for (const Side side : both_sides) {
+    write_dictionary(file, comm, name_of(side), ratings.ids[side]);
+    if (const auto& features = ratings.features[side])
+      write_dictionary(file, comm, feature_group(side), features->names);
+  }
   if (!with_matrix) return;
   file.joined<RowNumber>("ratings/items", ratings.by_user.columns);
   if (ratings.summary.has_times()) file.joined<double>("ratings/times", ratings.by_user.times);
@@ -81,24 +104,16 @@ void expect_ratings(const Hdf5Reader& file) {
 RatingSummary read_summary(const Hdf5Reader& file) { return read_record<RatingSummary>(file); }
 
 Dictionary read_dictionary(const Hdf5Reader& file, const Communicator& comm, Side side) {
-  IdList ids;
-  std::vector<Count> counts;
-  comm.agree([&] {
-    const Range rows = comm.share_of(file.shape(array_of(side, "counts")).rows);
-    counts.resize(rows.size());
-    ids.offsets.resize(rows.size() + 1);
-    file.read(array_of(side, "counts"), rows, counts.data());
-    file.read(array_of(side, "id_offsets"), {rows.begin, rows.end + 1}, ids.offsets.data());
-    const Range bytes{ids.offsets.front(), ids.offsets.back()};
-    ids.bytes.resize(bytes.size());
-    file.read(array_of(side, "id_bytes"), bytes, ids.bytes.data());
-    for (Count& offset : ids.offsets) offset -= bytes.begin;
-  });
-  return {comm, ids, counts};
+  return read_group(file, comm, name_of(side));
+}
+
+Dictionary read_feature_names(const Hdf5Reader& file, const Communicator& comm, Side side) {
+  return read_group(file, comm, feature_group(side));
 }
 
 Ratings read_ids(const Hdf5Reader& file, const Communicator& comm) {
   Ratings ratings{.summary = read_summary(file)};
+  ratings.summary.features = {};
   for (const Side side : both_sides) ratings.ids[side] = read_dictionary(file, comm, side);
   ratings.by_user = empty_rows(ratings.ids.users.own());
   return ratings;

@@ -34,7 +34,9 @@ RatingSummary read_summary(const Hdf5Reader& file);
 /// The ids and counts of one side.
 Dictionary read_dictionary(const Hdf5Reader& file, const Communicator& comm, Side side);
 
-/// Reads the ids, counts and summary. Every row of the matrix is empty.
+Dictionary read_feature_names(const Hdf5Reader& file, const Communicator& comm, Side side);
+
+/// Reads the ids, counts and summary, but no features. Every row of the matrix is empty.
 Ratings read_ids(const Hdf5Reader& file, const Communicator& comm);
 
 /// Fills in the matrix of what read_ids() returned, with times if its summary has them.

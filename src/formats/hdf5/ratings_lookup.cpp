@@ -99,8 +99,11 @@ RatingMatrix look_up_ratings(const Hdf5Reader& file, std::span<const RowNumber> 
   }
   matrix.columns = Buffer<RowNumber>(matrix.size());
   matrix.values.floats = Buffer<float>(matrix.size());
+  const bool has_times = file.has("ratings/times");
+  if (has_times) matrix.times = Buffer<double>(matrix.size());
   for (std::size_t i = 0; i < users.size(); ++i) {
     file.read("ratings/items", stored[i], matrix.columns.data() + matrix.offsets[i]);
+    if (has_times) file.read("ratings/times", stored[i], matrix.times.data() + matrix.offsets[i]);
     look_up_values(file, stored[i], matrix.values.floats.data() + matrix.offsets[i]);
   }
   return matrix;

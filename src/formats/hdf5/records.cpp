@@ -36,6 +36,14 @@ void name_fields(Is<TimeSummary> auto& times, auto field) {
   field("fingerprint", as_hashes(times.fingerprint));
 }
 
+void name_fields(Is<FeatureSummary> auto& features, auto field) {
+  field("count", features.count);
+  field("groups", features.groups);
+  field("ids", features.ids);
+  field("values", features.values);
+  field("schema", features.schema);
+}
+
 void name_fields(Is<RatingSummary> auto& summary, auto field) {
   field("users", summary.rows.users);
   field("items", summary.rows.items);
@@ -57,6 +65,10 @@ void name_fields(Is<RatingSummary> auto& summary, auto field) {
   field("are_counts", summary.are_counts);
   field("has_stated_scale", summary.has_stated_scale);
   field("times", summary.times);
+  field("user_features", summary.features.users);
+  field("item_features", summary.features.items);
+  field("unrated_users", summary.unrated.users);
+  field("unrated_items", summary.unrated.items);
   field("fingerprint", as_hashes(summary.fingerprint));
 }
 

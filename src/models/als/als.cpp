@@ -18,27 +18,31 @@ struct FixedOptions : AlsOptions {
   Weighting weighting;
 };
 
-class Als final : public DotProductMethod {
+class Als final : public AlsMethod {
  public:
-  Als(const FixedOptions& options, const RatingSummary& data)
-      : DotProductMethod(options.rows.k, options.bias, data), options_(options) {
+  Als(const FixedOptions& given, const RatingSummary& data) : AlsMethod(given, data, 0, 0) {
+    if (options.rows.nonnegative) refuse_features(data, option::nonnegative());
     // Without biases, λ is the published one, which is in the ratings' own unit. Training still
     // works on scaled ratings, where dividing λ by the scale gives the same solution.
     const double lambda_unit = options.bias.users ? 1 : scale.unit;
     const double suited = options.bias.users
                               ? default_lambda
                               : default_lambda * std::max(data.deviation, 0.01 * scale.unit);
-    const double lambda =
-        options.lambda.value_or(equivalent_lambda(suited, options.weighting, data));
-    penalty_ = {lambda / lambda_unit, options.weighting};
+    const double lambda = given.lambda.value_or(equivalent_lambda(suited, given.weighting, data));
+    penalty_ = {lambda / lambda_unit, given.weighting};
     own_traits.advice = fmt::format("raise {}", option::lambda);
     own_traits.hyperparameters = {{"lambda", {lambda}}};
-    own_traits.half_sweeps = options.rows.half_sweeps();
-    own_traits.fold_in_half_sweeps = options.rows.exact().half_sweeps();
+  }
+
+  [[nodiscard]] std::vector<TableSpec> tables(std::size_t part) const override {
+    std::vector<TableSpec> specs = DotProductMethod::tables(part);
+    features.add_tables(specs);
+    return specs;
   }
 
   void initialise(Engine& engine, Part& part, std::uint32_t /*stage*/) const override {
-    initialise_items(engine, part, options_.rows, options_.seed, 0.25);
+    start_numbers(part);
+    initialise_items(engine, part, options.rows, options.seed, 0.25);
     if (has_bias.items) return;
     // As published, each item's first factor starts as its mean rating.
     const PairTerms ratings{
@@ -47,53 +51,58 @@ class Als final : public DotProductMethod {
             [&](const Row& row, double sum) {
               const double mean =
                   (sum / static_cast<double>(row.ratings) - scale.offset) / scale.unit;
-              row.vector[0] = static_cast<float>(options_.rows.nonnegative ? std::abs(mean) : mean);
+              row.vector[0] = static_cast<float>(options.rows.nonnegative ? std::abs(mean) : mean);
             }};
     engine.half_sweep(Side::items, engine.make_factors(Side::users, {}), part[Side::items],
                       solvers_of<PairSum>(ratings));
   }
 
   SweepLoss sweep(Engine& engine, Part& part, Step step) const override {
-    // The axes move much at first, and then ever less. Those of both sides end up the same.
-    const bool is_early = step.sweep < 2;
-    const RowLoss users =
-        half_sweep(engine, Side::users, part, is_early || std::has_single_bit(step.sweep));
-    const RowLoss items = half_sweep(engine, Side::items, part, is_early);
-    const double mean_square = std::max(items.data, 0.0) / static_cast<double>(engine.ratings());
+    for (const Side side : both_sides) {
+      if (step.sweep == 0) note_times(engine, side, part);
+    }
+    const RowLoss users = half_sweep(engine, Side::users, part, step.sweep);
+    const RowLoss items = half_sweep(engine, Side::items, part, step.sweep);
+    features.place_unrated(engine, part, FeaturePrior::Purpose::ratings);
+    const double mean_square = std::max(items.data, 0.0) / rating_count(engine, part);
     return {items.data + items.penalty + users.penalty, scale.unit * std::sqrt(mean_square)};
   }
 
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
-    return solve_least_squares(engine, side, part, options_.rows.exact(), problem_of(side));
+    return fold_in_rows(engine, side, part, penalised(side, part, std::nullopt));
+  }
+
+  [[nodiscard]] std::string describe(std::span<const double> shared) const override {
+    return features.describe(shared);
   }
 
  private:
   static constexpr double default_lambda = 1.1;
 
-  [[nodiscard]] LeastSquaresProblem problem_of(Side side) const {
-    LeastSquaresProblem problem = rating_problem(k, scale, has_bias, side);
+  [[nodiscard]] LeastSquaresProblem penalised(Side side, const Part& part,
+                                              std::optional<std::uint32_t> sweep) const {
+    LeastSquaresProblem problem = problem_of(side, part, sweep);
     problem.charges.ridge = penalty_;
     return problem;
   }
 
   /// A long row's Gram matrix is close to n times the fixed side's mean over all ratings. In that
   /// matrix's axes, its diagonal is a preconditioner with which one step does the work of three.
-  RowLoss half_sweep(Engine& engine, Side side, Part& part, bool finds_axes) const {
-    LeastSquaresProblem problem = problem_of(side);
-    if (options_.rows.solver == LeastSquaresOptions::Solver::cg) {
+  RowLoss half_sweep(Engine& engine, Side side, Part& part, std::uint32_t sweep) const {
+    LeastSquaresProblem problem = penalised(side, part, sweep);
+    if (options.rows.solver == LeastSquaresOptions::Solver::cg) {
       const Side fixed = other(side);
-      if (finds_axes) {
-        const Factors counts =
-            engine.row_weights(fixed, [](Count n) { return static_cast<float>(n); });
+      // The axes move much at first, and then ever less. Those of both sides end up the same.
+      if (sweep < 2 || (side == Side::users && std::has_single_bit(sweep))) {
+        const Factors counts = engine.rating_counts(fixed);
         turn_to_axes(part, engine.moments(part[fixed], &counts));
       }
       problem.charges.curvature = Point(engine.mean_squares(fixed, part[fixed]));
       problem.charges.curvature.bias() = 1;
     }
-    return solve_least_squares(engine, side, part, options_.rows, problem);
+    return train_rows(engine, side, part, problem,
+                      [&] { features.update(engine, part, side, sweep); });
   }
-
-  FixedOptions options_;
 
   Penalty penalty_{};
 };
@@ -117,6 +126,8 @@ MethodFactory read_als(OptionReader& reader, std::uint64_t seed) {
 
   const AlsOptions options{.rows = LeastSquaresOptions(reader, reader.get(option::factors)),
                            .bias = read_bias(reader),
+                           .time = reader.get(option::time),
+                           .half_life = read_half_life(reader),
                            .seed = seed};
   if (!learns)
     return factory_of<Als>(
@@ -145,19 +156,6 @@ std::vector<Settings> rivals_of(Settings settings) {
 }
 
 }  // namespace
-
-LeastSquaresProblem rating_problem(std::size_t k, const RatingScale& scale, PerSide<bool> has_bias,
-                                   Side side) {
-  const auto targets = [scale, has_biases = has_bias[other(side)]](const RowBlock& ratings,
-                                                                   float* out) {
-    const Block& block = ratings.block;
-    ratings.read_ratings(out);
-    scale.standardise(out, block.size());
-    if (!has_biases) return;
-    for (std::size_t j = 0; j < block.size(); ++j) out[j] -= block.extras(j)[0];
-  };
-  return {.k = k, .targets = targets, .has_bias = has_bias[side]};
-}
 
 ModelKind als_kind() {
   return {.name = "als",

@@ -35,31 +35,34 @@ double starting_variance(std::size_t factor) {
   return 0.053 * damping * damping;
 }
 
-class VariationalAls final : public DotProductMethod {
+class VariationalAls final : public AlsMethod {
  public:
-  VariationalAls(const AlsOptions& options, const RatingSummary& data)
-      : DotProductMethod(options.rows.k, options.bias, data),
-        options_(options),
+  VariationalAls(const AlsOptions& given, const RatingSummary& data)
+      : AlsMethod(given, data, both_sides.size(), Beliefs::size(given.rows.k)),
         can_learn_(data.ratings >= fewest_to_learn_from) {
     own_traits.advice = fmt::format("give {} a number", option::lambda);
-    own_traits.half_sweeps = with_products(options.rows, 3);
-    own_traits.fold_in_half_sweeps = with_products(options.rows.exact(), 1);
+    for (const Side side : both_sides) {
+      own_traits.half_sweeps.push_back(RatedPrior::products(k, side, 3));
+      if (auto& costs = own_traits.fold_in_half_sweeps)
+        costs->push_back(RatedPrior::products(k, side, 1));
+    }
     own_traits.working_rows = RatedPrior::working_shape(k);
     own_traits.working_tables = {2, 2};
     // The shorter the rows, the more of a late gain in free energy is only a better fit of the
     // prior.
-    const auto rows = static_cast<double>(data.rows.users + data.rows.items);
+    const double rows = data.rated(Side::users) + data.rated(Side::items);
     own_traits.tolerance = 4e-3 * std::sqrt(rows / static_cast<double>(data.ratings));
   }
 
   [[nodiscard]] std::vector<TableSpec> tables(std::size_t part) const override {
     std::vector<TableSpec> specs = DotProductMethod::tables(part);
     add_prior_tables(specs, k);
+    features.add_tables(specs);
     return specs;
   }
 
   void initialise(Engine& engine, Part& part, std::uint32_t stage) const override {
-    part.shared.assign(Beliefs::size(k), 0);
+    start_numbers(part);
     const Beliefs beliefs(part.shared, k);
     beliefs.noise_precision() = 1.6;
     for (const Side side : both_sides) {
@@ -70,7 +73,7 @@ class VariationalAls final : public DotProductMethod {
       beliefs.precision(side).back() = 5;
     }
     Factors& items = part[Side::items];
-    randomise(engine, Side::items, items, options_.seed, stage, std::sqrt(k));
+    randomise(engine, Side::items, items, options.seed, stage, std::sqrt(k));
     engine.for_each_row(Side::items, [&](const Engine::OwnRow& row) {
       for (std::size_t d = 0; d < k; ++d)
         items.vector(row.local)[d] *= static_cast<float>(std::sqrt(starting_variance(d)));
@@ -81,28 +84,33 @@ class VariationalAls final : public DotProductMethod {
     if (earlier.size() != part.shared.size()) return;
     // Beliefs that never left the warm-up say nothing about these ratings.
     std::vector<double> numbers(earlier.begin(), earlier.end());
-    if (!is_warming_up(Beliefs(numbers, k))) part.shared = std::move(numbers);
+    if (!is_warming_up(Beliefs(numbers, k)))
+      std::copy_n(numbers.begin(), Beliefs::size(k), part.shared.begin());
   }
 
-  SweepLoss sweep(Engine& engine, Part& part, Step /*step*/) const override {
+  SweepLoss sweep(Engine& engine, Part& part, Step step) const override {
+    for (const Side side : both_sides) {
+      if (step.sweep == 0) note_times(engine, side, part);
+    }
     const Beliefs beliefs(part.shared, k);
     PerSide<Scatter> scatters;
-    half_sweep(engine, Side::users, part, scatters.users);
-    const RowLoss items = half_sweep(engine, Side::items, part, scatters.items);
+    half_sweep(engine, Side::users, part, step.sweep, scatters.users);
+    const RowLoss items = half_sweep(engine, Side::items, part, step.sweep, scatters.items);
 
-    const auto ratings = static_cast<double>(engine.ratings());
+    const double ratings = rating_count(engine, part);
     const double mean_square = std::max(items.data / ratings + variance_of_scores(beliefs), 1e-6);
     if (!std::isfinite(items.data)) return {NAN, NAN};
     if (!is_warming_up(beliefs)) beliefs.noise_precision() = 1 / mean_square;
     const double energy = free_energy(beliefs, scatters, mean_square, ratings);
     if (!is_warming_up(beliefs)) rotate(part, decorrelate(beliefs, scatters));
+    features.place_unrated(engine, part, FeaturePrior::Purpose::ratings);
     if (can_learn_) beliefs.sweeps_done() += 1;
     return {std::exp(energy), scale.unit * std::sqrt(std::max(items.data, 0.0) / ratings)};
   }
 
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
-    return solve(engine, part, RatedPrior(engine, side, prior_table(part, side)),
-                 options_.rows.exact());
+    const RatedPrior rated(engine, side, prior_table(part, side));
+    return fold_in_rows(engine, side, part, with_prior(part, rated, std::nullopt));
   }
 
   [[nodiscard]] std::string describe(std::span<const double> shared) const override {
@@ -115,32 +123,32 @@ class VariationalAls final : public DotProductMethod {
                     ? 1
                     : 0;
     }
-    return fmt::format("{} of {} factors are in use", in_use, k);
+    const std::string more = features.describe(shared);
+    return fmt::format("{} of {} factors are in use{}{}", in_use, k, more.empty() ? "" : "; ",
+                       more);
   }
 
  private:
-  [[nodiscard]] std::vector<HalfSweepCost> with_products(const LeastSquaresOptions& rows,
-                                                         double times) const {
-    std::vector<HalfSweepCost> costs = rows.half_sweeps();
-    for (const Side side : both_sides) costs.push_back(RatedPrior::products(k, side, times));
-    return costs;
-  }
-
   static bool is_warming_up(const Beliefs& beliefs) {
     return beliefs.sweeps_done() < warm_up_sweeps;
   }
 
-  /// The rows, then the weights of who rated what, and then the mean and the variances.
-  RowLoss half_sweep(Engine& engine, Side side, Part& part, Scatter& scatter) const {
+  /// The rows, then the weights of their features and of who rated what, and then the mean and the
+  /// variances.
+  RowLoss half_sweep(Engine& engine, Side side, Part& part, std::uint32_t sweep,
+                     Scatter& scatter) const {
     const Beliefs beliefs(part.shared, k);
     std::ranges::copy(engine.mean_squares(other(side), part[other(side)]),
                       beliefs.square(other(side)).begin());
     RatedPrior rated(engine, side, prior_table(part, side));
-    const RowLoss loss = solve(engine, part, rated, options_.rows);
-    rated.deviations(part[side], beliefs.mean(side));
-    rated.regress(weight_penalty, {.steps = 1});
-    scatter = take_stock(beliefs, side, engine.moments(rated.deviations(part[side])),
-                         engine.lengths(side), curvature(beliefs, side));
+    const RowLoss loss = train_rows(engine, side, part, with_prior(part, rated, sweep), [&] {
+      features.update(engine, part, side, sweep);
+      const Factors* shifts = features.shifts(part, side, sweep + 1);
+      rated.deviations(part[side], beliefs.mean(side), shifts);
+      rated.regress(weight_penalty, {.steps = 1});
+      scatter = take_stock(beliefs, side, engine.moments(rated.deviations(part[side], {}, shifts)),
+                           lengths(engine, side, part), curvature(beliefs, side));
+    });
     if (!has_bias[side]) beliefs.variance(side).back() = 0;
     return loss;
   }
@@ -154,8 +162,8 @@ class VariationalAls final : public DotProductMethod {
     return sums;
   }
 
-  RowLoss solve(Engine& engine, Part& part, const RatedPrior& rated,
-                const LeastSquaresOptions& rows) const {
+  LeastSquaresProblem with_prior(Part& part, const RatedPrior& rated,
+                                 std::optional<std::uint32_t> sweep) const {
     const Side side = rated.side();
     const Beliefs beliefs(part.shared, k);
     std::vector<double> weight(k + 1);
@@ -164,13 +172,13 @@ class VariationalAls final : public DotProductMethod {
       weight[d] = beliefs.precision(side)[d] / beliefs.noise_precision();
     if (!is_warming_up(beliefs))
       std::copy_n(beliefs.variance(other(side)).begin(), k, doubt.begin());
-    LeastSquaresProblem problem = rating_problem(k, scale, has_bias, side);
+    LeastSquaresProblem problem = problem_of(side, part, sweep);
     problem.charges.weight = Point(weight);
     problem.charges.doubt = Point(doubt);
     problem.charges.curvature = Point(curvature(beliefs, side));
     problem.charges.mean = Point(beliefs.mean(side));
-    problem.charges.shifts = &rated.shifts();
-    return solve_least_squares(engine, side, part, rows, problem);
+    problem.charges.shifts.push_back(&rated.shifts());
+    return problem;
   }
 
   /// The mean variance of a rating's score, but for the part that the items' loss has counted.
@@ -203,10 +211,12 @@ class VariationalAls final : public DotProductMethod {
         map(at / k, at % k) = static_cast<float>(rotation[side][at]);
       transform(part[side], map);
       transform(prior_table(part, side), map);
+      if (!features.has(side)) continue;
+      transform(part.tables[features.shift_table(side)], map);
+      transform(part.tables[features.weight_table(side)], map);
     }
   }
 
-  AlsOptions options_;
   bool can_learn_;
 };
 

@@ -9,12 +9,11 @@ DotProductMethod::DotProductMethod(std::size_t factors, PerSide<bool> biases,
 }
 
 std::vector<TableSpec> DotProductMethod::tables(std::size_t /*part*/) const {
-  const RowShape shape{.k = k, .extras = 1};
-  return {{"users", Side::users, shape}, {"items", Side::items, shape}};
+  return {{"users", Side::users, {k, extras.users}}, {"items", Side::items, {k, extras.items}}};
 }
 
 double DotProductMethod::rating(const Pair& pair) const {
-  return scale.within_scale(scale.rating(score_of(pair, k)));
+  return scale.within_scale(scale.rating(score(pair)));
 }
 
 void DotProductMethod::add_evidence(const Pair& pair, std::span<double> evidence) const {
@@ -36,7 +35,9 @@ void DotProductMethod::add_scores(const ScoreRun& run) const {
 
 std::vector<std::string> DotProductMethod::extra_names(Side side,
                                                        std::span<const double> /*shared*/) const {
-  return {has_bias[side] ? "bias" : ""};
+  std::vector<std::string> names(extras[side]);
+  if (has_bias[side] || names.size() > 1) names[0] = "bias";
+  return names;
 }
 
 }  // namespace rankfold

@@ -9,7 +9,8 @@ namespace rankfold {
 ///
 ///     offset + unit · (the user's bias + the item's bias + u · v)
 ///
-/// within the range of the training ratings. A row is k factors and one extra, its bias.
+/// within the range of the training ratings. A row is k factors, its bias, and any further
+/// extras.
 class DotProductMethod : public Method {
  public:
   [[nodiscard]] std::vector<TableSpec> tables(std::size_t part) const override;
@@ -26,9 +27,13 @@ class DotProductMethod : public Method {
   /// The offset is the mean rating if users have a bias, and otherwise zero.
   DotProductMethod(std::size_t factors, PerSide<bool> biases, const RatingSummary& data);
 
+  /// Before it is turned into a rating.
+  [[nodiscard]] virtual double score(const Pair& pair) const { return score_of(pair, k); }
+
   std::size_t k;
   PerSide<bool> has_bias;
   RatingScale scale;
+  PerSide<std::size_t> extras{1, 1};
 
  private:
   [[nodiscard]] double rating(const Pair& pair) const;

@@ -18,10 +18,10 @@ LeastSquaresOptions::LeastSquaresOptions(OptionReader& reader, std::size_t facto
   cg_steps = narrow<int>(reader.get(option::cg_steps));
 }
 
-std::vector<HalfSweepCost> LeastSquaresOptions::half_sweeps(std::size_t extras) const {
+std::vector<HalfSweepCost> LeastSquaresOptions::half_sweeps(PerSide<std::size_t> extras) const {
   const double hop_bytes = solver == Solver::cg ? ConjugateGradients::hop_bytes(k, cg_steps)
                                                 : ExactLeastSquares::hop_bytes(k);
-  return {{Side::users, {k, extras}, hop_bytes}, {Side::items, {k, extras}, hop_bytes}};
+  return {{Side::users, {k, extras.items}, hop_bytes}, {Side::items, {k, extras.users}, hop_bytes}};
 }
 
 RowLoss solve_least_squares(Engine& engine, Side side, Part& part,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exchange/engine.hpp"
+#include "models/common/regression.hpp"
 #include "models/part.hpp"
 
 namespace rankfold {
@@ -17,11 +17,12 @@ inline Factors& prior_table(Part& part, Side side) {
 }
 
 /// Who rated what: a row's prior mean is μ + Bᵀf, where f marks the row's n neighbours with 1/√n.
-/// With the f as the rows of F, products with F and Fᵀ are half-sweeps. Every member is collective.
+/// The f are the rows of F. Every member is collective.
 class RatedPrior {
  public:
-  /// The shape of the working tables: a vector, a bias and one spare.
-  static RowShape working_shape(std::size_t k) { return {k, 2}; }
+  using Effort = Regression::Effort;
+
+  static RowShape working_shape(std::size_t k) { return Regression::working_shape(k); }
 
   /// So many products with F or Fᵀ that end in the rows of `side`.
   static HalfSweepCost products(std::size_t k, Side side, double times);
@@ -30,35 +31,24 @@ class RatedPrior {
   RatedPrior(Engine& engine, Side side, Factors& weights);
 
   [[nodiscard]] Side side() const { return side_; }
-  [[nodiscard]] const Factors& weights() const { return weights_; }
+  [[nodiscard]] const Factors& weights() const { return regression_.weights; }
 
   /// F B: each row's shift of the prior mean.
-  [[nodiscard]] const Factors& shifts() const { return shifts_; }
+  [[nodiscard]] const Factors& shifts() const { return regression_.fitted; }
 
-  /// Y = X − F B − μ for the `rows` X, in a working table. The `mean` μ may be left out.
-  Factors& deviations(const Factors& rows, std::span<const double> mean = {});
-
-  /// When conjugate gradients end: after `steps`, or once the squared residual is down to `share`.
-  struct Effort {
-    int steps;
-    double share = 0;
-  };
+  /// Y = X − F B − μ for the `rows` X, in a working table, and less any `other_shifts`. The `mean`
+  /// μ may be left out. A row without ratings does not deviate.
+  Factors& deviations(const Factors& rows, std::span<const double> mean = {},
+                      const Factors* other_shifts = nullptr);
 
   /// Moves B towards the solution of (FᵀF + λ I) B = Fᵀ(X − μ) + E, given the table that
   /// deviations() has returned, which it uses up. `add_to_right` adds any E to its argument.
   void regress(float lambda, Effort effort, const std::function<void(Factors&)>& add_to_right = {});
 
  private:
-  void multiply(const Factors& by_neighbour, Factors& out);
-  void multiply_transposed(Factors& by_row, Factors& out);
-  void solve(Factors& residual, float lambda, Effort effort);
-
   Engine& engine_;
   Side side_;
-  Factors& weights_;
-  std::size_t k_ = weights_.shape().k;
-  Factors shifts_;
-  Factors by_row_;  ///< Working space.
+  Regression regression_;
 };
 
 }  // namespace rankfold

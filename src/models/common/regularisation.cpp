@@ -10,9 +10,8 @@ Weighting read_weighting(OptionReader& reader) {
 }
 
 double equivalent_lambda(double lambda, Weighting weighting, const RatingSummary& data) {
-  const double typical =
-      static_cast<double>(data.ratings) /
-      std::sqrt(static_cast<double>(data.rows.users) * static_cast<double>(data.rows.items));
+  const double typical = static_cast<double>(data.ratings) /
+                         std::sqrt(data.rated(Side::users) * data.rated(Side::items));
   if (weighting == Weighting::count) lambda /= std::sqrt(typical);
   if (weighting == Weighting::none) lambda *= std::sqrt(typical);
   return to_three_digits(lambda);

@@ -26,7 +26,8 @@ class PickExplainer final : public Explainer {
                      .diagonal = diagonal_,
                      .ridge = problem_.charges.ridge.ridge(static_cast<double>(count))};
     const RatingValues values{.floats = Buffer<float>(items.ratings)};
-    const RatingRun run{values, {0, count}, items.rated, items.rated_places};
+    const RatingRun run{values, {0, count}, items.rated, items.rated_places,
+                        0,      nullptr,    items.times};
     Buffer<float> weights(kernels::padded(count));
     Buffer<float> picks(kernels::padded(count));
     run.for_each_block([&](const Block& block) {
@@ -50,8 +51,7 @@ class PickExplainer final : public Explainer {
 
 std::unique_ptr<Explainer> Implicit::explainer(std::span<const double> shared) const {
   if (shared.empty()) return nullptr;
-  return std::make_unique<PickExplainer>(problem_of(Side::users, shared),
-                                         shared.subspan(item_gram));
+  return std::make_unique<PickExplainer>(problem_of(Side::users, shared), item_gram(shared));
 }
 
 }  // namespace rankfold

@@ -19,69 +19,98 @@ void raise(std::span<float> values, double exponent) {
   for (float& value : values) value = value > 0 ? std::pow(value, static_cast<float>(exponent)) : 0;
 }
 
+float is_rated(Count ratings) { return ratings > 0 ? 1 : 0; }
+
+/// Σ v vᵀ, without the extra.
+std::vector<double> square_of(const Moments& moments) {
+  const std::size_t k = moments.sums.size() - 1;
+  std::vector<double> gram(k * k);
+  for (std::size_t i = 0; i < k; ++i) std::copy_n(&moments.products[i * (k + 1)], k, &gram[i * k]);
+  return gram;
+}
+
 }  // namespace
 
 Implicit::Implicit(const ImplicitOptions& options, const RatingSummary& data)
     : options_(options.suited_to(data)),
       k_(options_.rows.k),
       alpha_(options_.alpha.value_or(0)),
-      mean_value_(options.ignores_values ? 1 : data.mean) {
+      mean_value_(options.ignores_values ? 1 : data.mean),
+      unrated_(data.unrated),
+      decay_(options.half_life, data),
+      features_(data,
+                {.k = k_, .first_table = both_sides.size(), .first_number = feature_numbers}) {
+  if (options_.rows.nonnegative) refuse_features(data, option::nonnegative());
   for (const Side side : both_sides)
-    mean_length_[side] = static_cast<double>(data.ratings) / static_cast<double>(data.rows[side]);
+    mean_length_[side] = static_cast<double>(data.ratings) / data.rated(side);
   // Where every value is the same, no power changes it.
   if (data.lowest == data.highest) options_.value_exponent = 1;
-  own_traits = {.measure = Measure::ndcg,
-                .training_error = "loss",
-                .advice = fmt::format("lower {} or raise {}", alpha_option, option::lambda),
-                .hyperparameters = {{"lambda", {options_.lambda.value_or(lambda_for(1))}},
-                                    {"alpha", {alpha_}, "lambda"}},
-                .decided = {{"factors", std::to_string(k_)}},
-                .half_sweeps = options_.rows.half_sweeps(shape().extras),
-                .fold_in_half_sweeps = options_.rows.exact().half_sweeps(shape().extras),
-                .axes = k_};
+  own_traits = {
+      .measure = Measure::ndcg,
+      .training_error = "loss",
+      .advice = fmt::format("lower {} or raise {}", alpha_option, option::lambda),
+      .hyperparameters = {{"lambda", {options_.lambda.value_or(lambda_for(1))}},
+                          {"alpha", {alpha_}, "lambda"}},
+      .decided = {{"factors", std::to_string(k_)}},
+      .half_sweeps = options_.rows.half_sweeps({shape().extras, shape().extras}),
+      .fold_in_half_sweeps = options_.rows.exact().half_sweeps({shape().extras, shape().extras}),
+      .axes = k_};
   for (const Side side : both_sides)
     own_traits.half_sweeps.push_back({side, structure_shape, 0, 0});
 }
 
 std::vector<TableSpec> Implicit::tables(std::size_t /*part*/) const {
-  return {{"users", Side::users, shape()}, {"items", Side::items, shape()}};
+  std::vector<TableSpec> specs{{"users", Side::users, shape()}, {"items", Side::items, shape()}};
+  features_.add_tables(specs);
+  return specs;
 }
 
 void Implicit::initialise(Engine& engine, Part& part, std::uint32_t /*stage*/) const {
   initialise_items(engine, part, options_.rows, options_.seed, 1);
 }
 
-SweepLoss Implicit::sweep(Engine& engine, Part& part, Step /*step*/) const {
+SweepLoss Implicit::sweep(Engine& engine, Part& part, Step step) const {
   const bool may_turn = !options_.rows.nonnegative;
   if (part.shared.empty()) {
-    for (const Side side : both_sides) weigh_rows(engine, side, part);
+    for (const Side side : both_sides) weigh_rows(engine, side, part, true);
     part.shared = {
         mean_value_ > 0 ? mean_value_ / mean_confidence(engine, part) : 1,
         options_.lambda ? *options_.lambda : lambda_for(structure_of(engine, options_.seed))};
-    keep_item_gram(engine, part, may_turn);
+    keep_item_gram(part, gram_of(engine, Side::items, part, may_turn));
   }
-  const RowLoss users =
-      solve(engine, Side::users, part, std::span(part.shared).subspan(item_gram), options_.rows);
-  const RowLoss items =
-      solve(engine, Side::items, part, gram_of(engine, Side::users, part, may_turn), options_.rows);
-  keep_item_gram(engine, part, may_turn);
+  const auto half_sweep = [&](Side side, std::span<const double> gram) {
+    const RowLoss loss = solve(engine, side, part, gram, step.sweep);
+    features_.update(engine, part, side, step.sweep);
+    return loss;
+  };
+  const RowLoss users = half_sweep(Side::users, item_gram(part.shared));
+  const RowLoss items = half_sweep(Side::items, gram_of(engine, Side::users, part, may_turn));
+  keep_item_gram(part, gram_of(engine, Side::items, part, may_turn));
+  features_.place_unrated(engine, part, FeaturePrior::Purpose::lists);
   return {items.data + items.penalty + users.penalty,
           items.data / static_cast<double>(engine.ratings())};
 }
 
 // Nothing is turned, so that the other rows keep their bits.
 RowLoss Implicit::fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const {
+  const auto whole_gram = [&](Side of, const Factors* weights = nullptr) {
+    return square_of(engine.moments(part[of], weights));
+  };
   if (part.shared.empty()) {
     part.shared = {1, options_.lambda.value_or(0)};
-    keep_item_gram(engine, part, false);
+    keep_item_gram(part, whole_gram(Side::items));
   }
-  weigh_rows(engine, side, part);
-  if (side == Side::users)
-    return solve(engine, side, part, std::span(part.shared).subspan(item_gram),
-                 options_.rows.exact());
-  const RowLoss loss =
-      solve(engine, side, part, gram_of(engine, Side::users, part, false), options_.rows.exact());
-  keep_item_gram(engine, part, false);
+  weigh_rows(engine, side, part, false);
+  if (side == Side::users) return solve(engine, side, part, item_gram(part.shared), std::nullopt);
+
+  // The items that are fitted were not in the Gram matrix before.
+  const std::span<const double> before = item_gram(part.shared);
+  const RowLoss loss = solve(engine, side, part, whole_gram(Side::users), std::nullopt);
+  const Factors fitted = engine.row_weights(side, is_rated);
+  std::vector<double> gram = whole_gram(side, &fitted);
+  for (std::size_t at = 0; at < before.size(); ++at)
+    gram[before.size() == k_ ? at * (k_ + 1) : at] += before[at];
+  keep_item_gram(part, gram);
   return loss;
 }
 
@@ -90,8 +119,10 @@ bool Implicit::fits_users_from_their_items(std::span<const double> shared) const
 }
 
 std::string Implicit::describe(std::span<const double> shared) const {
-  return options_.lambda ? ""
-                         : fmt::format("{} suits the data", option::lambda(shared[used_lambda]));
+  const std::string more = features_.describe(shared);
+  if (options_.lambda) return more;
+  return fmt::format("{} suits the data{}{}", option::lambda(shared[used_lambda]),
+                     more.empty() ? "" : "; ", more);
 }
 
 /// The penalty takes λ off each singular value of the weighted pairs, and noise alone has values up
@@ -109,21 +140,24 @@ double Implicit::lambda_for(double structure) const {
 }
 
 /// A row with n ratings weighs (n / mean n)^−exponent.
-void Implicit::weigh_rows(const Engine& engine, Side side, Part& part) const {
+void Implicit::weigh_rows(const Engine& engine, Side side, Part& part, bool also_unrated) const {
   if (!has_weights()) return;
   engine.for_each_row(side, [&](const Engine::OwnRow& row) {
-    if (row.ratings == 0) return;
-    part[side].extras(row.local)[weight_extra] = static_cast<float>(std::pow(
-        static_cast<double>(row.ratings) / mean_length_[side], -options_.confidence_exponent));
+    if (row.ratings == 0 && !also_unrated) return;
+    part[side].extras(row.local)[weight_extra] = static_cast<float>(
+        std::pow(static_cast<double>(std::max(row.ratings, Count{1})) / mean_length_[side],
+                 -options_.confidence_exponent));
   });
 }
 
 /// Over the observed pairs, of what α multiplies.
 double Implicit::mean_confidence(Engine& engine, Part& part) const {
   if (!has_weights() && options_.value_exponent == 1) return mean_value_;
-  const PairTerms terms{{0, shape().extras}, [&](RowView user, RowView item, float value) {
+  const PairTerms terms{{0, shape().extras}, [&](RowView user, RowView item, TimedRating rating) {
+                          float value = rating.value;
                           if (options_.ignores_values) value = 1;
                           raise({&value, 1}, options_.value_exponent);
+                          value *= decay_ ? decay_.of(rating.time) : 1;
                           return has_weights()
                                      ? value * user.extras[weight_extra] * item.extras[weight_extra]
                                      : value;
@@ -137,17 +171,15 @@ double Implicit::mean_confidence(Engine& engine, Part& part) const {
 /// may be turned to its axes, and otherwise all of it.
 std::vector<double> Implicit::gram_of(const Engine& engine, Side side, Part& part,
                                       bool may_turn) const {
-  const Moments moments = engine.moments(part[side]);
-  if (may_turn) return turn_to_axes(part, moments);
-  std::vector<double> gram(k_ * k_);
-  for (std::size_t i = 0; i < k_; ++i)
-    std::copy_n(&moments.products[i * (k_ + 1)], k_, &gram[i * k_]);
-  return gram;
+  // Nobody has passed over a row that is known only from its features.
+  const Factors rated = engine.row_weights(side, is_rated);
+  const Moments moments = engine.moments(part[side], unrated_[side] > 0 ? &rated : nullptr);
+  return may_turn ? turn_to_axes(part, moments) : square_of(moments);
 }
 
-void Implicit::keep_item_gram(const Engine& engine, Part& part, bool may_turn) const {
-  part.shared.resize(item_gram);
-  std::ranges::copy(gram_of(engine, Side::items, part, may_turn), std::back_inserter(part.shared));
+void Implicit::keep_item_gram(Part& part, std::span<const double> gram) const {
+  part.shared.resize(features_.numbers_end());
+  part.shared.insert(part.shared.end(), gram.begin(), gram.end());
 }
 
 LeastSquaresProblem Implicit::problem_of(Side side, std::span<const double> shared) const {
@@ -164,6 +196,7 @@ LeastSquaresProblem Implicit::problem_of(Side side, std::span<const double> shar
     const Block& block = ratings.block;
     read_values(ratings, out);
     raise({out, block.size()}, options_.value_exponent);
+    for (std::size_t j = 0; decay_ && j < block.size(); ++j) out[j] *= decay_.of(ratings.time(j));
     if (!has_weights()) return kernels::scale(alpha, out, out, kernels::padded(block.size()));
     const float own = alpha * ratings.own[weight_extra];
     for (std::size_t j = 0; j < block.size(); ++j) out[j] *= own * block.extras(j)[weight_extra];
@@ -182,8 +215,10 @@ LeastSquaresProblem Implicit::problem_of(Side side, std::span<const double> shar
 }
 
 RowLoss Implicit::solve(Engine& engine, Side side, Part& part, std::span<const double> gram,
-                        const LeastSquaresOptions& rows) const {
+                        std::optional<std::uint32_t> sweep) const {
   LeastSquaresProblem problem = problem_of(side, part.shared);
+  if (const Factors* shifts = features_.shifts(part, side, sweep))
+    problem.charges.shifts = {shifts};
   FactorTable square;
   if (gram.size() == k_) {
     std::ranges::copy(gram, problem.charges.spread.vector());
@@ -192,7 +227,8 @@ RowLoss Implicit::solve(Engine& engine, Side side, Part& part, std::span<const d
     for (std::size_t i = 0; i < k_; ++i) std::copy_n(&gram[i * k_], k_, square.vector(i));
     problem.gram = square.vector(0);
   }
-  return solve_least_squares(engine, side, part, rows, problem);
+  return solve_least_squares(engine, side, part, sweep ? options_.rows : options_.rows.exact(),
+                             problem);
 }
 
 void Implicit::add_evidence(const Pair& pair, std::span<double> evidence) const {

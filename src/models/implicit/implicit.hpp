@@ -3,6 +3,7 @@
 // ALS for clicks and counts (Hu, Koren and Volinsky 2008). Every pair counts. One with a positive
 // value has target 1 and a high confidence, and every other has target 0 and confidence 1.
 
+#include "models/common/feature_prior.hpp"
 #include "models/common/least_squares.hpp"
 #include "models/implicit/implicit_options.hpp"
 
@@ -32,9 +33,16 @@ class Implicit final : public Method {
   /// A row has no bias. With popularity weights, it has its own share of each pair's.
   enum Extra : std::size_t { no_bias, weight_extra };
 
-  /// A part's shared numbers: what scales the confidences to their mean, λ, and then the items'
-  /// Gram matrix, whole or, where it is diagonal, as that diagonal. Format version 1 has none.
-  enum Shared : std::size_t { confidence_unit, used_lambda, item_gram };
+  /// A part's shared numbers: what scales the confidences to their mean, λ, those of the features,
+  /// and then the items' Gram matrix, whole or, where it is diagonal, as that diagonal. Format
+  /// version 1 has none.
+  enum Shared : std::size_t { confidence_unit, used_lambda, feature_numbers };
+
+  [[nodiscard]] std::span<const double> item_gram(std::span<const double> shared) const {
+    return shared.subspan(features_.numbers_end());
+  }
+
+  [[nodiscard]] const FeaturePrior* feature_prior() const override { return &features_; }
 
   /// What each row of `side` minimises, without the Gram matrix of the other side.
   [[nodiscard]] LeastSquaresProblem problem_of(Side side, std::span<const double> shared) const;
@@ -44,18 +52,21 @@ class Implicit final : public Method {
   [[nodiscard]] RowShape shape() const { return {k_, has_weights() ? weight_extra + 1 : 1}; }
 
   [[nodiscard]] double lambda_for(double structure) const;
-  void weigh_rows(const Engine& engine, Side side, Part& part) const;
+  void weigh_rows(const Engine& engine, Side side, Part& part, bool also_unrated) const;
   double mean_confidence(Engine& engine, Part& part) const;
   std::vector<double> gram_of(const Engine& engine, Side side, Part& part, bool may_turn) const;
-  void keep_item_gram(const Engine& engine, Part& part, bool may_turn) const;
+  void keep_item_gram(Part& part, std::span<const double> gram) const;
   RowLoss solve(Engine& engine, Side side, Part& part, std::span<const double> gram,
-                const LeastSquaresOptions& rows) const;
+                std::optional<std::uint32_t> sweep) const;
 
   ImplicitOptions options_;
   std::size_t k_;
   double alpha_;
   double mean_value_;
   PerSide<double> mean_length_;
+  PerSide<Count> unrated_;
+  Decay decay_;
+  FeaturePrior features_;
 };
 
 }  // namespace rankfold

@@ -28,7 +28,10 @@ MethodFactory read_implicit(OptionReader& reader, std::uint64_t seed) {
 }  // namespace
 
 ImplicitOptions::ImplicitOptions(OptionReader& reader, std::uint64_t its_seed)
-    : rows(reader, read_factors(reader)), alpha(reader.find(alpha_option)), seed(its_seed) {
+    : rows(reader, read_factors(reader)),
+      alpha(reader.find(alpha_option)),
+      half_life(read_half_life(reader)),
+      seed(its_seed) {
   reader.use_defaults({option::lambda(automatic)});
   if (!reader.is_word(option::lambda, automatic)) lambda = reader.get(option::lambda);
   // An α or a λ that comes alone means what it does in the published form.
@@ -48,26 +51,29 @@ ImplicitOptions::ImplicitOptions(OptionReader& reader, std::uint64_t its_seed)
 }
 
 ImplicitOptions ImplicitOptions::suited_to(const RatingSummary& data) const {
-  const double size =
-      std::sqrt(static_cast<double>(data.rows.users) * static_cast<double>(data.rows.items));
+  const double size = std::sqrt(data.rated(Side::users) * data.rated(Side::items));
   const double length = static_cast<double>(data.ratings) / size;  // Of a typical row.
   const double sparsity = std::sqrt(size / length);
   const double mean = data.mean > 0 && !ignores_values ? data.mean : 1;
 
   ImplicitOptions suited = *this;
   if (rows.k == 0) {
-    const auto nearest = static_cast<Count>(std::exp2(std::round(std::log2(2 * std::sqrt(size)))));
-    suited.rows.k = std::min({nearest, Count{256}, data.rows.users, data.rows.items});
+    const auto nearest =
+        static_cast<Count>(std::exp2(std::round(std::log2(2.5 * std::sqrt(size)))));
+    suited.rows.k = std::min({nearest, Count{256}, data.rows.users - data.unrated.users,
+                              data.rows.items - data.unrated.items});
   }
   // The sparser the data, the more an observed pair has to weigh against all the others.
   suited.alpha = alpha.value_or(to_three_digits(0.6 * sparsity / mean));
   return suited;
 }
 
-std::unique_ptr<Method> make_interest(const RatingSummary& data, std::uint64_t seed) {
+std::unique_ptr<Method> make_interest(const RatingSummary& data, std::uint64_t seed,
+                                      std::optional<double> half_life) {
   OptionReader reader(Options{option::factors(32), option::cg_steps(1), value_exponent_option(1)});
   ImplicitOptions options(reader, seed);
   options.ignores_values = true;
+  options.half_life = half_life;
   return std::make_unique<Implicit>(options, data);
 }
 

@@ -2,6 +2,7 @@
 
 // The options of `implicit`, and the defaults that suit the data's shape.
 
+#include "models/common/decay.hpp"
 #include "models/common/least_squares.hpp"
 
 namespace rankfold {
@@ -40,6 +41,7 @@ struct ImplicitOptions {
   double value_exponent = 1;
   std::optional<Weighting> weighting;  ///< If there is none, the next one holds.
   double penalty_exponent = 0;
+  std::optional<double> half_life;
   std::uint64_t seed;
   bool ignores_values = false;  ///< Every rating counts one.
 

@@ -17,8 +17,7 @@ struct Product {
 /// C or Cᵀ times the vectors of `probes`, for the rows of `side`.
 Product centred_product(Engine& engine, Side side, Factors probes) {
   const auto pairs = static_cast<double>(engine.ratings());
-  const Factors counts =
-      engine.row_weights(other(side), [](Count n) { return static_cast<float>(n); });
+  const Factors counts = engine.rating_counts(other(side));
   std::copy_n(counts.extras(0), counts.size(), probes.extras(0));
   const std::vector<double> weighted = engine.moments(probes, &counts).sums;
 

@@ -129,7 +129,7 @@ struct LeastSquaresCase {
     centre = fill(charges.mean, 0.1);
     shift.vector(0)[0] = 0.5;
     centre[0] += 0.5;
-    charges.shifts = &shift;
+    charges.shifts = {&shift};
   }
 
   /// With only the first `sample` ratings, each standing for several, and a further matrix.

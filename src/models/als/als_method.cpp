@@ -1,0 +1,141 @@
+#include "models/als/als.hpp"
+#include "models/als/time_fit.hpp"
+#include "solvers/row_sums.hpp"
+
+namespace rankfold {
+
+AlsMethod::AlsMethod(const AlsOptions& given, const RatingSummary& data, std::size_t own_tables,
+                     std::size_t own_numbers)
+    : DotProductMethod(given.rows.k, given.bias, data),
+      options(given),
+      features(data, {.k = k,
+                      .first_table = both_sides.size() + own_tables,
+                      .first_number = own_numbers + (given.time ? both_sides.size() : 0)}),
+      own_numbers_(own_numbers),
+      decay_(given.half_life, data) {
+  if (decay_) extras = {count_extra + 1, count_extra + 1};
+  if (options.time) times_ = TimeEffects(data, extras);
+  for (const Side side : both_sides) extras[side] += times_.extras(side);
+
+  const auto costs_of = [&](const LeastSquaresOptions& rows) {
+    std::vector<HalfSweepCost> costs = rows.half_sweeps(extras);
+    for (const Side side : both_sides) {
+      if (times_)
+        costs.push_back(
+            {side, {k, extras[other(side)]}, als::TimeFit::hop_bytes({k, extras[side]})});
+    }
+    return costs;
+  };
+  own_traits.half_sweeps = costs_of(options.rows);
+  own_traits.fold_in_half_sweeps = costs_of(options.rows.exact());
+  own_traits.predicts_by_time = options.time;
+}
+
+void AlsMethod::start_numbers(Part& part) const {
+  part.shared.assign(features.numbers_end(), 0);
+  if (!times_) return;
+  time_ridge(part, Side::users) = 12;
+  time_ridge(part, Side::items) = 150;
+}
+
+void AlsMethod::note_times(Engine& engine, Side side, Part& part) const {
+  if (side == Side::users) times_.choose_days(engine, part[side]);
+  if (!decay_) return;
+  const PairTerms weights{
+      .term = [&](RowView, RowView, TimedRating rating) { return decay_.of(rating.time); },
+      .use = [](const Row& row, double sum) { row.extras[count_extra] = static_cast<float>(sum); }};
+  engine.half_sweep(side, engine.make_factors(other(side), {}), part[side],
+                    solvers_of<PairSum>(weights));
+}
+
+LeastSquaresProblem AlsMethod::problem_of(Side side, const Part& part,
+                                          std::optional<std::uint32_t> sweep) const {
+  // The standardised ratings, less all that the solver does not move.
+  const auto targets = [this, side](const RowBlock& ratings, float* out) {
+    const Block& block = ratings.block;
+    ratings.read_ratings(out);
+    scale.standardise(out, block.size());
+    if (!has_bias[other(side)] && !times_) return;
+    for (std::size_t j = 0; j < block.size(); ++j) out[j] -= block.extras(j)[0];
+    for (std::size_t j = 0; times_ && j < block.size(); ++j) {
+      out[j] -= times_.change(side, ratings.own, ratings.time(j)) +
+                times_.change(other(side), block.extras(j), ratings.time(j));
+    }
+  };
+  LeastSquaresProblem problem{.k = k,
+                              .targets = targets,
+                              .own_extras = times_ ? extras[side] : 0,
+                              .has_bias = has_bias[side]};
+  if (decay_) {
+    problem.charges.count_extra = count_extra;
+    problem.weights = [this](const RowBlock& ratings, float* out) {
+      for (std::size_t j = 0; j < ratings.block.size(); ++j) out[j] = decay_.of(ratings.time(j));
+    };
+  }
+  if (const Factors* shifts = features.shifts(part, side, sweep))
+    problem.charges.shifts.push_back(shifts);
+  return problem;
+}
+
+RowLoss AlsMethod::fit_times(Engine& engine, Side side, Part& part,
+                             const LeastSquaresProblem& problem) const {
+  const als::TimeFit::Task task{problem, times_, side, static_cast<float>(time_ridge(part, side))};
+  return engine.half_sweep(side, part[other(side)], part[side], solvers_of<als::TimeFit>(task));
+}
+
+RowLoss AlsMethod::train_rows(Engine& engine, Side side, Part& part,
+                              const LeastSquaresProblem& problem,
+                              const std::function<void()>& use) const {
+  times_.open(engine, side, part[side]);
+  const RowLoss loss = solve_least_squares(engine, side, part, options.rows, problem);
+  if (times_) {
+    const auto [determined, squares] = fit_times(engine, side, part, problem);
+    const double noise = loss.data / rating_count(engine, part);
+    if (squares > 0) time_ridge(part, side) = std::clamp(noise * determined / squares, 4.0, 1e6);
+  }
+  if (use) use();
+  times_.close(engine, side, part[side]);
+  return loss;
+}
+
+RowLoss AlsMethod::fold_in_rows(Engine& engine, Side side, Part& part,
+                                const LeastSquaresProblem& problem) const {
+  constexpr int rounds_with_times = 4;
+  note_times(engine, side, part);
+  times_.open(engine, side, part[side]);
+  RowLoss loss;
+  for (int round = 0; round < (times_ ? rounds_with_times : 1); ++round) {
+    if (round > 0) fit_times(engine, side, part, problem);
+    loss = solve_least_squares(engine, side, part, options.rows.exact(), problem);
+  }
+  times_.close(engine, side, part[side]);
+  return loss;
+}
+
+RowLengths AlsMethod::lengths(const Engine& engine, Side side, const Part& part) const {
+  if (!decay_) return engine.lengths(side);
+  constexpr double steps_per_rating = 1024;
+  std::vector<Count> counts(part[side].size());
+  engine.for_each_row(side, [&](const Engine::OwnRow& row) {
+    const double left = row.ratings > 0 ? part[side].extras(row.local)[count_extra] : 0;
+    counts[row.local] = static_cast<Count>(std::ceil(left * steps_per_rating));
+  });
+  RowLengths classes = engine.lengths(counts);
+  for (LengthClass& rows : classes) rows.ratings /= steps_per_rating;
+  return classes;
+}
+
+double AlsMethod::rating_count(const Engine& engine, const Part& part) const {
+  double total = 0;
+  for (const LengthClass& rows : lengths(engine, Side::items, part)) total += rows.ratings;
+  return total;
+}
+
+double AlsMethod::score(const Pair& pair) const {
+  const double latest = score_of(pair, k);
+  if (!times_ || std::isnan(pair.time)) return latest;
+  return latest + times_.change(Side::users, pair.user.extras, pair.time) +
+         times_.change(Side::items, pair.item.extras, pair.time);
+}
+
+}  // namespace rankfold

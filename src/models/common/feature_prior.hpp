@@ -1,0 +1,88 @@
+#pragma once
+
+#include "exchange/engine.hpp"
+#include "models/part.hpp"
+#include "rankfold/option.hpp"
+
+namespace rankfold {
+
+/// Features in the prior mean: a row with the features g is shifted by Wᵀg, and a row without
+/// ratings is that shift plus an offset. It keeps W and the shifts in tables of a part, and the
+/// rest among its shared numbers. A side without features has none of this, and nothing happens to
+/// it.
+///
+/// W is a ridge regression of the rows on their features, with a strength for each group of
+/// features. The first sweeps learn those strengths from rows that no feature has touched yet: rows
+/// that had been drawn towards a useless feature would seem to confirm it.
+class FeaturePrior {
+ public:
+  struct Layout {
+    std::size_t k;
+    std::size_t first_table;
+    std::size_t first_number;
+    std::uint32_t learning_sweeps = 3;
+  };
+
+  FeaturePrior() = default;
+  FeaturePrior(const RatingSummary& data, Layout layout);
+
+  [[nodiscard]] bool has(Side side) const { return groups_[side] > 0; }
+
+  /// The shared numbers, up to the last of its own.
+  [[nodiscard]] std::size_t numbers_end() const {
+    return first_number(Side::items) + size(Side::items);
+  }
+
+  void add_tables(std::vector<TableSpec>& tables) const;
+
+  /// The positions of a side's tables in a part.
+  [[nodiscard]] std::size_t shift_table(Side side) const {
+    return layout_.first_table + (side == Side::items && has(Side::users) ? 2 : 0);
+  }
+  [[nodiscard]] std::size_t weight_table(Side side) const { return shift_table(side) + 1; }
+
+  /// What the prior means are shifted by in a sweep, or after training. Null for nothing.
+  [[nodiscard]] const Factors* shifts(const Part& part, Side side,
+                                      std::optional<std::uint32_t> sweep = std::nullopt) const {
+    const bool is_learning = sweep && *sweep < layout_.learning_sweeps;
+    return has(side) && !is_learning ? &part.tables[shift_table(side)] : nullptr;
+  }
+
+  /// Fits W and the shifts to rows that have just been updated. Collective.
+  void update(Engine& engine, Part& part, Side side, std::uint32_t sweep) const;
+
+  /// What rows without ratings are placed for.
+  enum class Purpose {
+    ratings,  ///< The offset is that of a random rating's row, which errors are measured on.
+    lists,    ///< It is a random row's. A shift gets the usual length: its direction says the more.
+  };
+
+  /// At the end of a sweep, sets the offsets and the rows that have no ratings. Collective.
+  void place_unrated(const Engine& engine, Part& part, Purpose purpose) const;
+
+  /// Sets the vector and the bias of one row from its shift.
+  void place(Part& part, Side side, std::size_t i) const;
+
+  /// Which groups of features are in use, for the summary. Empty if there are none.
+  [[nodiscard]] std::string describe(std::span<const double> shared) const;
+
+ private:
+  // A side's numbers: the offset, any length for a shift, and for each group the variance of its
+  // weights on the factors and on the bias.
+  [[nodiscard]] std::size_t length_place() const { return layout_.k + 1; }
+  [[nodiscard]] std::size_t first_variance() const { return length_place() + 1; }
+  [[nodiscard]] std::size_t size(Side side) const {
+    return has(side) ? first_variance() + 2 * groups_[side] : 0;
+  }
+  [[nodiscard]] std::size_t first_number(Side side) const {
+    return layout_.first_number + (side == Side::items ? size(Side::users) : 0);
+  }
+
+  Layout layout_{};
+  PerSide<std::size_t> groups_;
+};
+
+/// Refuses any features in `data`, as of no use with `setting`.
+void refuse_features(const RatingSummary& data, const Setting& setting);
+
+}  // namespace rankfold

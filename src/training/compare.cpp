@@ -1,0 +1,141 @@
+// Cross-validation of several models on the same folds.
+
+#include <cmath>
+#include <numeric>
+
+#include "core/error.hpp"
+#include "core/units.hpp"
+#include "data/holdout.hpp"
+#include "data/ratings_builder.hpp"
+#include "inference/questions.hpp"
+#include "training/train.hpp"
+
+namespace rankfold {
+namespace {
+
+constexpr std::array<std::string_view, 6> compared_measures{"rmse", "mae",      "recall",
+                                                            "ndcg", "coverage", "seconds"};
+
+/// Passes on only whether to stop: the folds' summaries would bury the result.
+class Hushed final : public Listener {
+ public:
+  explicit Hushed(const Notifier& notify) : notify_(notify) {}
+
+  std::string stop_reason() override { return notify_.own_stop_reason(); }
+
+ private:
+  const Notifier& notify_;
+};
+
+/// The ratings that `rule` draws, or the others.
+RatingsSource part_of(const Communicator& comm, const LoadedRatings& all, HoldoutRule rule,
+                      bool drawn) {
+  const std::string name = drawn ? "a fold" : "the other folds";
+  RatingsSource source(name, [&, rule, drawn, name](const Communicator& ranks) {
+    std::vector<bool> is_drawn;
+    for (std::size_t i = 0; i < all.by_user.rows.size(); ++i) {
+      for (const RowNumber item : all.by_user.columns_at(all.by_user.positions(i)))
+        is_drawn.push_back(rule.draws(all.by_user.rows.begin + i, item));
+    }
+    RatingsBuilder builder(ranks, all.summary.has_times());
+    all.for_each_batch(
+        ranks, [&](Count at) { return is_drawn[at] == drawn; },
+        [&](const RatingBatch& batch) { builder.add(batch); });
+    LoadedRatings part{std::move(builder).finish(Repeats::last_stands), name};
+    if (part.summary.ratings == 0) refuse("there are too few ratings; lower {}", option::folds);
+    part.summary.has_values = all.summary.has_values;
+    part.summary.has_stated_scale = true;  // The whole has been checked.
+    return part;
+  });
+  source.fix(comm);
+  return source;
+}
+
+/// Each model with those of the `given` options that it takes. Refuses any that none does.
+std::vector<ModelOptions> choose_models(const std::string& names, const Settings& given) {
+  std::vector<ModelOptions> models;
+  Settings unused = given;
+  for (const std::string& name : split(names, ',')) {
+    const std::size_t before = models.size();
+    for (const ModelKind& kind : model_kinds()) {
+      if (kind.name != name) continue;
+      Settings settings = given;
+      settings["model"] = name;
+      const Settings others = ModelOptions::unread(settings);
+      std::erase_if(settings, [&](const auto& option) { return others.contains(option.first); });
+      std::erase_if(unused, [&](const auto& option) { return settings.contains(option.first); });
+      models.emplace_back(settings);
+    }
+    if (models.size() == before) {
+      std::vector<std::string> known;
+      std::ranges::transform(model_kinds(), std::back_inserter(known), &ModelKind::name);
+      refuse("{} must be among {}, not \"{}\"", option::models, fmt::join(known, ", "), name);
+    }
+  }
+  if (!unused.empty())
+    refuse("{} does not apply to any of these models", spell_option(unused.begin()->first));
+  return models;
+}
+
+Report summary_of(const std::vector<double>& values) {
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return Report::Fields{
+      {"mean", mean}, {"sd", std::sqrt(squares / (count - 1))}, {"folds", values}};
+}
+
+}  // namespace
+
+Report compare(const Runtime& runtime, const TrainRequest& request) {
+  const Communicator& comm = runtime.comm;
+  OptionReader reader(request.options);
+  const std::string names = reader.get(option::models);
+  const Count folds = reader.get(option::folds);
+  Options asked{option::cutoffs(reader.get(option::top))};
+  if (const auto least = reader.find(option::relevant_from))
+    asked.set(option::relevant_from(*least));
+  OptionReader asking(asked);
+  EvaluateRequest measures(asking);
+  const std::vector<ModelOptions> models = choose_models(names, reader.unread());
+
+  Hushed listener(runtime.notify);
+  Runtime hushed = runtime;
+  hushed.notify = Notifier(comm, listener);
+  Report::List lines;
+  // What cannot be read for one of the models is refused before any is trained.
+  for (const ModelOptions& model : models) {
+    const auto all = request.ratings->get(comm, model.feedback(), {}, model.times);
+    if (&model == &models.front()) note_input(runtime.notify, *all);
+  }
+  for (const ModelOptions& model : models) {
+    const auto all = request.ratings->get(comm, model.feedback(), {}, model.times);
+    std::map<std::string_view, std::vector<double>> values;
+    for (Count fold = 0; fold < folds; ++fold) {
+      const HoldoutRule rule = HoldoutRule::fold(model.seed, fold, folds);
+      RatingsSource training = part_of(comm, *all, rule, false);
+      RatingsSource test = part_of(comm, *all, rule, true);
+      TrainRequest run{.ratings = &training, .features = request.features};
+      for (const auto& [name, text] : model.settings) run.options.set({name, text});
+      const Stopwatch clock;
+      ModelSource trained = train(hushed, run);
+      const double seconds = comm.max(clock.seconds());
+      Report found = evaluate(hushed, trained.get(comm), test, measures);
+      found.set("seconds", seconds);
+      for (const std::string_view measure : compared_measures) {
+        if (found.contains(measure)) values[measure].push_back(found[measure].number());
+      }
+      const auto done = static_cast<double>(lines.size() * folds + fold + 1);
+      runtime.notify.progress(done / static_cast<double>(models.size() * folds),
+                              fmt::format("{}, fold {}/{}", model.kind->name, fold + 1, folds));
+    }
+    Report& line = lines.emplace_back(Report::Fields{{"model", model.kind->name}});
+    for (const std::string_view measure : compared_measures) {
+      if (values.contains(measure)) line.set(measure, summary_of(values[measure]));
+    }
+  }
+  return Report::Fields{{"folds", folds}, {"top", measures.cutoffs.front()}, {"models", lines}};
+}
+
+}  // namespace rankfold
