@@ -83,12 +83,13 @@ class ItemRig {
                              }};
 
     // The sampler gives the rows thresholds of their own if it takes them for users.
-    const bayes::Constants constants({k, true, true, true, false, 1, 1}, ratings_.summary);
+    const bayes::Constants constants({k, true, true, true, false, false, 1, true},
+                                     ratings_.summary);
     std::vector<double> identity((k + 1) * (k + 1));
     for (std::size_t i = 0; i <= k; ++i) identity[i * (k + 2)] = 1;
     const auto given = [&](Side side) {
       return bayes::Conditions{
-          constants, side, {}, 1, bayes::PointMap(identity, k), FactorTable({k, 1}, 1), nullptr};
+          constants, side, {}, 1, bayes::PointMap(identity, k), FactorTable({k, 1}, 1)};
     };
 
     const Factors users = noise(Side::users);

@@ -16,7 +16,8 @@ py::dict all_options() {
       {"generate", Call::generate}, {"split", Call::split},         {"save", Call::save},
       {"train", Call::train},       {"tune", Call::tune},           {"dry_run", Call::dry_run},
       {"predict", Call::predict},   {"recommend", Call::recommend}, {"similar", Call::similar},
-      {"evaluate", Call::evaluate}, {"fold_in", Call::fold_in},     {"factors", Call::factors}};
+      {"evaluate", Call::evaluate}, {"fold_in", Call::fold_in},     {"factors", Call::factors},
+      {"compare", Call::compare}};
   py::dict all;
   for (const auto& [name, call] : calls) {
     py::list list;
@@ -45,8 +46,21 @@ Dataset ratings_of(const Request& request, const Context& context, const Options
   return Dataset::open(context, request.main_input(), options);
 }
 
+template <class WithFeatures>
+WithFeatures with_features(const Request& request) {
+  auto options = request.options<WithFeatures>();
+  options.user_features = request.input<FeatureInput>("user_features");
+  options.item_features = request.input<FeatureInput>("item_features");
+  return options;
+}
+
+std::optional<Dataset> any_ratings(const Request& request, const Context& context) {
+  if (!request.input<Input>("main")) return std::nullopt;
+  return ratings_of(request, context);
+}
+
 TrainOptions training(const Request& request, const Context& context, const Model* init) {
-  auto options = request.options<TrainOptions>();
+  auto options = with_features<TrainOptions>(request);
   if (const auto validation = request.input<Input>("validation"))
     options.validation = Dataset::open(context, *validation);
   if (init != nullptr) options.init = *init;
@@ -69,9 +83,12 @@ void define_training(py::module_& module) {
   });
   module.def("dry_run", [](Request& request, const Context& context, const Model* init) {
     return to_python(request.run([&] {
-      std::optional<Dataset> ratings;
-      if (request.input<Input>("main")) ratings = ratings_of(request, context);
-      return dry_run(context, ratings, training(request, context, init));
+      return dry_run(context, any_ratings(request, context), training(request, context, init));
+    }));
+  });
+  module.def("compare", [](Request& request, const Context& context, const Model* init) {
+    return to_python(request.run([&] {
+      return compare(context, ratings_of(request, context), training(request, context, init));
     }));
   });
   module.def("split", [](Request& request, const Context& context, const py::dict& reading) {
@@ -111,6 +128,7 @@ void define_model(py::module_& module) {
              options.candidates = request.input<Input>("candidates");
              options.exclude = request.input<ExcludeInput>("exclude");
              options.history = request.input<Input>("history");
+             options.user_features = request.input<FeatureInput>("user_features");
              request.run([&] {
                model.recommend(request.input<IdInput>("users"), request.tables, options);
              });
@@ -131,8 +149,10 @@ void define_model(py::module_& module) {
            })
       .def("fold_in",
            [](const Model& model, Request& request, const Context& context) {
-             return request.run(
-                 [&] { return model.fold_in(ratings_of(request, context), request.options()); });
+             return request.run([&] {
+               return model.fold_in(any_ratings(request, context),
+                                    with_features<FoldInOptions>(request));
+             });
            })
       .def("factors", [](const Model& model, Request& request) {
         request.run([&] { model.factors(request.tables, request.options()); });

@@ -10,7 +10,7 @@ from . import _core
 from ._data import generate, split
 from ._errors import BadInput, Error, Failure, RankfoldWarning, Stopped
 from ._model import Model, load
-from ._training import dry_run, train, tune
+from ._training import compare, dry_run, train, tune
 
 __version__: str = _core.version
 
@@ -21,6 +21,7 @@ __all__ = [
     "Model",
     "RankfoldWarning",
     "Stopped",
+    "compare",
     "dry_run",
     "generate",
     "load",

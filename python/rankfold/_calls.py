@@ -57,6 +57,10 @@ class Call:
             form = form | sort_options({"columns": by_position(self._columns, data)}, "files")[0]
         self._inputs[name] = source_of(data, kind), form
 
+    def add_features(self, of_users: object, of_items: object = None) -> None:
+        self.add("user_features", of_users, "features")
+        self.add("item_features", of_items, "features")
+
     def reader(self, name: str) -> Reader | None:
         source, _ = self._inputs.get(name, (None, None))
         return source if isinstance(source, Reader) else None

@@ -68,6 +68,7 @@ class Model:
         users: Data | Hashable | None = None,
         *,
         history: Data | None = None,
+        user_features: Data | None = None,
         candidates: Data | None = None,
         items: Data | None = None,
         exclude: Data | None = None,
@@ -78,6 +79,7 @@ class Model:
 
         users: one id or several; by default those of `candidates`, else of `history`, else all.
         history: ratings, whose users are fitted for this call alone.
+        user_features: those of users whom the model does not know.
         candidates: pairs; each user's own items are ranked.
         items: list only among these.
         exclude: items, or pairs, to leave out.
@@ -86,6 +88,7 @@ class Model:
         call.add("users", users, "ids", is_main=history is None and candidates is None)
         call.add("candidates", candidates, is_main=history is None)
         call.add("history", history, is_main=True)
+        call.add_features(user_features)
         call.add("items", items, "list")
         call.add("exclude", exclude, "list")
         call.run(self._core.recommend)
@@ -125,10 +128,21 @@ class Model:
         return measures | {"per_user": self._frame(call)} if per_user else measures
 
     @takes_options("fold_in", "files")
-    def fold_in(self, ratings: Data | None, *, quiet: bool = True, **options: Any) -> "Model":
+    def fold_in(
+        self,
+        ratings: Data | None = None,
+        *,
+        user_features: Data | None = None,
+        item_features: Data | None = None,
+        quiet: bool = True,
+        **options: Any,
+    ) -> "Model":
         """A new model that has these users, items and ratings too, without training again."""
         call = Call(options, "fold_in", "files", quiet=quiet)
-        call.add("main", ratings)
+        # Under MPI, None is an empty share, so that all ranks make the same call.
+        if ratings is not None or self._context.ranks() > 1:
+            call.add("main", ratings)
+        call.add_features(user_features, item_features)
         core = call.run(lambda request: self._core.fold_in(request, self._context))
         return Model(core, self._context)
 

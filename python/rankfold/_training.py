@@ -18,8 +18,9 @@ def run_training(
     options: dict[str, Any],
     *,
     ratings: Data | None,
-    validation: Data | None,
-    init: Model | FileName | None,
+    validation: Data | None = None,
+    features: tuple[Data | None, Data | None],
+    init: Model | FileName | None = None,
     comm: Communicator | None,
     quiet: bool,
     progress: OnProgress | None = None,
@@ -33,6 +34,7 @@ def run_training(
     if ratings is not None or name != "dry_run":
         call.add("main", ratings)
     call.add("validation", validation, is_main=True)
+    call.add_features(*features)
     context = call.context(comm)
     start = init._core if isinstance(init, Model) else None
     return call.run(lambda request: work(request, context, start)), context
@@ -43,6 +45,8 @@ def train(
     ratings: Data | None,
     *,
     validation: Data | None = None,
+    user_features: Data | None = None,
+    item_features: Data | None = None,
     init: Model | FileName | None = None,
     comm: Communicator | None = None,
     quiet: bool = False,
@@ -54,6 +58,7 @@ def train(
     ratings: a frame, arrays, a sparse matrix, an Arrow stream or paths. Under MPI it is this rank's
         share, which may be None, or else the same paths on all ranks.
     validation: ratings to measure the error on, and to stop by.
+    user_features, item_features: a table with an id, and then numbers, categories or tags.
     init: an earlier model to start from.
     comm: a communicator of mpi4py; by default this process works alone, without MPI.
     progress: gets the fraction that is done and a line of text after each sweep, in place of a bar.
@@ -67,6 +72,7 @@ def train(
             options,
             ratings=ratings,
             validation=validation,
+            features=(user_features, item_features),
             init=init,
             comm=comm,
             quiet=quiet,
@@ -80,6 +86,8 @@ def tune(
     ratings: Data | None,
     *,
     validation: Data | None = None,
+    user_features: Data | None = None,
+    item_features: Data | None = None,
     init: Model | FileName | None = None,
     comm: Communicator | None = None,
     quiet: bool = False,
@@ -93,6 +101,7 @@ def tune(
         options,
         ratings=ratings,
         validation=validation,
+        features=(user_features, item_features),
         init=init,
         comm=comm,
         quiet=quiet,
@@ -108,6 +117,8 @@ def dry_run(
     data: Data | None = None,
     *,
     validation: Data | None = None,
+    user_features: Data | None = None,
+    item_features: Data | None = None,
     init: Model | FileName | None = None,
     comm: Communicator | None = None,
     quiet: bool = True,
@@ -120,7 +131,41 @@ def dry_run(
         options,
         ratings=data,
         validation=validation,
+        features=(user_features, item_features),
         init=init,
         comm=comm,
         quiet=quiet,
     )[0]
+
+
+@takes_options("compare", "files", "context")
+def compare(
+    ratings: Data | None,
+    *,
+    user_features: Data | None = None,
+    item_features: Data | None = None,
+    comm: Communicator | None = None,
+    quiet: bool = False,
+    progress: OnProgress | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Cross-validates `models`: a row for each, with every measure's mean and deviation."""
+    report, _ = run_training(
+        _core.compare,
+        "compare",
+        options,
+        ratings=ratings,
+        features=(user_features, item_features),
+        comm=comm,
+        quiet=quiet,
+        progress=progress,
+    )
+    rows = {
+        line.pop("model"): {
+            name + suffix: values[key]
+            for name, values in line.items()
+            for key, suffix in (("mean", ""), ("sd", "_sd"))
+        }
+        for line in report["models"]
+    }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")

@@ -131,11 +131,6 @@ double AlsMethod::rating_count(const Engine& engine, const Part& part) const {
   return total;
 }
 
-double AlsMethod::score(const Pair& pair) const {
-  const double latest = score_of(pair, k);
-  if (!times_ || std::isnan(pair.time)) return latest;
-  return latest + times_.change(Side::users, pair.user.extras, pair.time) +
-         times_.change(Side::items, pair.item.extras, pair.time);
-}
+double AlsMethod::score(const Pair& pair) const { return score_of(pair, k) + times_.change(pair); }
 
 }  // namespace rankfold

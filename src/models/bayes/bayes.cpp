@@ -8,6 +8,7 @@
 #include "models/bayes/rated_draw.hpp"
 #include "models/bayes/row_sampler.hpp"
 #include "models/bayes/window_mean.hpp"
+#include "models/common/feature_prior.hpp"
 #include "models/registry.hpp"
 #include "rankfold/options/training.hpp"
 
@@ -55,7 +56,12 @@ std::vector<HalfSweepCost> half_sweeps_of(const Constants& constants) {
 
 class Bayes final : public Method {
  public:
-  Bayes(const Options& options, const RatingSummary& data) : constants_(options, data) {
+  Bayes(const Options& options, const RatingSummary& data)
+      : constants_(options, data),
+        features_(data,
+                  {.k = options.k,
+                   .first_table = both_sides.size() * (options.rated_prior ? 2 : 1),
+                   .first_number = prior_numbers() + (options.time ? both_sides.size() : 0)}) {
     own_traits = {.stages = (options.in_windows ? in_windows : in_samples)(options.parts),
                   .training_error = "noise",
                   .advice = fmt::format("try fewer {}", option::factors),
@@ -65,7 +71,9 @@ class Bayes final : public Method {
                                : Scale{constants_.scale.offset, constants_.scale.unit},
                   .half_sweeps = half_sweeps_of(constants_),
                   .working_rows = RatedPrior::working_shape(options.k)};
-    if (!options.has_additions() && !options.in_windows) return;
+    own_traits.predicts_by_time = options.time;
+    const bool has_features = features_.has(Side::users) || features_.has(Side::items);
+    if (!options.has_additions() && !options.in_windows && !has_features) return;
     head_start_.emplace(constants_, data);
     // A sweep needs three, and the head start four, one of which is in the place of any mean.
     const Count tables = options.in_windows ? 3 : 4;
@@ -77,14 +85,22 @@ class Bayes final : public Method {
     std::vector<TableSpec> specs{{"users", Side::users, constants_.shape(Side::users)},
                                  {"items", Side::items, constants_.shape(Side::items)}};
     if (constants_.rated_prior) add_prior_tables(specs, constants_.k);
+    features_.add_tables(specs);
     return specs;
   }
 
+  [[nodiscard]] const FeaturePrior* feature_prior() const override { return &features_; }
+
+  [[nodiscard]] std::string describe(std::span<const double> shared) const override {
+    return features_.describe(shared);
+  }
+
   void initialise(Engine& engine, Part& part, std::uint32_t stage) const override {
-    part.shared.assign(1 + 2 * RowPrior::size(constants_.k), 0);
+    part.shared.assign(features_.numbers_end(), 0);
     part.shared[rating_precision] = head_start_ ? 2.5 : 1.5;
     for (const Side side : both_sides) {
       prior_of(part, side).weight_precision() = 0.8;
+      if (constants_.time) effect_precision(part, side) = usual_effect_precision[side];
       randomise(engine, side, part[side], constants_.seed, stage, 1);
       engine.for_each_row(side, [&](const Engine::OwnRow& row) {
         float* extras = part[side].extras(row.local);
@@ -102,28 +118,31 @@ class Bayes final : public Method {
     for (const Side side : both_sides) {
       std::optional<RatedPrior> rated = rated_prior_of(engine, side, part);
       prior_of(part, side)
-          .fit(engine.moments(rated ? rated->deviations(part[side]) : part[side]),
-               starting_variance, constants_.has_bias);
+          .fit(scatter(engine, side, part[side], rated, nullptr), starting_variance,
+               constants_.has_bias);
     }
   }
 
   void take_over(std::span<const double> earlier, Part& part) const override {
-    if (head_start_ && earlier.size() >= part.shared.size())
-      std::copy_n(earlier.begin(), part.shared.size(), part.shared.begin());
+    if (head_start_ && earlier.size() >= prior_numbers())
+      std::copy_n(earlier.begin(), prior_numbers(), part.shared.begin());
   }
 
   SweepLoss sweep(Engine& engine, Part& part, Step step) const override {
+    if (step.sweep == 0) constants_.times.choose_days(engine, part[Side::users]);
     if (std::isnan(half_sweep(engine, Side::users, part, step))) return {NAN, NAN};
     const double squares = half_sweep(engine, Side::items, part, step);
     const auto ratings = static_cast<double>(engine.ratings());
     part.shared[rating_precision] = constants_.random(Draw::rating_noise, Side::users, step)
                                         .gamma(1 + ratings / 2, 1 + squares / 2);
+    features_.place_unrated(engine, part, FeaturePrior::Purpose::ratings);
     return {squares, constants_.scale.unit * std::sqrt(squares / ratings)};
   }
 
   void add_to_mean(const Engine& engine, const Part& latest, Count count,
                    Part& mean) const override {
     bayes::add_to_mean(engine, latest, count, mean);
+    features_.place_unrated(engine, mean, FeaturePrior::Purpose::ratings);
   }
 
   // Each part gets its own short chain, given that part's other side and prior. Every row
@@ -133,13 +152,16 @@ class Bayes final : public Method {
     const std::optional<RatedPrior> rated = rated_prior_of(engine, side, part);
     RowLoss loss;
     Factors mean;
+    if (side == Side::users) constants_.times.choose_days(engine, part[side]);
+    constants_.times.open(engine, side, part[side]);
     for (std::uint32_t sweep = 1; sweep <= chain_length; ++sweep) {
       loss.data += draw_rows(engine, side, part, {static_cast<std::uint32_t>(index + 1), sweep},
-                             rated, true);
+                             {shifts_of(rated), features_.shifts(part, side)}, true);
       if (constants_.in_windows && sweep > settling_sweeps)
         add_rows_to_mean(engine, side, part[side], sweep - settling_sweeps, part.shared, mean);
     }
     if (constants_.in_windows) part[side] = std::move(mean);
+    constants_.times.close(engine, side, part[side]);
     return loss;
   }
 
@@ -199,15 +221,43 @@ class Bayes final : public Method {
 
   [[nodiscard]] std::vector<std::string> extra_names(
       Side side, std::span<const double> /*shared*/) const override {
-    std::vector<std::string> names{constants_.has_bias ? "bias" : "",
+    std::vector<std::string> names{constants_.has_bias || constants_.time ? "bias" : "",
                                    constants_.noise ? "precision" : ""};
-    while (names.size() < constants_.shape(side).extras) {
-      names.push_back("threshold" + std::to_string(names.size() - first_threshold + 1));
-    }
+    for (std::size_t q = 1; q <= constants_.thresholds(side); ++q)
+      names.push_back(fmt::format("threshold{}", q));
+    names.resize(constants_.shape(side).extras);
     return names;
   }
 
  private:
+  using Shifts = std::initializer_list<const Factors*>;
+
+  /// The shared numbers start with the ratings' precision and the rows' priors.
+  [[nodiscard]] std::size_t prior_numbers() const { return 1 + 2 * RowPrior::size(constants_.k); }
+
+  [[nodiscard]] double& effect_precision(Part& part, Side side) const {
+    return part.shared[prior_numbers() + static_cast<std::size_t>(side)];
+  }
+
+  static const Factors* shifts_of(const std::optional<RatedPrior>& rated) {
+    return rated ? &rated->shifts() : nullptr;
+  }
+
+  /// The moments of the rows that have ratings, less what shifts their prior means.
+  Moments scatter(const Engine& engine, Side side, const Factors& rows,
+                  std::optional<RatedPrior>& rated, const Factors* by_features) const {
+    if (!rated && by_features == nullptr && engine.rated_rows(side) == engine.rows(side))
+      return engine.moments(rows);
+    Factors rest;
+    if (!rated) {
+      rest = engine.make_factors(side, {constants_.k, 1});
+      subtract_means(engine, side, rows, {}, {by_features}, rest);
+    }
+    Moments moments = engine.moments(rated ? rated->deviations(rows, {}, by_features) : rest);
+    moments.rows = static_cast<double>(engine.rated_rows(side));
+    return moments;
+  }
+
   [[nodiscard]] RowPrior prior_of(Part& part, Side side) const {
     const std::size_t first = 1 + static_cast<std::size_t>(side) * RowPrior::size(constants_.k);
     return {std::span(part.shared).subspan(first), constants_.k};
@@ -227,21 +277,29 @@ class Bayes final : public Method {
   double half_sweep(Engine& engine, Side side, Part& part, Step step) const {
     const RowPrior prior = prior_of(part, side);
     std::optional<RatedPrior> rated = rated_prior_of(engine, side, part);
+    const Factors* by_features = features_.shifts(part, side, step.sweep);
+    constants_.times.open(engine, side, part[side]);
     if (!head_start_ || step.sweep >= settling_sweeps) {
-      const RowPrior::Evidence evidence{
-          engine.moments(rated ? rated->deviations(part[side]) : part[side]), engine.rows(side),
-          rated ? engine.moments(rated->weights()) : Moments(),
-          rated ? engine.rows(other(side)) : 0};
+      const RowPrior::Evidence evidence{scatter(engine, side, part[side], rated, by_features),
+                                        engine.rated_rows(side),
+                                        rated ? engine.moments(rated->weights()) : Moments(),
+                                        rated ? engine.rows(other(side)) : 0};
       prior.draw(evidence, constants_.has_bias, constants_.random(Draw::prior, side, step));
+      if (constants_.time)
+        effect_precision(part, side) =
+            draw_effect_precision(engine, constants_, side, part[side], step);
     }
     if (rated)
-      draw_weights(engine, constants_, *rated, part[side], prior, step,
+      draw_weights(engine, constants_, *rated, part[side], by_features, prior, step,
                    at(step, weight_relaxation));
-    return draw_rows(engine, side, part, step, rated);
+    const double squares = draw_rows(engine, side, part, step, {shifts_of(rated), by_features});
+    features_.update(engine, part, side, step.sweep);
+    constants_.times.close(engine, side, part[side]);
+    return squares;
   }
 
-  double draw_rows(Engine& engine, Side side, Part& part, Step step,
-                   const std::optional<RatedPrior>& rated, bool draws_alike = false) const {
+  double draw_rows(Engine& engine, Side side, Part& part, Step step, Shifts shifts,
+                   bool draws_alike = false) const {
     const RowPrior prior = prior_of(part, side);
     Conditions given{constants_,
                      side,
@@ -249,9 +307,11 @@ class Bayes final : public Method {
                      static_cast<float>(part.shared[rating_precision]),
                      PointMap(prior.precision(), constants_.k),
                      FactorTable({constants_.k, 1}, 1),
-                     rated ? &rated->shifts() : nullptr,
+                     shifts,
+                     constants_.time ? static_cast<float>(effect_precision(part, side)) : 0,
                      draws_alike,
                      at(step, row_relaxation)};
+    std::erase(given.shifts, nullptr);
     std::copy_n(prior.mean().begin(), constants_.k, given.prior_mean.vector(0));
     given.prior_mean.extras(0)[0] = static_cast<float>(prior.mean().back());
     return engine.half_sweep(side, part[other(side)], part[side], solvers_of<RowSampler>(given))
@@ -259,6 +319,7 @@ class Bayes final : public Method {
   }
 
   Constants constants_;
+  FeaturePrior features_;
   std::optional<HeadStart> head_start_;
 };
 
@@ -268,6 +329,7 @@ MethodFactory read_bayes(OptionReader& reader, std::uint64_t seed) {
                   .ordinal = !reader.get(no_ordinal),
                   .noise = !reader.get(no_noise),
                   .rated_prior = !reader.get(no_rated_prior),
+                  .time = reader.get(option::time),
                   .seed = seed};
   if (reader.is_given(windows_option) && reader.is_given(samples_option))
     refuse("give {} or {}, not both", windows_option, samples_option);

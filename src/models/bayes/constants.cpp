@@ -3,14 +3,11 @@
 #include "kernels/normal.hpp"
 
 namespace rankfold::bayes {
+namespace {
 
-Constants::Constants(const Options& options, const RatingSummary& data)
-    : Options(options),
-      scale(data, true),
-      levels(data.is_ordinal() ? data.levels : std::vector<float>()) {
-  ordinal = ordinal && data.is_ordinal();
-  if (!ordinal) return;
-  // They cut a standard normal score into the levels' shares of all ratings.
+/// They cut a standard normal score into the levels' shares of all ratings.
+std::vector<float> thresholds_for(const RatingSummary& data) {
+  const std::vector<float>& levels = data.levels;
   Buffer<float> shares(kernels::padded(levels.size()));
   Count below = 0;
   for (std::size_t q = 0; q + 1 < levels.size(); ++q) {
@@ -19,11 +16,22 @@ Constants::Constants(const Options& options, const RatingSummary& data)
         std::min(static_cast<double>(below) / static_cast<double>(data.ratings), 1 - 1e-6));
   }
   kernels::normal_quantile(shares.data(), levels.size() - 1);
-  shared_thresholds.assign(shares.begin(), &shares[levels.size() - 1]);
+  std::vector<float> thresholds(shares.begin(), &shares[levels.size() - 1]);
   constexpr float least_gap = 0.01F;
-  for (std::size_t q = 1; q < shared_thresholds.size(); ++q) {
-    shared_thresholds[q] = std::max(shared_thresholds[q], shared_thresholds[q - 1] + least_gap);
-  }
+  for (std::size_t q = 1; q < thresholds.size(); ++q)
+    thresholds[q] = std::max(thresholds[q], thresholds[q - 1] + least_gap);
+  return thresholds;
+}
+
+}  // namespace
+
+Constants::Constants(const Options& options, const RatingSummary& data)
+    : Options(options),
+      scale(data, true),
+      levels(data.is_ordinal() ? data.levels : std::vector<float>()) {
+  ordinal = ordinal && data.is_ordinal();
+  if (ordinal) shared_thresholds = thresholds_for(data);
+  if (time) times = TimeEffects(data, {shape(Side::users).extras, shape(Side::items).extras});
 }
 
 void draw_normals(Random& random, float* values, std::size_t count) {

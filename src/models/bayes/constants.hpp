@@ -5,6 +5,7 @@
 
 #include "models/common/rating_scale.hpp"
 #include "models/common/rows.hpp"
+#include "models/common/time_effects.hpp"
 
 namespace rankfold::bayes {
 
@@ -14,14 +15,18 @@ struct Options {
   bool ordinal;
   bool noise;
   bool rated_prior;
+  bool time;
   std::uint32_t parts;
   bool in_windows;  ///< The parts are means over windows of sweeps, and not single samples.
   std::uint64_t seed;
 
-  [[nodiscard]] bool has_additions() const { return has_bias || ordinal || noise || rated_prior; }
+  [[nodiscard]] bool has_additions() const {
+    return has_bias || ordinal || noise || rated_prior || time;
+  }
 };
 
-/// The extras of a row. Only users have thresholds, and only in the ordinal model.
+/// The extras of a row. Only users have thresholds, and only in the ordinal model. Any time
+/// effects come last.
 enum Extra : std::size_t { bias, precision, first_threshold };
 
 /// The random streams of a row in a sweep. Those below these belong to the starting point.
@@ -32,7 +37,8 @@ enum class Draw : std::uint32_t {
   row_noise,
   weight_noise,
   rating_noise,
-  hidden_scores
+  hidden_scores,
+  effect_precision
 };
 
 /// What is fixed about the model once it has seen the ratings.
@@ -40,11 +46,16 @@ struct Constants : Options {
   RatingScale scale;
   Levels levels;                         ///< None for continuous ratings.
   std::vector<float> shared_thresholds;  ///< None unless ordinal.
+  TimeEffects times;
 
   Constants(const Options& options, const RatingSummary& data);
 
+  [[nodiscard]] std::size_t thresholds(Side side) const {
+    return side == Side::users ? shared_thresholds.size() : 0;
+  }
+
   [[nodiscard]] RowShape shape(Side side) const {
-    return {k, first_threshold + (side == Side::users ? shared_thresholds.size() : 0)};
+    return {k, first_threshold + thresholds(side) + times.extras(side)};
   }
 
   [[nodiscard]] Random random(Draw draw, Side side, Step step, RowNumber number = 0) const {

@@ -4,11 +4,13 @@
 
 namespace rankfold::bayes {
 
-HeadStart::HeadStart(const Constants& constants, const RatingSummary& data)
-    : has_bias_(constants.has_bias) {
+HeadStart::HeadStart(const Constants& constants, RatingSummary data)
+    : has_bias_(constants.has_bias), has_rated_prior_(constants.rated_prior) {
+  data.features = {};
   OptionReader reader(rankfold::Options{option::cg_steps(2)});
   als_ = variational_als({.rows = LeastSquaresOptions(reader, constants.k),
                           .bias = {true, true},
+                          .time = false,
                           .seed = constants.seed})(data);
 }
 
@@ -27,7 +29,7 @@ void HeadStart::apply(Engine& engine, Part& part) const {
   als_->initialise(engine, fit, 0);
   for (std::uint32_t sweep = 0; sweep < sweeps; ++sweep) als_->sweep(engine, fit, {0, sweep});
 
-  for (std::size_t t = 0; t < std::min(part.tables.size(), fit.tables.size()); ++t) {
+  for (std::size_t t = 0; t < (has_rated_prior_ ? fit.tables.size() : both_sides.size()); ++t) {
     const Factors& from = fit.tables[t];
     std::copy(from.vector(0), from.vector(from.size()), part.tables[t].vector(0));
     for (std::size_t i = 0; has_bias_ && i < from.size(); ++i)

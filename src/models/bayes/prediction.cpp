@@ -21,7 +21,7 @@ std::size_t evidence_size(const Constants& constants) {
 
 void add_evidence(const Constants& constants, const Pair& pair, std::span<double> evidence) {
   const RatingScale& scale = constants.scale;
-  const double score = score_of(pair, constants.k);
+  const double score = score_of(pair, constants.k) + constants.times.change(pair);
   const double total_precision =
       pair.shared[rating_precision] * pair.user.extras[precision] * pair.item.extras[precision];
   evidence[sample_count] += 1;

@@ -5,7 +5,8 @@
 namespace rankfold::bayes {
 
 void draw_weights(const Engine& engine, const Constants& constants, RatedPrior& rated,
-                  const Factors& rows, const RowPrior& prior, Step step, Relaxation relaxation) {
+                  const Factors& rows, const Factors* other_shifts, const RowPrior& prior,
+                  Step step, Relaxation relaxation) {
   const PointMap map = prior.noise_map(constants.has_bias);
   // Each row of `table` gains noise of a `size`, and `times` its row of `source`.
   const auto add = [&](Side side, Factors& table, float size, Draw draw, float times,
@@ -29,7 +30,7 @@ void draw_weights(const Engine& engine, const Constants& constants, RatedPrior& 
   const auto lambda = static_cast<float>(prior.weight_precision());
   const float further = relaxation.reach() - 1;
   const float size = relaxation.reach() * relaxation.width();
-  Factors& deviations = rated.deviations(rows, prior.mean());
+  Factors& deviations = rated.deviations(rows, prior.mean(), other_shifts);
   add(rated.side(), deviations, size, Draw::row_noise, further, deviations);
   rated.regress(lambda, {.steps = weight_steps}, [&](Factors& right) {
     add(other(rated.side()), right, size * std::sqrt(lambda), Draw::weight_noise, -further * lambda,

@@ -16,6 +16,7 @@ inline constexpr double products_per_sweep = 1 + 2 * weight_steps;
 /// Draws B given the rows X, as the solution of (FᵀF + λ I) B = Fᵀ(X − μ + E₁) + √λ E₂, where the
 /// rows of E₁ and E₂ are noise with the prior's precision (Simm et al. 2015). Collective.
 void draw_weights(const Engine& engine, const Constants& constants, RatedPrior& rated,
-                  const Factors& rows, const RowPrior& prior, Step step, Relaxation relaxation);
+                  const Factors& rows, const Factors* other_shifts, const RowPrior& prior,
+                  Step step, Relaxation relaxation);
 
 }  // namespace rankfold::bayes

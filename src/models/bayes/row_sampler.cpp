@@ -8,13 +8,22 @@ namespace {
 /// The shape, and rate, of the Gamma prior of a row's precision. Users differ more than items.
 constexpr PerSide<double> precision_shape{5, 20};
 
+RowShape point_shape(const Constants& constants, Side side) {
+  return constants.time ? constants.shape(side) : RowShape{constants.k, first_threshold};
+}
+
+/// Only the items' residuals go into the precision that all ratings share.
+bool needs_residuals(const Constants& constants, Side side) {
+  return constants.noise || constants.time || side == Side::items;
+}
+
 }  // namespace
 
 RowSampler::RowSampler(const Conditions& given)
     : given_(given),
       constants_(given.constants),
-      thresholds_(constants_.shape(given.side).extras - first_threshold),
-      point_({constants_.k, first_threshold}, 1),
+      thresholds_(constants_.thresholds(given.side)),
+      point_(point_shape(constants_, given.side), 1),
       equations_(constants_.k) {}
 
 void RowSampler::begin(const Row& row) {
@@ -31,6 +40,7 @@ void RowSampler::clear() {
   if (pass_ == Pass::thresholds) sizes_ = likelihoods_ = {};
   if (pass_ == Pass::equations) equations_.clear();
   squares_ = {};
+  if (constants_.time) effects_ = {};
 }
 
 void RowSampler::take_notes(const RatingRun& run) {
@@ -48,6 +58,7 @@ void RowSampler::take_notes(const RatingRun& run) {
       targets[j] = -extras[bias];
       weights[j] = extras[precision];
     }
+    if (constants_.time) note_times(run, block);
     if (!constants_.ordinal) {
       constants_.scale.standardise(ratings, count);
       for (std::size_t j = 0; j < count; ++j) targets[j] += ratings[j];
@@ -64,6 +75,20 @@ void RowSampler::take_notes(const RatingRun& run) {
       for (std::size_t j = 0; j < count; ++j) levels[j] += static_cast<float>(ratings[j] > cut);
     }
   });
+}
+
+void RowSampler::note_times(const RatingRun& run, const Block& block) {
+  const TimeEffects& times = constants_.times;
+  const float* own = point_.extras(0);
+  float* targets = run.note(target_note) + block.first;
+  float* slots = run.note(slot_note) + block.first;
+  for (std::size_t j = 0; j < block.size(); ++j) {
+    const double time = run.time(block, j);
+    const std::size_t slot = times.slot(given_.side, own, time);
+    slots[j] = static_cast<float>(slot);
+    targets[j] -= times.change_in(given_.side, own, slot) +
+                  times.change(other(given_.side), block.extras(j), time);
+  }
 }
 
 void RowSampler::add_likelihoods(const RatingRun& run) {
@@ -141,6 +166,10 @@ void RowSampler::add_residuals(const RatingRun& run) {
     const float* targets = run.note(target_note) + block.first;
     float* squares = first_.data();
     kernels::dots(block.vectors, point_.vector(0), squares);
+    for (std::size_t j = 0; constants_.time && j < block.size(); ++j) {
+      effects_.add(static_cast<std::size_t>(run.note(slot_note)[block.first + j]), weights[j],
+                   targets[j] - squares[j] - own_bias);
+    }
     for (std::size_t j = 0; j < block.size(); ++j) {
       const float residual = targets[j] - squares[j] - own_bias;
       squares[j] = weights[j] * residual * residual;
@@ -191,9 +220,9 @@ void RowSampler::add_prior(const Row& row) {
   float* mean = first_.data();
   float mean_bias = given_.prior_mean.extras(0)[0];
   std::copy_n(given_.prior_mean.vector(0), stride, mean);
-  if (given_.shifts != nullptr) {
-    kernels::mix(1, given_.shifts->vector(row.local), 1, mean, stride);
-    mean_bias += given_.shifts->extras(row.local)[0];
+  for (const Factors* shifts : given_.shifts) {
+    kernels::mix(1, shifts->vector(row.local), 1, mean, stride);
+    mean_bias += shifts->extras(row.local)[0];
   }
   prior.add_product(mean, mean_bias, {equations_.right(), &equations_.bias_right});
 }
@@ -222,7 +251,14 @@ bool RowSampler::draw_row(const Row& row) {
 }
 
 RowLoss RowSampler::draw_precision(const Row& row) {
-  const double squares = kernels::total_of(squares_);
+  double squares = kernels::total_of(squares_);
+  if (constants_.time) {
+    squares +=
+        effects_.draw(row.extras + constants_.times.first_effect(given_.side),
+                      {given_.rating_precision * row.extras[precision], given_.effect_precision},
+                      given_.relaxation, random_);
+    squares = std::max(squares, 0.0);
+  }
   if (constants_.noise) {
     const double shape = precision_shape[given_.side];
     row.extras[precision] =
@@ -239,8 +275,7 @@ std::optional<RowLoss> RowSampler::advance(const Row& row) {
       break;
     case Pass::equations:
       if (!draw_row(row)) return RowLoss{NAN};
-      // Only the items' residuals go into the precision that all ratings share.
-      if (!constants_.noise && given_.side == Side::users) return RowLoss{};
+      if (!needs_residuals(constants_, given_.side)) return RowLoss{};
       point_.set_row(0, {row.vector, row.extras});
       pass_ = Pass::residuals;
       break;
@@ -270,6 +305,7 @@ void RowSampler::list_sums(const Wire& wire) {
       break;
     case Pass::residuals:
       wire.lanes(squares_);
+      if (constants_.time) effects_.list(wire);
       break;
   }
 }
@@ -284,10 +320,11 @@ void RowSampler::list_state(const Wire& wire) {
 
 double RowSampler::hop_bytes(const Constants& constants, Side side) {
   const double pass = pass_overhead_bytes + 1;
-  const double point = wire_bytes({constants.k, first_threshold});
-  const auto thresholds = static_cast<double>(constants.shape(side).extras - first_threshold);
+  const double point = wire_bytes(point_shape(constants, side));
+  const auto thresholds = static_cast<double>(constants.thresholds(side));
   double bytes = pass + point + sizeof(RowNumber) + NormalEquations::wire_bytes(constants.k);
-  if (constants.noise || side == Side::items) bytes += pass + point + Wire::lane_bytes();
+  if (needs_residuals(constants, side)) bytes += pass + point + Wire::lane_bytes();
+  if (constants.time) bytes += EffectDraw::wire_bytes;
   if (thresholds == 0) return bytes;
   const double passes = 1 + std::min(2.0, thresholds);
   const double by_level = (thresholds + 1) * sizeof(double);

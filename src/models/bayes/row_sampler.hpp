@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/bayes/constants.hpp"
+#include "models/bayes/effect_draw.hpp"
 #include "models/bayes/row_prior.hpp"
 #include "models/bayes/thresholds.hpp"
 #include "solvers/normal_equations.hpp"
@@ -15,15 +16,16 @@ struct Conditions {
   Step step;
   float rating_precision;  ///< Times the user's and the item's own.
   PointMap prior_precision;
-  FactorTable prior_mean;    ///< One row.
-  const Factors* shifts;     ///< Of the prior mean, for each row; null for none.
+  FactorTable prior_mean;              ///< One row.
+  std::vector<const Factors*> shifts;  ///< Of the prior mean, for each row.
+  float effect_precision = 0;
   bool draws_alike = false;  ///< All rows get the same random numbers.
   Relaxation relaxation{};
 };
 
-/// The Gibbs step of one row: its thresholds, its hidden scores, its vector and bias, and then its
-/// precision. The data loss is the row's squared residuals, each times its user's and item's
-/// precision.
+/// The Gibbs step of one row: its thresholds, its hidden scores, its vector and bias, any time
+/// effects, and then its precision. The data loss is the row's squared residuals, each times its
+/// user's and item's precision.
 class RowSampler final : public RowSolver {
  public:
   explicit RowSampler(const Conditions& given);
@@ -31,7 +33,9 @@ class RowSampler final : public RowSolver {
   /// The bytes that a row's passes send from one rank to the next.
   static double hop_bytes(const Constants& constants, Side side);
 
-  [[nodiscard]] std::size_t note_arrays() const override { return note_count; }
+  [[nodiscard]] std::size_t note_arrays() const override {
+    return constants_.time ? note_count : slot_note;
+  }
   void begin(const Row& row) override;
   void clear() override;
   void add(const RatingRun& run) override;
@@ -42,11 +46,13 @@ class RowSampler final : public RowSolver {
 
  private:
   enum Note : std::size_t {
-    target_note,  ///< The standardised or hidden rating, once known, less the neighbour's bias.
+    target_note,  ///< The standardised or hidden rating, once known, less the neighbour's bias and
+                  ///< the time effects.
     weight_note,  ///< The neighbour's precision.
     score_note,
     root_note,  ///< Of the rating's whole precision.
     level_note,
+    slot_note,  ///< Of the row's own time effect.
     note_count
   };
 
@@ -57,6 +63,7 @@ class RowSampler final : public RowSolver {
   };
 
   void take_notes(const RatingRun& run);
+  void note_times(const RatingRun& run, const Block& block);
   void add_likelihoods(const RatingRun& run);
   void find_bounds(const Block& block, const float* levels);
   void draw_hidden_scores(const RatingRun& run);
@@ -81,7 +88,7 @@ class RowSampler final : public RowSolver {
   Pass pass_ = Pass::equations;
   bool is_first_pass_ = true;
   RowNumber number_ = 0;
-  FactorTable point_;  ///< The row's vector, bias and precision.
+  FactorTable point_;  ///< The row's vector, bias and precision, and with time effects all extras.
   Bounds bounds_{};
 
   // The sums.
@@ -89,6 +96,7 @@ class RowSampler final : public RowSolver {
   ByLevel likelihoods_{};
   NormalEquations equations_;
   kernels::LaneSum squares_;
+  EffectDraw effects_;
 
   // The state.
   Random random_{{}};

@@ -14,6 +14,20 @@ float inverse_root(const Engine::OwnRow& row) {
 
 }  // namespace
 
+void subtract_means(const Engine& engine, Side side, const Factors& rows,
+                    std::span<const double> mean, std::initializer_list<const Factors*> shifts,
+                    Factors& out) {
+  const Point centre = mean.empty() ? Point(rows.shape().k) : Point(mean);
+  engine.for_each_row(side, [&](const Engine::OwnRow& row) {
+    scale_row(row.ratings > 0 ? 1 : 0, rows, out, row.local);
+    if (row.ratings == 0) return;
+    if (!mean.empty()) add_to_row(-1, centre.view(), out, row.local);
+    for (const Factors* table : shifts) {
+      if (table != nullptr) add_to_row(-1, table->row(row.local), out, row.local);
+    }
+  });
+}
+
 HalfSweepCost RatedPrior::products(std::size_t k, Side side, double times) {
   return {side, working_shape(k), NeighbourSum::hop_bytes(working_shape(k)), times};
 }
@@ -25,16 +39,8 @@ RatedPrior::RatedPrior(Engine& engine, Side side, Factors& weights)
 
 Factors& RatedPrior::deviations(const Factors& rows, std::span<const double> mean,
                                 const Factors* other_shifts) {
-  const Point centre = mean.empty() ? Point(rows.shape().k) : Point(mean);
-  Factors& result = regression_.by_row;
-  engine_.for_each_row(side_, [&](const Engine::OwnRow& row) {
-    scale_row(row.ratings > 0 ? 1 : 0, rows, result, row.local);
-    if (row.ratings == 0) return;
-    if (!mean.empty()) add_to_row(-1, centre.view(), result, row.local);
-    add_to_row(-1, shifts().row(row.local), result, row.local);
-    if (other_shifts != nullptr) add_to_row(-1, other_shifts->row(row.local), result, row.local);
-  });
-  return result;
+  subtract_means(engine_, side_, rows, mean, {&shifts(), other_shifts}, regression_.by_row);
+  return regression_.by_row;
 }
 
 void RatedPrior::regress(float lambda, Effort effort,

@@ -16,6 +16,12 @@ inline Factors& prior_table(Part& part, Side side) {
   return part.tables[both_sides.size() + static_cast<std::size_t>(side)];
 }
 
+/// Sets `out` to the `rows` less any `mean` and those `shifts` that are not null, or to zero for a
+/// row without ratings.
+void subtract_means(const Engine& engine, Side side, const Factors& rows,
+                    std::span<const double> mean, std::initializer_list<const Factors*> shifts,
+                    Factors& out);
+
 /// Who rated what: a row's prior mean is μ + Bᵀf, where f marks the row's n neighbours with 1/√n.
 /// The f are the rows of F. Every member is collective.
 class RatedPrior {
@@ -36,8 +42,7 @@ class RatedPrior {
   /// F B: each row's shift of the prior mean.
   [[nodiscard]] const Factors& shifts() const { return regression_.fitted; }
 
-  /// Y = X − F B − μ for the `rows` X, in a working table, and less any `other_shifts`. The `mean`
-  /// μ may be left out. A row without ratings does not deviate.
+  /// Y = X − F B − μ for the `rows` X, in a working table, as subtract_means() has it.
   Factors& deviations(const Factors& rows, std::span<const double> mean = {},
                       const Factors* other_shifts = nullptr);
 

@@ -4,6 +4,7 @@
 
 #include "data/rating_summary.hpp"
 #include "exchange/engine.hpp"
+#include "models/predicting.hpp"
 
 namespace rankfold {
 
@@ -52,8 +53,17 @@ class TimeEffects {
 
   /// What has to be added to a row's bias at `time`.
   [[nodiscard]] float change(Side side, const float* extras, double time) const {
-    const std::size_t at = slot(side, extras, time);
+    return change_in(side, extras, slot(side, extras, time));
+  }
+  [[nodiscard]] float change_in(Side side, const float* extras, std::size_t at) const {
     return (at < slots ? extras[first_effect(side) + at] : 0) - extras[first_[side]];
+  }
+
+  /// What has to be added to a pair's score, if there are any effects.
+  [[nodiscard]] double change(const Pair& pair) const {
+    if (!*this || std::isnan(pair.time)) return 0;
+    return change(Side::users, pair.user.extras, pair.time) +
+           change(Side::items, pair.item.extras, pair.time);
   }
 
   /// Gives each user who has ratings in `engine` the days with most of them, without effects.

@@ -57,8 +57,7 @@ void expect_gaussian_posterior(Relaxation relaxation) {
                    {},
                    2,
                    PointMap(std::array{2.0, 1.0, 1.0, 3.0}, 1),
-                   FactorTable({1, 1}, 1),
-                   nullptr};
+                   FactorTable({1, 1}, 1)};
   given.relaxation = relaxation;
   given.prior_mean.vector(0)[0] = 1;
   given.prior_mean.extras(0)[0] = -1;
