@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
@@ -35,15 +36,23 @@ MODELS = {kind: f"--model {kind}" for kind in KINDS} | {
     "bayes": "--model bayes --windows 3",
     "bpmf": "--model bayes --samples 3 --no-ordinal --no-noise --no-rated-prior --bias none",
 }
+TABLES = "--user-features ../users.tsv --item-features ../items.tsv"
+RICH = {
+    "als-rich": f"--model als --time --half-life 300d {TABLES}",
+    "als-fixed-rich": f"--model als --weighting sqrt --time {TABLES}",
+    "implicit-rich": f"--model implicit --half-life 300d {TABLES}",
+    "bayes-rich": f"--model bayes --windows 3 --time {TABLES}",
+}
+OPTIONS = MODELS | RICH
 RATING_KINDS = [kind for kind in KINDS if kind != "implicit"]
 
 
 def short(name, sweeps=4):
-    return f"{with_factors(MODELS[name], 9)} --sweeps {sweeps}"
+    return f"{with_factors(OPTIONS[name], 9)} --sweeps {sweeps}"
 
 
 def fair(name):
-    return short(name, 60) + " --windows 8" if name == "bayes" else short(name, 15)
+    return short(name, 60) + " --windows 8" if "bayes" in name else short(name, 15)
 
 
 def user_rows(model):
@@ -52,6 +61,33 @@ def user_rows(model):
             [part[f"users/{array}"][:].tolist() for array in ("vectors", "extras")]
             for part in file["parts"].values()
         ]
+
+
+def timed(path, rows):
+    """Each user has five days."""
+    days = [
+        (u, i, r, 86400 * (19000 + (7 * len(u) + sum(u.encode()) + n % 5)))
+        for n, (u, i, r) in enumerate(rows)
+    ]
+    return write_table(path, days, ("user", "item", "rating", "timestamp"))
+
+
+@pytest.fixture(scope="module")
+def data(data, tmp_path_factory):
+    """With times, and with tables beside the tests' folders, which have rows without ratings too."""
+    folder, rows = tmp_path_factory.getbasetemp(), ratings_in(data.train)
+    for side, name in enumerate(("user", "item")):
+        features = [
+            (row, np.mean(values[:3]), "|".join(f"t{other[-1]}" for other in others[:3]))
+            for row, (others, values) in by_row(rows, side).items()
+        ]
+        write_table(
+            folder / f"{name}s.tsv", [*features, ("unrated", 4, "t1")], (name, "level", "tags")
+        )
+    return SimpleNamespace(
+        train=timed(folder / "timed-train.tsv", rows),
+        test=timed(folder / "timed-test.tsv", ratings_in(data.test)),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +104,7 @@ def trained(data, tmp_path_factory):
     return model
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", OPTIONS)
 def test_same_bits_on_any_ranks_threads_and_exchange(data, name):
     expected = bits(train(data.train, "one.h5", short(name), "--threads 1"))
     for ranks, options in [
@@ -78,7 +114,7 @@ def test_same_bits_on_any_ranks_threads_and_exchange(data, name):
         (7, "--threads 1"),
     ]:
         assert bits(train(data.train, f"{ranks}.h5", short(name), options, ranks=ranks)) == expected
-    if has_factors(MODELS[name]):  # Only they start at random.
+    if has_factors(OPTIONS[name]):  # Only they start at random.
         assert bits(train(data.train, "seed.h5", short(name), "--seed 2")) != expected
 
 
@@ -98,12 +134,12 @@ def skewed(tmp_path_factory):
     run("generate", "--users 50k --items 1500 --ratings 180k --popularity zipf", "-o", path)
     lengths = [len(users) for users, _ in by_row(ratings_in(path), 1).values()]
     assert min(lengths) < 50 and max(lengths) * 0.98 > 16384
-    return path
+    return timed(path, ratings_in(path))
 
 
-@pytest.mark.parametrize("name", KINDS)
-@pytest.mark.parametrize(("long", "columns"), [("items", "1,2,3"), ("users", "2,1,3")])
-def test_same_bits_when_sums_travel(skewed, name, long, columns):
+@pytest.mark.parametrize("name", [*KINDS, "als-rich", "bayes-rich"])
+@pytest.mark.parametrize(("long", "columns"), [("items", "1,2,3,4"), ("users", "2,1,3,4")])
+def test_same_bits_when_sums_travel(data, skewed, name, long, columns):
     options = [short(name, 1), "--holdout 0.01 --columns", columns]
     expected = bits(train(skewed, "one.h5", options, "--threads 1"))
     for ranks, resources, plan in [(3, "--memory 1K", "travel"), (2, "--threads 4", "shared out")]:
@@ -121,9 +157,9 @@ def test_same_bits_with_a_tiny_message_cap(data, name):
     assert bits(capped) == expected
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", OPTIONS)
 def test_restart_on_other_rank_counts(data, name):
-    options = [short(name, 6), "--holdout 0.1", [] if "bayes" in MODELS[name] else "--tolerance 0"]
+    options = [short(name, 6), "--holdout 0.1", [] if "bayes" in OPTIONS[name] else "--tolerance 0"]
     expected = bits(train(data.train, "straight.h5", options))
     # For hmf, the first stop is within a layer and the second at the end of one.
     train(data.train, "model.h5", options, "--stop-after 2", ranks=3, code=75)
@@ -140,7 +176,7 @@ def test_restart_on_other_rank_counts(data, name):
     ]
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", [*KINDS, *RICH])
 def test_every_answer_is_the_same_on_any_rank_count(data, trained, name):
     model = trained(name)
     write_table("fresh.tsv", [("new", "1", 5), ("new", "2", 1), ("3", "novel", 4), ("4", "1", 2)])
@@ -156,7 +192,7 @@ def test_every_answer_is_the_same_on_any_rank_count(data, trained, name):
     assert bits("one.h5") == bits("three.h5")
 
 
-@pytest.mark.parametrize("name", RATING_KINDS)
+@pytest.mark.parametrize("name", [*RATING_KINDS, "als-rich", "bayes-rich"])
 def test_beats_the_mean_and_stays_within_the_scale(data, trained, name):
     truth = np.array([rating for _, _, rating in ratings_in(data.test)])
     predicted = predictions(trained(name), data.test)
@@ -168,7 +204,7 @@ def test_beats_the_mean_and_stays_within_the_scale(data, trained, name):
     assert errors["nmae"] == pytest.approx(errors["mae"] / 1.6)
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", [*KINDS, *RICH])
 def test_unknown_ids_get_a_fallback_and_are_counted(trained, name):
     rows = [
         ("1", "1", 4),
@@ -182,25 +218,25 @@ def test_unknown_ids_get_a_fallback_and_are_counted(trained, name):
     assert "3 had an unknown user and 2 an unknown item" in result.stderr
     values = np.array([float(line["prediction"]) for line in table(result)])
     assert np.isfinite(values).all()
-    if name != "implicit":
+    if "implicit" not in name:
         assert values[-1] == pytest.approx(report("info", trained(name))["mean"], abs=0.65)
     errors = report("evaluate", trained(name), "pairs.tsv")
     assert (errors["unknown_users"], errors["unknown_items"]) == (2, 1)
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", [*KINDS, *RICH])
 def test_lists_are_the_best_unseen_items(data, trained, name):
     users, items = ["5", "77", "300"], [str(item) for item in range(1, 121)]
     Path("users.txt").write_text("\n".join(users))
     asking = ["recommend", trained(name), "--users users.txt --min-ratings 1"]
-    asking += [] if name == "implicit" else ["--rank-by rating"]
+    asking += [] if "implicit" in name else ["--rank-by rating"]
     every = table(run(asking, "--top 1000 --include-seen"))
     score = {(line["user"], line["item"]): float(line["score"]) for line in every}
 
     # A score is the prediction before clamping, or rounds to it.
     pairs = [(user, item) for user in users for item in items]
     scores = np.array([score[pair] for pair in pairs])
-    scores = scores if name == "implicit" else np.clip(scores, 1, 5)
+    scores = scores if "implicit" in name else np.clip(scores, 1, 5)
     predicted = predictions(trained(name), write_table("pairs.tsv", pairs, ("user", "item")))
     assert predicted == pytest.approx(
         np.round(scores) if name in ("hmf", "mmmf") else scores, abs=1e-4
@@ -218,13 +254,13 @@ def test_lists_are_the_best_unseen_items(data, trained, name):
         assert not {line["item"] for line in mine} & set(seen[user][0])
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", [*KINDS, *RICH])
 def test_fold_in_fits_new_users_and_leaves_the_rest(data, trained, name):
     model = trained(name)
     copies = [(f"copy{user}", item, rating) for user, item, rating in ratings_in(data.train)]
     few = [("newcomer", item, 5) for item in "123"]
     run("fold-in", model, write_table("fresh.tsv", copies + few), "-o", "folded.h5")
-    assert report("info", "folded.h5")["users"] == 601
+    assert report("info", "folded.h5")["users"] == report("info", model)["users"] + 301
 
     old = predictions(model, data.test)
     assert (predictions("folded.h5", data.test) == old).all()
@@ -236,7 +272,7 @@ def test_fold_in_fits_new_users_and_leaves_the_rest(data, trained, name):
     assert not {line["item"] for line in listed} & set("123")
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", [*KINDS, *RICH])
 def test_fold_in_fits_new_items(data, trained, name):
     copies = [(user, f"copy{item}", rating) for user, item, rating in ratings_in(data.train)]
     run("fold-in", trained(name), write_table("fresh.tsv", copies), "-o", "folded.h5")
@@ -265,18 +301,18 @@ def test_fold_in_keeps_a_known_users_earlier_ratings(data, trained, name):
     assert np.abs(predictions("new.h5", pairs) - predictions(trained(name), pairs)).mean() < 0.2
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", [*KINDS, *RICH])
 def test_warm_start_matches_by_id(data, trained, name):
     changed = [row for row in ratings_in(data.train) if row[0] != "1" and row[1] != "120"]
-    write_table("changed.tsv", [*changed, ("new", "1", 4), ("2", "novel", 2)])
+    timed("changed.tsv", [*changed, ("new", "1", 4), ("2", "novel", 2)])
     warm = train("changed.tsv", "warm.h5", short(name, 1), "--init", trained(name), ranks=2)
     alone = train("changed.tsv", "alone.h5", short(name, 1), "--init", trained(name))
     cold = train("changed.tsv", "cold.h5", short(name, 1))
     assert bits(warm) == bits(alone)
     warm, cold = (report("evaluate", model, data.test) for model in (warm, cold))
     # Even a cold chain starts from fitted rows.
-    goal = cold.get("rmse", 0) * (1.05 if name == "bayes" else 1)
-    assert warm["ndcg"] > cold["ndcg"] if name == "implicit" else warm["rmse"] < goal
+    goal = cold.get("rmse", 0) * (1.05 if "bayes" in name else 1)
+    assert warm["ndcg"] > cold["ndcg"] if "implicit" in name else warm["rmse"] < goal
 
 
 @pytest.mark.parametrize("name", KINDS)

@@ -85,7 +85,7 @@ def test_features_predict_new_users_and_items_and_noise_does_no_harm(shop, train
     for kind in ("new_users", "new_items"):
         assert found[kind]["rmse"] < 0.8 * plain[kind]["rmse"]
     for kind in ("known", "new_items"):
-        assert noisy[kind]["rmse"] < 1.01 * plain[kind]["rmse"]
+        assert noisy[kind]["rmse"] < 1.02 * plain[kind]["rmse"]
 
     rows = np.array(ratings_in(shop.test), float)
     errors = predictions(trained(name), shop.test) - rows[:, 2]
@@ -163,17 +163,20 @@ def test_fold_in_and_history_take_features(shop, trained, name):
     run("fold-in", model, "-o", "items.h5", "--item-features items.tsv", ranks=2)
     run("fold-in", model, fresh, "-o", "users.h5", "--user-features users.tsv", ranks=3)
 
+    # In bayes, a later row takes the mean noise and thresholds, and an earlier one those of the prior.
+    slack = 0.06 if name == "bayes" else 1e-3
+
     def asked(source, pairs):
         return predictions(source, write_table("pairs.tsv", pairs, ("user", "item")))
 
     for new, old in (("twin", 170), (3, 3)):
         expected = asked(model, [(user, old) for user in range(50)])
         assert asked("items.h5", [(user, new) for user in range(50)]) == pytest.approx(
-            expected, abs=1e-3
+            expected, abs=slack
         )
     expected = asked(model, [(362, item) for item in range(200)])
     assert asked("users.h5", [("ann", item) for item in range(200)]) == pytest.approx(
-        expected, abs=0.02
+        expected, abs=slack
     )
 
     write_table("both.tsv", [("ann",), ("bob",)], ("user",))

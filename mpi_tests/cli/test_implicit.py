@@ -60,7 +60,7 @@ def test_weighted_pairs_match_a_dense_solve(data, solver, k):
     counts = [(user, item, value - 1) for user, item, value in ratings_in(data.train)]
     options = f"--model implicit --factors {k} --sweeps 2 --solver {solver} {flags(WEIGHED)}"
     model = train(write_table("counts.tsv", counts), "model.h5", options)
-    dense = Dense(counts, *exported(model), WEIGHED)
+    dense = Dense([line for line in counts if line[2] > 0], *exported(model), WEIGHED)
     for item, row in enumerate(dense.items):
         assert row == pytest.approx(dense.solution(1, item), abs=1e-3)
 

@@ -13,6 +13,7 @@ LoadedRatings read_prepared(const Communicator& comm, const Path& path, Feedback
   expect_ratings(file);
   const bool is_model = file.kind() == "model";
   RatingSummary summary = read_summary(file);
+  summary.features = {};
   check_suits(summary, feedback, times, path, is_model);
   if (times == Times::none) summary.set_times({});
   if (preview) preview(summary);
