@@ -74,7 +74,7 @@ def timed(path, rows):
 
 @pytest.fixture(scope="module")
 def data(data, tmp_path_factory):
-    """With times, and with tables beside the tests' folders, which have rows without ratings too."""
+    """With times, and with tables beside the tests' folders that also have unrated rows."""
     folder, rows = tmp_path_factory.getbasetemp(), ratings_in(data.train)
     for side, name in enumerate(("user", "item")):
         features = [

@@ -163,7 +163,7 @@ def test_fold_in_and_history_take_features(shop, trained, name):
     run("fold-in", model, "-o", "items.h5", "--item-features items.tsv", ranks=2)
     run("fold-in", model, fresh, "-o", "users.h5", "--user-features users.tsv", ranks=3)
 
-    # In bayes, a later row takes the mean noise and thresholds, and an earlier one those of the prior.
+    # In bayes, a later row starts with the mean noise, and an earlier one with the prior's.
     slack = 0.06 if name == "bayes" else 1e-3
 
     def asked(source, pairs):

@@ -12,7 +12,6 @@ from support import (
     real_data,
     refusal,
     report,
-    run,
     train,
     write_table,
 )

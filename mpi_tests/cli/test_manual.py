@@ -19,14 +19,25 @@ from support import (
 )
 
 
-@unsanitized
-def test_the_guide():
+def follow(page):
     path = f"{PROGRAM.parent}:{os.environ['PATH']}"
-    script = "\n".join(blocks("docs/guide.md", "sh"))
+    script = "\n".join(blocks(page, "sh"))
     result = subprocess.run(
         ["bash", "-euc", script], env={**os.environ, "PATH": path}, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
+
+
+@unsanitized
+def test_features_and_time():
+    follow("docs/features.md")
+    assert {line["item"] for line in table(Path("neighbours.tsv"))} == {"out-tomorrow"}
+    assert report("info", "tomorrow.h5")["items"] == report("info", "ratings.csv")["items"] + 2
+
+
+@unsanitized
+def test_the_guide():
+    follow("docs/guide.md")
     errors = report("evaluate", "tuned.h5", "parts/test.tsv")
     assert errors["rmse"] < 0.85 * errors["baseline_rmse"]
     assert {line["source"] for line in table(Path("for-zoe.tsv"))} == {"model"}
