@@ -126,7 +126,8 @@ bool HingeSolver::choose_direction(const Row& row) {
   state_.beta = is_first ? 0 : std::max(0.0F, (size - overlap) / state_.gradient_size);
   state_.gradient_size = size;
   mix(-1, scaled_.data(), state_.beta, probe_.data(), length_);
-  state_.search = StepSearch(penalty_along(row));
+  const bool is_last = state_.steps_begun == steps_.conjugate;
+  state_.search = StepSearch(penalty_along(row), is_last ? steps_.stretch : 1);
   return true;
 }
 

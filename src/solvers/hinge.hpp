@@ -24,13 +24,16 @@ struct HingeProblem {
   float bias_share = 1;  ///< bias_ridge over ridge.
 };
 
-/// How a HingeSolver moves a row: one of the two is zero.
+/// How a HingeSolver moves a row: one of the first two is zero.
 struct HingeSteps {
   /// Steps of nonlinear conjugate gradients with a line search, which needs no step length and
   /// never raises the objective. The loss is that afterwards.
   int conjugate = 0;
   /// The length of a single step against the gradient. The loss is that before it.
   float length = 0;
+  /// The last conjugate step goes this many times as far as the line's minimum, if that still
+  /// lowers the objective. Below two, such overrelaxation makes alternating sides converge sooner.
+  float stretch = 1;
 };
 
 /// Lowers the objective of a HingeProblem. The labels and scores stay with the ratings as notes,

@@ -18,7 +18,11 @@ class StepSearch {
   };
 
   StepSearch() = default;
-  explicit StepSearch(Quadratic penalty) : penalty_(penalty) {}
+
+  /// With a `stretch` above one, it first tries that many times Newton's step, and takes that if it
+  /// gains enough.
+  explicit StepSearch(Quadratic penalty, float stretch = 1)
+      : penalty_(penalty), stretch_(stretch) {}
 
   /// Takes the data terms at the step last asked for, which is zero at first. Returns the next step
   /// to evaluate, or nothing when best_step() is final.
@@ -30,9 +34,10 @@ class StepSearch {
 
  private:
   Quadratic penalty_;
+  float stretch_ = 1;
   kernels::LinePoint start_;
   float step_ = 0;
-  float low_ = 0;  ///< The objective falls all the way from zero to here.
+  float low_ = 0;  ///< The objective is no higher here than at zero.
   float high_ = INFINITY;
   float data_at_low_ = 0;
   int round_ = 0;

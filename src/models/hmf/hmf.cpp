@@ -50,6 +50,7 @@ class Hmf final : public MarginMethod {
                                : hmf.lambdas,
                            levels, option::lambda)),
         balance_(hmf.balance) {
+    options.steps.stretch = 1.4F;
     own_traits.measure = Measure::zero_one;
     own_traits.stages = in_layers(levels.size() - 1);
     own_traits.hyperparameters = {{"lambda", lambdas_}};
@@ -71,7 +72,10 @@ class Hmf final : public MarginMethod {
 
     part.shared[offset] =
         offset_share(engine, minority) * std::copysign(1 - minority / (1 - minority), above - 0.5);
-    if (minority > 0) randomise(engine, Side::items, part[Side::items], options.seed, layer, 0.5);
+    if (minority == 0) return;
+    // Short vectors take sweeps to grow, but long ones would need shorter gradient steps.
+    const double length = options.steps.length > 0 ? 0.5 : 1;
+    randomise(engine, Side::items, part[Side::items], options.seed, layer, length);
   }
 
   void add_evidence(const Pair& pair, std::span<double> level) const override {
@@ -176,6 +180,7 @@ ModelKind hmf_kind() {
   return {.name = "hmf",
           .summary = "hierarchical max-margin factorisation: predicts whole levels",
           .own_options = {balance_option},
+          .defaults = {option::cg_steps(1), option::tolerance(2e-4)},
           .read = read_hmf};
 }
 

@@ -26,6 +26,8 @@ class Mmmf final : public MarginMethod {
                                                        options.weighting, data))) {
     own_traits.measure = Measure::mae;
     own_traits.hyperparameters = {{"lambda", {lambda_}}};
+    // The more thresholds, the more of the objective is loss that no sweep removes.
+    own_traits.tolerance = 0.032 / std::pow(std::max(static_cast<double>(thresholds_), 4.0), 2);
     describe_half_sweeps(0);
   }
 
@@ -123,6 +125,7 @@ MethodFactory read_mmmf(OptionReader& reader, std::uint64_t seed) {
 ModelKind mmmf_kind() {
   return {.name = "mmmf",
           .summary = "fast maximum-margin factorisation with thresholds per user",
+          .defaults = {option::cg_steps(2), option::tolerance(automatic)},
           .read = read_mmmf};
 }
 

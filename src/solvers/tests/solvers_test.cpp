@@ -261,6 +261,31 @@ TEST(HingeSolver, AGradientStepIsTheReferenceStep) {
       });
 }
 
+TEST(HingeSolver, AStretchedStepNeverRaisesTheObjective) {
+  for_hinges(
+      [](RandomRow& row, const HingeProblem& problem, const reference::Hinge& dense, Index biases) {
+        for (const float stretch : {1.4F, 1.99F, 5.0F, 1.4F}) {
+          const double before = dense.objective(row.point(biases));
+          const HingeSteps steps{.conjugate = 1, .stretch = stretch};
+          const double reported = row.solve(solvers_of<HingeSolver>(problem, steps));
+          EXPECT_NEAR(reported / dense.objective(row.point(biases)), 1, 1e-4);
+          EXPECT_LE(dense.objective(row.point(biases)), before * (1 + 1e-7));
+        }
+      });
+}
+
+TEST(StepSearch, TakesAStretchedStepOnlyIfItGains) {
+  // Along (step − 1)² / 2, whose value at 2 is that at zero.
+  const auto step_for = [](float stretch) {
+    StepSearch search({.linear = -1, .quadratic = 1}, stretch);
+    while (search.next({})) continue;
+    return search.best_step();
+  };
+  EXPECT_FLOAT_EQ(step_for(1), 1);
+  EXPECT_FLOAT_EQ(step_for(1.4F), 1.4F);
+  EXPECT_FLOAT_EQ(step_for(2.5F), 1);
+}
+
 TEST(HingeSolver, DescendsToTheReferenceMinimum) {
   for_hinges(
       [](RandomRow& row, const HingeProblem& problem, const reference::Hinge& dense, Index biases) {
