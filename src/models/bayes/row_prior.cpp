@@ -80,11 +80,10 @@ void RowPrior::fit(const Moments& rows, double variance, bool has_bias) const {
   const auto full = static_cast<Index>(k_ + 1);
   const Index size = has_bias ? full : full - 1;
   const VectorXd centre = VectorXd::Map(rows.sums.data(), size) / rows.rows;
-  const MatrixXd identity = MatrixXd::Identity(size, size);
+  MatrixXd inverse = MatrixXd::Identity(size, size);
   const MatrixXd scatter =
       MatrixXd::Map(rows.products.data(), full, full).topLeftCorner(size, size) / rows.rows -
-      centre * centre.transpose() + variance * identity;
-  MatrixXd inverse = identity;
+      centre * centre.transpose() + variance * MatrixXd::Identity(size, size);
   scatter.llt().solveInPlace(inverse);
   MatrixXd::Map(precision().data(), full, full).topLeftCorner(size, size) = inverse;
   VectorXd::Map(mean().data(), size) = centre;
