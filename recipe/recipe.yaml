@@ -25,7 +25,7 @@ requirements:
     - cmake >=3.22
     - ninja
   host:
-    - python >=3.11
+    - python
     - pandas # So that the Python is one which has it.
     - pybind11
     - openmpi
@@ -53,7 +53,7 @@ tests:
   - script:
       - rankfold generate --users 100 --items 50 --ratings 1000 -o ratings.parquet
       - rankfold train ratings.parquet -o model.h5
-      - python -c "import rankfold; assert len(rankfold.load('model.h5').recommend(top=1)) == 100"
+      - python -c "import rankfold; assert len(rankfold.load('model.h5').recommend('1', top=3, include_seen=True)) == 3"
 
 about:
   summary: Distributed factorisation of rating matrices

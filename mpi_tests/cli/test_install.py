@@ -57,7 +57,9 @@ def check_python(python, root, packages=""):
 import sys; sys.path.append({str(packages)!r})
 import pandas, rankfold
 model = rankfold.train(pandas.read_csv({str(REPOSITORY / "data/example.csv")!r}))
-assert model.recommend("ada").equals(rankfold.load("model.h5").recommend("ada"))
+model.save("python.h5")
+for path in "model.h5", "python.h5":
+    assert model.recommend("ada").equals(rankfold.load(path).recommend("ada"))
 print(model.recommend("ada", top=1).item[0], rankfold.__file__, open("/proc/self/maps").read())
 """
     said = shell(python, "-I", "-B", "-c", script).stdout
