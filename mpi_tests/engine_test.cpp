@@ -195,7 +195,7 @@ TEST(RatedPrior, DrawsFromTheRidgePosterior) {
     double sum = 0;
     double squares = 0;
     for (std::uint32_t sweep = 0; sweep < draws; ++sweep) {
-      bayes::draw_weights(rig.engine, constants, prior, rows, bayes::RowPrior(numbers, 1),
+      bayes::draw_weights(rig.engine, constants, prior, rows, nullptr, bayes::RowPrior(numbers, 1),
                           {0, sweep});
       sum += weights.vector(x)[0];
       squares += std::pow(weights.vector(x)[0] - mean, 2);

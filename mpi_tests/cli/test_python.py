@@ -229,3 +229,46 @@ def test_the_other_calls_and_inputs(data):
 
     run("evaluate", "second.h5", data.test, "--top 5 --per-user users.tsv")
     same(model.evaluate(parts["test"], top=5, per_user=True)["per_user"], "users.tsv")
+
+
+def test_features_in_any_form_are_the_files(data):
+    ratings, random = read(data.train), np.random.default_rng(1)
+    ids = np.arange(1, 126)
+    tags = [[f"tag{t}" for t in random.choice(6, i % 3, replace=False)] for i in ids]
+    vectors = random.integers(-99, 99, (len(ids), 2)) / 8
+    year = pd.array([None if i % 9 == 0 else 1900 + i for i in ids], "Int16")
+    plain = pd.DataFrame({"item": ids, "tags": ["|".join(x) for x in tags], "year": year})
+    plain[["v[0]", "v[1]"]] = vectors
+    plain.to_csv("items.csv", index=False)
+    options = KINDS["als"]
+    train(data.train, "command.h5", flags(options), "--item-features items.csv")
+    for features in (
+        "items.csv",
+        plain.astype({"tags": "category"}).set_index("item"),
+        pd.DataFrame({"item": ids, "tags": tags, "year": year, "v": list(vectors)}),
+        {"item": ids, "tags": tags, "year": year, "v": vectors},
+    ):
+        model = rankfold.train(ratings, item_features=features, quiet=True, **options)
+        model.save("python.h5", overwrite=True)
+        assert bits("python.h5") == bits("command.h5")
+
+    new = plain[:3].assign(item=[501, 502, 503])
+    new.to_csv("new.csv", index=False)
+    run("fold-in", "command.h5", "--item-features new.csv", "-o", "larger.h5")
+    model.fold_in(item_features=new, output="python.h5", overwrite=True)
+    assert bits("python.h5") == bits("larger.h5")
+
+    users = pd.DataFrame({"user": range(1, 301), "age": random.normal(40, 9, 300)})
+    model = rankfold.train(ratings, user_features=users, quiet=True, **options)
+    stranger = {"user": [900], "age": [20]}
+    lists = model.recommend(user_features=stranger)
+    same(
+        lists[["user", "item"]],
+        model.fold_in(user_features=stranger).recommend(900)[["user", "item"]],
+    )
+
+
+def test_comparing(data):
+    ours = rankfold.compare(read(data.train), models=["biases"], folds=2, quiet=True)
+    theirs = report("compare", data.train, "--models biases --folds 2")
+    assert ours.loc["biases", "rmse"] == theirs["models"][0]["rmse"]["mean"]

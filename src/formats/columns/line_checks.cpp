@@ -13,12 +13,14 @@ bool has_break(std::string_view text) {
 }
 
 /// Such as 9.78E+12. Spreadsheets write numbers so from twelve digits on, and drop most of them.
+/// Six digits are what is left of a 32-bit float, or of any number in a narrow column.
 bool is_rounded(std::string_view id) {
   const std::size_t e = id.size() - 4;
   if (id.size() < 5 || (id[e] != 'E' && id[e] != 'e') || id[e + 1] != '+' || !is_number(id))
     return false;
   const int exponent = 10 * (id[e + 2] - '0') + (id[e + 3] - '0');
-  return exponent >= 11 && std::ranges::count_if(id.substr(0, e), is_digit) <= exponent;
+  const auto digits = std::ranges::count_if(id.substr(0, e), is_digit);
+  return digits <= exponent && (exponent >= 11 || digits == 6);
 }
 
 }  // namespace
@@ -51,7 +53,8 @@ bool check_id(std::string_view id, Side side, const LineRules& rules) {
   if (has_break(id)) refuse("the {} id {} contains a line break or a NUL byte", noun, shown(id));
   if (is_rounded(id)) {
     refuse(
-        "the {} id {} has been rounded, as by a spreadsheet, so that different ids look alike; "
+        "the {} id {} has been rounded, as by a spreadsheet or a float, so that different ids look "
+        "alike; "
         "export the column as text",
         noun, shown(id));
   }
