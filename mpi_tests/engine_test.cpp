@@ -182,7 +182,7 @@ TEST(RatedPrior, DrawsFromTheRidgePosterior) {
             std::vector<Line>{
                 {"a", "x", 1}, {"b", "x", 1}, {"b", "y", 1}, {"c", "x", 1}, {"c", "y", 1}},
             1);
-    const bayes::Constants constants({1, false, false, false, true, 1, 1}, rig.ratings.summary);
+    const bayes::Constants constants({.k = 1, .rated_prior = true, .seed = 1}, rig.ratings.summary);
     Factors rows = rig.engine.make_factors(Side::users, {1, 2});
     for (std::size_t i = 0; i < 3; ++i) rows.vector(i)[0] = 3;
     std::vector<double> numbers{1, 2, 0, 4, 0, 0, 0};
@@ -196,7 +196,7 @@ TEST(RatedPrior, DrawsFromTheRidgePosterior) {
     double squares = 0;
     for (std::uint32_t sweep = 0; sweep < draws; ++sweep) {
       bayes::draw_weights(rig.engine, constants, prior, rows, nullptr, bayes::RowPrior(numbers, 1),
-                          {0, sweep});
+                          {0, sweep}, {});
       sum += weights.vector(x)[0];
       squares += std::pow(weights.vector(x)[0] - mean, 2);
     }
