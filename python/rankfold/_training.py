@@ -25,7 +25,7 @@ def run_training(
     quiet: bool,
     progress: OnProgress | None = None,
 ) -> tuple[Result, _core.Context]:
-    if not isinstance(init, Model):
+    if init is not None and not isinstance(init, Model):
         options["init"] = init
     call = Call(options, name, "files", "context", quiet=quiet, progress=progress)
     if init is None:

@@ -21,7 +21,7 @@ class Tiles {
         count_(divide_up(table.size(), tile_rows_)) {}
 
   /// Whether a row's ratings in each tile are enough to pay for putting its sums aside.
-  [[nodiscard]] bool suits(Count ratings) const { return ratings >= 48 * count_; }
+  [[nodiscard]] bool suits(Count ratings) const { return ratings >= 256 * count_; }
 
   /// Updates `rows`, by solvers that take no notes. The main thread calls `between_tasks` now and
   /// then.

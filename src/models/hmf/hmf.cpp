@@ -180,7 +180,7 @@ ModelKind hmf_kind() {
   return {.name = "hmf",
           .summary = "hierarchical max-margin factorisation: predicts whole levels",
           .own_options = {balance_option},
-          .defaults = {option::cg_steps(1), option::tolerance(2e-4)},
+          .defaults = {option::cg_steps(1), {"tolerance", "0.0002"}},
           .read = read_hmf};
 }
 
