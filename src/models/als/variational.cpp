@@ -144,8 +144,11 @@ class VariationalAls final : public AlsMethod {
     const RowLoss loss = train_rows(engine, side, part, with_prior(part, rated, sweep), [&] {
       features.update(engine, part, side, sweep);
       const Factors* shifts = features.shifts(part, side, sweep + 1);
-      rated.deviations(part[side], beliefs.mean(side), shifts);
-      rated.regress(weight_penalty, {.steps = 1});
+      // The rows of the very first sweep are mostly noise.
+      if (!can_learn_ || beliefs.sweeps_done() > 0) {
+        rated.deviations(part[side], beliefs.mean(side), shifts);
+        rated.regress(weight_penalty, {.steps = 1});
+      }
       scatter = take_stock(beliefs, side, engine.moments(rated.deviations(part[side], {}, shifts)),
                            lengths(engine, side, part), curvature(beliefs, side));
     });

@@ -34,7 +34,9 @@ HalfSweepCost RatedPrior::products(std::size_t k, Side side, double times) {
 
 RatedPrior::RatedPrior(Engine& engine, Side side, Factors& weights)
     : engine_(engine), side_(side), regression_({engine, side, false, inverse_root}, weights) {
-  regression_.multiply(weights, regression_.fitted);
+  const std::vector<double> squares = engine.column_products(weights, weights);
+  if (std::ranges::any_of(squares, [](double square) { return square != 0; }))
+    regression_.multiply(weights, regression_.fitted);
 }
 
 Factors& RatedPrior::deviations(const Factors& rows, std::span<const double> mean,
