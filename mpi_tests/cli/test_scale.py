@@ -30,9 +30,9 @@ def million(tmp_path_factory):
 )
 def test_the_dry_run_foretells_the_traffic(million, options):
     plan = report("train", million, "--dry-run --ranks 3 --ranks-per-node 3", options)
-    train(million, "model.h5", "--sweeps 1 --log log.jsonl", options, ranks=3)
+    train(million, "model.h5", "--sweeps 3 --log log.jsonl", options, ranks=3)
     assert plan["bytes_exchanged_per_sweep"] == pytest.approx(
-        log_of("log.jsonl")[0]["bytes_exchanged"], rel=0.1
+        log_of("log.jsonl")[-1]["bytes_exchanged"], rel=0.1
     )
 
 

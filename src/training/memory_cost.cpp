@@ -17,9 +17,11 @@ namespace {
 
 constexpr double mebibyte = 1 << 20;
 
-// Measured: the program with MPI and HDF5, the blocks that a thread parses, and an id of about
-// eight bytes with its offsets and counts, in training and while ids are being numbered.
+// Measured: the program with MPI and HDF5, what reading holds, the blocks that a thread parses, and
+// an id of about eight bytes with its offsets and counts, in training and while ids are being
+// numbered.
 constexpr double program_bytes = 32 * mebibyte;
+constexpr double reader_bytes = 25 * mebibyte;
 constexpr double parser_bytes = 12 * mebibyte;
 constexpr double bytes_per_id = 48;
 constexpr double numbering_bytes = 100;
@@ -113,7 +115,7 @@ MemoryCost cost_of(const MemoryUse& job, Cluster cluster, Count available,
   if (cost.holds_parts) cost.factors += waiting;
 
   const double reading =
-      program_bytes + parser_bytes * cluster.threads +
+      program_bytes + reader_bytes + parser_bytes * cluster.threads +
       ratings * (RatingsBuilder::peak_bytes_per_rating +
                  (job.data.has_times() ? RatingsBuilder::peak_bytes_per_time : 0)) +
       rows * numbering_bytes;
