@@ -106,7 +106,7 @@ class FeatureFit {
       const std::array sizes{kernels::dot(s.vector(), s.vector(), weights.stride()),
                              s.bias() * s.bias()};
       for (std::size_t which = 0; which < 2; ++which) {
-        const std::size_t at = 2 * groups_[i] + which;
+        const std::size_t at = 2 * std::size_t{groups_[i]} + which;
         const double a = 1 / ((1 + variances_[at] * d) * (1 + variances_[at] * d));
         ExactSum* sums = &terms[at * sum_count];
         sums[observed] += a * sizes[which];

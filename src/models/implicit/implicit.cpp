@@ -119,7 +119,7 @@ bool Implicit::fits_users_from_their_items(std::span<const double> shared) const
 }
 
 std::string Implicit::describe(std::span<const double> shared) const {
-  const std::string more = features_.describe(shared);
+  std::string more = features_.describe(shared);
   if (options_.lambda) return more;
   return fmt::format("{} suits the data{}{}", option::lambda(shared[used_lambda]),
                      more.empty() ? "" : "; ", more);
