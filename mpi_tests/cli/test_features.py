@@ -179,24 +179,34 @@ def test_fold_in_and_history_take_features(shop, trained, name):
         expected, abs=slack
     )
 
-    write_table("both.tsv", [("ann",), ("bob",)], ("user",))
+    write_table("both.tsv", [("bob",), ("ann",)], ("user",))
     served = table(
         run(
             "recommend",
             model,
-            "--users both.tsv --user-features users.tsv --history",
+            "--user-features users.tsv --history",
             fresh,
             ranks=2,
         )
     )
     folded = table(run("recommend", "users.h5", "--users both.tsv"))
-    assert [line.pop("source") for line in served] == ["features"] * 10 + ["history"] * 10
+    assert [line.pop("source") for line in served] == ["history"] * 10 + ["features"] * 10
     assert served == [{k: v for k, v in line.items() if k != "source"} for line in folded]
+
+
+def test_warm_starts_keep_the_gain(shop, trained):
+    model, tables = trained("als"), ["--user-features", shop.users, "--item-features", shop.items]
+    first = report("evaluate", model, shop.test)["rmse"]
+    for night in range(4):
+        model = train(shop.train, f"{night}.h5", "--init", model, tables)
+    assert report("evaluate", model, shop.test)["rmse"] < 1.003 * first
 
 
 def test_an_item_gets_its_first_ratings(shop, trained):
     fresh = write_table("fresh.tsv", [(user, 170, 1) for user in range(100)])
-    run("fold-in", trained("als"), fresh, "-o", "folded.h5")
+    assert (
+        "first ratings of 1 id" in run("fold-in", trained("als"), fresh, "-o", "folded.h5").stderr
+    )
     assert predictions("folded.h5", fresh).mean() < predictions(trained("als"), fresh).mean() - 0.5
     assert report("info", "folded.h5")["items"] == 200
     again = train(trained("als"), "again.h5", MODELS["als"])

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from python_support import python, rankfold, read, same
 from support import bits, model_kinds, report, run, train, write_table
 
@@ -257,6 +258,10 @@ def test_features_in_any_form_are_the_files(data):
     run("fold-in", "command.h5", "--item-features new.csv", "-o", "larger.h5")
     model.fold_in(item_features=new, output="python.h5", overwrite=True)
     assert bits("python.h5") == bits("larger.h5")
+
+    marks = scipy.sparse.csr_matrix(np.eye(5)[ids % 5])
+    pair = rankfold.train(ratings, item_features=(ids, marks), quiet=True, **options)
+    assert pair.info()["items"] == len(ids)
 
     users = pd.DataFrame({"user": range(1, 301), "age": random.normal(40, 9, 300)})
     model = rankfold.train(ratings, user_features=users, quiet=True, **options)

@@ -90,6 +90,42 @@ def test_times_that_say_nothing_do_no_harm(moods):
     assert errors[0] < 1.005 * errors[1]
 
 
+@pytest.mark.parametrize("options", MODELS)
+def test_a_user_of_one_day_keeps_the_bias_on_other_days(options):
+    random = np.random.default_rng(3)
+    levels = random.normal(3, 0.7, 200)
+    rows = [
+        (user, item, round(level + random.normal(0, 0.4)), START + DAY * user)
+        for user, level in enumerate(levels)
+        for item in random.choice(60, 25, replace=False)
+    ]
+    model = train(write_table("days.tsv", rows, COLUMNS), "model.h5", options, "--time")
+    pairs = write_table("pairs.tsv", [(user, 0) for user in range(200)], COLUMNS[:2])
+    assert np.std(predictions(model, pairs) - levels) < 0.25
+
+
+@pytest.mark.parametrize("option", ["--time", "--half-life 100d"])
+def test_a_mistyped_year_changes_little_and_untimed_ratings_count_as_new(moods, option):
+    wrong = [(*moods.rows[0][:3], 4_102_444_800), (*moods.rows[1][:3], 0), *moods.rows[2:]]
+    errors = [
+        report("evaluate", train(ratings, name, MODELS[0], option), moods.test)["rmse"]
+        for ratings, name in (
+            (write_table("wrong.tsv", wrong, COLUMNS), "a.h5"),
+            (moods.train, "b.h5"),
+        )
+    ]
+    assert errors[0] == pytest.approx(errors[1], rel=0.005)
+    run("fold-in", "b.h5", write_table("fresh.tsv", [("zoe", 1, 5)]), "-o", "c.h5")
+    assert report("info", train("c.h5", "d.h5", "--init c.h5"))["users"] == 301
+
+
+def test_a_half_life_that_cannot_be_meant_is_pointed_out(moods):
+    for length, left in (("6m", "nothing"), ("99999d", "all")):
+        result = run("train", moods.train, "-o", f"{left}.h5", "--sweeps 1 --half-life", length)
+        assert f"nearly {left}" in result.stderr
+    assert "--time" in refusal("train", moods.train, "-o", "x.h5", "--init all.h5 --time --half-life 90d")
+
+
 def faded(moods):
     """Each item's raters, ratings and weights at a half-life of 40 days."""
     latest = max(row[3] for row in moods.rows)

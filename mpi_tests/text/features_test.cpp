@@ -80,6 +80,33 @@ TEST(Features, ALaterTableIsReadUnderTheStoredSchema) {
   EXPECT_THAT(error_of([&] { later("item,price,new\nz,1,0\n"); }), HasSubstr("lacks \"genres\""));
 }
 
+TEST(Features, CellsAsOtherProgramsWriteThem) {
+  const Scratch scratch;
+  const auto read = [&](const std::string& separator, const std::vector<std::string>& cells) {
+    std::string text = "item" + separator + "x\n";
+    for (std::size_t i = 0; i < 2 * cells.size(); ++i)
+      text += fmt::format("{}{}\"{}\"\n", i, separator, cells[i / 2]);
+    return cells_of(load_features(world(), Files(scratch.write("in", text)), Side::items));
+  };
+  const auto tags = read(",", {"a|b c", "b c", "d|a"});
+  EXPECT_THAT(tags.at("0"), ElementsAre(Pair("x=a", 1), Pair("x=b c", 1)));
+  EXPECT_EQ(read(",", {"a, b c", "b c", "d,a"}), tags);
+  EXPECT_EQ(read(",", {"a;b c", "b c", "d; a"}), tags);
+  EXPECT_EQ(read(",", {"['a', 'b c']", "['b c']", "['d', 'a']"}), tags);
+  EXPECT_EQ(read(",", {"True", "FALSE", "false"}), read(",", {"1", "0", "0"}));
+  const auto numbers = read(",", {"4.216", "1.5", "1250.25"});
+  EXPECT_EQ(read(";", {"4,216", "1,5", "1250,25"}), numbers);
+  EXPECT_EQ(read(",", {"$4.216", "1.5 %", "$1,250.25"}), numbers);
+  EXPECT_EQ(read(",", {"01-Jan-1995", "24-Dec-1970", "03-May-2001"}),
+            read(",", {"1995-01-01", "1970-12-24", "2001-05-03"}));
+  const auto embedding = read(",", {"[0.5, -1.5]", "[2.5, 0.25]", "", "[-3.5, 1.5]"});
+  EXPECT_THAT(embedding.at("0"), ElementsAre(Pair("x[1]", testing::Lt(0))));
+  EXPECT_EQ(read(",", {"[ 0.5 -1.5]", "[2.5 0.25]", "NA", "[-3.5  1.5]"}), embedding);
+  std::vector<std::string> ragged(40, "[0.5, 1.5]");
+  ragged[3] = "[0.5, 1.5, 2.5]";
+  EXPECT_THAT(error_of([&] { read(",", ragged); }), HasSubstr("lists of 3 and of 2"));
+}
+
 TEST(Features, Refusals) {
   const Scratch scratch;
   const auto error_for = [&](const char* text) {
@@ -91,6 +118,8 @@ TEST(Features, Refusals) {
   EXPECT_THAT(error_for("user,age\n1,2\n3,4,5\n"),
               HasSubstr("in:3: expected 2 fields but found 3"));
   EXPECT_THAT(error_for("1\n2\n"), HasSubstr("expected an id and then its features"));
+  EXPECT_THAT(error_for(",code,age\n0,71,20\n1,93,30\n"), HasSubstr("may only number the lines"));
+  EXPECT_THAT(error_for("item,year\n1,1990\n2,1991\n"), HasSubstr("look like features of items"));
   EXPECT_EQ(error_for("1,Up\n2,Jaws\n"), "");
 }
 
@@ -188,7 +217,7 @@ TEST(Features, RealFiles) {
     return table.schema.describe();
   };
   EXPECT_THAT(described("ml-100k/u.item", Side::items, 1682),
-              ElementsAre(StartsWith("column 2: ignored"), StartsWith("column 3: categories"),
+              ElementsAre(StartsWith("column 2: ignored"), StartsWith("column 3: a number"),
                           StartsWith("column 4: ignored"), StartsWith("column 5: ignored"),
                           "column 6 to column 24: 19 flags"));
   EXPECT_THAT(

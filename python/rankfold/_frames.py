@@ -21,7 +21,13 @@ class Table:
     names: Sequence[object] = field(default_factory=list)
 
 
+def cells_of_rows(rows: Any) -> Any:
+    """In a sparse matrix of features, ones are tags and anything else is an embedding."""
+    return np.split(rows.indices, rows.indptr[1:-1]) if (rows.data == 1).all() else rows.toarray()
+
+
 def of_columns(columns: Sequence[Any], names: Iterable[object] = ()) -> Table:
+    columns = [cells_of_rows(x.tocsr()) if hasattr(x, "tocsr") else x for x in columns]
     columns = [
         ArrowColumn.read(x) if hasattr(x, "__arrow_c_stream__") and not is_pandas(x) else x
         for x in columns
@@ -62,9 +68,7 @@ def of_sparse(matrix: Any, is_features: bool) -> Table:
         rows = rows.copy()
         rows.sum_duplicates()
     if is_features:
-        are_tags = (rows.data == 1).all()
-        cells = np.split(rows.indices, rows.indptr[1:-1]) if are_tags else rows.toarray()
-        return of_columns([np.arange(rows.shape[0]), cells], ["id", "features"])
+        return of_columns([np.arange(rows.shape[0]), rows], ["id", "features"])
     users = np.repeat(np.arange(rows.shape[0], dtype=rows.indices.dtype), np.diff(rows.indptr))
     ids = [replace(of_array(numbers), type="int64") for numbers in (users, rows.indices)]
     return Table(rows.nnz, 3, [*ids, rows.data].__getitem__, ["user", "item", "value"])

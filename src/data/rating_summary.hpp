@@ -17,6 +17,11 @@ struct TimeSummary {
   double earliest = 0;
   double latest = 0;
   std::uint64_t fingerprint = 0;  ///< What they add to that of the ratings.
+
+  /// The earliest and the latest but for a few that lie far from all others, such as a mistyped
+  /// year.
+  double start = 0;
+  double present = 0;
 };
 
 /// The features of one side.

@@ -71,6 +71,33 @@ std::uint64_t own_fingerprint(const Ratings& ratings) {
   return sum;
 }
 
+/// Sets the start and the present: the range of the times that lie within a tenth of its length of
+/// the range of all but a thousandth at each end.
+void find_bulk(const Communicator& comm, std::span<const double> times, TimeSummary& all) {
+  constexpr std::size_t bins = 4096;
+  const double width = (all.latest - all.earliest) / (bins - 1) + 1e-9;
+  std::vector<Count> counts(bins);
+  for (const double time : times) {
+    if (!std::isnan(time)) ++counts[static_cast<std::size_t>((time - all.earliest) / width)];
+  }
+  comm.sum_in_place(counts);
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
+  const auto edge = [&](Count position) {
+    return all.earliest +
+           width * static_cast<double>(std::ranges::upper_bound(counts, position) - counts.begin());
+  };
+  const double low = edge(all.known / 1000);
+  const double high = edge(all.known - 1 - all.known / 1000) + width;
+  all.start = HUGE_VAL;
+  all.present = -HUGE_VAL;
+  for (const double time : times) {
+    if (time >= low - (high - low) / 10) all.start = std::min(all.start, time);
+    if (time <= high + (high - low) / 10) all.present = std::max(all.present, time);
+  }
+  all.start = comm.min(all.start);
+  all.present = comm.max(all.present);
+}
+
 TimeSummary describe_times(const Communicator& comm, const RatingMatrix& matrix) {
   if (!comm.any(!matrix.times.empty())) return {};
   TimeSummary own{.earliest = HUGE_VAL, .latest = -HUGE_VAL};
@@ -85,9 +112,11 @@ TimeSummary describe_times(const Communicator& comm, const RatingMatrix& matrix)
     own.fingerprint += hash_bytes({reinterpret_cast<const char*>(times.data()), times.size_bytes()},
                                   matrix.rows.begin + i);
   }
-  const TimeSummary all{comm.sum(own.known), comm.min(own.earliest), comm.max(own.latest),
-                        comm.sum(own.fingerprint)};
-  return all.known > 0 ? all : TimeSummary();
+  TimeSummary all{comm.sum(own.known), comm.min(own.earliest), comm.max(own.latest),
+                  comm.sum(own.fingerprint)};
+  if (all.known == 0) return {};
+  find_bulk(comm, matrix.times, all);
+  return all;
 }
 
 }  // namespace

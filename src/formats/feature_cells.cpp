@@ -6,6 +6,7 @@
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "data/times.hpp"
+#include "formats/cell_lists.hpp"
 #include "formats/columns/values.hpp"
 #include "formats/frames.hpp"
 #include "formats/input_files.hpp"
@@ -26,6 +27,37 @@ std::string tidy_name(const std::string& name) {
           .get<std::string>();
   std::ranges::replace_if(tidy, [](unsigned char byte) { return byte == '=' || byte < ' '; }, '_');
   return tidy;
+}
+
+/// Such as $1,250.50 or 15%.
+std::optional<double> to_amount(std::string_view text) {
+  for (const std::string_view sign : {"$", "£", "€", "%"}) {
+    const bool leads = text.starts_with(sign);
+    if (!leads && !text.ends_with(sign)) continue;
+    std::string rest(text.substr(leads ? sign.size() : 0, text.size() - sign.size()));
+    if (sign == "$" || sign == "£") std::erase(rest, ',');
+    return may_group_thousands(trimmed(rest), ',') ? std::nullopt : to_number(trimmed(rest));
+  }
+  return std::nullopt;
+}
+
+/// An ISO date, or one such as 01-Jan-1995.
+std::optional<double> to_date(std::string_view text) {
+  constexpr std::string_view months = "JanFebMarAprMayJunJulAugSepOctNovDec";
+  if (text.size() != 11 || text[2] != '-' || text[6] != '-') return parse_date(text);
+  return parse_date(fmt::format("{}-{:02}-{}", text.substr(7),
+                                months.find(text.substr(3, 3)) / 3 + 1, text.substr(0, 2)));
+}
+
+FeatureCell cell_of(std::string_view text) {
+  // 1,234 could be either of two numbers, so it is neither.
+  if (may_group_thousands(text, ',')) return {NAN, text};
+  if (const auto number = to_number(text)) return {*number, text};
+  if (is_missing(text)) return {};
+  if (text == "true" || text == "True" || text == "TRUE") return {1};
+  if (text == "false" || text == "False" || text == "FALSE") return {0};
+  if (const auto amount = to_amount(text)) return {*amount};
+  return {to_date(text).value_or(NAN), text};
 }
 
 /// Leaves out the row numbers of pandas and R.
@@ -98,13 +130,7 @@ FeatureCell CellColumn::at(std::size_t row) const {
         if constexpr (std::is_arithmetic_v<Value>) {
           cell.number = value;
         } else {
-          const std::string_view text = trimmed(value);
-          const std::optional<double> number = to_number(text);
-          if (!number && rankfold::is_missing(text)) return;
-          cell.text = text;
-          // 1,234 could be either of two numbers, so it is neither.
-          if (!may_group_thousands(text, ','))
-            cell.number = number ? *number : parse_date(text).value_or(NAN);
+          cell = cell_of(trimmed(value));
         }
       },
       source->values);
@@ -115,11 +141,14 @@ void for_each_feature_run(const Communicator& comm, const FeatureInput& input, S
                           const CellVisitor& visit) {
   const auto take = [&](const FeatureColumns& run) {
     IdList ids;
+    std::deque<std::vector<float>> numbers;
+    FeatureColumns cells;
     std::vector<CellColumn> columns;
     comm.agree([&] {
       try {
         ids = checked_ids(run.ids, side);
-        if (ids.size() > 0) columns = cell_columns(run);
+        cells = with_embeddings(run, numbers);
+        if (ids.size() > 0) columns = cell_columns(cells);
       } catch (const Error& error) {
         refuse("{}: {}", name_of(input), error.what());
       }

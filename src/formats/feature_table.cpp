@@ -1,4 +1,5 @@
 #include "formats/feature_table.hpp"
+#include "formats/cell_lists.hpp"
 
 #include "comm/router.hpp"
 #include "core/error.hpp"
@@ -66,6 +67,7 @@ class FeatureBatch {
   void add_tags(const FeatureSchema::Column& column, const CellColumn& cells) {
     std::string name = column.name + '=';
     std::vector<RowNumber> own;
+    std::vector<std::string_view> tags;
     for (std::size_t row = 0; row < rows_.size(); ++row) {
       const FeatureCell cell = cells.at(row);
       if (cell.is_missing() || rows_[row] == no_row) continue;
@@ -75,11 +77,9 @@ class FeatureBatch {
           (cell.text.size() < 16 && rankfold::is_number(cell.text) && !std::isnan(cell.number));
       const std::string spelled = is_number ? fmt::format("{}", cell.number + 0.0) : "";
       own.clear();
-      for (std::string_view rest = is_number ? spelled : cell.text; !rest.empty();) {
-        const std::size_t end = std::min(rest.find('|'), rest.size());
-        const std::string_view tag = trimmed(rest.substr(0, end));
-        rest.remove_prefix(std::min(end + 1, rest.size()));
-        if (tag.empty() || tag.size() > longest_tag) continue;
+      split_cell(is_number ? spelled : cell.text, tags);
+      for (const std::string_view tag : tags) {
+        if (tag.size() > longest_tag) continue;
         name.resize(column.name.size() + 1);
         name += tag;
         std::ranges::replace_if(name, [](unsigned char byte) { return byte < ' '; }, ' ');
@@ -190,8 +190,9 @@ FeatureTable load_features(const Communicator& comm, const FeatureInput& input, 
   }
   comm.sum_in_place(tallies);
   for (std::size_t group = 0; group < groups.size(); ++group) {
-    // Titles and addresses recur now and then, by accident.
-    const bool is_ignored = 10 * tallies[3 * group + 1] <= tallies[3 * group + 2];
+    // Titles and addresses, or their pieces, recur now and then by accident.
+    const Count lone = tallies[3 * group + 2] - tallies[3 * group + 1];
+    const bool is_ignored = 15 * tallies[3 * group] <= lone && 2 * tallies[3 * group + 1] <= lone;
     groups[group].features = is_ignored ? 0 : tallies[3 * group];
     if (is_ignored) groups[group].kind = Kind::ignored;
   }

@@ -27,16 +27,20 @@ void note_input(const Notifier& notify, const LoadedRatings& ratings) {
   const RatingSummary& data = ratings.summary;
   notify.field("Input", ratings.description);
   if (!ratings.sample.empty()) notify.field("Sample", ratings.sample);
-  notify.field("Data",
-               fmt::format("{} from {:g} to {:g} (mean {:.4g}) by {} of {}",
-                           plural(data.ratings, "rating"), data.lowest, data.highest, data.mean,
-                           plural(data.rows.users, "user"), plural(data.rows.items, "item")));
+  notify.field("Data", fmt::format("{} from {:g} to {:g} (mean {:.4g}) by {} of {}",
+                                   plural(data.ratings, "rating"), data.lowest, data.highest,
+                                   data.mean, plural(data.rows.users - data.unrated.users, "user"),
+                                   plural(data.rows.items - data.unrated.items, "item")));
   if (data.has_times()) {
     const Count unknown = data.ratings - data.times.known;
     notify.field("Times",
                  fmt::format("from {} to {}{}", format_time(data.times.earliest),
                              format_time(data.times.latest),
                              unknown > 0 ? "; none for " + plural(unknown, "rating") : ""));
+    if (data.times.start > data.times.earliest || data.times.present < data.times.latest) {
+      notify.field(" ", fmt::format("nearly all from {} to {}", format_time(data.times.start),
+                                    format_time(data.times.present)));
+    }
   }
   if (data.repeats > 0) {
     notify.field("Repeats", fmt::format("{}; {}", plural(data.repeats, "repeated pair"),

@@ -33,7 +33,16 @@ struct Folding {
     RatingsBuilder builder(comm, model.options.times != Times::none);
     const Ratings& old = model.known.whole(comm);
     builder.add(old);
-    builder.add(fresh);
+    fresh.for_each_batch(
+        comm, [](Count) { return true; },
+        [&](RatingBatch batch) {
+          // A rating without a time is as new as the model, and then grows old like any other.
+          if (model.options.times != Times::none) batch.times.resize(batch.entries.size(), NAN);
+          std::ranges::replace_if(
+              batch.times, [](double time) { return std::isnan(time); },
+              model.record.trained_on.times.present);
+          builder.add(batch);
+        });
     for (const Side side : both_sides) {
       if (const auto& given = tables[side]) add_ids(comm, given->table, side, builder);
     }
@@ -73,6 +82,18 @@ struct Folding {
       }
     });
     return by_user.filtered([&](const Entry&, Count position) { return is_kept[position]; });
+  }
+
+  /// The rows that the model knew only from features, and that now have ratings.
+  [[nodiscard]] Count first_rated(const Communicator& comm, const TrainedModel& model) const {
+    Count count = 0;
+    for (const Side side : both_sides) {
+      const std::vector<bool> is_new = model.known.are_new(comm, side, old_rows[side]);
+      for (std::size_t i = 0; i < is_new.size(); ++i)
+        count +=
+            is_new[i] && old_rows[side][i] != no_row && all.ids[side].own_counts()[i] > 0 ? 1 : 0;
+    }
+    return comm.sum(count);
   }
 
   [[nodiscard]] Count known_users_to_fit(const Communicator& comm,
@@ -154,6 +175,7 @@ ModelSource fit_parts(const Runtime& runtime, const TrainedModel& model, Folding
 struct Changes {
   PerSide<Count> added;
   Count refitted = 0;  ///< Known users.
+  Count first_rated = 0;
 };
 
 /// The steps of a fold-in, whichever way it goes.
@@ -216,6 +238,7 @@ struct FoldIn {
     for (const Side side : both_sides)
       changes.added[side] = folding.all.ids[side].size() - model.known.size(side);
     changes.refitted = folding.known_users_to_fit(comm, model);
+    changes.first_rated = folding.first_rated(comm, model);
     check();
     if (!model.has_history()) folding.count_earlier_ratings(comm, model.known.whole(comm));
     return fit_parts(runtime, model, folding, record_for(folding.all.summary), output);
@@ -268,10 +291,11 @@ ModelSource fold_in(const Runtime& runtime, ModelSource& source, RatingsSource* 
   ModelSource result = output && model.file && FewUsers::suit(comm, model, *fresh)
                            ? job.few_users(*model.file, *output)
                            : job.anything(output);
-  const auto [added, refitted] = job.changes;
-  const std::string change =
-      fmt::format("{}, {} and {} fitted again", plural(added.users, "new user"),
-                  plural(added.items, "new item"), plural(refitted, "known user"));
+  const auto [added, refitted, first_rated] = job.changes;
+  std::string change = fmt::format("{}, {} and {} fitted again", plural(added.users, "new user"),
+                                   plural(added.items, "new item"), plural(refitted, "known user"));
+  if (first_rated > 0)
+    change += fmt::format("; the first ratings of {}", plural(first_rated, "id"));
   runtime.notify.field(output ? "Wrote" : "Folded in",
                        output ? fmt::format("{} with {}", output->path.string(), change) : change);
   return result;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "comm/router.hpp"
 #include "core/error.hpp"
 #include "inference/user_fit.hpp"
 
@@ -56,6 +57,12 @@ struct ListMaker::Inputs {
     if (request.history) history = read_history(runtime, model, *request.history);
     if (request.features)
       features.emplace(comm, FreshFeatures(runtime, model, *request.features, Side::users));
+    if (users || candidates || !history || !features) return;
+    // The last rank takes them, so that they follow those of the history.
+    const Router router(comm, features->users.size(), [&](std::size_t) { return comm.size() - 1; });
+    const IdList others = router.send_ids(features->users);
+    users = history->users;
+    for (std::size_t i = 0; i < others.size(); ++i) users->push_back(others[i]);
   }
 
   /// None for all users of the model.

@@ -3,6 +3,7 @@
 #include "core/units.hpp"
 #include "formats/side_features.hpp"
 #include "inference/test_pairs.hpp"
+#include "models/common/decay.hpp"
 #include "rankfold/options/data.hpp"
 
 namespace rankfold {
@@ -11,6 +12,21 @@ namespace {
 std::string identify(const RatingSummary& data) {
   return fmt::format("{} with fingerprint {:016x}", plural(data.ratings, "rating"),
                      data.fingerprint);
+}
+
+/// Says how much of the ratings a half-life leaves, and warns of one that cannot be meant.
+void note_decay(const Runtime& runtime, const Ratings& ratings, const Settings& settings) {
+  OptionReader reader(settings);
+  const Decay decay(read_half_life(reader), ratings.summary);
+  if (!decay) return;
+  ExactSum own;
+  for (const double time : ratings.by_user.times) own += decay.of(time);
+  const double share = runtime.comm.sum(own) / static_cast<double>(ratings.summary.ratings);
+  runtime.notify.field("Half-life", fmt::format("a rating counts {:.2g} on average", share));
+  if (share > 0.01 && share < 0.995) return;
+  runtime.notify.warn(
+      "{} leaves nearly {} of the ratings; check the times, and its unit: s, m for minutes, h or d",
+      option::half_life, share < 0.5 ? "nothing" : "all");
 }
 
 /// Says how a table was taken. Refuses one that has none of the `rated` ids.
@@ -55,6 +71,7 @@ void TrainingInputs::load_ratings(const ModelOptions& model, const Preview& prev
   note_input(runtime_.notify, *loaded);
   if (feedback == Feedback::ratings) check_varies(ratings->summary, request_.ratings->name());
   run.identity["data"] = identify(ratings->summary);
+  note_decay(runtime_, *ratings, model.settings);
   join_features(run);
 }
 

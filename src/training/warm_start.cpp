@@ -35,10 +35,13 @@ void WarmStart::check(const ModelOptions& options, const Method& method) const {
   // These decide what a row means.
   Settings before;
   Settings now;
-  for (const char* name : {"model", "factors", "bias", "nonnegative"}) {
+  for (const char* name : {"model", "factors", "bias", "nonnegative", "time"}) {
     if (old_.record.settings.contains(name)) before[name] = old_.record.settings.at(name);
     if (options.settings.contains(name)) now[name] = options.settings.at(name);
   }
+  // The length of a half-life may change.
+  if (old_.record.settings.contains("half-life")) before["half-life"] = "given";
+  if (options.settings.contains("half-life")) now["half-life"] = "given";
   std::string difference = describe_difference(before, now);
   // One of the two may have further tables.
   const auto has_same_shapes = [](const std::vector<TableSpec>& a,

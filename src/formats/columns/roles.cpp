@@ -166,7 +166,12 @@ std::size_t id_column(Names names, Side side) {
   const auto best = std::ranges::max_element(names, {}, fit_of);
   if (best != names.end() && fit_of(*best) == Fit::certain) return best - names.begin();
   if (const int id = column_named(names, "id"); id != no_column) return id;
-  return best != names.end() && fit_of(*best) == Fit::likely ? best - names.begin() : 0;
+  if (best != names.end() && fit_of(*best) == Fit::likely) return best - names.begin();
+  if (!names.empty() && fit(names[0], role_of(other(side))) == Fit::certain) {
+    refuse("these look like features of {}; if {} holds {}, name it \"id\"", name_of(other(side)),
+           shown(names[0]), name_of(side));
+  }
+  return 0;
 }
 
 }  // namespace rankfold

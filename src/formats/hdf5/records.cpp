@@ -31,6 +31,8 @@ concept Is = std::same_as<std::remove_const_t<T>, Record>;
 
 void name_fields(Is<TimeSummary> auto& times, auto field) {
   field("known", times.known);
+  field("start", times.start);
+  field("present", times.present);
   field("earliest", times.earliest);
   field("latest", times.latest);
   field("fingerprint", as_hashes(times.fingerprint));

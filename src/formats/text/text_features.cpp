@@ -49,6 +49,12 @@ Layout sniff_features(Rows sample, Side side, const ReadOptions& options) {
         layout.keys[i] = fmt::format("column {}", i + 1);
     }
     layout.numeric_ids = all_in_column(Rows(rows).subspan(1), 0, is_digits);
+    const std::string& id = layout.keys[id_column(layout.keys, side)];
+    if (layout.numeric_ids && (id.empty() || id == "Unnamed: 0")) {
+      refuse(
+          "the first column has no name, and may only number the lines; name the column of the ids "
+          "\"id\"");
+    }
     layout.min_width = layout.keys.size();
   }
   layout.width = layout.keys.size();
@@ -63,6 +69,7 @@ class FeatureBlock {
     std::vector<std::string> names = file.layout.keys;
     names.insert(names.end(), file.keys.begin(), file.keys.end());
     cells_.assign(names.size(), {});
+    id_ = id_column(names, side);
     RecordCutter cutter(file.layout, true);
     for (std::size_t at = 0; at < block.text().size(); ++at) {
       try {
@@ -75,14 +82,13 @@ class FeatureBlock {
       }
     }
     views_.assign(names.size(), {});
-    const std::size_t id = id_column(names, side);
     for (std::size_t column = 0; column < names.size(); ++column) {
       for (std::size_t i = 0; i < cells_[column].size(); ++i)
         views_[column].push_back(cells_[column][i]);
-      if (column != id)
+      if (column != id_)
         table.columns.push_back({names[column], std::span<const std::string_view>(views_[column])});
     }
-    table.ids = views_[id];
+    table.ids = views_[id_];
   }
 
   FeatureColumns table;
@@ -90,10 +96,17 @@ class FeatureBlock {
  private:
   void add(Cells cells, const InputFile& file) {
     const std::size_t width = file.layout.width;
-    for (std::size_t column = 0; !cells.empty() && column < cells_.size(); ++column)
-      cells_[column].push_back(column < width ? cells[column] : file.values[column - width]);
+    for (std::size_t column = 0; !cells.empty() && column < cells_.size(); ++column) {
+      IdList& own = cells_[column];
+      const std::string_view cell = column < width ? cells[column] : file.values[column - width];
+      own.push_back(cell);
+      // Between semicolons, a comma is the decimal mark.
+      if (column != id_ && file.layout.separator == ";" && may_group_thousands(cell, ','))
+        own.bytes[own.bytes.size() - 4] = '.';
+    }
   }
 
+  std::size_t id_ = 0;
   std::vector<IdList> cells_;
   std::vector<std::vector<std::string_view>> views_;
 };

@@ -17,35 +17,21 @@ void TimeFit::add(const RatingRun& run) {
     for (std::size_t j = 0; j < block.size(); ++j) {
       const float weight = terms.weights != nullptr ? terms.weights[j] : 1;
       const std::size_t slot = task_.effects.slot(task_.side, own, run.time(block, j));
-      residuals_[slot] += terms.targets[j] - weight * (scores_[j] + own[0]);
-      weights_[slot] += weight;
+      sums_.add(slot, weight, terms.targets[j] - weight * (scores_[j] + own[0]));
     }
   });
 }
 
 std::optional<RowLoss> TimeFit::advance(const Row& row) {
   float* effects = row.extras + task_.effects.first_effect(task_.side);
-  const float total = std::accumulate(weights_.begin(), weights_.end(), 0.0F);
-  RowLoss loss;
-  for (std::size_t slot = 0; slot < TimeEffects::slots; ++slot) {
-    const float weight = weights_[slot];
-    effects[slot] = (residuals_[slot] + weight * effects[slot]) / (weight + task_.ridge);
-    // Only the contrast with the row's other ratings counts: its bias takes what they share.
-    const float contrast = weight * (1 - weight / total);
-    loss.data += contrast / (contrast + task_.ridge);
-    loss.penalty += effects[slot] * effects[slot];
-  }
-  return loss;
+  sums_.move(effects, {task_.ridge});
+  return RowLoss{sums_.determined(task_.ridge),
+                 std::inner_product(effects, effects + TimeEffects::slots, effects, 0.0)};
 }
 
 void TimeFit::list_probe(const Wire& wire) {
   wire.numbers(point_.vector(), task_.problem.k);
   terms_.list(wire);
-}
-
-void TimeFit::list_sums(const Wire& wire) {
-  wire.numbers(residuals_.data(), residuals_.size());
-  wire.numbers(weights_.data(), weights_.size());
 }
 
 }  // namespace rankfold::als

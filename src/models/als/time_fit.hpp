@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/common/time_effects.hpp"
+#include "models/common/effect_sums.hpp"
 #include "solvers/least_squares_problem.hpp"
 
 namespace rankfold::als {
@@ -21,26 +21,22 @@ class TimeFit final : public RowSolver {
   explicit TimeFit(const Task& task) : task_(task), terms_(task.problem), point_(task.problem.k) {}
 
   static double hop_bytes(RowShape shape) {
-    return pass_overhead_bytes + wire_bytes(shape) + 2 * sizeof(Sums);
+    return pass_overhead_bytes + wire_bytes(shape) + EffectSums::wire_bytes;
   }
 
   void begin(const Row& row) override;
-  void clear() override { residuals_ = weights_ = {}; }
+  void clear() override { sums_ = {}; }
   void add(const RatingRun& run) override;
   std::optional<RowLoss> advance(const Row& row) override;
   void list_probe(const Wire& wire) override;
-  void list_sums(const Wire& wire) override;
+  void list_sums(const Wire& wire) override { sums_.list(wire); }
 
  private:
-  /// The last is for the ratings that have no effect.
-  using Sums = std::array<float, TimeEffects::slots + 1>;
-
   const Task& task_;
   BlockTerms terms_;
   Buffer<float> scores_{block_length};
   Point point_;
-  Sums residuals_{};
-  Sums weights_{};
+  EffectSums sums_;
 };
 
 }  // namespace rankfold::als

@@ -81,7 +81,7 @@ class VariationalAls final : public AlsMethod {
   }
 
   void take_over(std::span<const double> earlier, Part& part) const override {
-    if (earlier.size() != part.shared.size()) return;
+    if (earlier.size() != part.shared.size() || features.has_any()) return;
     // Beliefs that never left the warm-up say nothing about these ratings.
     std::vector<double> numbers(earlier.begin(), earlier.end());
     if (!is_warming_up(Beliefs(numbers, k)))

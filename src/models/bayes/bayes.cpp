@@ -3,6 +3,7 @@
 
 #include "core/error.hpp"
 #include "models/bayes/calibration.hpp"
+#include "models/bayes/effect_precision.hpp"
 #include "models/bayes/head_start.hpp"
 #include "models/bayes/prediction.hpp"
 #include "models/bayes/rated_draw.hpp"
@@ -72,8 +73,7 @@ class Bayes final : public Method {
                   .half_sweeps = half_sweeps_of(constants_),
                   .working_rows = RatedPrior::working_shape(options.k)};
     own_traits.predicts_by_time = options.time;
-    const bool has_features = features_.has(Side::users) || features_.has(Side::items);
-    if (!options.has_additions() && !options.in_windows && !has_features) return;
+    if (!options.has_additions() && !options.in_windows && !features_.has_any()) return;
     head_start_.emplace(constants_, data);
     // A sweep needs three, and the head start four, one of which is in the place of any mean.
     const Count tables = options.in_windows ? 3 : 4;
@@ -124,7 +124,7 @@ class Bayes final : public Method {
   }
 
   void take_over(std::span<const double> earlier, Part& part) const override {
-    if (head_start_ && earlier.size() >= prior_numbers())
+    if (head_start_ && !features_.has_any() && earlier.size() >= prior_numbers())
       std::copy_n(earlier.begin(), prior_numbers(), part.shared.begin());
   }
 

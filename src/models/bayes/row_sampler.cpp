@@ -168,7 +168,7 @@ void RowSampler::add_residuals(const RatingRun& run) {
     kernels::dots(block.vectors, point_.vector(0), squares);
     for (std::size_t j = 0; constants_.time && j < block.size(); ++j) {
       effects_.add(static_cast<std::size_t>(run.note(slot_note)[block.first + j]), weights[j],
-                   targets[j] - squares[j] - own_bias);
+                   weights[j] * (targets[j] - squares[j] - own_bias));
     }
     for (std::size_t j = 0; j < block.size(); ++j) {
       const float residual = targets[j] - squares[j] - own_bias;
@@ -253,10 +253,12 @@ bool RowSampler::draw_row(const Row& row) {
 RowLoss RowSampler::draw_precision(const Row& row) {
   double squares = kernels::total_of(squares_);
   if (constants_.time) {
-    squares +=
-        effects_.draw(row.extras + constants_.times.first_effect(given_.side),
-                      {given_.rating_precision * row.extras[precision], given_.effect_precision},
-                      given_.relaxation, random_);
+    const float own = given_.rating_precision * row.extras[precision];
+    const float size = given_.relaxation.width() / std::sqrt(own);
+    squares += effects_.move(
+        row.extras + constants_.times.first_effect(given_.side),
+        {given_.effect_precision / own, [&] { return size * static_cast<float>(random_.normal()); },
+         given_.relaxation.reach()});
     squares = std::max(squares, 0.0);
   }
   if (constants_.noise) {
@@ -324,7 +326,7 @@ double RowSampler::hop_bytes(const Constants& constants, Side side) {
   const auto thresholds = static_cast<double>(constants.thresholds(side));
   double bytes = pass + point + sizeof(RowNumber) + NormalEquations::wire_bytes(constants.k);
   if (needs_residuals(constants, side)) bytes += pass + point + Wire::lane_bytes();
-  if (constants.time) bytes += EffectDraw::wire_bytes;
+  if (constants.time) bytes += EffectSums::wire_bytes;
   if (thresholds == 0) return bytes;
   const double passes = 1 + std::min(2.0, thresholds);
   const double by_level = (thresholds + 1) * sizeof(double);

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "models/bayes/constants.hpp"
-#include "models/bayes/effect_draw.hpp"
 #include "models/bayes/row_prior.hpp"
 #include "models/bayes/thresholds.hpp"
+#include "models/common/effect_sums.hpp"
 #include "solvers/normal_equations.hpp"
 #include "solvers/row_solver.hpp"
 
@@ -96,7 +96,7 @@ class RowSampler final : public RowSolver {
   ByLevel likelihoods_{};
   NormalEquations equations_;
   kernels::LaneSum squares_;
-  EffectDraw effects_;
+  EffectSums effects_;
 
   // The state.
   Random random_{{}};

@@ -15,7 +15,7 @@ std::optional<double> read_half_life(OptionReader& reader);
 class Decay {
  public:
   Decay(std::optional<double> half_life, const RatingSummary& data)
-      : rate_(half_life ? 1 / *half_life : 0), latest_(data.times.latest) {}
+      : rate_(half_life ? 1 / *half_life : 0), latest_(data.times.present) {}
 
   explicit operator bool() const { return rate_ > 0; }
 

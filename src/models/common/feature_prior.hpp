@@ -28,6 +28,10 @@ class FeaturePrior {
 
   [[nodiscard]] bool has(Side side) const { return groups_[side] > 0; }
 
+  /// If so, a warm start must not take over a learned prior: that is too narrow for the first
+  /// sweeps, in which the features do not act.
+  [[nodiscard]] bool has_any() const { return has(Side::users) || has(Side::items); }
+
   /// The shared numbers, up to the last of its own.
   [[nodiscard]] std::size_t numbers_end() const {
     return first_number(Side::items) + size(Side::items);

@@ -3,7 +3,7 @@
 namespace rankfold {
 
 TimeEffects::TimeEffects(const RatingSummary& data, PerSide<std::size_t> first)
-    : first_(first), earliest_(data.times.earliest), latest_(data.times.latest) {
+    : first_(first), earliest_(data.times.start), latest_(data.times.present) {
   // Times that span only a few days, or are no dates at all, are cut more finely. A float has to
   // tell all days apart.
   constexpr double day = 86400;
