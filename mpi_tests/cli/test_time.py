@@ -123,7 +123,9 @@ def test_a_half_life_that_cannot_be_meant_is_pointed_out(moods):
     for length, left in (("6m", "nothing"), ("99999d", "all")):
         result = run("train", moods.train, "-o", f"{left}.h5", "--sweeps 1 --half-life", length)
         assert f"nearly {left}" in result.stderr
-    assert "--time" in refusal("train", moods.train, "-o", "x.h5", "--init all.h5 --time --half-life 90d")
+    assert "--time" in refusal(
+        "train", moods.train, "-o", "x.h5", "--init all.h5 --time --half-life 90d"
+    )
 
 
 def faded(moods):
