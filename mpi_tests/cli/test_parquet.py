@@ -139,7 +139,7 @@ def test_bad_parquet_is_refused(pa):
         ({"user": [1], "item": [[2]], "rating": [3]}, "cannot be the item"),
         ({"user": [1], "item": [2], "year": [3]}, '"user", "item", "year"'),
         ({"user": [1], "item": [1e17], "rating": [3]}, "has been rounded"),
-        ({"user": pa.array([2**24 + 2], pa.float32()), "item": [2], "rating": [3]}, "rounded"),
+        ({"user": np.float32([2**24 + 2]), "item": [2], "rating": [3]}, "rounded"),
         ({"user": [1], "item": [2], "rating": ["four"]}, 'row 1: rating "four"'),
     ]:
         assert message in refusal("train", write(pa, "in.parquet", columns), "-o", "m.h5")
