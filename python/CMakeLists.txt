@@ -16,11 +16,15 @@ if(NOT RANKFOLD_QUICK AND NOT RANKFOLD_SANITIZE)
   target_compile_options(rankfold_python PRIVATE -O2)
 endif()
 
-# A wheel has the library beside the module. Elsewhere the module is in lib/python*/*-packages/.
+# The build and a wheel have the library beside the module. Elsewhere the module is in
+# lib/python*/*-packages/.
+add_custom_command(TARGET rankfold_python POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_SONAME_FILE:rankfold_library>
+          ${package}/$<TARGET_SONAME_FILE_NAME:rankfold_library>)
 include(GNUInstallDirs)
 set_target_properties(rankfold_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH_USE_LINK_PATH ON
-  INSTALL_RPATH "$ORIGIN;$ORIGIN/../../../../${CMAKE_INSTALL_LIBDIR}")
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/../../../../${CMAKE_INSTALL_LIBDIR}")
 
 # Debian's interpreter has places of its own under /usr and /usr/local, and the prefix is known only
 # on installing.

@@ -75,6 +75,14 @@ def test_the_installed_program(prefix):
     check_python(sys.executable, prefix, *prefix.glob("lib/python3*/site-packages"))
 
 
+def test_no_library_is_taken_from_the_working_folder():
+    for name in "libstdc++.so.6", "libgomp.so.1", "libz.so.1", "libmpi.so.40":
+        Path(name).write_text("not a library")
+    assert shell(PROGRAM, "--version").stdout.startswith("rankfold")
+    script = f"import sys; sys.path.append({str(BUILD / 'python')!r}); import rankfold"
+    shell(sys.executable, "-I", "-B", "-c", script)
+
+
 def check_with_pip(*source):
     venv = Path("venv").absolute()
     shell(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", venv)

@@ -4,7 +4,9 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 # Libraries that came from cluster modules are found again without the modules loaded.
-set_target_properties(rankfold rankfold_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# A search path that is rewritten on installing gets an empty entry, which means the working folder.
+set_target_properties(rankfold rankfold_library PROPERTIES
+  INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 
 install(TARGETS rankfold)
 install(TARGETS rankfold_library EXPORT rankfold INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
