@@ -21,6 +21,9 @@ void configure_open_mpi() {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_btl", "self", 0);
+    // Listing the machine's devices would take as long as the rest of the start.
+    setenv("HWLOC_COMPONENTS", "-linux:pci,-linux:io", 0);
+    setenv("HWLOC_PLUGINS_PATH", "", 0);
     // All such runs would share one session folder, and remove it from under each other.
     setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
     // In a Slurm step, even an interactive one, Open MPI 4 would look for PMI and abort.
