@@ -194,6 +194,12 @@ def test_fold_in_and_history_take_features(shop, trained, name):
     assert served == [{k: v for k, v in line.items() if k != "source"} for line in folded]
 
 
+@pytest.mark.parametrize("name", ["als", "als-fixed", "implicit"])
+def test_training_does_not_settle_before_the_features_act(shop, name):
+    train(shop.train, "model.h5", MODELS[name], "--tolerance 0.9 --item-features", shop.items)
+    assert report("info", "model.h5")["sweeps_done"] == 5
+
+
 def test_warm_starts_keep_the_gain(shop, trained):
     model, tables = trained("als"), ["--user-features", shop.users, "--item-features", shop.items]
     first = report("evaluate", model, shop.test)["rmse"]

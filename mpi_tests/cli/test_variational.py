@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import h5py
 import numpy as np
 import pytest
-from support import bits, predictions, refusal, report, run, table, train, write_table
+from support import bits, log_of, predictions, refusal, report, run, table, train, write_table
 
 SIDES = ("users", "items")
 
@@ -145,6 +145,14 @@ def test_it_finds_how_many_factors_there_are_and_stops():
         errors.append(report("evaluate", f"{k}.h5", "rest.tsv")["rmse"])
     # Fitting the 3 (400 + 150) numbers to 24,000 ratings leaves about √(1650 / 24000) of the noise.
     assert errors[0] < 0.33 and errors[1] < 1.03 * errors[0]
+
+
+def test_the_warm_up_is_not_taken_for_settling(data):
+    """Its objective is another, and may equal the next sweep's by chance."""
+    for options, least in ("", 4), ("--holdout 0.2 --patience 1", 4), ("--lambda 1", 2):
+        train(data.train, "model.h5", "--tolerance 0.9 --log log.jsonl", options)
+        Path("model.h5").unlink()
+        assert len(log_of("log.jsonl")) == least
 
 
 def test_what_selects_a_fixed_penalty(data):

@@ -48,6 +48,8 @@ struct Traits {
   Settings decided{};  ///< Any other defaults that the ratings have decided.
   Scale scale{};
   std::optional<double> tolerance{};  ///< The one that suits the data, if it has its own.
+  /// The first sweeps, if they lower another objective than the rest. They say nothing of settling.
+  std::uint32_t opening_sweeps = 0;
 
   // For the planner.
   std::vector<HalfSweepCost> half_sweeps{};  ///< Those of one sweep, in the widest stage.

@@ -24,8 +24,9 @@ namespace {
 bool StoppingRule::ends_stage(std::span<const SweepRecord> curve, std::uint32_t best) const {
   const SweepRecord& last = curve.back();
   if (last.sweep >= sweeps) return true;
+  if (last.sweep < opening + 2) return false;
   if (patience > 0 && best > 0 && last.sweep - best >= patience) return true;
-  if (tolerance == 0 || last.sweep < 2) return false;
+  if (tolerance == 0) return false;
   const double before = curve[curve.size() - 2].objective;
   return std::abs(before - last.objective) <= tolerance * std::abs(before);
 }

@@ -13,6 +13,7 @@ struct StoppingRule {
   std::uint32_t sweeps = 0;
   double tolerance = 0;        ///< The objective fell by less than this share; zero for never.
   std::uint32_t patience = 0;  ///< This many sweeps did not lower the validation error; likewise.
+  std::uint32_t opening = 0;   ///< Both apply only once two sweeps have followed this many.
   bool keeps_best = true;      ///< Otherwise only a stage's last sweep is validated, and kept.
 
   /// Whether a stage ends with the last sweep of `curve`. `best` is that stage's sweep with the

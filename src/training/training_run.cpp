@@ -138,7 +138,8 @@ Trainer TrainingRun::trainer(const ModelOptions& model, const Method& method, Tr
                   .method = method,
                   .rule = {.sweeps = model.sweeps,
                            .tolerance = model.tolerance_for(method),
-                           .patience = model.patience},
+                           .patience = model.patience,
+                           .opening = method.traits().opening_sweeps},
                   .checkpoints = checkpoints,
                   .timekeeper = timekeeper_};
   if (inputs_.warm_start) {

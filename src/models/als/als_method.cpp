@@ -28,6 +28,7 @@ AlsMethod::AlsMethod(const AlsOptions& given, const RatingSummary& data, std::si
   };
   own_traits.half_sweeps = costs_of(options.rows);
   own_traits.fold_in_half_sweeps = costs_of(options.rows.exact());
+  own_traits.opening_sweeps = features.opening_sweeps();
   own_traits.predicts_by_time = options.time;
 }
 

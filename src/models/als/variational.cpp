@@ -16,7 +16,7 @@ namespace {
 
 /// The first sweeps hold the precisions and leave out the variances. Rows that are still mostly
 /// noise would otherwise look like evidence that there is nothing to find.
-constexpr double warm_up_sweeps = 2;
+constexpr std::uint32_t warm_up_sweeps = 2;
 
 /// In fewer ratings, even a plain pattern is too little evidence, and every factor would be
 /// switched off. The warm-up then never ends, and holds a penalty like that of `--weighting sqrt`.
@@ -46,6 +46,7 @@ class VariationalAls final : public AlsMethod {
       if (auto& costs = own_traits.fold_in_half_sweeps)
         costs->push_back(RatedPrior::products(k, side, 1));
     }
+    own_traits.opening_sweeps = std::max(own_traits.opening_sweeps, warm_up_sweeps);
     own_traits.working_rows = RatedPrior::working_shape(k);
     own_traits.working_tables = {2, 2};
     // The shorter the rows, the more of a late gain in free energy is only a better fit of the
@@ -102,7 +103,8 @@ class VariationalAls final : public AlsMethod {
     if (!std::isfinite(items.data)) return {NAN, NAN};
     if (!is_warming_up(beliefs)) beliefs.noise_precision() = 1 / mean_square;
     const double energy = free_energy(beliefs, scatters, mean_square, ratings);
-    if (!is_warming_up(beliefs)) rotate(part, decorrelate(beliefs, scatters));
+    // The sweep after the warm-up needs the basis and the precisions already.
+    if (beliefs.sweeps_done() + 1 >= warm_up_sweeps) rotate(part, decorrelate(beliefs, scatters));
     features.place_unrated(engine, part, FeaturePrior::Purpose::ratings);
     if (can_learn_) beliefs.sweeps_done() += 1;
     return {std::exp(energy), scale.unit * std::sqrt(std::max(items.data, 0.0) / ratings)};

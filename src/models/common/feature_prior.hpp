@@ -32,6 +32,11 @@ class FeaturePrior {
   /// sweeps, in which the features do not act.
   [[nodiscard]] bool has_any() const { return has(Side::users) || has(Side::items); }
 
+  /// The first sweeps, in which features do not act yet.
+  [[nodiscard]] std::uint32_t opening_sweeps() const {
+    return has_any() ? layout_.learning_sweeps : 0;
+  }
+
   /// The shared numbers, up to the last of its own.
   [[nodiscard]] std::size_t numbers_end() const {
     return first_number(Side::items) + size(Side::items);

@@ -52,6 +52,7 @@ Implicit::Implicit(const ImplicitOptions& options, const RatingSummary& data)
       .hyperparameters = {{"lambda", {options_.lambda.value_or(lambda_for(1))}},
                           {"alpha", {alpha_}, "lambda"}},
       .decided = {{"factors", std::to_string(k_)}},
+      .opening_sweeps = features_.opening_sweeps(),
       .half_sweeps = options_.rows.half_sweeps({shape().extras, shape().extras}),
       .fold_in_half_sweeps = options_.rows.exact().half_sweeps({shape().extras, shape().extras}),
       .axes = k_};
