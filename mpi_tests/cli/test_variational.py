@@ -149,7 +149,8 @@ def test_it_finds_how_many_factors_there_are_and_stops():
 
 def test_the_warm_up_is_not_taken_for_settling(data):
     """Its objective is another, and may equal the next sweep's by chance."""
-    for options, least in ("--lambda auto", 4), ("--holdout 0.2 --patience 1", 4), ("--lambda 1", 2):
+    cases = {"--lambda auto": 4, "--holdout 0.2 --patience 1": 4, "--lambda 1": 2}
+    for options, least in cases.items():
         train(data.train, "model.h5", "--tolerance 0.9 --log log.jsonl", options)
         Path("model.h5").unlink()
         assert len(log_of("log.jsonl")) == least
