@@ -69,6 +69,11 @@ struct RatingSummary {
     return static_cast<double>(rows[side] - unrated[side]);
   }
 
+  /// Even one of which no column was of use.
+  [[nodiscard]] bool has_feature_table() const {
+    return !features.users.schema.empty() || !features.items.schema.empty();
+  }
+
   [[nodiscard]] bool has_times() const { return times.known > 0; }
 
   void set_times(const TimeSummary& others) {

@@ -124,12 +124,16 @@ TimeSummary describe_times(const Communicator& comm, const RatingMatrix& matrix)
 void Ratings::summarise(const Communicator& comm) {
   summary.rows = {ids.users.size(), ids.items.size()};
   summary.ratings = comm.sum(by_user.size());
-  for (const Side side : both_sides)
-    summary.unrated[side] = comm.sum(Count(std::ranges::count(ids[side].own_counts(), 0)));
+  count_unrated(comm);
   describe_values(comm, by_user.values, summary);
   summary.times = describe_times(comm, by_user);
   if (!summary.has_times()) by_user.times = {};
   summary.fingerprint = comm.sum(own_fingerprint(*this)) + summary.times.fingerprint;
+}
+
+void Ratings::count_unrated(const Communicator& comm) {
+  for (const Side side : both_sides)
+    summary.unrated[side] = comm.sum(Count(std::ranges::count(ids[side].own_counts(), 0)));
 }
 
 void Ratings::for_each_batch(const Communicator& comm, const std::function<bool(Count)>& keep,

@@ -29,6 +29,9 @@ struct Ratings {
   /// unknown. Collective.
   void summarise(const Communicator& comm);
 
+  /// Sets `summary.unrated` from the ids' counts. Collective.
+  void count_unrated(const Communicator& comm);
+
   /// The ratings at the positions for which `keep` holds, with their ids and times. Collective.
   void for_each_batch(const Communicator& comm, const std::function<bool(Count)>& keep,
                       const BatchVisitor& visit) const;

@@ -179,4 +179,11 @@ std::vector<Path> paths_of(const FeatureInput& input) {
   return files != nullptr ? files->paths : std::vector<Path>();
 }
 
+void add_paths(const PerSide<std::optional<FeatureInput>>& tables, std::vector<Path>& paths) {
+  for (const Side side : both_sides) {
+    if (const auto& table = tables[side])
+      std::ranges::copy(paths_of(*table), std::back_inserter(paths));
+  }
+}
+
 }  // namespace rankfold

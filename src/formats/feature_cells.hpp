@@ -34,4 +34,7 @@ void for_each_feature_run(const Communicator& comm, const FeatureInput& input, S
 std::string name_of(const FeatureInput& input);
 std::vector<Path> paths_of(const FeatureInput& input);
 
+/// Appends the files of those tables that are given.
+void add_paths(const PerSide<std::optional<FeatureInput>>& tables, std::vector<Path>& paths);
+
 }  // namespace rankfold

@@ -1,11 +1,11 @@
 #include "formats/feature_table.hpp"
-#include "formats/cell_lists.hpp"
 
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/id_table.hpp"
 #include "core/units.hpp"
 #include "data/ratings_builder.hpp"
+#include "formats/cell_lists.hpp"
 #include "formats/columns/values.hpp"
 
 namespace rankfold {

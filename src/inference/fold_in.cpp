@@ -23,8 +23,8 @@ using FreshTables = PerSide<std::optional<FreshFeatures>>;
 /// Every other row stays as it is.
 struct Folding {
   Ratings all;
-  PerSide<Buffer<RowNumber>> old_rows;  ///< For each own row; no_row if it is new.
-  Buffer<RowNumber> is_new_item;
+  PerSide<Buffer<RowNumber>> old_rows;            ///< For each own row; no_row if it is new.
+  PerSide<std::vector<bool>> is_new;              ///< Whether the model has no ratings of it.
   PerSide<RatingMatrix> to_fit;                   ///< Both by user.
   PerSide<std::optional<RatingMatrix>> features;  ///< By own row.
 
@@ -52,6 +52,7 @@ struct Folding {
     for (const Side side : both_sides) {
       const Dictionary& ids = all.ids[side];
       old_rows[side] = old.ids[side].find_all(comm, ids);
+      is_new[side] = model.known.are_new(comm, side, old_rows[side]);
       if (const auto& given = tables[side]) {
         const Ratings& table = given->table.matrix;
         features[side] = RenumberedRatings{
@@ -60,8 +61,6 @@ struct Folding {
              given->numbers}}.to_matrix(comm, ids.rows());
       }
     }
-    is_new_item = Buffer<RowNumber>(old_rows.items.size());
-    std::ranges::copy(model.known.are_new(comm, Side::items, old_rows.items), is_new_item.begin());
 
     const RatingMatrix news =
         where_item(comm, match(comm, fresh, all.ids).to_matrix(comm, all.ids.users.rows()), true);
@@ -74,34 +73,33 @@ struct Folding {
 
   [[nodiscard]] RatingMatrix where_item(const Communicator& comm, const RatingMatrix& by_user,
                                         bool is_known) const {
+    const std::vector<RowNumber> is_new_item(is_new.items.begin(), is_new.items.end());
     std::vector<bool> is_kept;
     in_rounds(comm, by_user.size(), round_length(comm), [&](Range chunk) {
-      for (const RowNumber is_new :
+      for (const RowNumber flag :
            look_up(comm, all.ids.items.rows(), is_new_item, by_user.columns_at(chunk))) {
-        is_kept.push_back((is_new == 0) == is_known);
+        is_kept.push_back((flag == 0) == is_known);
       }
     });
     return by_user.filtered([&](const Entry&, Count position) { return is_kept[position]; });
   }
 
   /// The rows that the model knew only from features, and that now have ratings.
-  [[nodiscard]] Count first_rated(const Communicator& comm, const TrainedModel& model) const {
+  [[nodiscard]] Count first_rated(const Communicator& comm) const {
     Count count = 0;
     for (const Side side : both_sides) {
-      const std::vector<bool> is_new = model.known.are_new(comm, side, old_rows[side]);
-      for (std::size_t i = 0; i < is_new.size(); ++i)
-        count +=
-            is_new[i] && old_rows[side][i] != no_row && all.ids[side].own_counts()[i] > 0 ? 1 : 0;
+      for (std::size_t i = 0; i < old_rows[side].size(); ++i) {
+        const bool was_unrated = is_new[side][i] && old_rows[side][i] != no_row;
+        count += was_unrated && all.ids[side].own_counts()[i] > 0 ? 1 : 0;
+      }
     }
     return comm.sum(count);
   }
 
-  [[nodiscard]] Count known_users_to_fit(const Communicator& comm,
-                                         const TrainedModel& model) const {
-    const std::vector<bool> is_new = model.known.are_new(comm, Side::users, old_rows.users);
+  [[nodiscard]] Count known_users_to_fit(const Communicator& comm) const {
     Count count = 0;
-    for (std::size_t i = 0; i < is_new.size(); ++i)
-      count += !is_new[i] && !to_fit.users.positions(i).empty() ? 1 : 0;
+    for (std::size_t i = 0; i < is_new.users.size(); ++i)
+      count += !is_new.users[i] && !to_fit.users.positions(i).empty() ? 1 : 0;
     return comm.sum(count);
   }
 
@@ -116,9 +114,8 @@ struct Folding {
           [&](std::size_t i) { return std::array<Count, 2>{rows[i], old.own_counts()[i]}; });
       for (const auto& [row, count] : arrived)
         all.ids[side].own_counts()[row - all.ids[side].own().begin] += count;
-      all.summary.unrated[side] =
-          comm.sum(Count(std::ranges::count(all.ids[side].own_counts(), 0)));
     }
+    all.count_unrated(comm);
   }
 };
 
@@ -237,8 +234,8 @@ struct FoldIn {
     Folding folding(comm, model, fresh, tables);
     for (const Side side : both_sides)
       changes.added[side] = folding.all.ids[side].size() - model.known.size(side);
-    changes.refitted = folding.known_users_to_fit(comm, model);
-    changes.first_rated = folding.first_rated(comm, model);
+    changes.refitted = folding.known_users_to_fit(comm);
+    changes.first_rated = folding.first_rated(comm);
     check();
     if (!model.has_history()) folding.count_earlier_ratings(comm, model.known.whole(comm));
     return fit_parts(runtime, model, folding, record_for(folding.all.summary), output);
@@ -259,10 +256,7 @@ ModelSource fold_in(const Runtime& runtime, ModelSource& source, RatingsSource* 
   if (options.output) {
     // The new model may replace the old one, which it contains.
     std::vector<Path> inputs = ratings != nullptr ? ratings->paths() : std::vector<Path>();
-    for (const Side side : both_sides) {
-      if (const auto& input = options.features[side])
-        std::ranges::copy(paths_of(*input), std::back_inserter(inputs));
-    }
+    add_paths(options.features, inputs);
     output = runtime.destination(*options.output, options.overwrite, inputs);
     check_destination(comm, *output);
     check_hdf5_name(output->path);
@@ -278,8 +272,7 @@ ModelSource fold_in(const Runtime& runtime, ModelSource& source, RatingsSource* 
   const std::string name = ratings != nullptr ? ratings->name() : "";
   if (ratings != nullptr) {
     const auto loaded =
-        ratings->get(comm, model.options.feedback(), {},
-                     model.options.times == Times::none ? Times::none : Times::if_any);
+        ratings->get(comm, model.options.feedback(), {}, model.options.optional_times());
     note_input(runtime.notify, *loaded);
     check_scale(model, loaded->summary.lowest, loaded->summary.highest, name);
     fresh = loaded;

@@ -26,10 +26,8 @@ std::vector<Count> joined_offsets(const Communicator& comm, std::span<const Coun
 
 bool FewUsers::suit(const Communicator& comm, const TrainedModel& model, const Ratings& fresh) {
   const RatingSummary& known = model.known.summary();
-  const bool has_features =
-      !known.features.users.schema.empty() || !known.features.items.schema.empty();
   if (!model.file || (model.has_history() && !has_row_starts(*model.file)) || known.has_times() ||
-      has_features || fresh.ids.users.size() > most_few_users ||
+      known.has_feature_table() || fresh.ids.users.size() > most_few_users ||
       fresh.summary.ratings > most_few_ratings)
     return false;
   const auto items = model.known.find(comm, Side::items, fresh.ids.items.own_ids());

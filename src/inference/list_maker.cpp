@@ -12,10 +12,9 @@ namespace {
 UserPairs read_history(const Runtime& runtime, const TrainedModel& model, const Input& input) {
   const Communicator& comm = runtime.comm;
   const bool counts = model.takes_counts();
-  UserPairs history(
-      runtime, model, input,
-      {.fields = counts ? Fields::counts : Fields::ratings,
-       .times = counts && model.options.times == Times::none ? Times::none : Times::if_any});
+  UserPairs history(runtime, model, input,
+                    {.fields = counts ? Fields::counts : Fields::ratings,
+                     .times = counts ? model.options.optional_times() : Times::if_any});
   if (history.total == 0) refuse("{} holds no ratings", name_of(input));
   history.check_items(runtime, input);
   double lowest = INFINITY;

@@ -9,10 +9,7 @@ namespace rankfold {
 
 std::vector<Path> TrainRequest::other_paths() const {
   std::vector<Path> paths = validation != nullptr ? validation->paths() : std::vector<Path>();
-  for (const Side side : both_sides) {
-    if (const auto& table = features[side])
-      std::ranges::copy(paths_of(*table), std::back_inserter(paths));
-  }
+  add_paths(features, paths);
   return paths;
 }
 

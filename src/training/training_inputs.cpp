@@ -111,8 +111,7 @@ void TrainingInputs::load_others(const ModelOptions& model, bool includes_seen,
 void TrainingInputs::load_validation(const ModelOptions& model, bool includes_seen,
                                      RunRecord& run) {
   const Communicator& comm = runtime_.comm;
-  const auto given = request_.validation->get(
-      comm, model.feedback(), {}, model.times == Times::none ? Times::none : Times::if_any);
+  const auto given = request_.validation->get(comm, model.feedback(), {}, model.optional_times());
   const TestPairs pairs(comm, *given, request_.validation->name(), KnownRatings(ratings),
                         includes_seen);
   pairs.note(runtime_.notify);

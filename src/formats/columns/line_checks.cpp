@@ -54,8 +54,7 @@ bool check_id(std::string_view id, Side side, const LineRules& rules) {
   if (is_rounded(id)) {
     refuse(
         "the {} id {} has been rounded, as by a spreadsheet or a float, so that different ids look "
-        "alike; "
-        "export the column as text",
+        "alike; export the column as text",
         noun, shown(id));
   }
   if (id == rules.wanted_id) refuse("{} {}", noun, shown(id));

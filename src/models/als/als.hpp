@@ -41,7 +41,7 @@ class AlsMethod : public DotProductMethod {
   /// Solves `problem` for the rows of `side`, and then fits their time effects. `use` sees the rows
   /// before their biases take in the latest effect. Collective.
   RowLoss train_rows(Engine& engine, Side side, Part& part, const LeastSquaresProblem& problem,
-                     const std::function<void()>& use = {}) const;
+                     const std::function<void()>& use) const;
 
   /// The same for fold-in: exactly, and without learning anything else.
   RowLoss fold_in_rows(Engine& engine, Side side, Part& part,

@@ -94,7 +94,7 @@ RowLoss AlsMethod::train_rows(Engine& engine, Side side, Part& part,
     const double noise = loss.data / rating_count(engine, part);
     if (squares > 0) time_ridge(part, side) = std::clamp(noise * determined / squares, 4.0, 1e6);
   }
-  if (use) use();
+  use();
   times_.close(engine, side, part[side]);
   return loss;
 }

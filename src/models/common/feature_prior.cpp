@@ -146,7 +146,7 @@ class FeatureFit {
 }  // namespace
 
 void refuse_features(const RatingSummary& data, const Setting& setting) {
-  if (data.features.users.schema.empty() && data.features.items.schema.empty()) return;
+  if (!data.has_feature_table()) return;
   refuse("{} and {} do not apply with {}", option::user_features, option::item_features, setting);
 }
 
@@ -170,7 +170,7 @@ void FeaturePrior::update(Engine& engine, Part& part, Side side, std::uint32_t s
   FeatureFit fit(
       engine, side, part[side], part.tables[shift_table(side)], part.tables[weight_table(side)],
       std::span(part.shared).subspan(first_number(side) + first_variance(), 2 * groups_[side]));
-  const bool learns = sweep < layout_.learning_sweeps;
+  const bool learns = sweep < learning_sweeps;
   fit.run(learns, learns ? 4 : 1);
 }
 

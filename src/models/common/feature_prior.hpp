@@ -20,10 +20,8 @@ class FeaturePrior {
     std::size_t k;
     std::size_t first_table;
     std::size_t first_number;
-    std::uint32_t learning_sweeps = 3;
   };
 
-  FeaturePrior() = default;
   FeaturePrior(const RatingSummary& data, Layout layout);
 
   [[nodiscard]] bool has(Side side) const { return groups_[side] > 0; }
@@ -33,9 +31,7 @@ class FeaturePrior {
   [[nodiscard]] bool has_any() const { return has(Side::users) || has(Side::items); }
 
   /// The first sweeps, in which features do not act yet.
-  [[nodiscard]] std::uint32_t opening_sweeps() const {
-    return has_any() ? layout_.learning_sweeps : 0;
-  }
+  [[nodiscard]] std::uint32_t opening_sweeps() const { return has_any() ? learning_sweeps : 0; }
 
   /// The shared numbers, up to the last of its own.
   [[nodiscard]] std::size_t numbers_end() const {
@@ -53,7 +49,7 @@ class FeaturePrior {
   /// What the prior means are shifted by in a sweep, or after training. Null for nothing.
   [[nodiscard]] const Factors* shifts(const Part& part, Side side,
                                       std::optional<std::uint32_t> sweep = std::nullopt) const {
-    const bool is_learning = sweep && *sweep < layout_.learning_sweeps;
+    const bool is_learning = sweep && *sweep < learning_sweeps;
     return has(side) && !is_learning ? &part.tables[shift_table(side)] : nullptr;
   }
 
@@ -76,6 +72,8 @@ class FeaturePrior {
   [[nodiscard]] std::string describe(std::span<const double> shared) const;
 
  private:
+  static constexpr std::uint32_t learning_sweeps = 3;
+
   // A side's numbers: the offset, any length for a shift, and for each group the variance of its
   // weights on the factors and on the bias.
   [[nodiscard]] std::size_t length_place() const { return layout_.k + 1; }

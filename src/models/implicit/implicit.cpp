@@ -173,8 +173,9 @@ double Implicit::mean_confidence(Engine& engine, Part& part) const {
 std::vector<double> Implicit::gram_of(const Engine& engine, Side side, Part& part,
                                       bool may_turn) const {
   // Nobody has passed over a row that is known only from its features.
-  const Factors rated = engine.row_weights(side, is_rated);
-  const Moments moments = engine.moments(part[side], unrated_[side] > 0 ? &rated : nullptr);
+  const bool has_unrated = unrated_[side] > 0;
+  const Factors rated = has_unrated ? engine.row_weights(side, is_rated) : Factors();
+  const Moments moments = engine.moments(part[side], has_unrated ? &rated : nullptr);
   return may_turn ? turn_to_axes(part, moments) : square_of(moments);
 }
 
