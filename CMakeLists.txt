@@ -24,8 +24,8 @@ if(RANKFOLD_TESTS)
 endif()
 
 # In dependency order: a module may use only those before it.
-foreach(module core kernels comm platform data solvers exchange models formats inference training
-               api cli)
+foreach(module core kernels comm platform data solvers exchange models store output formats
+               inference training api cli)
   add_subdirectory(src/${module})
 endforeach()
 

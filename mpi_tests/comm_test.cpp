@@ -2,7 +2,7 @@
 
 #include "comm/router.hpp"
 #include "core/error.hpp"
-#include "formats/hdf5/hdf5_support.hpp"
+#include "store/hdf5_support.hpp"
 #include "support/mpi_test.hpp"
 
 namespace rankfold::test {

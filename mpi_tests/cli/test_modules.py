@@ -29,7 +29,7 @@ def preprocess(module, header):
     [
         ("core", "core/hash.hpp", "comm/communicator.hpp"),
         ("solvers", "data/factors.hpp", "exchange/engine.hpp"),
-        ("models", "exchange/engine.hpp", "formats/hdf5/hdf5.hpp"),
+        ("models", "exchange/engine.hpp", "store/hdf5.hpp"),
         ("inference", "models/method.hpp", "training/trainer.hpp"),
         ("cli", "rankfold/model.hpp", "inference/trained_model.hpp"),
         ("cli", "platform/console.hpp", "models/registry.hpp"),

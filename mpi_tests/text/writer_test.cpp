@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "formats/columns/values.hpp"
-#include "formats/text/table_writer.hpp"
+#include "output/table_writer.hpp"
 #include "text/reading.hpp"
 
 namespace rankfold::test {

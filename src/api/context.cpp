@@ -1,7 +1,7 @@
 #include "api/own_context.hpp"
 #include "api/states.hpp"
 #include "comm/native.hpp"
-#include "formats/table_files.hpp"
+#include "output/table_files.hpp"
 #include "platform/console.hpp"
 #include "platform/resources.hpp"
 

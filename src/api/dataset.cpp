@@ -1,8 +1,8 @@
 #include "api/states.hpp"
-#include "formats/hdf5/ratings_file.hpp"
 #include "formats/rating_tables.hpp"
 #include "inference/describe.hpp"
 #include "platform/output_names.hpp"
+#include "store/ratings_file.hpp"
 
 namespace rankfold {
 namespace {

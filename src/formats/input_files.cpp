@@ -10,8 +10,8 @@
 #include "core/error.hpp"
 #include "data/times.hpp"
 #include "formats/columns/column_names.hpp"
-#include "formats/hdf5/hdf5.hpp"
 #include "platform/file_kinds.hpp"
+#include "store/hdf5.hpp"
 
 namespace rankfold {
 namespace {

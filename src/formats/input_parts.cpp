@@ -1,8 +1,8 @@
 #include "formats/input_parts.hpp"
 
-#include "formats/hdf5/ratings_file.hpp"
 #include "formats/input_files.hpp"
 #include "formats/memory_source.hpp"
+#include "store/ratings_file.hpp"
 
 namespace rankfold {
 namespace {

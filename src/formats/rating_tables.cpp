@@ -5,7 +5,7 @@
 #include "data/ratings_builder.hpp"
 #include "data/times.hpp"
 #include "formats/columns/values.hpp"
-#include "formats/table_builder.hpp"
+#include "output/table_builder.hpp"
 #include "rankfold/options/data.hpp"
 
 namespace rankfold {

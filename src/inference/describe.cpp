@@ -4,7 +4,7 @@
 
 #include "core/units.hpp"
 #include "data/times.hpp"
-#include "formats/hdf5/ratings_file.hpp"
+#include "store/ratings_file.hpp"
 
 namespace rankfold {
 namespace {

@@ -1,8 +1,8 @@
 #include "comm/router.hpp"
-#include "formats/table_builder.hpp"
 #include "inference/list_quality.hpp"
 #include "inference/measuring.hpp"
 #include "inference/predictor.hpp"
+#include "output/table_builder.hpp"
 
 namespace rankfold {
 namespace {

@@ -2,9 +2,9 @@
 #include <regex>
 
 #include "core/error.hpp"
-#include "formats/table_builder.hpp"
 #include "inference/questions.hpp"
 #include "inference/trained_model.hpp"
+#include "output/table_builder.hpp"
 
 namespace rankfold {
 namespace {

@@ -1,9 +1,9 @@
 #include "inference/fold_in_users.hpp"
 
 #include "comm/router.hpp"
-#include "formats/hdf5/model_file.hpp"
-#include "formats/hdf5/ratings_lookup.hpp"
 #include "inference/user_fit.hpp"
+#include "store/model_file.hpp"
+#include "store/ratings_lookup.hpp"
 
 namespace rankfold {
 namespace {

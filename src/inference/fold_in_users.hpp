@@ -1,7 +1,7 @@
 #pragma once
 
-#include "formats/hdf5/spliced_ratings.hpp"
 #include "inference/trained_model.hpp"
+#include "store/spliced_ratings.hpp"
 
 namespace rankfold {
 

@@ -1,8 +1,8 @@
 #include "inference/known_ratings.hpp"
 
 #include "comm/router.hpp"
-#include "formats/hdf5/ratings_file.hpp"
-#include "formats/hdf5/ratings_lookup.hpp"
+#include "store/ratings_file.hpp"
+#include "store/ratings_lookup.hpp"
 
 namespace rankfold {
 namespace {

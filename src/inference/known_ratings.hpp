@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "data/ratings.hpp"
-#include "formats/hdf5/hdf5.hpp"
 #include "inference/keeping.hpp"
+#include "store/hdf5.hpp"
 
 namespace rankfold {
 

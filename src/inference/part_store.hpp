@@ -2,10 +2,10 @@
 
 #include <memory>
 
-#include "formats/hdf5/part_file.hpp"
 #include "inference/known_ratings.hpp"
 #include "models/method.hpp"
 #include "platform/runtime.hpp"
+#include "store/part_file.hpp"
 
 namespace rankfold {
 

@@ -1,8 +1,8 @@
 #include "core/error.hpp"
-#include "formats/table_builder.hpp"
 #include "inference/predictor.hpp"
 #include "inference/questions.hpp"
 #include "inference/unknown_tally.hpp"
+#include "output/table_builder.hpp"
 #include "rankfold/options/questions.hpp"
 
 namespace rankfold {

@@ -1,7 +1,7 @@
 #include "comm/router.hpp"
 #include "core/units.hpp"
-#include "formats/table_builder.hpp"
 #include "inference/list_maker.hpp"
+#include "output/table_builder.hpp"
 
 namespace rankfold {
 namespace {

@@ -1,8 +1,8 @@
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/units.hpp"
-#include "formats/table_builder.hpp"
 #include "inference/questions.hpp"
+#include "output/table_builder.hpp"
 
 namespace rankfold {
 

@@ -1,6 +1,6 @@
 #include "inference/trained_model.hpp"
 
-#include "formats/hdf5/model_file.hpp"
+#include "store/model_file.hpp"
 
 namespace rankfold {
 

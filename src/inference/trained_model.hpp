@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "data/ratings.hpp"
-#include "formats/hdf5/records.hpp"
 #include "inference/item_pool.hpp"
 #include "inference/part_store.hpp"
 #include "models/model_options.hpp"
+#include "store/records.hpp"
 
 namespace rankfold {
 

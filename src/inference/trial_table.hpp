@@ -1,7 +1,7 @@
 #pragma once
 
-#include "formats/hdf5/records.hpp"
 #include "models/method.hpp"
+#include "store/records.hpp"
 
 namespace rankfold {
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "formats/hdf5/records.hpp"
 #include "platform/notifier.hpp"
+#include "store/records.hpp"
 
 namespace rankfold {
 

@@ -4,7 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/hash.hpp"
-#include "formats/hdf5/model_file.hpp"
+#include "store/model_file.hpp"
 
 namespace rankfold {
 namespace {

@@ -3,11 +3,11 @@
 #include "core/error.hpp"
 
 #include "core/units.hpp"
-#include "formats/hdf5/ratings_file.hpp"
 #include "formats/side_features.hpp"
 #include "platform/resources.hpp"
 #include "rankfold/options/data.hpp"
 #include "rankfold/options/training.hpp"
+#include "store/ratings_file.hpp"
 #include "training/inherited_options.hpp"
 #include "training/memory_cost.hpp"
 #include "training/run_options.hpp"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "formats/hdf5/records.hpp"
+#include "store/records.hpp"
 
 namespace rankfold {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/hdf5/records.hpp"
+#include "store/records.hpp"
 
 namespace rankfold {
 

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "formats/hdf5/progress.hpp"
 #include "models/stages.hpp"
+#include "store/progress.hpp"
 
 namespace rankfold {
 

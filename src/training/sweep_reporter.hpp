@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "formats/hdf5/progress.hpp"
 #include "models/method.hpp"
 #include "platform/files.hpp"
 #include "platform/runtime.hpp"
+#include "store/progress.hpp"
 
 namespace rankfold {
 

@@ -22,10 +22,4 @@ void read_parquet_features(const Communicator& /*comm*/, std::span<const DataFil
   require_parquet(files[0].path);
 }
 
-std::unique_ptr<Sink> parquet_writer(const Communicator& /*comm*/, const Destination& destination,
-                                     const TableBatch& /*empty*/) {
-  require_parquet(destination.path);
-  return nullptr;
-}
-
 }  // namespace rankfold

@@ -6,7 +6,6 @@
 #include <memory>
 
 #include "formats/columns/data_file.hpp"
-#include "rankfold/table.hpp"
 
 namespace rankfold {
 
@@ -16,11 +15,6 @@ std::unique_ptr<BatchSource> open_parquet(const Communicator& comm, std::span<co
 
 void read_parquet_features(const Communicator& comm, std::span<const DataFile> files, Side side,
                            const FeatureVisitor& visit);
-
-/// Takes add() and end() for one table with the columns of `empty`. The file appears at end(), and
-/// its bytes do not depend on the number of ranks.
-std::unique_ptr<Sink> parquet_writer(const Communicator& comm, const Destination& destination,
-                                     const TableBatch& empty);
 
 /// Refuses to go on towards writing `path` if that is bound to fail for want of Arrow.
 void require_parquet(const Path& path);

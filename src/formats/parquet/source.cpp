@@ -289,6 +289,8 @@ class ParquetSource final : public BatchSource {
 
 namespace rankfold {
 
+void require_parquet(const Path& /*path*/) {}
+
 std::unique_ptr<BatchSource> open_parquet(const Communicator& comm, std::span<const DataFile> files,
                                           const ReadOptions& options) {
   return std::make_unique<columnar::ParquetSource>(comm, files, options);

@@ -1,4 +1,4 @@
-#include "formats/hdf5/hdf5_support.hpp"
+#include "store/hdf5_support.hpp"
 
 #include <array>
 #include <cstdlib>

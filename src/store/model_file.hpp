@@ -1,8 +1,8 @@
 #pragma once
 
 #include "data/ratings.hpp"
-#include "formats/hdf5/records.hpp"
 #include "models/method.hpp"
+#include "store/records.hpp"
 
 namespace rankfold {
 

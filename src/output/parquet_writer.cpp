@@ -10,7 +10,7 @@
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "formats/columns/values.hpp"
-#include "formats/parquet/parquet.hpp"
+#include "output/parquet_writer.hpp"
 
 namespace rankfold::columnar {
 namespace {
@@ -211,8 +211,6 @@ class ParquetWriter final : public Sink {
 }  // namespace rankfold::columnar
 
 namespace rankfold {
-
-void require_parquet(const Path& /*path*/) {}
 
 std::unique_ptr<Sink> parquet_writer(const Communicator& comm, const Destination& destination,
                                      const TableBatch& empty) {

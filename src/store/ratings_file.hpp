@@ -6,7 +6,7 @@
 #include <string>
 
 #include "data/ratings.hpp"
-#include "formats/hdf5/hdf5.hpp"
+#include "store/hdf5.hpp"
 
 namespace rankfold {
 

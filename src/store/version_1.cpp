@@ -1,4 +1,4 @@
-#include "formats/hdf5/version_1.hpp"
+#include "store/version_1.hpp"
 
 #include <charconv>
 #include <set>

@@ -1,11 +1,11 @@
-#include "formats/hdf5/records.hpp"
+#include "store/records.hpp"
 
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
-#include "formats/hdf5/version_1.hpp"
+#include "store/version_1.hpp"
 
 namespace rankfold {
 namespace {

@@ -1,10 +1,10 @@
-#include "formats/hdf5/ratings_file.hpp"
+#include "store/ratings_file.hpp"
 
 #include <numeric>
 
 #include "core/error.hpp"
 #include "core/spelling.hpp"
-#include "formats/hdf5/records.hpp"
+#include "store/records.hpp"
 
 namespace rankfold {
 namespace {

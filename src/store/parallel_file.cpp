@@ -1,4 +1,4 @@
-#include "formats/hdf5/parallel_file.hpp"
+#include "store/parallel_file.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -7,8 +7,8 @@
 
 #include "comm/native.hpp"
 #include "core/error.hpp"
-#include "formats/hdf5/hdf5_support.hpp"
 #include "platform/file_stamp.hpp"
+#include "store/hdf5_support.hpp"
 
 namespace rankfold::hdf5 {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <utility>
 
-#include "formats/hdf5/hdf5.hpp"
+#include "store/hdf5.hpp"
 
 namespace rankfold::hdf5 {
 

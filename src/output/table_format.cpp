@@ -1,4 +1,4 @@
-#include "formats/text/table_format.hpp"
+#include "output/table_format.hpp"
 
 #include <fmt/compile.h>
 

@@ -1,9 +1,10 @@
-#include "formats/table_files.hpp"
+#include "output/table_files.hpp"
 
 #include "core/error.hpp"
 #include "core/units.hpp"
 #include "formats/parquet/parquet.hpp"
-#include "formats/text/table_writer.hpp"
+#include "output/parquet_writer.hpp"
+#include "output/table_writer.hpp"
 #include "platform/file_set.hpp"
 #include "platform/output_names.hpp"
 

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "data/ratings.hpp"
-#include "formats/hdf5/hdf5.hpp"
 #include "models/part.hpp"
+#include "store/hdf5.hpp"
 
 namespace rankfold {
 

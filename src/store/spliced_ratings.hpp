@@ -1,8 +1,8 @@
 #pragma once
 
 #include "data/ratings.hpp"
-#include "formats/hdf5/spliced_array.hpp"
 #include "models/part.hpp"
+#include "store/spliced_array.hpp"
 
 namespace rankfold {
 

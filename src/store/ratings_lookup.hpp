@@ -5,7 +5,7 @@
 #include <span>
 
 #include "data/ratings.hpp"
-#include "formats/hdf5/hdf5.hpp"
+#include "store/hdf5.hpp"
 
 namespace rankfold {
 

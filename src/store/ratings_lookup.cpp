@@ -1,4 +1,4 @@
-#include "formats/hdf5/ratings_lookup.hpp"
+#include "store/ratings_lookup.hpp"
 
 #include <numeric>
 

@@ -1,4 +1,4 @@
-#include "formats/text/table_writer.hpp"
+#include "output/table_writer.hpp"
 
 #include <absl/strings/escaping.h>
 #include <fcntl.h>
@@ -14,7 +14,7 @@
 #include <random>
 
 #include "core/error.hpp"
-#include "formats/text/table_format.hpp"
+#include "output/table_format.hpp"
 #include "platform/file_stamp.hpp"
 
 namespace rankfold {

@@ -1,9 +1,9 @@
-#include "formats/hdf5/spliced_ratings.hpp"
+#include "store/spliced_ratings.hpp"
 
 #include <numeric>
 
-#include "formats/hdf5/ratings_file.hpp"
-#include "formats/hdf5/ratings_lookup.hpp"
+#include "store/ratings_file.hpp"
+#include "store/ratings_lookup.hpp"
 
 namespace rankfold {
 namespace {

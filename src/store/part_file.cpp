@@ -1,4 +1,4 @@
-#include "formats/hdf5/part_file.hpp"
+#include "store/part_file.hpp"
 
 #include "core/error.hpp"
 

@@ -1,7 +1,7 @@
-#include "formats/hdf5/model_file.hpp"
+#include "store/model_file.hpp"
 
-#include "formats/hdf5/ratings_file.hpp"
-#include "formats/hdf5/ratings_lookup.hpp"
+#include "store/ratings_file.hpp"
+#include "store/ratings_lookup.hpp"
 
 namespace rankfold {
 namespace {

@@ -1,4 +1,4 @@
-#include "formats/hdf5/spliced_array.hpp"
+#include "store/spliced_array.hpp"
 
 namespace rankfold {
 

@@ -6,7 +6,7 @@
 
 #include <string_view>
 
-#include "formats/hdf5/records.hpp"
+#include "store/records.hpp"
 
 namespace rankfold::version_1 {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/hdf5/hdf5.hpp"
+#include "store/hdf5.hpp"
 
 namespace rankfold {
 

@@ -12,8 +12,8 @@
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/parallel.hpp"
-#include "formats/hdf5/hdf5_support.hpp"
 #include "platform/file_stamp.hpp"
+#include "store/hdf5_support.hpp"
 
 namespace rankfold {
 

@@ -4,8 +4,8 @@
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/parallel.hpp"
-#include "formats/hdf5/hdf5_support.hpp"
-#include "formats/hdf5/parallel_file.hpp"
+#include "store/hdf5_support.hpp"
+#include "store/parallel_file.hpp"
 
 namespace rankfold {
 

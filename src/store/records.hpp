@@ -10,8 +10,8 @@
 
 #include "core/settings.hpp"
 #include "data/rating_summary.hpp"
-#include "formats/hdf5/hdf5.hpp"
-#include "formats/hdf5/progress.hpp"
+#include "store/hdf5.hpp"
+#include "store/progress.hpp"
 
 namespace rankfold {
 
