@@ -1,4 +1,4 @@
-"""Stored records: JSON in format version 2, and the files that version 1 left behind."""
+"""Stored records: JSON, and the files that format version 1 left behind."""
 
 import ctypes
 import ctypes.util
@@ -123,7 +123,7 @@ def test_records_are_exact_json_that_may_gain_and_lack_fields():
     model = train(RATINGS, "model.h5", "--model hmf --factors 3 --sweeps 2")
     stored, about = json.loads(record(model, "model")), report("info", model)
     with h5py.File(model) as file:
-        assert file.attrs["format_version"] == 2
+        assert file.attrs["format_version"] == 3
         assert stored["trained_on"]["mean"] == file.attrs["mean"]
         assert [x["objective"] for x in stored["progress"]["curve"]] == list(
             file["curve/objective"]

@@ -19,7 +19,7 @@
 namespace rankfold {
 
 /// The version that this build writes, and the newest that it reads.
-inline constexpr Count format_version = 2;
+inline constexpr Count format_version = 3;
 
 /// HDF5 calls MPI when it starts, so this has to come first on a thread that may do that.
 void start_hdf5();
