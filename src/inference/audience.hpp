@@ -5,7 +5,7 @@
 
 #include "core/id_table.hpp"
 #include "formats/batch_source.hpp"
-#include "inference/new_rows.hpp"
+#include "inference/fold_in/new_rows.hpp"
 #include "inference/unknown_tally.hpp"
 
 namespace rankfold {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "formats/ratings_source.hpp"
-#include "inference/lists.hpp"
+#include "inference/lists/lists.hpp"
 #include "rankfold/options/questions.hpp"
 #include "rankfold/table.hpp"
 

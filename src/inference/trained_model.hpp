@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "data/ratings.hpp"
-#include "inference/item_pool.hpp"
+#include "inference/lists/item_pool.hpp"
 #include "inference/part_store.hpp"
 #include "models/model_options.hpp"
 #include "store/records.hpp"

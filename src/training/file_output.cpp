@@ -2,8 +2,8 @@
 
 #include "kernels/instruction_set.hpp"
 #include "platform/output_names.hpp"
-#include "training/disk_checkpoints.hpp"
-#include "training/finished_run.hpp"
+#include "training/restart/disk_checkpoints.hpp"
+#include "training/restart/finished_run.hpp"
 #include "training/training_output.hpp"
 
 namespace rankfold {

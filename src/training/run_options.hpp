@@ -1,8 +1,8 @@
 #pragma once
 
-#include "training/disk_cost.hpp"
-#include "training/memory_cost.hpp"
-#include "training/timekeeper.hpp"
+#include "training/cost/disk_cost.hpp"
+#include "training/cost/memory_cost.hpp"
+#include "training/loop/timekeeper.hpp"
 #include "training/train.hpp"
 
 namespace rankfold {

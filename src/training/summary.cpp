@@ -3,7 +3,7 @@
 #include "core/parallel.hpp"
 #include "kernels/instruction_set.hpp"
 #include "platform/resources.hpp"
-#include "training/sweep_reporter.hpp"
+#include "training/loop/sweep_reporter.hpp"
 
 namespace rankfold {
 

@@ -2,7 +2,7 @@
 
 #include "core/units.hpp"
 #include "formats/side_features.hpp"
-#include "inference/test_pairs.hpp"
+#include "inference/measures/test_pairs.hpp"
 #include "models/common/decay.hpp"
 #include "rankfold/options/data.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "training/restart/warm_start.hpp"
 #include "training/training_output.hpp"
-#include "training/warm_start.hpp"
 
 namespace rankfold {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "training/checkpoints.hpp"
+#include "training/restart/checkpoints.hpp"
 #include "training/run_options.hpp"
 
 namespace rankfold {

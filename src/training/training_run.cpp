@@ -3,9 +3,9 @@
 #include "core/units.hpp"
 #include "kernels/instruction_set.hpp"
 #include "rankfold/options/training.hpp"
-#include "training/inherited_options.hpp"
+#include "training/loop/sweep_reporter.hpp"
+#include "training/restart/inherited_options.hpp"
 #include "training/summary.hpp"
-#include "training/sweep_reporter.hpp"
 
 namespace rankfold {
 namespace {

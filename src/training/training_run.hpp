@@ -1,7 +1,7 @@
 #pragma once
 
-#include "training/trainer.hpp"
-#include "training/training_data.hpp"
+#include "training/loop/trainer.hpp"
+#include "training/loop/training_data.hpp"
 #include "training/training_inputs.hpp"
 
 namespace rankfold {

@@ -1,0 +1,98 @@
+#include "inference/lists/exclusions.hpp"
+
+#include "core/error.hpp"
+#include "core/units.hpp"
+
+namespace rankfold {
+namespace {
+
+/// How a table is understood with these fields, if it can be.
+std::optional<std::string> reading_as(const Communicator& comm, const Input& table, Fields fields) {
+  try {
+    return open_batches(comm, table, {.fields = fields})->description();
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::bad_input) throw;
+    return std::nullopt;
+  }
+}
+
+bool names_a_known_id(const Communicator& comm, const TrainedModel& model, const Input& table,
+                      Fields fields, Side side) {
+  bool found = false;
+  open_batches(comm, table, {.fields = fields})->for_each_batch([&](const RatingBatch& batch) {
+    const Buffer<RowNumber> rows = model.known.find(comm, side, batch.ids[side]);
+    found = found || std::cmp_less(std::ranges::count(rows, no_row), rows.size());
+  });
+  return comm.any(found);
+}
+
+/// Where a table can be read both ways, the model's ids decide: `Paris, Texas` may be one id or
+/// two, and the column beside `item` may hold users or remarks.
+bool holds_pairs(const Communicator& comm, const TrainedModel& model, const Input& table) {
+  const auto as_items = reading_as(comm, table, Fields::items);
+  if (!as_items) return true;
+  if (!reading_as(comm, table, Fields::pairs)) return false;
+  const auto as_users = reading_as(comm, table, Fields::users);
+  if (!as_users) return names_a_known_id(comm, model, table, Fields::pairs, Side::users);
+  const bool is_one_column = as_users == as_items;
+  return !is_one_column || !names_a_known_id(comm, model, table, Fields::items, Side::items);
+}
+
+/// A list that a job writes each day may have nothing in it.
+bool are_empty(const Communicator& comm, const Files& files) {
+  const auto is_empty = [](const Path& path) {
+    std::error_code missing;
+    return std::filesystem::file_size(path, missing) == 0;
+  };
+  return comm.any(comm.is_root() && std::ranges::all_of(files.paths, is_empty));
+}
+
+std::vector<RowNumber> known_items(const Runtime& runtime, const TrainedModel& model,
+                                   const IdInput& input) {
+  const Communicator& comm = runtime.comm;
+  const IdList ids = read_id_list(comm, input, Side::items);
+  const Buffer<RowNumber> rows = model.known.find(comm, Side::items, ids);
+  Newcomers unknown;
+  unknown.add(ids, rows);
+  std::vector<RowNumber> items = Renumbering(comm.all_gather<RowNumber>(rows)).distinct;
+  std::erase(items, no_row);
+  // Some of a list of withdrawn items may well be unknown, so only a long list proves a mismatch.
+  if (unknown.are_a_mismatch(comm, RatingColumns{}, 0)) {
+    refuse("none of the items in {} are known to the model; check how the ids are written",
+           name_of(input));
+  }
+  if (items.empty() && comm.any(ids.size() > 0))
+    runtime.notify.warn("the model knows none of the items in {}", name_of(input));
+  runtime.notify.field("Excluded", plural(items.size(), "item") + ", for every user");
+  return items;
+}
+
+}  // namespace
+
+Exclusions::Exclusions(const Runtime& runtime, const TrainedModel& model, const ExcludeInput& input,
+                       Audience& audience) {
+  const Communicator& comm = runtime.comm;
+  const auto* files = std::get_if<Files>(&input);
+  if (files != nullptr && are_empty(comm, *files)) return;
+  const auto* frame = std::get_if<Frame>(&input);
+  if (const auto* ids = std::get_if<Ids>(&input)) {
+    for_all = known_items(runtime, model, *ids);
+  } else if (files != nullptr && !holds_pairs(comm, model, *files)) {
+    for_all = known_items(runtime, model, *files);
+  } else if (frame != nullptr && !holds_pairs(comm, model, *frame)) {
+    for_all = known_items(runtime, model, *frame);
+  } else {
+    const Input source = files != nullptr   ? Input(*files)
+                         : frame != nullptr ? Input(*frame)
+                                            : std::get<RatingColumns>(input);
+    const UserPairs pairs(runtime, model, source, {.fields = Fields::pairs});
+    pairs.check_items(runtime, source);
+    const Count used =
+        comm.sum(by_user.emplace(audience.gather(comm, pairs, Repeats::last_stands)).size());
+    if (used == 0 && pairs.total > pairs.unknown && files != nullptr)
+      runtime.notify.warn("none of the users in {} get a list", name_of(source));
+    runtime.notify.field("Excluded", plural(used, "pair") + "; " + pairs.description);
+  }
+}
+
+}  // namespace rankfold

@@ -1,0 +1,167 @@
+#include "inference/lists/lists.hpp"
+
+#include "comm/router.hpp"
+#include "core/error.hpp"
+#include "core/units.hpp"
+#include "rankfold/options/questions.hpp"
+#include "rankfold/options/training.hpp"
+
+namespace rankfold {
+namespace {
+
+/// An item with one or two glowing ratings can get a higher prediction than any other, so it needs
+/// five ratings. Sparse data gets the highest minimum that keeps three quarters of its ratings.
+Count default_min_ratings(const Communicator& comm, const TrainedModel& model) {
+  constexpr Count wanted = 5;
+  std::array<Count, wanted + 1> ratings_by_count{};
+  for (const Count count : model.known.ids(comm, Side::items).own_counts())
+    ratings_by_count[std::min(count, wanted)] += count;
+  comm.sum_in_place(ratings_by_count);
+  Count minimum = 1;
+  for (Count lost = ratings_by_count[1];
+       minimum < wanted && 4 * lost <= model.known.summary().ratings;) {
+    lost += ratings_by_count[++minimum];
+  }
+  return minimum;
+}
+
+/// Whether each of this rank's items is in a list of ids.
+std::vector<bool> listed_items(const Runtime& runtime, const Dictionary& items,
+                               const IdInput& listed) {
+  const Communicator& comm = runtime.comm;
+  std::vector<bool> is_listed(items.own().size());
+  Count unknown = 0;
+  open_ids(comm, listed, Side::items)->for_each_batch([&](const RatingBatch& batch) {
+    const Buffer<RowNumber> found = items.find(comm, batch.ids.items);
+    std::vector<RowNumber> rows(found.begin(), found.end());
+    unknown += std::erase(rows, no_row);
+    const Router router(comm, rows.size(),
+                        [&](std::size_t i) { return items.rows().owner(rows[i]); });
+    for (const RowNumber row : router.send([&](std::size_t i) { return rows[i]; }))
+      is_listed[row - items.own().begin] = true;
+  });
+  if (!comm.any(std::ranges::count(is_listed, true) > 0)) {
+    refuse("none of the items in {} are known to the model; check how the ids are written",
+           name_of(listed));
+  }
+  if (unknown = comm.sum(unknown); unknown > 0) {
+    runtime.notify.warn("left out {} of {} that the model does not know", plural(unknown, "item"),
+                        name_of(listed));
+  }
+  return is_listed;
+}
+
+}  // namespace
+
+RankBy choose_order(const Runtime& runtime, const TrainedModel& model, const ListOptions& options) {
+  if (model.takes_counts()) {
+    if (options.rank_by == RankBy::rating)
+      refuse("{} predicts no ratings; leave out {}", model.name, option::rank_by);
+    return RankBy::interest;
+  }
+  if (model.traits().interest) return options.rank_by.value_or(RankBy::blend);
+  if (!options.rank_by) {
+    runtime.notify.warn(
+        "{} has no interest part, so these lists go by the predicted rating alone; a model trained "
+        "afresh without {} gives better ones",
+        model.name, option::no_interest);
+  } else if (options.rank_by != RankBy::rating) {
+    refuse("{} has no interest part; give {}, or train a model afresh without {}", model.name,
+           option::rank_by("rating"), option::no_interest);
+  }
+  return RankBy::rating;
+}
+
+void check_seen_are_known(const TrainedModel& model, const ListOptions& options) {
+  if (options.include_seen || model.has_history()) return;
+  refuse("{} was trained with {}, so what users have rated cannot be left out; add {}", model.name,
+         option::no_history, option::include_seen);
+}
+
+Shelf::Shelf(const Runtime& runtime, const TrainedModel& model, const ListOptions& options,
+             bool guarded)
+    : runtime_(runtime),
+      model_(model),
+      options_(options),
+      guarded_(guarded && !options.candidates) {}
+
+const Shelf::Choice& Shelf::choice() {
+  if (choice_) return *choice_;
+  const Communicator& comm = runtime_.comm;
+  const Dictionary& items = model_.known.ids(comm, Side::items);
+  // Features stand in for the ratings that an item lacks.
+  const bool has_features = model_.record.trained_on.features.items.count > 0;
+  const Count minimum = options_.min_ratings.value_or(has_features ? 0
+                                                      : guarded_ ? default_min_ratings(comm, model_)
+                                                                 : 1);
+  const std::vector<bool> is_listed = options_.items
+                                          ? listed_items(runtime_, items, *options_.items)
+                                          : std::vector<bool>(items.own().size(), true);
+  Choice& chosen = choice_.emplace();
+  for (std::size_t i = 0; i < is_listed.size(); ++i) {
+    const Count ratings = items.own_counts()[i];
+    if (is_listed[i] && ratings >= minimum && (ratings == 0 || !options_.only_unrated))
+      chosen.own.push_back(items.own().begin + i);
+  }
+  const Count count = comm.sum(Count{chosen.own.size()});
+  if (count == 0)
+    refuse("no item has {}; lower {}", plural(minimum, "rating"), option::min_ratings);
+  chosen.description =
+      fmt::format("{} of {}, each with at least {} ({})", format_count(count),
+                  plural(items.size(), "item"), plural(minimum, "rating"), option::min_ratings);
+  return chosen;
+}
+
+void Shelf::deal(Audience& audience, const UserPairs& pairs) {
+  RatingMatrix& dealt = dealt_.emplace(audience.gather(runtime_.comm, pairs, Repeats::last_stands));
+  runtime_.notify.field("Candidates", pairs.description);
+  if (!options_.items && !options_.min_ratings) return;
+  const std::vector<RowNumber> allowed = runtime_.comm.all_gather<RowNumber>(choice().own);
+  dealt = dealt.filtered(
+      [&](const Entry& entry, Count) { return std::ranges::binary_search(allowed, entry.column); });
+}
+
+std::span<const RowNumber> Shelf::own_items(std::size_t user) const {
+  return dealt_ ? items_in(*dealt_, user) : std::span<const RowNumber>();
+}
+
+TopItems Shelf::search(std::string_view name, Scoring scoring) {
+  const Communicator& comm = runtime_.comm;
+  Count top = options_.top;
+  std::shared_ptr<ItemPool> pool;
+  if (dealt_) {
+    Count longest = 0;
+    for (std::size_t i = 0; i < dealt_->rows.size(); ++i)
+      longest = std::max(longest, dealt_->positions(i).size());
+    top = std::min(top, comm.max(longest));
+  } else {
+    const auto make = [&] {
+      auto made = std::make_shared<ItemPool>(comm, choice().own);
+      made->description = choice().description;
+      return made;
+    };
+    const std::string minimum = options_.only_unrated  ? "unrated"
+                                : options_.min_ratings ? std::to_string(*options_.min_ratings)
+                                : guarded_             ? "guarded"
+                                                       : "usual";
+    pool =
+        options_.items ? make() : model_.pools.get(comm, fmt::format("{} {}", name, minimum), make);
+    if (!std::exchange(has_noted_, true)) runtime_.notify.field("Candidates", pool->description);
+  }
+  return {comm, std::move(scoring), std::move(pool), top, runtime_.budget()};
+}
+
+ItemNames::ItemNames(const Communicator& comm, const TrainedModel& model,
+                     std::span<const RowNumber> items)
+    : rows_(items) {
+  std::erase(rows_.distinct, no_row);
+  ids_ = model.known.ids_of(comm, Side::items, rows_.distinct);
+}
+
+std::vector<RowNumber> items_of_lists(std::span<const Scored> lists) {
+  std::vector<RowNumber> items(lists.size());
+  std::ranges::transform(lists, items.begin(), &Scored::item);
+  return items;
+}
+
+}  // namespace rankfold

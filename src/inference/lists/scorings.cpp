@@ -1,0 +1,198 @@
+#include "inference/lists/scorings.hpp"
+
+#include <cmath>
+
+#include "comm/router.hpp"
+#include "exchange/row_fetch.hpp"
+#include "kernels/matrix.hpp"
+
+namespace rankfold {
+namespace {
+
+using kernels::right_tile;
+
+/// A predicted rating one standard deviation above the mean raises the interest by this share.
+constexpr float rating_weight = 0.3F;
+
+void copy_products(const ScoreRun& run) { std::copy_n(run.products, run.count, run.scores); }
+
+/// The scoring of the parts from `first` on, by their own method.
+Scoring parts_scoring(const Runtime& runtime, const TrainedModel& model, std::size_t first,
+                      Count count) {
+  const auto rows_of = [&](Side side) {
+    return [&runtime, &model, side, first](std::size_t part, std::span<const RowNumber> rows) {
+      return model.parts->rows(runtime, {first + part, side}, rows);
+    };
+  };
+  Scoring scoring{.queries = rows_of(Side::users),
+                  .items = rows_of(Side::items),
+                  .add_scores = [&method = model.method->for_part(first)](
+                                    const ScoreRun& run) { method.add_scores(run); },
+                  .shape = model.method->for_part(first).score_shape()};
+  if (scoring.shape.has_ceilings) {
+    scoring.ceilings = [&method = model.method->for_part(first)](
+                           std::span<const PartLimits> parts) { return method.ceilings(parts); };
+  }
+  for (std::size_t part = 0; part < count; ++part) {
+    scoring.shared.emplace_back(model.parts->shared(first + part));
+    scoring.row_bytes += table_of(model.method->tables_of(first + part), Side::users).shape.bytes();
+  }
+  return scoring;
+}
+
+/// Scores by the product in the one part of `last`, and keeps the score of `ratings` as the remark.
+/// A rating of `centre` leaves that product as it is, and each unit above adds `gain` times its
+/// size.
+Scoring followed_by(const Scoring& ratings, const Scoring& last, float centre, float gain) {
+  const std::size_t parts = ratings.parts();
+  const auto rows_of = [parts](const Scoring::Rows& earlier, const Scoring::Rows& later) {
+    return [=](std::size_t part, std::span<const RowNumber> rows) {
+      return part < parts ? earlier(part, rows) : later(0, rows);
+    };
+  };
+  Scoring scoring{.shared = ratings.shared,
+                  .row_bytes = ratings.row_bytes + last.row_bytes,
+                  .queries = rows_of(ratings.queries, last.queries),
+                  .items = rows_of(ratings.items, last.items),
+                  .shape = ratings.shape,
+                  .blend = Scoring::Blend{centre, gain}};
+  scoring.shared.emplace_back();
+  scoring.add_scores = [=, add_ratings = ratings.add_scores](ScoreRun run) {
+    run.parts = parts;
+    if (run.part < parts) return add_ratings(run);
+    float* remarks = run.scores + right_tile;
+    std::copy_n(run.scores, run.count, remarks);
+    for (std::size_t j = 0; j < run.count; ++j) {
+      run.scores[j] = run.products[j] + gain * (remarks[j] - centre) * std::abs(run.products[j]);
+    }
+  };
+  return scoring;
+}
+
+}  // namespace
+
+Scoring model_scoring(const Runtime& runtime, const TrainedModel& model, RankBy order) {
+  Scoring scoring = parts_scoring(runtime, model, 0, model.record.parts);
+  if (model.takes_counts()) return scoring;
+  if (order == RankBy::rating) {
+    scoring.add_scores = [add = scoring.add_scores](const ScoreRun& run) {
+      add(run);
+      if (run.part + 1 == run.parts) std::copy_n(run.scores, run.count, run.scores + right_tile);
+    };
+    return scoring;
+  }
+  const RatingSummary& data = model.record.trained_on;
+  const bool blends = order == RankBy::blend && data.deviation >= std::numeric_limits<float>::min();
+  return followed_by(scoring, parts_scoring(runtime, model, interest_part, 1),
+                     static_cast<float>(data.mean),
+                     blends ? rating_weight / static_cast<float>(data.deviation) : 0);
+}
+
+std::vector<std::size_t> scored_parts(const TrainedModel& model, RankBy order) {
+  std::vector<std::size_t> parts = model.traits().part_indices(model.record.parts);
+  if (order == RankBy::rating) std::erase(parts, interest_part);
+  return parts;
+}
+
+Scoring part_scoring(const Communicator& comm, const Method& method, const Part& part) {
+  const auto rows_of = [&](Side side) {
+    return [comm, &table = part[side]](std::size_t, std::span<const RowNumber> rows) {
+      return fetch_rows(comm, table, rows);
+    };
+  };
+  return {.shared = {part.shared},
+          .row_bytes = part[Side::users].shape().bytes(),
+          .queries = rows_of(Side::users),
+          .items = rows_of(Side::items),
+          .add_scores = [&method](const ScoreRun& run) { method.add_scores(run); },
+          .shape = method.score_shape()};
+}
+
+Scoring popularity_scoring(const Runtime& runtime, const TrainedModel& model) {
+  const RowShape shape{1, 0};
+  const auto counts = [&comm = runtime.comm, &model, shape](std::size_t,
+                                                            std::span<const RowNumber> rows) {
+    const Dictionary& items = model.known.ids(comm, Side::items);
+    const Router router(comm, rows.size(),
+                        [&](std::size_t i) { return items.rows().owner(rows[i]); });
+    const auto asked = router.send([&](std::size_t i) { return rows[i]; });
+    const Buffer<Count> found = router.reply(
+        [&](std::size_t j) { return items.own_counts()[asked[j] - items.own().begin]; });
+    FactorTable table(shape, rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) table.vector(i)[0] = static_cast<float>(found[i]);
+    return table;
+  };
+  const auto ones = [shape](std::size_t, std::span<const RowNumber> rows) {
+    FactorTable table(shape, rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) table.vector(i)[0] = 1;
+    return table;
+  };
+  return {.shared = {std::span<const double>()},
+          .row_bytes = shape.bytes(),
+          .queries = ones,
+          .items = counts,
+          .add_scores = copy_products,
+          .shape = {ScoreShape::Rises::with_product}};
+}
+
+Scoring stranger_scoring(const Runtime& runtime, const TrainedModel& model) {
+  if (model.takes_counts()) return popularity_scoring(runtime, model);
+  Scoring ratings = parts_scoring(runtime, model, 0, model.record.parts);
+  ratings.queries = [&model](std::size_t part, std::span<const RowNumber> rows) {
+    const FactorTable& average = model.parts->fallbacks(part).users;
+    FactorTable table(average.shape(), rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) table.set_row(i, average.row(0));
+    return table;
+  };
+  return followed_by(ratings, popularity_scoring(runtime, model), 0, 0);
+}
+
+float prediction_of(const TrainedModel& model, float remark) {
+  const Traits& traits = model.traits();
+  if (traits.predicts_levels) return traits.levels[nearest_level(traits.levels, remark)];
+  const RatingSummary& data = model.record.trained_on;
+  return static_cast<float>(std::clamp(double{remark}, data.lowest, data.highest));
+}
+
+Scoring cosine_scoring(const Runtime& runtime, const TrainedModel& model, RankBy order) {
+  // The numbered parts together weigh as much as one.
+  std::vector<std::pair<std::size_t, float>> weights;
+  const float share =
+      order == RankBy::blend ? 1 / std::sqrt(static_cast<float>(model.record.parts)) : 1;
+  for (const std::size_t part : model.traits().part_indices(model.record.parts)) {
+    if (part == interest_part && order != RankBy::rating) weights.emplace_back(part, 1);
+    if (part != interest_part && (order != RankBy::interest || model.takes_counts()))
+      weights.emplace_back(part, share);
+  }
+  RowShape joined;
+  for (const auto& weighted : weights)
+    joined.k += table_of(model.method->tables_of(weighted.first), Side::items).shape.k;
+
+  const auto unit_vectors = [&runtime, &model, weights, joined](std::size_t,
+                                                                std::span<const RowNumber> rows) {
+    FactorTable table(joined, rows.size());
+    std::size_t at = 0;
+    for (const auto& [part, weight] : weights) {
+      const FactorTable piece = model.parts->rows(runtime, {part, Side::items}, rows);
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        for (std::size_t f = 0; f < piece.shape().k; ++f)
+          table.vector(i)[at + f] = weight * piece.vector(i)[f];
+      }
+      at += piece.shape().k;
+    }
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      float* vector = table.vector(i);
+      const float length = std::sqrt(kernels::dot(vector, vector, table.stride()));
+      kernels::scale(length > 0 ? 1 / length : 0, vector, vector, table.stride());
+    }
+    return table;
+  };
+  return {.shared = {std::span<const double>()},
+          .row_bytes = joined.bytes(),
+          .queries = unit_vectors,
+          .items = unit_vectors,
+          .add_scores = copy_products,
+          .shape = {ScoreShape::Rises::with_product}};
+}
+
+}  // namespace rankfold

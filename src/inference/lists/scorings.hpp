@@ -1,0 +1,38 @@
+#pragma once
+
+// The ways in which items are put in order. A scoring serves one call.
+
+#include "inference/lists/scoring.hpp"
+#include "inference/trained_model.hpp"
+
+namespace rankfold {
+
+enum class RankBy { blend, rating, interest };
+
+constexpr std::string_view name_of(RankBy order) {
+  return std::array{"blend", "rating", "interest"}[static_cast<std::size_t>(order)];
+}
+
+/// Users score items as the model says. A rating model's remark is the predicted rating, before
+/// prediction_of().
+Scoring model_scoring(const Runtime& runtime, const TrainedModel& model, RankBy order);
+
+/// The model's part behind each part of that scoring.
+std::vector<std::size_t> scored_parts(const TrainedModel& model, RankBy order);
+
+/// The same for a model of one part that is still in training.
+Scoring part_scoring(const Communicator& comm, const Method& method, const Part& part);
+
+/// Users score an item by its number of ratings.
+Scoring popularity_scoring(const Runtime& runtime, const TrainedModel& model);
+
+/// The same, where a rating model's remark is what it predicts for an unknown user.
+Scoring stranger_scoring(const Runtime& runtime, const TrainedModel& model);
+
+/// What `predict` gives for a pair with this remark.
+float prediction_of(const TrainedModel& model, float remark);
+
+/// Items score each other by the cosine of their vectors, joined over the parts that `order` uses.
+Scoring cosine_scoring(const Runtime& runtime, const TrainedModel& model, RankBy order);
+
+}  // namespace rankfold

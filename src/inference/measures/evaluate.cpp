@@ -1,0 +1,146 @@
+#include "comm/router.hpp"
+#include "inference/measures/list_quality.hpp"
+#include "inference/measures/measuring.hpp"
+#include "inference/predictor.hpp"
+#include "output/table_builder.hpp"
+
+namespace rankfold {
+namespace {
+
+/// Distinct and ascending.
+std::vector<Count> read_cutoffs(OptionReader& reader) {
+  std::vector<Count> cutoffs = reader.list(option::cutoffs);
+  std::ranges::sort(cutoffs);
+  cutoffs.erase(std::ranges::unique(cutoffs).begin(), cutoffs.end());
+  return cutoffs;
+}
+
+void announce_per_user(const TrainedModel& model, const RatingsSource& ratings,
+                       const EvaluateRequest& request) {
+  std::vector<Path> sources = ratings.paths();
+  sources.push_back(model.path);
+  if (request.lists.candidates)
+    std::ranges::copy(paths_of(*request.lists.candidates), std::back_inserter(sources));
+  request.per_user->announce({.call = "evaluate", .names = {"per-user"}, .sources = sources});
+}
+
+/// The table of each test user's measures. It begins before they are taken, so that an output that
+/// cannot be written is refused early.
+class PerUserTable {
+ public:
+  PerUserTable(const Runtime& runtime, const EvaluateRequest& request, bool has_errors,
+               bool has_lists)
+      : sink_(*request.per_user),
+        names_(names_of(request, has_errors, has_lists)),
+        table_(runtime.notify, sink_, "per-user", columns()) {}
+
+  void make_room(const Ratings& test, Findings& findings) const {
+    for (const std::string& name : names_)
+      findings.per_user[name].assign(test.by_user.rows.size(), NAN);
+  }
+
+  /// A line for each user who has test ratings left.
+  void write(const Ratings& test, const Findings& findings) {
+    for (std::size_t i = 0; i < test.by_user.rows.size(); ++i) {
+      if (test.by_user.positions(i).empty()) continue;
+      table_.text(test.ids.users.own_ids()[i]).integer(test.by_user.positions(i).size());
+      for (const std::string& name : names_) {
+        if (name == "relevant") {
+          table_.integer(findings.relevant[i]);
+        } else {
+          table_.number(findings.per_user.at(name)[i]);
+        }
+      }
+    }
+    table_.end();
+    sink_.finish();
+  }
+
+ private:
+  static std::vector<std::string> names_of(const EvaluateRequest& request, bool has_errors,
+                                           bool has_lists) {
+    std::vector<std::string> names;
+    if (has_errors) names = {"rmse", "mae"};
+    if (!has_lists) return names;
+    names.emplace_back("relevant");
+    for (std::size_t index = 0; index < request.cutoffs.size(); ++index) {
+      for (const auto& [measure, field] : list_measures)
+        names.push_back(request.key(measure, index));
+    }
+    return names;
+  }
+
+  [[nodiscard]] std::vector<TableBatch::Column> columns() const {
+    std::vector all{text_column("user"), integer_column("ratings")};
+    for (const std::string& name : names_)
+      all.push_back(name == "relevant" ? integer_column(name) : number_column(name));
+    return all;
+  }
+
+  Sink& sink_;
+  std::vector<std::string> names_;
+  TableBuilder table_;
+};
+
+}  // namespace
+
+EvaluateRequest::EvaluateRequest(OptionReader& reader)
+    : cutoffs(read_cutoffs(reader)),
+      lists(reader, cutoffs.back()),
+      relevant_from(reader.find(option::relevant_from)),
+      round(reader.get(option::round)),
+      asks_for_lists(relevant_from || lists.min_ratings || lists.rank_by ||
+                     reader.is_given(option::cutoffs)) {}
+
+std::string EvaluateRequest::key(std::string_view measure, std::size_t index) const {
+  return cutoffs.size() == 1 ? std::string(measure) : fmt::format("{}@{}", measure, cutoffs[index]);
+}
+
+Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource& ratings,
+                const EvaluateRequest& request) {
+  const Communicator& comm = runtime.comm;
+  // A model of counts predicts no ratings, so its lists are all there is to measure.
+  const bool takes_counts = model.takes_counts();
+  const bool has_lists = takes_counts || request.asks_for_lists || request.lists.candidates;
+  if (has_lists) check_seen_are_known(model, request.lists);
+  const auto loaded =
+      ratings.get(comm, has_lists && !takes_counts ? Feedback::either : model.options.feedback(),
+                  {}, Predictor::times_for(model));
+  note_input(runtime.notify, *loaded);
+  const bool has_errors = !takes_counts && loaded->summary.has_values;
+  Findings findings;
+  std::optional<PerUserTable> per_user;
+  if (request.per_user != nullptr) {
+    announce_per_user(model, ratings, request);
+    per_user.emplace(runtime, request, has_errors, has_lists).make_room(*loaded, findings);
+  }
+
+  const TestPairs test(comm, *loaded, ratings.name(), model.known, request.lists.include_seen);
+  const RenumberedRatings& matched = test.matched();
+  UnknownTally tally;
+  matched.in_rounds(comm, round_length(comm),
+                    [&](std::span<const Entry> pairs) { tally.add(pairs); });
+  tally.finish(comm);
+  tally.refuse_mismatch(ratings.name());
+  test.note(runtime.notify);
+
+  for (const Side side : both_sides)
+    findings.is_new[side] = model.known.are_new(comm, side, matched.numbers[side]);
+  Report& report = findings.report;
+  report.set("count", test.size());
+  if (has_errors) {
+    measure_predictions(runtime, model, test, request.round, findings);
+    tally.note(runtime.notify, takes_counts);
+  }
+  if (has_lists) measure_lists(runtime, model, test, ratings.name(), request, findings);
+  report.set("unknown_users", comm.sum(Count(std::ranges::count(matched.numbers.users, no_row))));
+  report.set("unknown_items", comm.sum(Count(std::ranges::count(matched.numbers.items, no_row))));
+  report.set("pairs_with_unknown_user", tally.unknown(Side::users));
+  report.set("pairs_with_unknown_item", tally.unknown(Side::items));
+  const std::optional<Count> seen = test.seen();
+  report.set("seen_pairs", seen ? Report(*seen) : Report());
+  if (per_user) per_user->write(matched.ratings, findings);
+  return report;
+}
+
+}  // namespace rankfold

@@ -1,0 +1,99 @@
+#include "training/cost/disk_cost.hpp"
+
+#include <sys/stat.h>
+
+#include "core/error.hpp"
+#include "core/spelling.hpp"
+#include "core/units.hpp"
+#include "rankfold/options/training.hpp"
+
+namespace rankfold {
+namespace {
+
+/// HDF5's own structures and the records, for each part.
+constexpr double overhead = 8192;
+
+double part_bytes(const DiskUse& job, std::size_t part) {
+  double bytes = overhead;
+  for (const TableSpec& table : job.method.tables_of(part)) {
+    bytes += static_cast<double>(table.rows(job.data)) *
+             static_cast<double>((table.shape.k + table.shape.extras) * sizeof(float));
+  }
+  return bytes;
+}
+
+double ratings_bytes(const DiskUse& job) {
+  const Count rows = job.data.rows.users + job.data.rows.items;
+  const Count per_rating = sizeof(RowNumber) + (job.data.levels.empty() ? sizeof(float) : 1);
+  return static_cast<double>(job.id_bytes + rows * 2 * sizeof(Count)) +
+         (job.history ? static_cast<double>(job.data.ratings) * static_cast<double>(per_rating)
+                      : 0);
+}
+
+bool share_a_file_system(const Path& one, const Path& another) {
+  struct stat first{};
+  struct stat second{};
+  return stat(one.c_str(), &first) == 0 && stat(another.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev;
+}
+
+void expect_room(const Path& folder, double needed, std::string_view purpose) {
+  std::error_code error;
+  const std::filesystem::space_info space = std::filesystem::space(folder, error);
+  // Some file systems do not tell.
+  if (error || space.capacity == 0 || needed <= static_cast<double>(space.available)) return;
+  fail(
+      "this job needs about {} more of disk in {} for {}, and {} is free; free some, or choose "
+      "another disk with {} or {}",
+      format_size(needed), folder.string(), purpose,
+      format_size(static_cast<double>(space.available)), option::output, option::checkpoint_dir);
+}
+
+}  // namespace
+
+Count id_bytes(const Communicator& comm, const PerSide<Dictionary>& ids) {
+  return comm.sum(Count{ids.users.own_ids().bytes.size() + ids.items.own_ids().bytes.size()});
+}
+
+DiskCost::DiskCost(const DiskUse& job) {
+  const Count parts = job.method.stages().parts(job.sweeps);
+  const double copies = job.keeps_best || job.method.stages().has_means() ? 2 : 1;
+  double last = 0;
+  for (std::size_t part = 0; part < parts; ++part) {
+    kept_parts += std::exchange(last, part_bytes(job, part));
+    if (job.checkpoints) checkpoint = std::max(checkpoint, copies * last);
+  }
+  if (job.method.traits().interest) {
+    last += part_bytes(job, interest_part);
+    if (job.checkpoints) checkpoint = std::max(checkpoint, last);
+  }
+  model = overhead + ratings_bytes(job) + kept_parts + last;
+}
+
+std::string DiskCost::describe() const {
+  std::string text =
+      fmt::format("at most about {}: the model {}", format_size(peak()), format_size(model));
+  if (checkpoint > 0) text += ", each checkpoint " + format_size(checkpoint);
+  if (kept_parts > 0) text += ", kept parts " + format_size(kept_parts);
+  return text;
+}
+
+void DiskCost::check_room(const Communicator& comm, const Path& output,
+                          const CheckpointFolder& folder) const {
+  const auto written = static_cast<double>(folder.bytes(CheckpointFolder::state_prefix) +
+                                           folder.bytes(CheckpointFolder::part_prefix));
+  comm.on_root([&] {
+    std::error_code ignored;
+    const Path beside =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(output, ignored), ignored)
+            .parent_path();
+    expect_room(beside, model, "the model");
+    if (share_a_file_system(beside, folder.path())) {
+      expect_room(beside, peak() - written, "the model and its checkpoints");
+    } else {
+      expect_room(folder.path(), in_folder() - written, "its checkpoints");
+    }
+  });
+}
+
+}  // namespace rankfold

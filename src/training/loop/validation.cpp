@@ -1,0 +1,66 @@
+#include "training/loop/validation.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/hash.hpp"
+#include "inference/lists/scorings.hpp"
+#include "inference/measures/list_quality.hpp"
+#include "solvers/row_sums.hpp"
+
+namespace rankfold {
+
+Validation::Validation(const Communicator& comm, const Engine& engine, const Method& method,
+                       RatingMatrix held_out, const RatingView& training, Count budget)
+    : comm_(comm),
+      held_out_(std::move(held_out)),
+      budget_(budget),
+      size_(comm.sum(held_out_.size())) {
+  if (method.traits().measure != Measure::ndcg) {
+    const auto fixed_for = [&](Side side) {
+      return std::ranges::find(method.traits().half_sweeps, side, &HalfSweepCost::side)->fixed;
+    };
+    const double hop_bytes = PairSum::hop_bytes(fixed_for(Side::items));
+    placed_ = std::make_unique<Placement>(
+        engine.place(held_out_, {Side::users, fixed_for(Side::users), hop_bytes}));
+    return;
+  }
+
+  // Scoring the whole catalogue costs far more per user than training, so take a fixed sample.
+  constexpr double sampled_users = 20000;
+  Count users = 0;
+  for (std::size_t i = 0; i < held_out_.rows.size(); ++i)
+    users += held_out_.positions(i).empty() ? 0 : 1;
+  const double share = sampled_users / static_cast<double>(comm.sum(users));
+  held_out_ = held_out_.filtered([&](const Entry& entry, Count) {
+    return entry.value > 0 && hash_fraction(0, entry.row, no_row) < share;
+  });
+  seen_ = training.matrix->filtered([&](const Entry& entry, Count position) {
+    return training.has(position) && !held_out_.positions(entry.row - held_out_.rows.begin).empty();
+  });
+}
+
+double Validation::error(Engine& engine, const Method& method, Part& part,
+                         std::uint32_t stage) const {
+  const Measure measure = method.traits().measure;
+  if (measure == Measure::ndcg) return list_error(method, part);
+
+  const PairTerms losses{
+      part[Side::users].shape(), [&](RowView user, RowView item, TimedRating rating) {
+        return method.loss({stage, part.shared, user, item, rating.time}, rating);
+      }};
+  const RowLoss total = engine.half_sweep(*placed_, part[Side::items], part[Side::users],
+                                          solvers_of<PairSum>(losses));
+  const double mean = total.data / static_cast<double>(size_);
+  return measure == Measure::rmse ? std::sqrt(mean) : mean;
+}
+
+double Validation::list_error(const Method& method, const Part& part) const {
+  constexpr Count cutoff = 10;
+  std::vector<RowNumber> items(part[Side::items].size());
+  std::iota(items.begin(), items.end(), part[Side::items].own().begin);
+  TopItems best(comm_, part_scoring(comm_, method, part), std::move(items), cutoff, budget_);
+  return 1 - measure_list_quality(comm_, best, cutoff, held_out_, seen_).ndcg;
+}
+
+}  // namespace rankfold

@@ -1,0 +1,84 @@
+#include "training/restart/warm_start.hpp"
+
+#include "core/error.hpp"
+#include "core/units.hpp"
+#include "exchange/row_fetch.hpp"
+#include "rankfold/options/training.hpp"
+
+namespace rankfold {
+
+void WarmStart::match(const PerSide<Dictionary>& ids) {
+  for (const Side side : both_sides) {
+    old_rows_[side] = old_.known.ids(comm_, side).find_all(comm_, ids[side]);
+    matched_[side] =
+        ids[side].size() - comm_.sum(Count(std::ranges::count(old_rows_[side], no_row)));
+  }
+  if (matched_.users + matched_.items == 0)
+    refuse("{}: {} has none of these users or items", option::init, old_.name);
+}
+
+void WarmStart::check_little_is_lost() const {
+  const std::string& name = old_.name;
+  for (const Side side : both_sides) {
+    const Count before = old_.known.size(side);
+    if (2 * matched_[side] >= before) continue;
+    refuse("this would replace {} by a model with only {} of its {} {}; {}, or choose another {}",
+           name, format_count(matched_[side]), format_count(before), name_of(side),
+           old_.has_history()
+               ? fmt::format("put {} first among {} to keep them", name, ratings_argument)
+               : fmt::format("add the earlier ratings to {}", ratings_argument),
+           option::output);
+  }
+}
+
+void WarmStart::check(const ModelOptions& options, const Method& method) const {
+  // These decide what a row means.
+  Settings before;
+  Settings now;
+  for (const char* name : {"model", "factors", "bias", "nonnegative", "time"}) {
+    if (old_.record.settings.contains(name)) before[name] = old_.record.settings.at(name);
+    if (options.settings.contains(name)) now[name] = options.settings.at(name);
+  }
+  // The length of a half-life may change.
+  if (old_.record.settings.contains("half-life")) before["half-life"] = "given";
+  if (options.settings.contains("half-life")) now["half-life"] = "given";
+  std::string difference = describe_difference(before, now);
+  // One of the two may have further tables.
+  const auto has_same_shapes = [](const std::vector<TableSpec>& a,
+                                  const std::vector<TableSpec>& b) {
+    const auto [end_a, end_b] =
+        std::ranges::mismatch(a, b, {}, &TableSpec::shape, &TableSpec::shape);
+    return end_a == a.end() || end_b == b.end();
+  };
+  if (difference.empty() && (method.stages().count() != old_.method->stages().count() ||
+                             !has_same_shapes(method.tables(0), old_.method->tables(0)))) {
+    difference = "its levels or additions differ";
+  }
+  if (!difference.empty())
+    refuse("{}: {} does not fit this model: {}", option::init, old_.name, difference);
+}
+
+void WarmStart::apply(const Method& method, Part& part, std::size_t stage) const {
+  const bool is_interest = stage == interest_part;
+  if (is_interest && !old_.traits().interest) return;
+  const std::size_t index =
+      is_interest ? stage : old_.method->stages().warm_start_part(stage, old_.record.parts);
+  const std::shared_ptr<const Part> source = old_.parts->all_tables(comm_, index);
+  const std::vector<TableSpec> tables = old_.method->tables_of(index);
+  const std::vector<TableSpec> wanted = method.tables_of(stage);
+  for (std::size_t t = 0; t < std::min(tables.size(), wanted.size()); ++t) {
+    // The weights of features, and the shifts that come before them, are learned anew.
+    const bool is_of_features =
+        tables[t].is_by_feature || (t + 1 < tables.size() && tables[t + 1].is_by_feature);
+    if (is_of_features || tables[t].name != wanted[t].name) continue;
+    copy_matching_rows(comm_, source->tables[t], old_rows_[tables[t].side], part.tables[t]);
+  }
+  method.for_part(stage).take_over(source->shared, part);
+}
+
+std::string WarmStart::describe() const {
+  return fmt::format("{} and {} from {}", plural(matched_.users, "user"),
+                     plural(matched_.items, "item"), old_.name);
+}
+
+}  // namespace rankfold
