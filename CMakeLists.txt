@@ -24,7 +24,7 @@ if(RANKFOLD_TESTS)
 endif()
 
 # In dependency order: a module may use only those before it.
-foreach(module core kernels comm platform data solvers exchange models store output formats
+foreach(module core kernels comm platform data solvers exchange models store output ingest
                inference training api cli)
   add_subdirectory(src/${module})
 endforeach()

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "data/suspects.hpp"
-#include "formats/ratings_source.hpp"
+#include "ingest/ratings_source.hpp"
 #include "text/reading.hpp"
 
 namespace rankfold::test {

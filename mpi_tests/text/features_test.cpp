@@ -4,8 +4,8 @@
 #include <map>
 
 #include "core/units.hpp"
-#include "formats/feature_table.hpp"
-#include "formats/parquet/parquet.hpp"
+#include "ingest/feature_table.hpp"
+#include "ingest/parquet/parquet.hpp"
 #include "text/reading.hpp"
 
 namespace rankfold::test {

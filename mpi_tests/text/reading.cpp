@@ -5,7 +5,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "formats/input_files.hpp"
+#include "ingest/input_files.hpp"
 
 namespace rankfold::test {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/batch_source.hpp"
+#include "ingest/batch_source.hpp"
 #include "support/mpi_test.hpp"
 
 namespace rankfold::test {

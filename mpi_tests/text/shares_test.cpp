@@ -1,8 +1,8 @@
 // Where ranks and blocks cut a file makes no difference.
 
 #include "core/parallel.hpp"
-#include "formats/text/share_reader.hpp"
-#include "formats/text/sniff.hpp"
+#include "ingest/text/share_reader.hpp"
+#include "ingest/text/sniff.hpp"
 #include "text/reading.hpp"
 
 namespace rankfold::test {

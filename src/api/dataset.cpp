@@ -1,6 +1,6 @@
 #include "api/states.hpp"
-#include "formats/rating_tables.hpp"
 #include "inference/describe.hpp"
+#include "ingest/rating_tables.hpp"
 #include "platform/output_names.hpp"
 #include "store/ratings_file.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "api/states.hpp"
 #include "core/hash.hpp"
-#include "formats/side_features.hpp"
+#include "ingest/side_features.hpp"
 
 namespace rankfold {
 namespace {

@@ -3,8 +3,8 @@
 // What stands behind the installed classes.
 
 #include "core/parallel.hpp"
-#include "formats/ratings_source.hpp"
 #include "inference/trained_model.hpp"
+#include "ingest/ratings_source.hpp"
 #include "kernels/instruction_set.hpp"
 #include "platform/runtime.hpp"
 #include "rankfold/model.hpp"

@@ -4,9 +4,9 @@
 // communicator or a runtime is collective.
 
 #include "core/id_table.hpp"
-#include "formats/batch_source.hpp"
 #include "inference/fold_in/new_rows.hpp"
 #include "inference/unknown_tally.hpp"
+#include "ingest/batch_source.hpp"
 
 namespace rankfold {
 

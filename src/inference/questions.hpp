@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "formats/ratings_source.hpp"
 #include "inference/lists/lists.hpp"
+#include "ingest/ratings_source.hpp"
 #include "rankfold/options/questions.hpp"
 #include "rankfold/table.hpp"
 

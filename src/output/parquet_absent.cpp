@@ -1,4 +1,4 @@
-#include "formats/parquet/parquet.hpp"
+#include "ingest/parquet/parquet.hpp"
 #include "output/parquet_writer.hpp"
 
 namespace rankfold {

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "core/error.hpp"
-#include "formats/text/json.hpp"
-#include "formats/text/lines.hpp"
+#include "ingest/text/json.hpp"
+#include "ingest/text/lines.hpp"
 #include "platform/output_names.hpp"
 
 namespace rankfold::text {

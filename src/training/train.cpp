@@ -1,7 +1,7 @@
 #include "training/train.hpp"
 
 #include "core/error.hpp"
-#include "formats/feature_cells.hpp"
+#include "ingest/feature_cells.hpp"
 #include "rankfold/options/training.hpp"
 #include "training/training_run.hpp"
 

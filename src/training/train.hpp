@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "formats/ratings_source.hpp"
 #include "inference/trained_model.hpp"
+#include "ingest/ratings_source.hpp"
 #include "platform/runtime.hpp"
 
 namespace rankfold {

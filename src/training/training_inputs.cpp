@@ -1,8 +1,8 @@
 #include "training/training_inputs.hpp"
 
 #include "core/units.hpp"
-#include "formats/side_features.hpp"
 #include "inference/measures/test_pairs.hpp"
+#include "ingest/side_features.hpp"
 #include "models/common/decay.hpp"
 #include "rankfold/options/data.hpp"
 

@@ -2,8 +2,8 @@
 
 // Users and items that a model comes to know by their features. All is collective.
 
-#include "formats/side_features.hpp"
 #include "inference/trained_model.hpp"
+#include "ingest/side_features.hpp"
 
 namespace rankfold {
 

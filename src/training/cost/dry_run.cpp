@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 
 #include "core/units.hpp"
-#include "formats/side_features.hpp"
+#include "ingest/side_features.hpp"
 #include "platform/resources.hpp"
 #include "rankfold/options/data.hpp"
 #include "rankfold/options/training.hpp"

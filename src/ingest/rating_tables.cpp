@@ -1,0 +1,200 @@
+#include "ingest/rating_tables.hpp"
+
+#include <cmath>
+
+#include "data/ratings_builder.hpp"
+#include "data/times.hpp"
+#include "ingest/columns/values.hpp"
+#include "output/table_builder.hpp"
+#include "rankfold/options/data.hpp"
+
+namespace rankfold {
+namespace {
+
+/// The table for each fate but the last.
+constexpr std::array<std::string_view, 3> fate_names{"train", "test", "fold-in"};
+
+/// One table of a split.
+struct Part {
+  std::string name;
+  Fate fate;
+  Count fold;
+};
+
+std::vector<Part> parts_for(const SplitOptions& options) {
+  const std::size_t fates = options.protocol == SplitOptions::Protocol::strong ? 3 : 2;
+  std::vector<Part> parts;
+  for (Count fold = 0; fold < options.folds; ++fold) {
+    for (std::size_t fate = 0; fate < fates; ++fate) {
+      const std::string number = options.folds > 1 ? fmt::format("-{}", fold + 1) : "";
+      parts.push_back({std::string(fate_names[fate]) + number, static_cast<Fate>(fate), fold});
+    }
+  }
+  return parts;
+}
+
+bool is_part_name(std::string_view name) {
+  const std::size_t dash = name.rfind('-');
+  if (dash != name.npos && is_digits(name.substr(dash + 1))) name = name.substr(0, dash);
+  return std::ranges::count(fate_names, name) > 0;
+}
+
+class Splitter {
+ public:
+  Splitter(const Runtime& runtime, RatingsSource& source, const SplitOptions& options)
+      : options_(options),
+        name_(source.name()),
+        ratings_(
+            source.get(runtime.comm, options.needs_times() ? Times::required : Times::if_any)) {
+    note_input(runtime.notify, *ratings_);
+    if (options.protocol != SplitOptions::Protocol::time) return;
+    const Communicator& comm = runtime.comm;
+    const TimeSummary& times = summary().times;
+    // A pair may recur after the cutoff, and its past must not depend on that.
+    if (options.cutoff <= times.latest && summary().repeats > 0 &&
+        !is_prepared(comm, source.input().value_or(RatingColumns()))) {
+      periods_ = {source.between(comm, -HUGE_VAL, options.cutoff),
+                  source.between(comm, options.cutoff, HUGE_VAL)};
+    }
+    if (periods_[0] == nullptr &&
+        (options.cutoff <= times.earliest || options.cutoff > times.latest)) {
+      refuse("{} is {}, but the times in {} are from {} to {}; one part would be empty",
+             option::cutoff, format_time(options.cutoff), name_, format_time(times.earliest),
+             format_time(times.latest));
+    }
+  }
+
+  [[nodiscard]] const RatingSummary& summary() const { return ratings_->summary; }
+
+  /// Plain clicks stay without values, so that they cannot be taken for ratings.
+  [[nodiscard]] bool has_values() const { return summary().has_values || summary().repeats > 0; }
+
+  [[nodiscard]] std::string value_name() const {
+    if (!summary().count_name.empty()) return summary().count_name;
+    return summary().repeats_added ? "count" : "rating";
+  }
+
+  [[nodiscard]] bool has_whole_times(const Communicator& comm) const {
+    const auto is_whole = [](const std::shared_ptr<const LoadedRatings>& ratings) {
+      return !ratings || std::ranges::all_of(ratings->by_user.times, [](double time) {
+        return time >= 0 && time < 0x1p63 && time == std::floor(time);
+      });
+    };
+    return !comm.any(!is_whole(ratings_) || !std::ranges::all_of(periods_, is_whole));
+  }
+
+  void for_each_batch(const Communicator& comm, const Part& part, const BatchVisitor& visit) {
+    if (periods_[0] != nullptr)
+      return periods_[std::size_t(part.fate)]->for_each_batch(
+          comm, [](Count) { return true; }, visit);
+    if (fold_ != part.fold) fates_ = decide_fates(comm, *ratings_, options_, part.fold, name_);
+    fold_ = part.fold;
+    ratings_->for_each_batch(comm, [&](Count at) { return fates_[at] == part.fate; }, visit);
+  }
+
+ private:
+  SplitOptions options_;
+  std::string name_;
+  std::shared_ptr<const LoadedRatings> ratings_;
+  std::array<std::shared_ptr<const LoadedRatings>, 2> periods_;
+  std::optional<Count> fold_;  ///< That of the fates.
+  std::vector<Fate> fates_;
+};
+
+enum class TimeColumn { none, whole, text };
+
+void add_lines(TableBuilder& table, const RatingBatch& batch, bool has_values,
+               TimeColumn times = TimeColumn::none) {
+  IdList texts;
+  for (std::size_t i = 0; times == TimeColumn::text && i < batch.times.size(); ++i)
+    texts.push_back(std::isnan(batch.times[i]) ? "" : fmt::format("{}", batch.times[i]));
+  for (std::size_t i = 0; i < batch.entries.size(); ++i) {
+    const Entry& entry = batch.entries[i];
+    table.text(batch.ids.users[entry.row]).text(batch.ids.items[entry.column]);
+    if (has_values) table.number(entry.value);
+    if (times == TimeColumn::whole) table.integer(static_cast<Count>(batch.times[i]));
+    if (times == TimeColumn::text) table.text(texts[i]);
+  }
+  table.flush();
+}
+
+}  // namespace
+
+Report split_to_tables(const Runtime& runtime, RatingsSource& source, const SplitOptions& options,
+                       Sink& sink) {
+  const Communicator& comm = runtime.comm;
+  const std::vector<Part> parts = parts_for(options);
+  TableSet tables{.call = "split",
+                  .sources = source.paths(),
+                  .is_related = is_part_name,
+                  .first_columns = {"user", "item"}};
+  std::ranges::transform(parts, std::back_inserter(tables.names), &Part::name);
+  sink.announce(tables);
+
+  Splitter splitter(runtime, source, options);
+  std::vector columns{text_column("user"), text_column("item")};
+  if (splitter.has_values()) columns.push_back(number_column(splitter.value_name()));
+  TimeColumn times = TimeColumn::none;
+  if (splitter.summary().has_times()) {
+    times = splitter.has_whole_times(comm) ? TimeColumn::whole : TimeColumn::text;
+    columns.push_back((times == TimeColumn::whole ? integer_column : text_column)("timestamp"));
+  }
+
+  Report sizes;
+  for (const Part& part : parts) {
+    TableBuilder table(runtime.notify, sink, part.name, columns);
+    Count size = 0;
+    splitter.for_each_batch(comm, part, [&](const RatingBatch& batch) {
+      add_lines(table, batch, splitter.has_values(), times);
+      size += batch.entries.size();
+    });
+    table.end();
+    sizes.set(part.name, comm.sum(size));
+  }
+  sink.finish();
+  return sizes;
+}
+
+std::vector<RatingsSource> split_to_ratings(const Runtime& runtime, RatingsSource& source,
+                                            const SplitOptions& options) {
+  const auto splitter = std::make_shared<Splitter>(runtime, source, options);
+  std::vector<RatingsSource> sources;
+  for (const Part& part : parts_for(options)) {
+    const std::string name = fmt::format("the {} part of {}", part.name, source.name());
+    sources.emplace_back(name, [splitter, part, name](const Communicator& comm) {
+      const RatingSummary& whole = splitter->summary();
+      RatingsBuilder builder(comm, whole.has_times());
+      splitter->for_each_batch(comm, part, [&](const RatingBatch& batch) { builder.add(batch); });
+      LoadedRatings ratings{std::move(builder).finish(Repeats::last_stands), name};
+      if (ratings.summary.ratings == 0) refuse("{} holds no ratings", name);
+      ratings.summary.has_values = splitter->has_values();
+      ratings.summary.count_name = whole.count_name;
+      ratings.summary.are_counts = whole.are_counts;
+      ratings.summary.has_stated_scale = whole.has_stated_scale;
+      return ratings;
+    });
+    if (options.folds == 1) sources.back().fix(runtime.comm);
+  }
+  return sources;
+}
+
+Report generate_table(const Runtime& runtime, const GenerateOptions& options, Sink& sink) {
+  sink.announce({.call = "generate", .names = {"ratings"}});
+  TableBuilder table(runtime.notify, sink, "ratings",
+                     {text_column("user"), text_column("item"), number_column("rating")});
+  generate_ratings(runtime.comm, options,
+                   [&](const RatingBatch& batch) { add_lines(table, batch, true); });
+  table.end();
+  sink.finish();
+  return Report::Fields{{"ratings", options.ratings}};
+}
+
+RatingsSource generated_ratings(const GenerateOptions& options) {
+  return {"the generated data", [options](const Communicator& comm) {
+            RatingsBuilder builder(comm);
+            generate_ratings(comm, options, [&](const RatingBatch& batch) { builder.add(batch); });
+            return LoadedRatings{std::move(builder).finish(Repeats::last_stands)};
+          }};
+}
+
+}  // namespace rankfold

@@ -1,0 +1,76 @@
+#pragma once
+
+// Ratings that are read when a call needs them. Whatever takes a communicator is collective.
+
+#include <optional>
+#include <string>
+
+#include "ingest/load_ratings.hpp"
+
+namespace rankfold {
+
+/// Whether the input is a single HDF5 file.
+bool is_prepared(const Communicator& comm, const Input& input);
+
+/// Refuses ratings from which a rating model could learn nothing.
+void check_varies(const RatingSummary& summary, const std::string& name);
+
+/// The start-up summary's lines on how an input was understood and what it held.
+void note_input(const Notifier& notify, const LoadedRatings& ratings);
+
+/// Ratings that are read or made when they are first needed, and then kept: the inside of a
+/// Dataset.
+class RatingsSource {
+ public:
+  using Maker = std::function<LoadedRatings(const Communicator&)>;
+
+  /// `usual` is how the values are meant where no model says so.
+  RatingsSource(Input input, Feedback usual, LineRules rules = {});
+  RatingsSource(std::string name, Maker make);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::vector<Path>& paths() const { return paths_; }
+
+  /// The input, if it can be read again.
+  [[nodiscard]] const std::optional<Input>& input() const { return input_; }
+
+  /// Whether it has yet to be read, and as something other than a prepared file.
+  [[nodiscard]] bool needs_sorting(const Communicator& comm) const {
+    return !is_fixed_ && !(input_ && is_prepared(comm, *input_));
+  }
+
+  /// Reads the input again if it was last read for another `feedback`, or without the `times` that
+  /// are wanted now. Where that is not possible, refuses ratings that do not suit them.
+  std::shared_ptr<const LoadedRatings> get(const Communicator& comm, Feedback feedback,
+                                           const Preview& preview = {}, Times times = Times::none);
+  std::shared_ptr<const LoadedRatings> get(const Communicator& comm, Times times = Times::none) {
+    return get(comm, usual_, {}, times);
+  }
+
+  /// The ratings that the input's lines from one time up to another come to. Null if it cannot be
+  /// read again.
+  [[nodiscard]] std::shared_ptr<const LoadedRatings> between(const Communicator& comm, double from,
+                                                             double until) const;
+
+  /// Gets the ratings now and for good, with any times, and lets go of any input in memory.
+  void fix(const Communicator& comm);
+
+ private:
+  void show_times(bool is_wanted);
+
+  std::string name_;
+  std::vector<Path> paths_;
+  std::optional<Input> input_;
+  Maker make_;
+  LineRules rules_;
+  Feedback usual_ = Feedback::either;
+  Feedback loaded_as_ = Feedback::either;
+  bool is_fixed_ = false;
+  bool has_looked_for_times_ = false;
+  std::shared_ptr<LoadedRatings> loaded_;
+  // The times of loaded_, while the call that has it wants none.
+  Buffer<double> hidden_times_;
+  TimeSummary hidden_summary_;
+};
+
+}  // namespace rankfold

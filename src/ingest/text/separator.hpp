@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "ingest/text/sample.hpp"
+
+namespace rankfold::text {
+
+/// The separator that --separator names; empty if the option is. Refuses any other value.
+std::string parse_separator(std::string_view option);
+
+/// The separator under which the rows look most like ratings; empty if none splits them.
+std::string guess_separator(Rows rows, const ReadOptions& options);
+
+/// For a table of anything: of the separators that cut most rows alike, the one that comes first.
+std::string guess_any_separator(Rows rows);
+
+/// Such as "comma-separated".
+std::string describe_separator(std::string_view separator);
+
+}  // namespace rankfold::text
