@@ -3,7 +3,7 @@
 namespace rankfold {
 
 RatingBatch RatingBatch::filtered(const std::function<bool(std::size_t)>& keep) const {
-  RatingBatch kept;
+  RatingBatch kept{.file = file};
   PerSide<std::vector<RowNumber>> numbers{std::vector(ids.users.size(), no_row),
                                           std::vector(ids.items.size(), no_row)};
   const auto renumbered = [&](Side side, RowNumber old) -> RowNumber {

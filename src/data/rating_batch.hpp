@@ -16,6 +16,7 @@ struct RatingBatch {
   PerSide<IdList> ids;
   std::vector<Entry> entries;  ///< The row is a position in ids.users, the column in ids.items.
   std::vector<double> times;   ///< One per entry, or none. NaN where an entry has no time.
+  std::uint32_t file = 0;      ///< Which of the input's files all the entries came from.
 
   /// Only the entries i for which keep(i) holds, and only their ids. A side may have no ids.
   [[nodiscard]] RatingBatch filtered(const std::function<bool(std::size_t)>& keep) const;

@@ -259,6 +259,7 @@ class ParquetSource final : public BatchSource {
       const Faults faults = reader->next(batch_rows(unread(), asked.wants_values()), batches[0],
                                          ids, asked.default_value());
       tally += screen(batches[0], asked, run->file, first, faults);
+      batches[0].file = run->file;
       if (!reader->left().empty()) return;
       reader.reset();
       ++run;

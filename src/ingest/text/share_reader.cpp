@@ -42,6 +42,7 @@ Tally ShareReader::next(std::vector<RatingBatch>& batches) {
       }
     }
     task.parser.finish(batches[index]);
+    batches[index].file = task.blocks[0].file - files_.data();
   });
   Tally total;
   for (Task& task : std::span(tasks_).first(count)) {
@@ -60,18 +61,8 @@ Tally ShareReader::next(std::vector<RatingBatch>& batches) {
 }
 
 bool ShareReader::fill(Task& task) {
-  std::size_t count = 0;
-  for (std::size_t bytes = 0; bytes < batch_bytes; ++count) {
-    if (count == task.blocks.size()) task.blocks.emplace_back();
-    Block& block = task.blocks[count];
-    if (!blocks_.next(block, batch_bytes - bytes)) break;
-    bytes += block.text().size();
-    // Among many small files, each block must not keep the room that it once needed for a large
-    // one.
-    if (block.text().size() < block.padded_text.capacity() / 4) block.padded_text.shrink_to_fit();
-  }
-  task.blocks.resize(count);
-  return count > 0;
+  task.blocks.resize(1);
+  return blocks_.next(task.blocks[0], batch_bytes);
 }
 
 }  // namespace rankfold::text

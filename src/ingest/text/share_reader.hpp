@@ -25,7 +25,7 @@ class ShareReader {
   [[nodiscard]] Count ratings_left() const;
 
  private:
-  /// One batch in the making. It takes several blocks where files are small.
+  /// One batch in the making.
   struct Task {
     BlockParser parser;
     std::vector<Block> blocks{};
