@@ -1,3 +1,4 @@
+#include <cmath>
 #include <numeric>
 
 #include "comm/router.hpp"
@@ -61,6 +62,9 @@ TEST(Communicator, TakesMaximaAndSumsOverLowerRanks) {
     comm.max_in_place({});
     comm.sum_before_in_place({});
     EXPECT_EQ(comm.max(rank == 0 ? top_bit : 1), top_bit);
+    EXPECT_EQ(comm.max(-1.5 - comm.rank()), -1.5);
+    EXPECT_EQ(comm.min(0.5 - comm.rank()), 1.5 - comm.size());
+    EXPECT_EQ(comm.max(rank == last ? 1e-300 : -INFINITY), 1e-300);
     EXPECT_TRUE(comm.all_have(last));
     EXPECT_EQ(comm.all_have(rank), last == 0);
   });
@@ -106,6 +110,23 @@ TEST(Router, DeliversInOrderAndBringsAnswersBack) {
     const auto answers = router.reply([&](std::size_t j) { return named[j].size() + arrived[j]; });
     for (std::size_t i = 0; i < mine.size(); ++i) EXPECT_EQ(answers[i], names[i].size() + mine[i]);
   });
+}
+
+TEST(Router, TellsAndAsksTheOwnersOnAllThreads) {
+  const Communicator& comm = world();
+  const ThreadCountScope threads(3);
+  std::vector<Count> mine(20'000);
+  std::iota(mine.begin(), mine.end(), mine.size() * comm.rank());
+  const auto owner = [&](Count value) { return static_cast<int>(value * value / 7 % comm.size()); };
+  std::vector<Count> expected;
+  for (Count value = 0; value < mine.size() * comm.size(); ++value) {
+    if (owner(value) == comm.rank()) expected.push_back(value);
+  }
+  EXPECT_TRUE(std::ranges::equal(tell_owners(comm, mine, owner), expected));
+  const auto answers =
+      ask_owners(comm, mine, owner, [&](Count value) { return 100 * value + comm.rank(); });
+  for (Count& value : mine) value = 100 * value + owner(value);
+  EXPECT_TRUE(std::ranges::equal(answers, mine));
 }
 
 TEST(Hdf5, ReadsBackWhatRanksWroteAndAppearsOnlyWhenPublished) {

@@ -3,7 +3,9 @@
 import re
 import subprocess
 
+import numpy as np
 import pytest
+from faults import HELPERS
 from support import MPIEXEC, PROGRAM, log_of, refusal, report, run, train, unsanitized
 
 HUNDRED_BILLION = "--dry-run --users 1B --items 10M --ratings 100B --weighting sqrt --no-interest"
@@ -52,6 +54,19 @@ def test_traffic_does_not_grow_with_the_users():
         train(f"{users}.h5", f"m{users}.h5", options, ranks=3)
         moved.append(log_of("log.jsonl")[0]["bytes_exchanged"])
     assert moved[1] < 1.1 * moved[0] and moved[1] < 100_000 * 260 / 10
+
+
+@unsanitized
+@pytest.mark.parametrize("options", ["--memory 1G", "--memory 1k", "--holdout 0.1"])
+def test_a_sweep_makes_no_all_to_all_and_few_collectives(data, options):
+    def calls(sweeps):
+        env = {"LD_PRELOAD": str(HELPERS / "libcollectives.so"), "COLLECTIVES": f"{sweeps}.txt"}
+        fixed = f"--sweeps {sweeps} --tolerance 0 --no-interest"
+        train(data.train, f"{sweeps}.h5", fixed, options, ranks=3, env=env)
+        return np.loadtxt(f"{sweeps}.txt").max(axis=0)
+
+    all_to_alls, others = calls(4) - calls(3)
+    assert all_to_alls == 0 and 0 < others <= 16
 
 
 def test_the_projection_for_a_hundred_billion_ratings():

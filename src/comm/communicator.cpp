@@ -1,9 +1,11 @@
 #include "comm/communicator.hpp"
 
+#include <bit>
 #include <optional>
 
 #include "comm/channel.hpp"
 #include "comm/native.hpp"
+#include "core/parallel.hpp"
 
 namespace rankfold {
 namespace {
@@ -48,18 +50,23 @@ void share_error(const Communicator& comm, const std::function<void()>& work) {
 
 }  // namespace
 
-Transfer::Transfer() = default;
+Transfer::Transfer(const Communicator& comm)
+    : channel_(comm.channel().get()), requests_(std::make_unique<Requests>(comm.channel())) {}
 Transfer::Transfer(Transfer&&) noexcept = default;
-Transfer& Transfer::operator=(Transfer&&) noexcept = default;
 Transfer::~Transfer() = default;
 
-void Transfer::progress() {
-  if (requests_) requests_->test();
+void Transfer::send(int rank, const void* from, Count bytes) {
+  requests_->send(rank, exchange_tag, {static_cast<const char*>(from), bytes});
 }
 
-void Transfer::wait() {
-  if (requests_) requests_->wait();
+void Transfer::receive(int rank, void* to, Count bytes) {
+  channel_->bytes_received += bytes;
+  requests_->receive(rank, exchange_tag, {static_cast<char*>(to), bytes});
 }
+
+bool Transfer::progress() { return requests_->test(); }
+
+void Transfer::wait() { requests_->wait(); }
 
 MPI_Comm native_handle(const Communicator& comm) { return comm.channel()->handle; }
 
@@ -159,10 +166,11 @@ Count Communicator::sum(Count value) const {
 Count Communicator::max(Count value) const { return channel_->gate(Step::max, 0, value); }
 
 double Communicator::max(double value) const {
-  if (size_ == 1) return value;
-  channel_->gate(Step::max_double);
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, channel_->handle));
-  return value;
+  // The gate itself takes the maximum, of words that are ordered as the numbers are.
+  constexpr Count sign = Count{1} << 63U;
+  const auto bits = std::bit_cast<Count>(value);
+  const Count most = channel_->gate(Step::max_double, 0, bits < sign ? bits + sign : ~bits);
+  return std::bit_cast<double>(most >= sign ? most - sign : ~most);
 }
 
 double Communicator::sum(ExactSum value) const { return sum(std::vector{value}).front(); }
@@ -256,19 +264,20 @@ Transfer Communicator::start_exchange(const void* send, const Partition& outgoin
   RANKFOLD_ASSERT(outgoing.range(rank_).size() <= incoming.range(rank_).size());
   const char* from = static_cast<const char*>(send);
   char* to = static_cast<char*>(receive);
-  Transfer transfer;
-  transfer.requests_ = std::make_unique<Requests>(channel_);
+  Transfer transfer(*this);
   for (int step = 1; step < size_; ++step) {
     const int source = (rank_ + size_ - step) % size_;
     const Range arriving = bytes_of(incoming.range(source), row_bytes);
-    channel_->bytes_received += arriving.size();
-    transfer.requests_->receive(source, exchange_tag, {to + arriving.begin, arriving.size()});
+    transfer.receive(source, to + arriving.begin, arriving.size());
     const int target = (rank_ + step) % size_;
     const Range leaving = bytes_of(outgoing.range(target), row_bytes);
-    transfer.requests_->send(target, exchange_tag, {from + leaving.begin, leaving.size()});
+    transfer.send(target, from + leaving.begin, leaving.size());
   }
   const Range kept = bytes_of(outgoing.range(rank_), row_bytes);
-  std::copy_n(from + kept.begin, kept.size(), to + incoming.range(rank_).begin * row_bytes);
+  to += incoming.range(rank_).begin * row_bytes;
+  parallel_chunks(kept.size(), Count{1} << 17U, [&](Range some, int) {
+    std::copy_n(from + kept.begin + some.begin, some.size(), to + some.begin);
+  });
   return transfer;
 }
 

@@ -16,23 +16,30 @@
 namespace rankfold {
 
 class Channel;
+class Communicator;
 class Requests;
 
-/// Messages under way. Its destructor waits until MPI has let go of their buffers, also while an
-/// exception unwinds, so declare it after them.
+/// Messages under way between ranks that expect them of each other. Those from one rank to another
+/// match in the order in which both start them. Only the main thread may use it.
+///
+/// Its destructor waits until MPI has let go of their buffers, also while an exception unwinds, so
+/// declare it after them.
 class Transfer {
  public:
-  Transfer();
+  explicit Transfer(const Communicator& comm);
   Transfer(Transfer&&) noexcept;
-  Transfer& operator=(Transfer&&) noexcept;
   ~Transfer();
 
-  /// Lets MPI move data without blocking. Only the main thread may call it.
-  void progress();
+  /// These start a message to or from another rank, unless it has no bytes.
+  void send(int rank, const void* from, Count bytes);
+  void receive(int rank, void* to, Count bytes);
+
+  /// Lets MPI move data without blocking, and says whether all has arrived and left.
+  bool progress();
   void wait();
 
  private:
-  friend class Communicator;
+  Channel* channel_;
   std::unique_ptr<Requests> requests_;
 };
 

@@ -1,17 +1,30 @@
 #include "comm/router.hpp"
 
-#include <numeric>
-
 namespace rankfold {
 
-void Router::plan(std::span<const Count> sizes) {
-  outgoing_ = Partition::of_sizes(sizes);
-  incoming_ = comm_.incoming(outgoing_);
-  std::vector<std::uint32_t> next(sizes.size());
-  for (int rank = 0; rank < comm_.size(); ++rank) {
-    next[rank] = narrow<std::uint32_t>(outgoing_.range(rank).begin);
+/// A stable counting sort, which turns each thing's rank into its slot.
+void Router::plan(std::size_t count) {
+  const std::size_t ranks = comm_.size();
+  const Count length = std::max(Count{4096}, 32 * ranks);
+  std::vector<std::vector<std::uint32_t>> next(divide_up(slots_.size(), length));
+  parallel_chunks(slots_.size(), length, [&](Range chunk, int) {
+    std::vector<std::uint32_t>& sizes = next[chunk.begin / length];
+    sizes.resize(ranks);
+    for (Count i = chunk.begin; i < chunk.end; ++i) ++sizes.at(slots_[i]);
+  });
+  std::vector<Count> bounds;
+  std::uint32_t slot = 0;
+  for (std::size_t rank = 0; rank < ranks; ++rank) {
+    bounds.push_back(slot);
+    for (auto& of_chunk : next) slot += std::exchange(of_chunk[rank], slot);
   }
-  for (std::uint32_t& rank_then_slot : slots_) rank_then_slot = next[rank_then_slot]++;
+  bounds.push_back(count);
+  parallel_chunks(slots_.size(), length, [&](Range chunk, int) {
+    std::uint32_t* slots = next[chunk.begin / length].data();
+    for (Count i = chunk.begin; i < chunk.end; ++i) slots_[i] = slots[slots_[i]]++;
+  });
+  outgoing_ = Partition(std::move(bounds));
+  incoming_ = comm_.incoming(outgoing_);
 }
 
 IdList Router::send_ids(const IdList& ids) const {

@@ -1,5 +1,6 @@
 #include "exchange/engine.hpp"
 
+#include <atomic>
 #include <numeric>
 
 #include "exchange/ring.hpp"
@@ -72,10 +73,14 @@ Count Engine::rated_rows(Side side) const {
 
 Count Engine::ratings_above(float cut) const {
   const RatingMatrix& matrix = *by_user_.matrix;
-  Count count = 0;
-  for (Count at = 0; at < matrix.size(); ++at)
-    count += matrix.values[at] > cut && by_user_.has(at) ? 1 : 0;
-  return comm_.sum(count);
+  std::atomic<Count> count = 0;
+  parallel_chunks(matrix.size(), 16384, [&](Range chunk, int) {
+    Count above = 0;
+    for (Count at = chunk.begin; at < chunk.end; ++at)
+      above += matrix.values[at] > cut && by_user_.has(at) ? 1 : 0;
+    count += above;
+  });
+  return comm_.sum(count.load());
 }
 
 void Engine::for_each_row(Side side, const std::function<void(const OwnRow&)>& visit) const {
@@ -89,12 +94,25 @@ void Engine::for_each_row(Side side, const std::function<void(const OwnRow&)>& v
 
 Factors Engine::row_weights(Side side, const std::function<float(Count)>& weight) const {
   Factors weights = make_factors(side, {.extras = 1});
-  std::ranges::transform(placed_[side]->counts, weights.extras(0), weight);
+  for_each_row(side,
+               [&](const OwnRow& row) { weights.extras(row.local)[0] = weight(row.ratings); });
   return weights;
 }
 
+std::vector<std::vector<double>> Engine::column_products(
+    const std::vector<ColumnProduct>& products) const {
+  const std::vector<double> all = column_products_of(comm_, products);
+  std::vector<std::vector<double>> sums;
+  for (const double* next = all.data(); const ColumnProduct& product : products) {
+    sums.emplace_back(next, next + product.a->shape().k + 1);
+    next += sums.back().size() + 1;
+  }
+  return sums;
+}
+
 std::vector<double> Engine::column_means(const Factors& factors, const Factors& weights) const {
-  std::vector<double> means = column_products_of(comm_, factors, nullptr, &weights);
+  const ColumnProduct sums{.a = &factors, .weights = &weights};
+  std::vector<double> means = column_products_of(comm_, {&sums, 1});
   const double total = means.back();
   means.pop_back();
   for (double& mean : means) mean /= total;

@@ -68,10 +68,12 @@ class Engine {
   /// For each of the k + 1 columns that Moments covers.
   [[nodiscard]] std::vector<double> column_products(const Factors& a, const Factors& b,
                                                     const Factors* weights = nullptr) const {
-    std::vector<double> sums = column_products_of(comm_, a, &b, weights);
-    sums.pop_back();
-    return sums;
+    return column_products({{&a, &b, weights}}).front();
   }
+
+  /// Several of those, for which the ranks wait for each other only once.
+  [[nodiscard]] std::vector<std::vector<double>> column_products(
+      const std::vector<ColumnProduct>& products) const;
 
   /// The weighted mean of each of those columns.
   [[nodiscard]] std::vector<double> column_means(const Factors& factors,
@@ -79,7 +81,7 @@ class Engine {
 
   /// Of the weights of some rows.
   [[nodiscard]] double total(const Factors& weights) const {
-    return column_products_of(comm_, weights, nullptr, nullptr).front();
+    return column_products({{&weights}}).front().front();
   }
 
   [[nodiscard]] std::vector<double> sum(std::vector<ExactSum> terms) const {

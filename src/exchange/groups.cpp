@@ -16,28 +16,18 @@ const FactorTable& pool_rows(const Communicator& comm, Groups groups, const Fact
   if (groups.size == 1) return factors;
   const Partition& rows = factors.partition();
   const int group = groups.group_of(comm.rank());
-  space.reshape(factors.shape(), groups.pooled(rows).range(group).size());
-  if (groups.count == 1) {
-    comm.all_gather(factors.vector(0), space.vector(0), rows, space.stride() * sizeof(float));
-    comm.all_gather(factors.extras(0), space.extras(0), rows, space.shape().extras * sizeof(float));
-    return space;
+  const Range pooled = groups.pooled(rows).range(group);
+  space.reshape(factors.shape(), pooled.size());
+  RowTransfer transfer(comm);
+  for (int step = 1; step < groups.size; ++step) {
+    const int source = groups.rank_at(group, groups.lane_of(comm.rank() + groups.size - step));
+    const Range theirs = rows.range(source);
+    transfer.receive_rows(source, space, {theirs.begin - pooled.begin, theirs.end - pooled.begin});
+    transfer.send_rows(groups.rank_at(group, groups.lane_of(comm.rank() + step)), factors,
+                       {0, factors.size()});
   }
-
-  // The transfer to this rank itself also receives from all the others.
-  std::vector<Count> arriving(comm.size());
-  for (int lane = 0; lane < groups.size; ++lane) {
-    const int member = groups.rank_at(group, lane);
-    arriving[member] = rows.range(member).size();
-  }
-  std::vector<RowTransfer> transfers;
-  for (int step = 0; step < groups.size; ++step) {
-    std::vector<Count> leaving(comm.size());
-    leaving[groups.rank_at(group, groups.lane_of(comm.rank() + step))] = factors.size();
-    transfers.emplace_back(comm, factors, Partition::of_sizes(leaving), space,
-                           Partition::of_sizes(arriving));
-    std::ranges::fill(arriving, 0);
-  }
-  for (RowTransfer& transfer : transfers) transfer.wait();
+  copy_rows(factors, {0, factors.size()}, space, factors.own().begin - pooled.begin);
+  transfer.wait();
   return space;
 }
 

@@ -14,8 +14,8 @@ namespace {
 /// across tiles. The tiles do not depend on the ranks, so neither does the result.
 constexpr Count tile_length = 512;
 
-/// A factor's rows in whole tiles. A tile belongs to the owner of its first row, which fetches
-/// the rest of it.
+/// A factor's rows in whole tiles. A tile belongs to the owner of its first row, and the next
+/// ranks send it the rest.
 class RowTiles {
  public:
   struct Tile {
@@ -25,16 +25,25 @@ class RowTiles {
 
   RowTiles(const Communicator& comm, const Factors& factors) : factors_(factors) {
     const Range own = factors.own();
-    const Count total = factors.partition().total();
-    rows_ =
-        Range{0, total}.within({round_up(own.begin, tile_length), round_up(own.end, tile_length)});
-    std::vector<RowNumber> shared;
+    const Partition& owners = factors.partition();
+    rows_ = Range{0, owners.total()}.within(
+        {round_up(own.begin, tile_length), round_up(own.end, tile_length)});
+    RowTransfer transfer(comm);
+    if (const Range head = own.within({0, rows_.begin}); !head.empty())
+      transfer.send_rows(owners.owner(own.begin / tile_length * tile_length), factors,
+                         {0, head.size()});
     if (size() > 0 && rows_.end > own.end) {
       const Range last = rows_.chunk(size() - 1, tile_length);
-      shared.resize(last.size());
-      std::iota(shared.begin(), shared.end(), last.begin);
+      shared_.reshape(factors.shape(), last.size());
+      copy_rows(factors, {last.begin - own.begin, own.size()}, shared_, 0);
+      for (Count row = own.end; row < last.end;) {
+        const int owner = owners.owner(row);
+        const Count end = std::min(last.end, owners.range(owner).end);
+        transfer.receive_rows(owner, shared_, {row - last.begin, end - last.begin});
+        row = end;
+      }
     }
-    shared_ = fetch_rows(comm, factors, shared);
+    transfer.wait();
   }
 
   [[nodiscard]] std::size_t k() const { return factors_.shape().k; }
@@ -95,8 +104,8 @@ class GridSums {
       sums[j] += (terms[j] * own * scales[j] + rounder) - rounder;
   }
 
-  void add_to(std::span<Count> totals) const {
-    for (std::size_t at = 0; at < sums_.size(); ++at)
+  void add_to(std::span<Count> totals, Range some) const {
+    for (Count at = some.begin; at < some.end; ++at)
       totals[at] += static_cast<Count>(static_cast<std::int64_t>(sums_[at]));
   }
 
@@ -147,11 +156,13 @@ struct MomentSums {
   GridSums sums;
 };
 
-std::vector<double> sum_products(const Communicator& comm, const RowTiles& left,
-                                 const RowTiles* right, const TileWeights& tile_weights) {
+/// This rank's share of the sums.
+std::vector<ExactSum> sum_products(const RowTiles& left, const RowTiles* right,
+                                   const TileWeights& tile_weights) {
   const std::size_t k = left.k();
-  PerThread<std::vector<ExactSum>> sums(k + 2);
+  PerThread<std::vector<ExactSum>> sums;
   parallel_for(left.size(), [&](std::size_t tile, int thread) {
+    sums[thread].resize(k + 2);
     const FactorTable& x = left[tile].table;
     const FactorTable* y = right != nullptr ? &(*right)[tile].table : nullptr;
     const Range rows = left[tile].rows;
@@ -173,10 +184,11 @@ std::vector<double> sum_products(const Communicator& comm, const RowTiles& left,
     sums[thread][k] += extras;
     sums[thread][k + 1] += ones;
   });
-  for (int thread = 1; thread < thread_count(); ++thread) {
-    for (std::size_t f = 0; f < k + 2; ++f) sums[0][f] += sums[thread][f];
+  std::vector<ExactSum> totals(k + 2);
+  for (int thread = 0; thread < thread_count(); ++thread) {
+    for (std::size_t f = 0; f < sums[thread].size(); ++f) totals[f] += sums[thread][f];
   }
-  return comm.sum(std::move(sums[0]));
+  return totals;
 }
 
 }  // namespace
@@ -185,7 +197,7 @@ Moments moments_of(const Communicator& comm, const Factors& factors, const Facto
   const std::size_t size = factors.shape().k + 1;
   const RowTiles tiles(comm, factors);
   const TileWeights tile_weights(comm, weights);
-  const std::vector<double> diagonal = sum_products(comm, tiles, &tiles, tile_weights);
+  const std::vector<double> diagonal = comm.sum(sum_products(tiles, &tiles, tile_weights));
   Moments moments{std::vector<double>(size, NAN), std::vector<double>(size * size, NAN),
                   diagonal.back()};
   if (!std::isfinite(std::accumulate(diagonal.begin(), diagonal.end(), 0.0))) return moments;
@@ -200,9 +212,11 @@ Moments moments_of(const Communicator& comm, const Factors& factors, const Facto
 
   const GridSums& grid = shares[0]->sums;
   std::vector<Count> totals(grid.elements());
-  for (const auto& share : shares) {
-    if (share) share->sums.add_to(totals);
-  }
+  parallel_chunks(totals.size(), 1024, [&](Range some, int) {
+    for (const auto& share : shares) {
+      if (share) share->sums.add_to(totals, some);
+    }
+  });
   comm.sum_in_place(totals);
   parallel_chunks(size, 64, [&](Range rows, int) {
     for (Count i = rows.begin; i < rows.end; ++i) {
@@ -214,14 +228,17 @@ Moments moments_of(const Communicator& comm, const Factors& factors, const Facto
   return moments;
 }
 
-std::vector<double> column_products_of(const Communicator& comm, const Factors& a, const Factors* b,
-                                       const Factors* weights) {
-  const RowTiles left(comm, a);
-  const TileWeights tile_weights(comm, weights);
-  if (b == nullptr || b == &a)
-    return sum_products(comm, left, b == &a ? &left : nullptr, tile_weights);
-  const RowTiles right(comm, *b);
-  return sum_products(comm, left, &right, tile_weights);
+std::vector<double> column_products_of(const Communicator& comm,
+                                       std::span<const ColumnProduct> products) {
+  std::vector<ExactSum> sums;
+  for (const auto& [a, b, weights] : products) {
+    const RowTiles left(comm, *a);
+    std::optional<RowTiles> other;
+    const RowTiles* right = b == a ? &left : b != nullptr ? &other.emplace(comm, *b) : nullptr;
+    std::ranges::copy(sum_products(left, right, TileWeights(comm, weights)),
+                      std::back_inserter(sums));
+  }
+  return comm.sum(std::move(sums));
 }
 
 double moments_bytes(std::size_t k, int threads) {

@@ -17,10 +17,16 @@ struct Moments {
 /// Each row counts as often as the one extra of its row in `weights` says, or else once.
 Moments moments_of(const Communicator& comm, const Factors& factors, const Factors* weights);
 
-/// Σ a ⊙ b over all rows, for each of the k + 1 columns that Moments covers, and then Σ 1. Without
-/// `b`, it is Σ a.
-std::vector<double> column_products_of(const Communicator& comm, const Factors& a, const Factors* b,
-                                       const Factors* weights);
+/// Σ a ⊙ b over all rows, or Σ a without `b`.
+struct ColumnProduct {
+  const Factors* a;
+  const Factors* b = nullptr;
+  const Factors* weights = nullptr;
+};
+
+/// For one product after the other: each of the k + 1 columns that Moments covers, and then Σ 1.
+std::vector<double> column_products_of(const Communicator& comm,
+                                       std::span<const ColumnProduct> products);
 
 /// The memory that moments_of() takes on so many threads.
 double moments_bytes(std::size_t k, int threads);

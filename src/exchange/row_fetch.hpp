@@ -8,20 +8,17 @@
 
 namespace rankfold {
 
-/// Factor rows under way, as by Communicator::start_exchange().
-class RowTransfer {
+/// Factor rows under way.
+class RowTransfer : public Transfer {
  public:
-  RowTransfer() = default;
-  RowTransfer(const Communicator& comm, const FactorTable& from, const Partition& outgoing,
-              FactorTable& to, const Partition& incoming);
+  using Transfer::Transfer;
 
-  void progress();
-  void wait();
-
- private:
-  Transfer vectors_;
-  Transfer extras_;
+  void send_rows(int rank, const FactorTable& from, Range rows);
+  void receive_rows(int rank, FactorTable& to, Range rows);
 };
+
+/// Copies some rows of `from` to `to`, from its row `at` on, on all threads.
+void copy_rows(const FactorTable& from, Range rows, FactorTable& to, Count at);
 
 /// Which rows every rank wants from this one. It serves any factor over the same rows, any number
 /// of times.
@@ -53,17 +50,17 @@ class RowFetch {
   void wait();
 
  private:
-  void pack(int asker, FactorTable& out, Count at) const;
+  void pack(Range asked, FactorTable& out, Count at) const;
   void send_next_wave();
 
   Communicator comm_;
   const Factors& source_;
   std::size_t capacity_;
   const FetchPlan* plan_ = nullptr;
-  int next_asker_ = 0;
+  int askers_served_ = 0;  ///< Counted from this rank on.
   FactorTable packed_;
-  RowTransfer sends_;
-  RowTransfer receives_;
+  RowTransfer sends_{comm_};
+  RowTransfer receives_{comm_};
 };
 
 /// The same in one step. Collective.

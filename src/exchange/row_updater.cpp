@@ -90,6 +90,7 @@ void RowUpdater::compute(std::size_t count, const std::function<void(std::size_t
 }
 
 RowLoss RowUpdater::total_loss(const Communicator& comm) {
+  if (!threads_[0].solver.has_loss()) return {};
   ExactSum data;
   ExactSum penalty;
   for (int thread = 0; thread < thread_count(); ++thread) {

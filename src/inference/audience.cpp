@@ -90,7 +90,9 @@ Audience::Audience(const Communicator& comm, const IdList& named) {
   }
   places_ = comm.partition_of(own_.size());
   auto next = narrow<RowNumber>(places_.range(comm.rank()).begin);
-  const auto places = router.send([&](std::size_t i) { return is_first[i] ? next++ : no_row; });
+  std::vector<RowNumber> given;
+  for (const bool first : is_first) given.push_back(first ? next++ : no_row);
+  const auto places = router.send([&](std::size_t i) { return given[i]; });
   listed_places_.resize(listed_.ids().size());
   for (std::size_t j = 0; j < places.size(); ++j) {
     if (places[j] != no_row) listed_places_[numbers[j]] = places[j];

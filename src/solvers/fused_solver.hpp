@@ -15,6 +15,7 @@ class FusedSolver {
   RowLoss solve(const Row& row, RatingRun ratings);
 
   [[nodiscard]] bool takes_notes() const { return note_arrays_ > 0; }
+  [[nodiscard]] bool has_loss() const { return solver_->has_loss(); }
 
  private:
   void add_strands(const RatingRun& ratings);

@@ -42,6 +42,9 @@ class RowSolver {
   /// How many arrays of RatingRun::note() it uses.
   [[nodiscard]] virtual std::size_t note_arrays() const { return 0; }
 
+  /// Without one, the ranks need not wait for each other to add it up.
+  [[nodiscard]] virtual bool has_loss() const { return true; }
+
   virtual void begin(const Row& row) = 0;
 
   /// The probe's pass reads no rating past this position in its row. The engine may still add them.

@@ -15,6 +15,7 @@ class NeighbourSum final : public RowSolver {
 
   static double hop_bytes(RowShape summed) { return pass_overhead_bytes + wire_bytes(summed); }
 
+  [[nodiscard]] bool has_loss() const override { return false; }
   void begin(const Row& /*row*/) override {}
   void clear() override;
   void add(const RatingRun& run) override;

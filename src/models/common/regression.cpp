@@ -68,15 +68,15 @@ void Regression::add_penalty(float a, const Ridges& ridges, const Factors& x, Fa
   });
 }
 
-/// xᵀΛ x for each column.
-std::vector<double> Regression::penalties(const Ridges& ridges, const Factors& x) const {
-  std::vector<double> sums = engine_.column_products(x, x, ridges.of_factors);
-  if (ridges.of_bias != nullptr) {
-    sums.back() = engine_.column_products(x, x, ridges.of_bias).back();
-  } else {
-    for (double& sum : sums) sum *= ridges.common;
-  }
-  return sums;
+/// |F d|² + dᵀΛ d for each column, with F d in `by_row`.
+std::vector<double> Regression::curvatures_along(const Factors& d, const Ridges& ridges) const {
+  std::vector<ColumnProduct> products{{&by_row, &by_row}, {&d, &d, ridges.of_factors}};
+  if (ridges.of_bias != nullptr) products.push_back({&d, &d, ridges.of_bias});
+  std::vector<std::vector<double>> sums = engine_.column_products(products);
+  sums[1].back() = sums.back().back();
+  const double ridge = ridges.of_bias != nullptr ? 1 : ridges.common;
+  for (std::size_t f = 0; f <= k_; ++f) sums[0][f] += sums[1][f] * ridge;
+  return sums[0];
 }
 
 /// Conjugate gradients on all k + 1 columns at once, preconditioned by the diagonal.
@@ -110,9 +110,7 @@ void Regression::solve(Factors correlations, const Ridges& ridges, Effort effort
 
     // B += α d, with α = rᵀz / (|F d|² + dᵀΛ d)
     multiply(direction, by_row);
-    std::vector<double> curvatures = engine_.column_products(by_row, by_row);
-    std::ranges::transform(curvatures, penalties(ridges, direction), curvatures.begin(),
-                           std::plus());
+    const std::vector<double> curvatures = curvatures_along(direction, ridges);
     const Point alphas = ratios(1, sizes, curvatures);
     engine_.for_each_row(
         features_, [&](const OwnRow& row) { add_scaled(alphas, direction, weights, row.local); });

@@ -54,7 +54,7 @@ class Regression {
  private:
   /// y += a Λ x
   void add_penalty(float a, const Ridges& ridges, const Factors& x, Factors& y) const;
-  [[nodiscard]] std::vector<double> penalties(const Ridges& ridges, const Factors& x) const;
+  [[nodiscard]] std::vector<double> curvatures_along(const Factors& d, const Ridges& ridges) const;
 
   Design design_;
   Engine& engine_ = design_.engine;

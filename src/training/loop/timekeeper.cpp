@@ -25,17 +25,20 @@ Timekeeper::Verdict Timekeeper::after_sweep(double seconds, bool is_counted) {
   Verdict verdict;
   const double done_by =
       now + 1.5 * longest_sweep_ + 2 * std::max(longest_checkpoint_, longest_sweep_);
-  verdict.stop_reason = comm_.from_root([&]() -> std::string {
+  const auto stop_reason = [&]() -> std::string {
     if (!asked.empty()) return std::string(asked);
     if (limits_.sweeps && counted_sweeps_ >= *limits_.sweeps)
       return fmt::format("{}", option::stop_after);
     if (limits_.seconds && done_by > *limits_.seconds) return fmt::format("{}", option::time_limit);
     return job_end_ && done_by > *job_end_ ? "the Slurm job is about to end" : "";
-  });
+  };
   const bool is_due =
       (limits_.checkpoint_sweeps > 0 && sweeps_ % limits_.checkpoint_sweeps == 0) ||
       (limits_.checkpoint_seconds > 0 && now - last_checkpoint_at_ >= limits_.checkpoint_seconds);
-  verdict.checkpoint = comm_.any(is_due) || !verdict.stop_reason.empty();
+  if (comm_.is_root()) verdict.stop_reason = stop_reason();
+  const Count most = comm_.max(verdict.stop_reason.empty() ? Count{is_due} : 2);
+  if (most == 2) comm_.broadcast(verdict.stop_reason);
+  verdict.checkpoint = most > 0;
   return verdict;
 }
 
