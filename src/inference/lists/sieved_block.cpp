@@ -150,7 +150,8 @@ class SievedBlock final : public ItemBlock {
         }
         scorer_.offer(walk.query, chosen_);
       }
-      waiting.erase(std::shift_left(waiting.begin(), end, first - waiting.begin()), waiting.end());
+      waiting.erase(end, waiting.end());
+      waiting.erase(waiting.begin(), waiting.begin() + (first - waiting.begin()));
     }
 
     const SievedBlock& block_;
