@@ -34,7 +34,7 @@ void measure(const char* path) {
 
   std::cout << median_microseconds([&] {
     const std::array user{any_of(users)};
-    return model.recommend(Ids(user));
+    return model.recommend(Frame{{"user", user}});
   }) << ' ';
   const std::vector<std::string> newcomer(50, "new");
   std::vector<std::int64_t> rated(newcomer.size());
@@ -43,7 +43,7 @@ void measure(const char* path) {
     std::ranges::generate(rated, [&] { return any_of(items); });
     std::ranges::generate(ratings, [&] { return static_cast<float>(any_of(5)); });
     RecommendOptions options;
-    options.history = RatingColumns{newcomer, rated, ratings};
+    options.history = Frame{{"user", newcomer}, {"item", rated}, {"rating", ratings}};
     return model.recommend(std::nullopt, options);
   }) << '\n';
 }

@@ -34,7 +34,7 @@ TrainOptions brief_and(std::initializer_list<Setting> more) {
 std::vector<float> some_predictions(const Model& model) {
   const std::vector<std::int64_t> users{1, 2, 30, 80};
   const std::vector<std::int64_t> items{7, 1, 40, 3};
-  return model.predict(RatingColumns{users, items}).numbers("prediction");
+  return model.predict(Frame{{"user", users}, {"item", items}}).numbers("prediction");
 }
 
 ExitCode code_of(const std::function<void()>& work) {
@@ -175,12 +175,13 @@ TEST(Library, RefusesBadColumnsOnAnyRank) {
                            const std::vector<float>& values) {
     const std::vector<std::string_view> items{"x"};
     return error_of([&] {
-      Dataset::load(context, is_last ? RatingColumns{users, items, values} : RatingColumns());
+      Dataset::load(
+          context, is_last ? Frame{{"user", users}, {"item", items}, {"rating", values}} : Frame());
     });
   };
   EXPECT_EQ(refusal({"a"}, {1}), "");
-  EXPECT_THAT(refusal({"a", "b"}, {1, 2}), HasSubstr("2 users and 1 items"));
-  EXPECT_THAT(refusal({"a"}, {1, 2}), HasSubstr("1 users and 2 values"));
+  EXPECT_THAT(refusal({"a", "b"}, {1, 2}), HasSubstr("\"item\" has 1 values for 2 lines"));
+  EXPECT_THAT(refusal({"a"}, {1, 2}), HasSubstr("\"rating\" has 2 values for 1 lines"));
   EXPECT_THAT(refusal({"a\nb"}, {1}), HasSubstr("line break"));
   EXPECT_THAT(refusal({"a"}, {INFINITY}), HasSubstr("infinite or too large"));
   EXPECT_THAT(refusal({"a"}, {NAN}), HasSubstr("holds no ratings"));
@@ -188,8 +189,11 @@ TEST(Library, RefusesBadColumnsOnAnyRank) {
 
 TEST(Library, RepeatsAreNeverTakenTheWrongWay) {
   const Context context = quiet_context();
-  const std::vector<Rating> all{{"a", "x", 1}, {"a", "x", 2}, {"b", "y", 1}};
-  const auto mine = std::span(all).first(context.rank() == 0 ? all.size() : 0);
+  const std::vector<std::string> users{"a", "a", "b"};
+  const std::vector<std::string> items{"x", "x", "y"};
+  const std::vector<float> values{1, 2, 1};
+  const Frame mine =
+      context.rank() == 0 ? Frame{{"user", users}, {"item", items}, {"rating", values}} : Frame();
   const auto highest = [&](const Dataset& ratings, const char* model) {
     return train(context, ratings, brief_and({option::model(model)})).info()["highest"].number();
   };
@@ -233,7 +237,8 @@ TEST(Library, SplitsByTimesInMemory) {
   const std::vector<float> values{1, 2, 3};
   const std::vector<double> times{20, 30, 10};
   Collector parts;
-  Dataset::open(context, RatingColumns{users, items, values, times})
+  Dataset::open(context,
+                Frame{{"user", users}, {"item", items}, {"rating", values}, {"time", times}})
       .split(parts, {option::protocol("latest"), option::test(1)});
   const Table& tested = parts.tables.at(1);
   EXPECT_EQ(world().sum(Count{tested.size()}), context.ranks());
@@ -246,7 +251,7 @@ TEST(Library, ListsHeedIdsInMemoryAndEachCallsOwnOptions) {
   const Model model = train(context, ratings, brief);
   const std::vector<std::int64_t> user{1 + context.rank()};
   const auto length = [&](const Model& asked, const RecommendOptions& options) {
-    return asked.recommend(Ids(user), options).size();
+    return asked.recommend(Frame{{"user", user}}, options).size();
   };
   RecommendOptions all{option::top(99), option::min_ratings(1)};
   EXPECT_LT(length(model, all), 40);
@@ -257,8 +262,8 @@ TEST(Library, ListsHeedIdsInMemoryAndEachCallsOwnOptions) {
   EXPECT_EQ(length(bare, all), 40);
 
   const std::vector<std::string> among{"3", "9"};
-  all.items = Ids(among);
-  EXPECT_THAT(model.recommend(Ids(user), all).texts("item"),
+  all.items = Frame{{"item", among}};
+  EXPECT_THAT(model.recommend(Frame{{"user", user}}, all).texts("item"),
               testing::UnorderedElementsAre("3", "9"));
 }
 
@@ -270,24 +275,6 @@ TEST(Library, AModelInAFileIsNeverTakenForItsSuccessor) {
   train(context, ratings, brief_and({option::seed(2)}))
       .save(scratch / "m.h5", {option::overwrite()});
   EXPECT_THAT(error_of([&] { some_predictions(first); }), HasSubstr("has been replaced"));
-}
-
-TEST(Library, TrainsInOneCall) {
-  const Scratch scratch;
-  const std::string user = "user" + std::to_string(world().rank());
-  const std::vector<Rating> mine{{user, "x", 1}, {user, "y", 2}, {user, "z", NAN}};
-  std::map<std::string, std::string> options{{"quiet", "true"},
-                                             {"cg-steps", "2"},
-                                             {"sweeps", "3"},
-                                             {"tolerance", "0"},
-                                             {"stop-after", "2"}};
-  EXPECT_FALSE(train(MPI_COMM_WORLD, mine, scratch / "m.h5", options).finished);
-  const Outcome outcome = train(MPI_COMM_WORLD, mine, scratch / "m.h5", options);
-  EXPECT_TRUE(outcome.finished);
-  EXPECT_EQ(outcome.users, world().size());
-  EXPECT_EQ(outcome.items, 2);
-  EXPECT_EQ(outcome.ratings, 2 * world().size());
-  EXPECT_EQ(outcome.sweeps, 3);
 }
 
 }  // namespace

@@ -59,8 +59,20 @@ std::vector<T> on_first_rank(const Context& context, const std::vector<T>& lines
   return context.rank() == 0 ? lines : std::vector<T>();
 }
 
-const std::vector<Rating> fresh_ratings{{"new", "1", 5}, {"7", "2", 1},     {"new", "20", 2},
-                                        {"new", "3", 1}, {"other", "9", 4}, {"new", "3", 4}};
+struct Lines {
+  std::vector<std::string> users;
+  std::vector<std::string> items;
+  std::vector<float> values;
+
+  [[nodiscard]] Frame frame(const Context& context) const {
+    if (context.rank() != 0) return {};
+    return {{"user", users}, {"item", items}, {"rating", values}};
+  }
+};
+
+const Lines fresh_ratings{{"new", "7", "new", "new", "other", "new"},
+                          {"1", "2", "20", "3", "9", "3"},
+                          {5, 1, 2, 1, 4, 4}};
 
 void expect_same_lists(const Table& found, const Table& expected) {
   EXPECT_EQ(found.texts("user"), expected.texts("user"));
@@ -71,7 +83,7 @@ void expect_same_lists(const Table& found, const Table& expected) {
 TEST(Serving, AHistoryGivesTheListsOfAFoldIn) {
   const Context context = silent_context(MPI_COMM_WORLD);
   const Scratch scratch;
-  const std::vector<Rating> mine = on_first_rank(context, fresh_ratings);
+  const Frame mine = fresh_ratings.frame(context);
   const auto users = on_first_rank<std::string>(context, {"new", "7", "other"});
   const std::map<std::string, Options> kinds{
       {"als", {}}, {"hmf", {}}, {"mmmf", {}}, {"bayes", {{"samples", 2}}}, {"implicit", {}}};
@@ -86,8 +98,8 @@ TEST(Serving, AHistoryGivesTheListsOfAFoldIn) {
     for (const char* order : {"blend", "rating", "interest"}) {
       if (kind == "implicit" && order != std::string("blend")) continue;
       RecommendOptions options{option::rank_by(order), option::min_ratings(1), option::explain(2)};
-      const Table expected = in_memory.recommend(Ids(users), options);
-      expect_same_lists(in_file.recommend(Ids(users), options), expected);
+      const Table expected = in_memory.recommend(Frame{{"user", users}}, options);
+      expect_same_lists(in_file.recommend(Frame{{"user", users}}, options), expected);
       options.history = mine;
       const Table found = model.recommend(std::nullopt, options);
       expect_same_lists(found, expected);
@@ -105,9 +117,11 @@ TEST(Serving, BayesListsByRatingAreTheStartOfTheWholeRanking) {
     const Model model = small_model(context, "bayes", {{"samples", 3}, {flag, true}});
     RecommendOptions options{option::rank_by("rating"), option::min_ratings(1),
                              option::include_seen(), option::top(300)};
-    const std::vector<float> all = model.recommend(Ids(users), options).numbers("score");
+    const std::vector<float> all =
+        model.recommend(Frame{{"user", users}}, options).numbers("score");
     options.set(option::top(3));
-    const std::vector<float> best = model.recommend(Ids(users), options).numbers("score");
+    const std::vector<float> best =
+        model.recommend(Frame{{"user", users}}, options).numbers("score");
     ASSERT_EQ(100 * best.size(), all.size());
     for (std::size_t at = 0; at < best.size(); ++at)
       ASSERT_EQ(best[at], all[at / 3 * 300 + at % 3]) << flag;
@@ -133,13 +147,14 @@ TEST(Serving, AFewUsersFromFileToFileGiveTheModelThatMemoryGives) {
     items.push_back(1 + i % 7);
     values.push_back(1 + static_cast<float>(i) / 1000);
   }
-  const std::vector<Rating> few =
-      on_first_rank<Rating>(context, {{"7", "2", 1.5}, {"new", "1", 5}});
+  const Lines two{{"7", "new"}, {"2", "1"}, {1.5, 5}};
+  const Frame few = two.frame(context);
   for (const bool forgets : {false, true}) {
     const Path path = scratch / "model.h5";
     small_model(context, "als", {option::no_history(forgets)}).save(path, {option::overwrite()});
     for (const Input& input :
-         {Input(few), Input(RatingColumns{users, items, values}), Input(few)}) {
+         {Input(few), Input(Frame{{"user", users}, {"item", items}, {"rating", values}}),
+          Input(few)}) {
       const Model model = Model::open(context, path);
       const Dataset fresh = Dataset::open(context, input);
       const Model expected = model.fold_in(fresh, {option::refit()});
@@ -148,8 +163,8 @@ TEST(Serving, AFewUsersFromFileToFileGiveTheModelThatMemoryGives) {
       EXPECT_EQ(text_of(found.info()), text_of(expected.info()));
       const auto asked = on_first_rank<std::string>(context, {"7", "new", "650", "nobody"});
       const RecommendOptions options{option::include_seen(forgets), option::top(300)};
-      expect_same_lists(found.recommend(Ids(asked), options),
-                        expected.recommend(Ids(asked), options));
+      expect_same_lists(found.recommend(Frame{{"user", asked}}, options),
+                        expected.recommend(Frame{{"user", asked}}, options));
       if (context.ranks() > 1) continue;  // The two cut their rows differently.
       const std::vector<Table> tables = found.factors();
       EXPECT_EQ(tables[0].texts("id"), expected.factors()[0].texts("id"));
@@ -168,7 +183,7 @@ TEST(Serving, AFewNewcomersGetAnAnswerAndAMismatchDoesNot) {
       names[i] = "new" + std::to_string(i % newcomers);
       items[i] = static_cast<std::int64_t>(i + 1);
     }
-    return model.predict(RatingColumns{names, items});
+    return model.predict(Frame{{"user", names}, {"item", items}});
   };
   EXPECT_EQ(ask(10).texts("unknown"), std::vector<std::string>(names.size(), "user"));
   EXPECT_THAT(error_of([&] { ask(11); }), testing::HasSubstr("none of the users"));
@@ -184,17 +199,18 @@ TEST(Serving, ThreadsShareAModelWithoutMpi) {
   const auto answers = [&](const Model& model, std::int64_t turn) {
     const std::vector<std::int64_t> ids{1 + turn, 5000, 40 + turn};
     RecommendOptions options{option::top(3), option::min_ratings(1 + static_cast<int>(turn))};
-    if (turn % 2 == 0) options.history = fresh_ratings;
-    std::vector<float> all = model.recommend(Ids(ids), options).numbers("score");
+    if (turn % 2 == 0) options.history = fresh_ratings.frame(context);
+    std::vector<float> all = model.recommend(Frame{{"user", ids}}, options).numbers("score");
     const auto add = [&](const std::vector<float>& more) {
       all.insert(all.end(), more.begin(), more.end());
     };
     add(model.recommend(std::nullopt, options).numbers("score"));
-    add(model.predict(RatingColumns{ids, ids}).numbers("prediction"));
-    add(model.similar(Ids(ids)).numbers("score"));
-    EXPECT_NE(error_of([&] { std::ignore = model.similar(Ids(ids), {option::top(0)}); }), "");
+    add(model.predict(Frame{{"user", ids}, {"item", ids}}).numbers("prediction"));
+    add(model.similar(Frame{{"item", ids}}).numbers("score"));
+    EXPECT_NE(
+        error_of([&] { std::ignore = model.similar(Frame{{"item", ids}}, {option::top(0)}); }), "");
     if (turn > 0) return all;
-    const Dataset fresh = Dataset::open(context, fresh_ratings);
+    const Dataset fresh = Dataset::open(context, fresh_ratings.frame(context));
     add({static_cast<float>(model.evaluate(fresh, {option::include_seen()})["rmse"].number())});
     add(model.fold_in(fresh).factors().front().numbers("f0"));
     return all;

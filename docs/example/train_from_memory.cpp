@@ -24,7 +24,8 @@ rankfold::Dataset make_up_ratings(const rankfold::Context& context) {
       values.push_back(user % 2 == item % 2 ? 5 : 1);
     }
   }
-  return rankfold::Dataset::load(context, rankfold::RatingColumns{users, items, values});
+  return rankfold::Dataset::load(
+      context, rankfold::Frame{{"user", users}, {"item", items}, {"rating", values}});
 }
 
 void run(const rankfold::Context& context, const std::string& path) {
@@ -37,8 +38,8 @@ void run(const rankfold::Context& context, const std::string& path) {
   // Every rank makes every call, and gets the answers to its own questions. Here only rank 0 asks.
   const auto ask = [&](const Texts& ids) { return context.rank() == 0 ? ids : Texts(); };
 
-  const rankfold::Table predicted =
-      model.predict(rankfold::RatingColumns{ask({"user0", "user0"}), ask({"item0", "item3"})});
+  const rankfold::Table predicted = model.predict(
+      rankfold::Frame{{"user", ask({"user0", "user0"})}, {"item", ask({"item0", "item3"})}});
   for (std::size_t i = 0; i < predicted.size(); ++i) {
     std::cout << "user0 would give " << predicted.texts("item")[i] << " "
               << predicted.numbers("prediction")[i] << '\n';
@@ -48,11 +49,11 @@ void run(const rankfold::Context& context, const std::string& path) {
   const Texts items = ask({"item0", "item1", "item2", "item3"});
   const std::vector<float> values =
       context.rank() == 0 ? std::vector<float>{1, 5, 1, 5} : std::vector<float>();
-  const rankfold::Model larger = model.fold_in(
-      rankfold::Dataset::load(context, rankfold::RatingColumns{users, items, values}));
+  const rankfold::Model larger = model.fold_in(rankfold::Dataset::load(
+      context, rankfold::Frame{{"user", users}, {"item", items}, {"rating", values}}));
 
   const rankfold::Table lists =
-      larger.recommend(rankfold::Ids(ask({"user0", "zoe"})), {option::top(2)});
+      larger.recommend(rankfold::Frame{{"user", ask({"user0", "zoe"})}}, {option::top(2)});
   for (std::size_t i = 0; i < lists.size(); ++i)
     std::cout << lists.texts("user")[i] << " might like " << lists.texts("item")[i] << '\n';
 }

@@ -13,19 +13,19 @@ namespace rankfold {
 struct RecommendOptions : Options {
   using Options::Options;
 
-  std::optional<IdInput> items;  ///< List only among these.
+  std::optional<Input> items;  ///< List only among these.
 
   /// Pairs: rank each of these users' own items.
   std::optional<Input> candidates;
 
   /// Items that no user gets, or pairs that do not occur.
-  std::optional<ExcludeInput> exclude;
+  std::optional<Input> exclude;
 
   /// Ratings whose users are fitted for this call alone, just as fold_in() would fit them.
   std::optional<Input> history;
 
   /// Of users whom the model does not know, in place of option::user_features.
-  std::optional<FeatureInput> user_features;
+  std::optional<Input> user_features;
 };
 
 /// option::output, overwrite, no_history and refit, and what follows.
@@ -35,8 +35,8 @@ struct FoldInOptions : Options {
   FoldInOptions(const Options& options) : Options(options) {}
 
   /// Of new users and items, in place of the options of these names. Known ones stay as they are.
-  std::optional<FeatureInput> user_features;
-  std::optional<FeatureInput> item_features;
+  std::optional<Input> user_features;
+  std::optional<Input> item_features;
 };
 
 /// option::top or cutoffs, relevant_from, rank_by, min_ratings, include_seen and round, and what
@@ -87,16 +87,15 @@ class RANKFOLD_API Model {
   /// because1, contribution1 and so on for option::explain. Lists are for `users`, or else those of
   /// the candidates, or else of the history or the features, or else all: in order, and each user
   /// once. An unknown user gets the most popular items, with the source "popular".
-  void recommend(const std::optional<IdInput>& users, Sink& sink,
+  void recommend(const std::optional<Input>& users, Sink& sink,
                  const RecommendOptions& options = {}) const;
-  [[nodiscard]] Table recommend(const std::optional<IdInput>& users,
+  [[nodiscard]] Table recommend(const std::optional<Input>& users,
                                 const RecommendOptions& options = {}) const;
 
   /// Columns item, neighbour, score and position, by cosine, for `items` in order, or else for all.
   /// It takes option::top and min_ratings.
-  void similar(const std::optional<IdInput>& items, Sink& sink, const Options& options = {}) const;
-  [[nodiscard]] Table similar(const std::optional<IdInput>& items,
-                              const Options& options = {}) const;
+  void similar(const std::optional<Input>& items, Sink& sink, const Options& options = {}) const;
+  [[nodiscard]] Table similar(const std::optional<Input>& items, const Options& options = {}) const;
 
   /// The errors of predictions. Any option about lists adds their measures, which a model of counts
   /// always has. Pairs that were trained on are left out, unless option::include_seen is given.

@@ -3,13 +3,8 @@
 // Every call here is collective. A Dataset or Model that it takes must come from a context with the
 // same ranks.
 
-#include <cstdint>
-#include <filesystem>
 #include <functional>
-#include <map>
 #include <optional>
-#include <span>
-#include <string>
 
 #include "rankfold/model.hpp"
 
@@ -19,9 +14,9 @@ namespace rankfold {
 struct TrainOptions : Options {
   using Options::Options;
 
-  std::optional<Dataset> validation;          ///< In place of option::validation.
-  std::optional<FeatureInput> user_features;  ///< In place of the options of these names.
-  std::optional<FeatureInput> item_features;
+  std::optional<Dataset> validation;   ///< In place of option::validation.
+  std::optional<Input> user_features;  ///< In place of the options of these names.
+  std::optional<Input> item_features;
   std::optional<Model> init;  ///< In place of option::init.
 };
 
@@ -50,21 +45,5 @@ RANKFOLD_API Report compare(const Context& context, const Dataset& ratings,
 /// plans for the counts in option::users, items and ratings.
 RANKFOLD_API Report dry_run(const Context& context, const std::optional<Dataset>& ratings,
                             const TrainOptions& options);
-
-struct Outcome {
-  /// False if "time-limit" or "stop-after" ended the run early, with a checkpoint: call again.
-  /// The other members are then zero.
-  bool finished = false;
-  std::uint64_t users = 0;
-  std::uint64_t items = 0;
-  std::uint64_t ratings = 0;
-  std::uint64_t sweeps = 0;
-};
-
-/// A context, a dataset and training into the file `model`, in one call. `options` are those of
-/// the command without their dashes, and a flag is "true".
-RANKFOLD_API Outcome train(MPI_Comm comm, std::span<const Rating> ratings,
-                           const std::filesystem::path& model,
-                           std::map<std::string, std::string> options = {});
 
 }  // namespace rankfold

@@ -59,6 +59,7 @@ def test_links_lead_somewhere():
     links = [
         page.parent / link
         for page in pages
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+        for prose in page.read_text().split("```")[::2]
+        for link in re.findall(r"\]\((?!http)([^)#]+)", prose)
     ]
     assert len(links) > 10 and [link for link in links if not link.exists()] == []

@@ -12,9 +12,15 @@ int main(int argc, char** argv) {
   if (argc > 2) H5open();
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-  const std::vector<rankfold::Rating> ratings{{"a", "x", 1}, {"a", "y", 2}, {"b", "x", 3}};
+  const std::vector<std::string> users{"a", "a", "b"};
+  const std::vector<std::string> items{"x", "y", "x"};
+  const std::vector<float> values{1, 2, 3};
   try {
-    rankfold::train(MPI_COMM_WORLD, ratings, argv[1], {{"factors", "2"}, {"quiet", "true"}});
+    using namespace rankfold;
+    const Context context(MPI_COMM_WORLD, {option::quiet()});
+    train(context,
+          Dataset::open(context, Frame{{"user", users}, {"item", items}, {"rating", values}}),
+          {option::factors(2), option::output(argv[1])});
     std::cout << "trained\n";
   } catch (const std::runtime_error& error) {
     std::cout << std::string("caught ") + error.what() + "\n";

@@ -38,7 +38,9 @@ struct Share {
     }
   }
 
-  [[nodiscard]] RatingColumns columns() const { return {users, items, values}; }
+  [[nodiscard]] Frame columns() const {
+    return {{"user", users}, {"item", items}, {"rating", values}};
+  }
 };
 
 Model run(const Context& context, std::span<char*> words) {
@@ -61,7 +63,7 @@ Model run(const Context& context, std::span<char*> words) {
   }
 
   model.predict(test.columns(), *table_file(context, "predictions.tsv"));
-  model.recommend(Ids(fresh.users), *table_file(context, "some-lists.tsv"));
+  model.recommend(Frame{{"user", fresh.users}}, *table_file(context, "some-lists.tsv"));
   folded.recommend(std::nullopt, *table_file(context, "lists.tsv"), {option::top(3)});
   model.similar(std::nullopt, *table_file(context, "neighbours.tsv"));
   model.factors(*table_folder(context, "factors"));

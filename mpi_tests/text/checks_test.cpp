@@ -102,7 +102,10 @@ class BothWays {
     const auto share = [&](const auto& all) {
       return std::span(all).subspan(own.begin, own.size());
     };
-    check(RatingColumns{share(users_), share(items_), share(values_), share(times_)});
+    check(Frame{{"user", share(users_)},
+                {"item", share(items_)},
+                {"rating", share(values_)},
+                {"time", share(times_)}});
   }
 
  private:

@@ -5,7 +5,7 @@
 
 #include "core/units.hpp"
 #include "ingest/feature_table.hpp"
-#include "ingest/parquet/parquet.hpp"
+#include "ingest/sources/parquet/parquet.hpp"
 #include "text/reading.hpp"
 
 namespace rankfold::test {
@@ -145,12 +145,12 @@ TEST(Features, MemoryAndTextAgreeOnAnyRanks) {
     const auto share = [&](const auto& all, std::size_t width = 1) {
       return std::span(all).subspan(own.begin * width, own.size() * width);
     };
-    return load_features(
-        comm,
-        FeatureColumns{
-            share(ids),
-            {{"year", share(years)}, {"v", share(vectors, 2), 2}, {"tags", share(tags)}}},
-        Side::items);
+    return load_features(comm,
+                         Frame{{"id", share(ids)},
+                               {"year", share(years)},
+                               {"v", share(vectors, 2), 2},
+                               {"tags", share(tags)}},
+                         Side::items);
   };
   const FeatureTable spread = load(world());
   EXPECT_THAT(

@@ -1,8 +1,9 @@
 // Where ranks and blocks cut a file makes no difference.
 
 #include "core/parallel.hpp"
-#include "ingest/text/share_reader.hpp"
-#include "ingest/text/sniff.hpp"
+#include "ingest/decode/rating_decoder.hpp"
+#include "ingest/sources/text/block_cutter.hpp"
+#include "ingest/sources/text/lines.hpp"
 #include "text/reading.hpp"
 
 namespace rankfold::test {
@@ -29,33 +30,41 @@ constexpr std::array examples{
 class TextShares : public testing::Test {
  protected:
   void TearDown() override {
-    text::batch_bytes = usual_batch_bytes_;
+    ingest::piece_bytes = usual_piece_bytes_;
     set_thread_count(1);
   }
 
   Scratch scratch;
 
  private:
-  std::size_t usual_batch_bytes_ = text::batch_bytes;
+  std::size_t usual_piece_bytes_ = ingest::piece_bytes;
 };
 
-std::string read_share(std::span<const text::InputFile> files, Range share) {
-  text::ShareReader reader(files, share, {});
+/// Some files, as a rank by itself has them.
+struct Planned {
+  explicit Planned(std::initializer_list<DataFile> files)
+      : table(Communicator::alone(), files, {}) {}
+
+  ingest::TableReader table;
+  Count size = table.share.size();
+};
+
+std::string read_share(Planned files, Range share) {
+  files.table.share = share;
   std::string lines;
-  std::vector<RatingBatch> batches;
-  for (reader.next(batches); !batches.empty(); reader.next(batches)) {
-    for (const RatingBatch& batch : batches) lines += lines_of(batch);
-  }
+  decode_ratings(Communicator::alone(), files.table, {})->for_each_batch([&](const auto& batch) {
+    lines += lines_of(batch);
+  });
   return lines;
 }
 
 TEST_F(TextShares, RankBoundaryAtEveryByteOfSeveralFiles) {
-  const std::array files{text::sniff({scratch.write("a", examples[0].text)}, {}),
-                         text::sniff({scratch.write("b", gzipped("5,6,2\n"))}, {}),
-                         text::sniff({scratch.write("c", examples[1].text)}, {})};
+  const Planned files({{scratch.write("a", examples[0].text)},
+                       {scratch.write("b", gzipped("5,6,2\n"))},
+                       {scratch.write("c", examples[1].text)}});
   const std::string expected =
       std::string(examples[0].lines) + "5|6|2\n" + std::string(examples[1].lines);
-  const Count total = files[0].size + files[1].size + files[2].size;
+  const Count total = files.size;
   for (Count cut = world().rank(); cut < total; cut += world().size()) {
     EXPECT_EQ(read_share(files, {0, cut}) + read_share(files, {cut, cut + 1}) +
                   read_share(files, {cut + 1, total}),
@@ -66,10 +75,9 @@ TEST_F(TextShares, RankBoundaryAtEveryByteOfSeveralFiles) {
 
 TEST_F(TextShares, RankBoundaryAtEveryByteOfQuotedLineBreaks) {
   for (const Example& example : std::span(examples).subspan(2)) {
-    const text::InputFile file = text::sniff({scratch.write("input", example.text)}, {});
+    const Planned file({{scratch.write("input", example.text)}});
     for (Count cut = world().rank(); cut < file.size; cut += world().size()) {
-      EXPECT_EQ(read_share({&file, 1}, {0, cut}) + read_share({&file, 1}, {cut, file.size}),
-                example.lines)
+      EXPECT_EQ(read_share(file, {0, cut}) + read_share(file, {cut, file.size}), example.lines)
           << "cut at " << cut;
     }
   }
@@ -82,9 +90,9 @@ TEST_F(TextShares, RecordsAreFoundMegabytesIntoAFile) {
         "1,2,3,\"" + std::string(start) + std::string(50'000, 'x') + "\n4,5,1,y\n\"\n";
     std::string bytes = "user,item,rating,text\n";
     for (int i = 0; i < 70; ++i) bytes += record;
-    const text::InputFile file = text::sniff({scratch.write("input", bytes)}, {});
+    const Planned file({{scratch.write("input", bytes)}});
     const Count cut = file.size - 2 * record.size() - 9 - world().rank();
-    EXPECT_EQ(read_share({&file, 1}, {cut, file.size}), "1|2|3\n1|2|3\n");
+    EXPECT_EQ(read_share(file, {cut, file.size}), "1|2|3\n1|2|3\n");
   }
 }
 
@@ -102,17 +110,43 @@ TEST_F(TextShares, BlocksOfEverySizeOnTwoThreads) {
   set_thread_count(2);
   for (const Example& example : examples) {
     for (const std::string& bytes : {std::string(example.text), gzipped(example.text)}) {
-      const text::InputFile file = text::sniff({scratch.write("input", bytes)}, {});
+      const Planned file({{scratch.write("input", bytes)}});
       for (Count size = world().rank() + 1; size <= example.text.size(); size += world().size()) {
-        text::batch_bytes = size;
-        EXPECT_EQ(read_share({&file, 1}, {0, file.size}), example.lines) << size;
+        ingest::piece_bytes = size;
+        EXPECT_EQ(read_share(file, {0, file.size}), example.lines) << size;
       }
     }
   }
 }
 
+TEST_F(TextShares, RoundsKeepTheOrderOfCompressedFilesAndNameThem) {
+  set_thread_count(3);
+  ingest::piece_bytes = 16;
+  std::vector<DataFile> files;
+  std::string expected;
+  for (const int lines : {200, 1, 3, 150, 9}) {
+    std::string bytes;
+    for (int i = 0; i < lines; ++i) bytes += fmt::format("{}|{}|1\n", files.size(), i + 2);
+    expected += bytes;
+    const std::string name = std::to_string(files.size());
+    files.push_back({scratch.write(name, lines == 3 ? bytes : gzipped(bytes))});
+  }
+  std::string found;
+  std::size_t widest = 0;
+  open_files(Communicator::alone(), files, {})->for_each_round([&](auto round) {
+    widest = std::max(widest, round.size());
+    for (const RatingBatch& batch : round) {
+      found += lines_of(batch);
+      if (batch.entries.empty()) continue;
+      EXPECT_EQ(batch.ids.users[0], std::to_string(batch.file));
+    }
+  });
+  EXPECT_EQ(found, expected);
+  EXPECT_EQ(widest, 3);
+}
+
 TEST_F(TextShares, RanksFinishInDifferentRounds) {
-  text::batch_bytes = 1;
+  ingest::piece_bytes = 1;
   const Reading reading = read_input(scratch.write("input", examples[0].text));
   EXPECT_EQ(reading.lines, examples[0].lines);
   EXPECT_EQ(reading.tally.missing, 1);
@@ -120,13 +154,13 @@ TEST_F(TextShares, RanksFinishInDifferentRounds) {
 
 TEST_F(TextShares, NetflixItemIsFoundMegabytesBack) {
   std::string bytes = "1:\n8,1,2005-09-06\n2:\n";
-  while (bytes.size() < 3 * text::max_line_bytes) bytes += "7,3,2005-09-06\n";
-  const text::InputFile file = text::sniff({scratch.write("input", bytes)}, {});
-  EXPECT_EQ(read_share({&file, 1}, {file.size - 20, file.size}), "7|2|3\n");
+  while (bytes.size() < 3 * ingest::max_line_bytes) bytes += "7,3,2005-09-06\n";
+  const Planned file({{scratch.write("input", bytes)}});
+  EXPECT_EQ(read_share(file, {file.size - 20, file.size}), "7|2|3\n");
 }
 
 TEST_F(TextShares, ManyIdsKeepTheirIdentityAcrossBatches) {
-  text::batch_bytes = 200'000;
+  ingest::piece_bytes = 200'000;
   std::string bytes;
   for (Count i = 0; i < 60'000; ++i) {
     bytes += std::to_string(i % 2 == 0 ? i * i / 7 : i * 17) + '|' +

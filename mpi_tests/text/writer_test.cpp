@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ingest/columns/values.hpp"
+#include "ingest/sources/values.hpp"
 #include "output/table_writer.hpp"
 #include "text/reading.hpp"
 

@@ -3,7 +3,7 @@
 #include <omp.h>
 #include <pthread.h>
 
-#include "arrow_stream.hpp"
+#include "arrow_column.hpp"
 #include "request.hpp"
 
 namespace rankfold::python {
@@ -49,19 +49,19 @@ Dataset ratings_of(const Request& request, const Context& context, const Options
 template <class WithFeatures>
 WithFeatures with_features(const Request& request) {
   auto options = request.options<WithFeatures>();
-  options.user_features = request.input<FeatureInput>("user_features");
-  options.item_features = request.input<FeatureInput>("item_features");
+  options.user_features = request.input("user_features");
+  options.item_features = request.input("item_features");
   return options;
 }
 
 std::optional<Dataset> any_ratings(const Request& request, const Context& context) {
-  if (!request.input<Input>("main")) return std::nullopt;
+  if (!request.input("main")) return std::nullopt;
   return ratings_of(request, context);
 }
 
 TrainOptions training(const Request& request, const Context& context, const Model* init) {
   auto options = with_features<TrainOptions>(request);
-  if (const auto validation = request.input<Input>("validation"))
+  if (const auto validation = request.input("validation"))
     options.validation = Dataset::open(context, *validation);
   if (init != nullptr) options.init = *init;
   return options;
@@ -124,25 +124,22 @@ void define_model(py::module_& module) {
       .def("recommend",
            [](const Model& model, Request& request) {
              auto options = request.options<RecommendOptions>();
-             options.items = request.input<IdInput>("items");
-             options.candidates = request.input<Input>("candidates");
-             options.exclude = request.input<ExcludeInput>("exclude");
-             options.history = request.input<Input>("history");
-             options.user_features = request.input<FeatureInput>("user_features");
-             request.run([&] {
-               model.recommend(request.input<IdInput>("users"), request.tables, options);
-             });
+             options.items = request.input("items");
+             options.candidates = request.input("candidates");
+             options.exclude = request.input("exclude");
+             options.history = request.input("history");
+             options.user_features = request.input("user_features");
+             request.run([&] { model.recommend(request.input("users"), request.tables, options); });
            })
       .def("similar",
            [](const Model& model, Request& request) {
-             request.run([&] {
-               model.similar(request.input<IdInput>("items"), request.tables, request.options());
-             });
+             request.run(
+                 [&] { model.similar(request.input("items"), request.tables, request.options()); });
            })
       .def("evaluate",
            [](const Model& model, Request& request, const Context& context, bool per_user) {
              auto options = request.options<EvaluateOptions>();
-             options.candidates = request.input<Input>("candidates");
+             options.candidates = request.input("candidates");
              if (per_user) options.per_user = &request.tables;
              return to_python(request.run(
                  [&] { return model.evaluate(ratings_of(request, context), options); }));

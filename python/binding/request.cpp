@@ -1,5 +1,7 @@
 #include "request.hpp"
 
+#include "arrow_column.hpp"
+
 namespace rankfold::python {
 namespace {
 
@@ -54,6 +56,10 @@ class PythonFrame final : public FrameReader {
   }
 
   static void take_values(const py::object& values, FrameColumn& column) {
+    if (py::isinstance<ArrowColumn>(values)) {
+      column = values.cast<const ArrowColumn&>().cells();
+      return;
+    }
     if (py::isinstance<Texts>(values)) {
       column.values = std::span<const std::string_view>(values.cast<const Texts&>().views);
       return;
@@ -176,10 +182,6 @@ void Request::call_back(const std::function<void()>& work) {
     if (!raised_) raised_ = std::current_exception();
     throw Error(ExitCode::bad_input, py::repr(error.value()).cast<std::string>());
   }
-}
-
-Input Request::main_input() const {
-  return std::visit([](const auto& input) { return Input(input); }, inputs_.at("main"));
 }
 
 ContextOptions Request::context_options() const {

@@ -43,14 +43,12 @@ class Request {
     return given;
   }
 
-  template <class Variant>
-  [[nodiscard]] std::optional<Variant> input(const std::string& name) const {
-    if (!inputs_.contains(name)) return std::nullopt;
-    return std::visit([](const auto& input) { return Variant(input); }, inputs_.at(name));
+  [[nodiscard]] std::optional<Input> input(const std::string& name) const {
+    return inputs_.contains(name) ? std::optional(inputs_.at(name)) : std::nullopt;
   }
 
   /// An input that the call cannot do without.
-  [[nodiscard]] Input main_input() const;
+  [[nodiscard]] Input main_input() const { return inputs_.at("main"); }
 
   /// Settings whose listener speaks to whichever request runs on its thread.
   [[nodiscard]] ContextOptions context_options() const;
@@ -63,7 +61,7 @@ class Request {
   void run_unlocked(const std::function<void()>& work);
 
   Options options_;
-  std::map<std::string, std::variant<Files, Frame>> inputs_;
+  std::map<std::string, Input> inputs_;
   std::vector<std::unique_ptr<FrameReader>> readers_;
   py::object listener_;
   bool is_quiet_;

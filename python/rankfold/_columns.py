@@ -19,13 +19,12 @@ Array = NDArray[Any]
 class Column:
     """As FrameColumn in the library. _ids.py knows the names of types."""
 
-    values: Array | _core.Texts
+    values: Array | _core.Texts | _core.ArrowColumn
     type: str
     codes: Array | None = None
     missing: Array | None = None
     are_dates: bool = False
     width: int = 1
-    owner: object = None  # What holds the memory of `values`, unless they do.
 
     def taken(self, codes: Array) -> "Column":
         """With this column as the dictionary. A negative code is a missing cell."""
@@ -92,7 +91,8 @@ def spell(cell: object) -> tuple[str, str]:
         is_whole = float(cell).is_integer() and abs(float(cell)) < 2**53
         return str(int(cell) if is_whole else cell), "float64"
     if isinstance(cell, decimal.Decimal):
-        return format(cell, "f"), "decimal"
+        text = format(cell + 0 if cell == 0 else cell, "f")
+        return text.rstrip("0").rstrip(".") if "." in text else text, "decimal"
     if isinstance(cell, uuid.UUID):
         return str(cell), "uuid"
     if isinstance(cell, datetime.date | np.datetime64):

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._arrow import ArrowColumn
 from ._columns import Column, objects_of, of_array, of_objects
+from ._core import ArrowColumn, read_stream
 
 
 @dataclass
@@ -29,10 +29,16 @@ def cells_of_rows(rows: Any) -> Any:
 def of_columns(columns: Sequence[Any], names: Iterable[object] = ()) -> Table:
     columns = [cells_of_rows(x.tocsr()) if hasattr(x, "tocsr") else x for x in columns]
     columns = [
-        ArrowColumn.read(x) if hasattr(x, "__arrow_c_stream__") and not is_pandas(x) else x
+        arrow_column(x) if hasattr(x, "__arrow_c_stream__") and not is_pandas(x) else x
         for x in columns
     ]
     return Table(len(columns[0]) if columns else 0, len(columns), columns.__getitem__, list(names))
+
+
+def arrow_column(data: Any) -> Any:
+    """A column of structs has no cells to read."""
+    columns = read_stream(data.__arrow_c_stream__())
+    return columns[0] if columns[0].name is None else np.full(len(columns[0]), np.nan)
 
 
 def is_pandas(data: object) -> bool:
@@ -108,11 +114,8 @@ def table_of(data: Any, kind: str) -> Table:
     if hasattr(data, "tocsr"):
         return of_sparse(data, kind == "features")
     if hasattr(data, "__arrow_c_stream__"):
-        stream = ArrowColumn.read(data)
-        if stream.format != "+s":
-            return of_columns([stream])
-        columns = [stream.child(i) for i in range(stream.child_count)]
-        return of_columns(columns, (column.name for column in columns))
+        columns = read_stream(data.__arrow_c_stream__())
+        return of_columns(columns, (x.name for x in columns if x.name is not None))
     if isinstance(data, Mapping):
         return of_columns(list(data.values()), data)
     if hasattr(data, "__array__"):
@@ -131,15 +134,15 @@ def table_of(data: Any, kind: str) -> Table:
     )
 
 
-def column_of(cells: Any, use: str) -> Column:
+def column_of(cells: Any) -> Column:
     if isinstance(cells, Column):
         return cells
     if isinstance(cells, ArrowColumn):
-        return cells.column(may_be_skipped=use in ("features", "sample"))
+        return Column(cells, cells.type())
     if isinstance(cells, pd.Series | pd.Index):
         cells = cells.values if isinstance(cells.dtype, np.dtype) else cells.array
     if isinstance(cells, pd.api.extensions.ExtensionArray):
-        return of_extension(cells, use)
+        return of_extension(cells)
     if isinstance(cells, np.ma.MaskedArray):
         return replace(
             of_array(cells.data), missing=np.broadcast_to(cells.mask, cells.shape).flatten()
@@ -151,10 +154,13 @@ def column_of(cells: Any, use: str) -> Column:
     )
 
 
-def of_extension(cells: Any, use: str) -> Column:
+def of_extension(cells: Any) -> Column:
     dtype = cells.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        return column_of(cells.categories, use).taken(cells.codes)
+        names = column_of(cells.categories)
+        if isinstance(names.values, ArrowColumn):
+            names = replace(of_array(np.asarray(cells.categories)), type=names.type)
+        return names.taken(cells.codes)
     if isinstance(dtype, pd.PeriodDtype):
         return of_array(cells.to_timestamp().to_numpy())
     if isinstance(dtype, pd.DatetimeTZDtype):
@@ -162,9 +168,8 @@ def of_extension(cells: Any, use: str) -> Column:
     if getattr(dtype, "storage", None) == "pyarrow" and hasattr(
         chunks := cells.__arrow_array__(), "__arrow_c_stream__"
     ):
-        stream = ArrowColumn.read(chunks)
-        column = replace(column_of(stream, use), owner=stream)
-        is_plain = stream.dictionary() is None and stream.format[0] not in "+d"
+        column = column_of(arrow_column(chunks))
+        is_plain = not str(dtype).startswith(("dictionary", "decimal")) and column.type != "list"
         return replace(column, type=str(dtype)) if is_plain else column
     if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
         numbers = of_array(cells.to_numpy(dtype.numpy_dtype, na_value=0))
@@ -199,11 +204,17 @@ class Reader:
 
     def column(self, place: int, use: str) -> Column:
         if place not in self._columns:
-            column = column_of(self.table.cells(place), use)
+            try:
+                column = column_of(self.table.cells(place))
+            except TypeError:
+                if use != "times":
+                    raise
+                # A column may have the name of a time by accident.
+                column = Column(np.full(self.table.lines, np.nan), "")
             if self.table.lines == 0 and column.codes is not None and len(column.codes) == 0:
                 column = Column(np.empty(0), column.type)
             self._columns[place] = column
-        if self._columns[place].type == "list" and use not in ("features", "sample"):
+        if self._columns[place].type == "list" and use not in ("features", "sample", "times"):
             raise TypeError(f"a column of lists cannot be the {use}; give each pair a line")
         self.places[use] = place
         return self._columns[place]

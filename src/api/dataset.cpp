@@ -1,5 +1,6 @@
 #include "api/states.hpp"
 #include "inference/describe.hpp"
+#include "ingest/input_files.hpp"
 #include "ingest/rating_tables.hpp"
 #include "platform/output_names.hpp"
 #include "store/ratings_file.hpp"
@@ -92,9 +93,8 @@ Report describe(const Context& context, const Files& files, const Options& optio
           return describe_file(Hdf5Reader(runtime.comm, files.paths[0]));
         const LoadedRatings ratings = load_ratings(runtime.comm, files, how);
         for (const std::string& warning : ratings.warnings) runtime.notify.warn("{}", warning);
-        const bool is_parquet = ratings.description.find("Parquet; ") != std::string::npos;
         Report report =
-            Report::Fields{{"kind", is_parquet ? "parquet" : "text"},
+            Report::Fields{{"kind", list_input_files(runtime.comm, files.paths).front().source},
                            {"layout", ratings.description + "; first " + ratings.sample}};
         report.set(describe_ratings(ratings.summary).fields());
         return report;

@@ -69,7 +69,7 @@ Table Model::predict(const Input& pairs, const Options& options) const {
   return std::move(collected([&](Sink& sink) { predict(pairs, sink, options); }).front());
 }
 
-void Model::recommend(const std::optional<IdInput>& users, Sink& sink,
+void Model::recommend(const std::optional<Input>& users, Sink& sink,
                       const RecommendOptions& options) const {
   run_call(state_->context, Call::recommend, options,
            [&](const Runtime& runtime, OptionReader& reader) {
@@ -83,11 +83,11 @@ void Model::recommend(const std::optional<IdInput>& users, Sink& sink,
            });
 }
 
-Table Model::recommend(const std::optional<IdInput>& users, const RecommendOptions& options) const {
+Table Model::recommend(const std::optional<Input>& users, const RecommendOptions& options) const {
   return std::move(collected([&](Sink& sink) { recommend(users, sink, options); }).front());
 }
 
-void Model::similar(const std::optional<IdInput>& items, Sink& sink, const Options& options) const {
+void Model::similar(const std::optional<Input>& items, Sink& sink, const Options& options) const {
   run_call(state_->context, Call::similar, options,
            [&](const Runtime& runtime, OptionReader& reader) {
              const ListOptions lists(reader, reader.get(option::top));
@@ -95,7 +95,7 @@ void Model::similar(const std::optional<IdInput>& items, Sink& sink, const Optio
            });
 }
 
-Table Model::similar(const std::optional<IdInput>& items, const Options& options) const {
+Table Model::similar(const std::optional<Input>& items, const Options& options) const {
   return std::move(collected([&](Sink& sink) { similar(items, sink, options); }).front());
 }
 

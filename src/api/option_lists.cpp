@@ -55,10 +55,9 @@ std::vector<OptionGroup> options_of(Call call) {
   return groups;
 }
 
-PerSide<std::optional<FeatureInput>> features_of(OptionReader& reader,
-                                                 const std::optional<FeatureInput>& users,
-                                                 const std::optional<FeatureInput>& items) {
-  PerSide<std::optional<FeatureInput>> tables{users, items};
+PerSide<std::optional<Input>> features_of(OptionReader& reader, const std::optional<Input>& users,
+                                          const std::optional<Input>& items) {
+  PerSide<std::optional<Input>> tables{users, items};
   for (const Side side : both_sides) {
     const auto path = reader.find(features_option(side));
     if (path && tables[side]) refuse("{} is given twice", features_option(side));

@@ -45,9 +45,8 @@ void check_options(const Communicator& comm, Call call, const Options& options);
 void check_same_ranks(const Context& context, const Context& other);
 
 /// The tables that a call's options name, or else those that it was handed.
-PerSide<std::optional<FeatureInput>> features_of(OptionReader& reader,
-                                                 const std::optional<FeatureInput>& users,
-                                                 const std::optional<FeatureInput>& items);
+PerSide<std::optional<Input>> features_of(OptionReader& reader, const std::optional<Input>& users,
+                                          const std::optional<Input>& items);
 
 /// Runs one call of the library: guarded, and with the context's threads, instruction set and
 /// spelling for as long as it lasts.

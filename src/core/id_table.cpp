@@ -53,6 +53,11 @@ RowNumber IdTable::intern(std::string_view id) {
   });
 }
 
+RowNumber IdTable::append(std::string_view id) {
+  state_->ids.push_back(id);
+  return narrow<RowNumber>(state_->ids.size() - 1);
+}
+
 const IdList& IdTable::ids() const { return state_->ids; }
 
 IdList IdTable::take() {

@@ -18,6 +18,9 @@ class IdTable {
   /// The number of `id`, which is added if it is new.
   RowNumber intern(std::string_view id);
 
+  /// The number of a new id that the caller will remember. intern() does not find it.
+  RowNumber append(std::string_view id);
+
   [[nodiscard]] const IdList& ids() const;
 
   /// Hands over the ids and leaves the table empty, with its hash slots ready for reuse.

@@ -19,7 +19,7 @@ Router dealt_by_id(const Communicator& comm, const IdList& ids) {
 
 }  // namespace
 
-IdList read_id_list(const Communicator& comm, const IdInput& input, Side side) {
+IdList read_id_list(const Communicator& comm, const Input& input, Side side) {
   IdTable ids;
   open_ids(comm, input, side)->for_each_batch([&](const RatingBatch& batch) {
     for (const Entry& entry : batch.entries)

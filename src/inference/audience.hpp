@@ -11,7 +11,7 @@
 namespace rankfold {
 
 /// The distinct ids in this rank's share of a list, in order.
-IdList read_id_list(const Communicator& comm, const IdInput& input, Side side);
+IdList read_id_list(const Communicator& comm, const Input& input, Side side);
 
 /// This rank's share of an input of pairs or ratings.
 struct UserPairs {

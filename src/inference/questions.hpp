@@ -43,26 +43,26 @@ struct ListRequest {
   ListOptions lists;
   Count explain;  ///< The reasons for each place.
   std::optional<Input> history;
-  std::optional<FeatureInput> features;  ///< Of users.
-  std::optional<ExcludeInput> exclude;
+  std::optional<Input> features;  ///< Of users.
+  std::optional<Input> exclude;
 
   explicit ListRequest(OptionReader& reader)
       : lists(reader, reader.get(option::top)), explain(reader.get(option::explain)) {}
 };
 
 /// For `users`, or else those of the candidates or the history, or else all.
-void recommend(const Runtime& runtime, const TrainedModel& model,
-               const std::optional<IdInput>& users, const ListRequest& request, Sink& sink);
+void recommend(const Runtime& runtime, const TrainedModel& model, const std::optional<Input>& users,
+               const ListRequest& request, Sink& sink);
 
 /// For `items`, or else all.
-void similar(const Runtime& runtime, const TrainedModel& model, const std::optional<IdInput>& items,
+void similar(const Runtime& runtime, const TrainedModel& model, const std::optional<Input>& items,
              const ListOptions& lists, Sink& sink);
 
 struct FoldInRequest {
   std::optional<Path> output;  ///< None for a model in memory.
   bool overwrite;
   bool history;
-  PerSide<std::optional<FeatureInput>> features;
+  PerSide<std::optional<Input>> features;
   bool refit;  ///< Without history, fit known users to the new ratings alone.
 
   explicit FoldInRequest(OptionReader& reader)

@@ -1,7 +1,7 @@
-add_subdirectory(columns)
-add_subdirectory(text)
-add_subdirectory(parquet)
+add_subdirectory(sources)
+add_subdirectory(plan)
+add_subdirectory(decode)
 
 rankfold_module(ingest
-  PUBLIC rankfold_text rankfold_parquet rankfold_store rankfold_output
+  PUBLIC rankfold_decode rankfold_store rankfold_output
   PRIVATE nlohmann_json::nlohmann_json)

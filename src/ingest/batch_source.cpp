@@ -2,44 +2,37 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "ingest/decode/rating_decoder.hpp"
 #include "ingest/input_files.hpp"
-#include "ingest/memory_source.hpp"
-#include "ingest/parquet/parquet.hpp"
-#include "ingest/text/text_reader.hpp"
 
 namespace rankfold {
 namespace {
 
-/// Each line has the id on both sides, and a reader takes the one that it wants.
-Input as_pairs(const IdInput& ids) {
-  if (const auto* files = std::get_if<Files>(&ids)) return *files;
-  if (const auto* frame = std::get_if<Frame>(&ids)) return *frame;
-  return RatingColumns{.users = std::get<Ids>(ids), .items = std::get<Ids>(ids)};
+ingest::TableReader open_table(const Communicator& comm, const Input& input, ReadOptions& options) {
+  if (const auto* files = std::get_if<Files>(&input)) {
+    options.read(files->format);
+    return {comm, list_input_files(comm, files->paths), options};
+  }
+  const auto& frame = std::get<Frame>(input);
+  options.read(frame.format);
+  // A rank's answers follow its questions line by line, so none may be skipped.
+  options.rules.needs_ids = !options.wants_values();
+  return {comm, *frame.reader, options};
 }
+
+Fields list_of(Side side) { return side == Side::users ? Fields::users : Fields::items; }
 
 }  // namespace
 
 std::unique_ptr<BatchSource> open_batches(const Communicator& comm, const Input& input,
                                           ReadOptions options) {
-  const auto* files = std::get_if<Files>(&input);
-  if (const auto* frame = std::get_if<Frame>(&input)) options.read(frame->format);
-  if (files == nullptr) return open_memory(comm, input, options);
-  options.read(files->format);
-  return open_files(comm, list_input_files(comm, files->paths), options);
-}
-
-bool are_parquet(std::span<const DataFile> files) {
-  const auto is_parquet = [](const DataFile& file) { return file.kind == DataFile::Kind::parquet; };
-  const auto parquet = std::ranges::find_if(files, is_parquet);
-  const auto other = std::ranges::find_if_not(files, is_parquet);
-  if (parquet != files.end() && other != files.end())
-    refuse("{} is Parquet and {} is not; give files of one kind here", parquet->path, other->path);
-  return other == files.end();
+  ingest::TableReader reader = open_table(comm, input, options);
+  return decode_ratings(comm, std::move(reader), options);
 }
 
 std::unique_ptr<BatchSource> open_files(const Communicator& comm, std::span<const DataFile> files,
                                         const ReadOptions& options) {
-  return are_parquet(files) ? open_parquet(comm, files, options) : open_text(comm, files, options);
+  return ingest::decode_ratings(comm, {comm, files, options}, options);
 }
 
 void note_skipped(const Notifier& notify, const Tally& tally) {
@@ -55,9 +48,13 @@ void note_skipped(const Notifier& notify, const Tally& tally) {
   if (!parts.empty()) notify.field("Skipped", fmt::format("{}", fmt::join(parts, "; ")));
 }
 
-std::unique_ptr<BatchSource> open_ids(const Communicator& comm, const IdInput& ids, Side side) {
-  return open_batches(comm, as_pairs(ids),
-                      {.fields = side == Side::users ? Fields::users : Fields::items});
+std::unique_ptr<BatchSource> open_ids(const Communicator& comm, const Input& ids, Side side) {
+  return open_batches(comm, ids, {.fields = list_of(side)});
+}
+
+ingest::TableReader open_features(const Communicator& comm, const Input& input, Side side) {
+  ReadOptions options{.fields = list_of(side), .are_features = true};
+  return open_table(comm, input, options);
 }
 
 std::string name_of(const Input& input) {
@@ -67,13 +64,16 @@ std::string name_of(const Input& input) {
   return fmt::format("{} and {}", paths.front().string(), plural(paths.size() - 1, "other input"));
 }
 
-std::string name_of(const IdInput& ids) { return name_of(as_pairs(ids)); }
-
 std::vector<Path> paths_of(const Input& input) {
   const auto* files = std::get_if<Files>(&input);
   return files != nullptr ? files->paths : std::vector<Path>();
 }
 
-std::vector<Path> paths_of(const IdInput& ids) { return paths_of(as_pairs(ids)); }
+void add_paths(const PerSide<std::optional<Input>>& tables, std::vector<Path>& paths) {
+  for (const Side side : both_sides) {
+    if (const auto& table = tables[side])
+      std::ranges::copy(paths_of(*table), std::back_inserter(paths));
+  }
+}
 
 }  // namespace rankfold

@@ -3,14 +3,17 @@
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/id_table.hpp"
+#include "core/parallel.hpp"
 #include "core/units.hpp"
 #include "data/ratings_builder.hpp"
-#include "ingest/cell_lists.hpp"
-#include "ingest/columns/values.hpp"
+#include "ingest/decode/cell_lists.hpp"
+#include "ingest/decode/feature_cells.hpp"
+#include "ingest/sources/values.hpp"
 
 namespace rankfold {
 namespace {
 
+using ingest::CellColumn;
 using Kind = FeatureSchema::Kind;
 
 /// A feature that every line has once, so that every id gets a row and a repeated one shows.
@@ -19,38 +22,38 @@ constexpr std::string_view line_mark = "=";
 /// Longer text is no category.
 constexpr std::size_t longest_tag = 256;
 
-/// Turns a run of rows into a batch.
+/// Turns runs of rows into a batch.
 class FeatureBatch {
  public:
-  FeatureBatch(const IdList& ids, std::span<const CellColumn> columns, const FeatureSchema& schema)
-      : rows_(ids.size(), no_row) {
-    IdTable table;
+  void add(const IdList& ids, std::span<const CellColumn> columns, const FeatureSchema& schema,
+           bool needs_all_columns) {
+    rows_.assign(ids.size(), no_row);
     for (std::size_t row = 0; row < ids.size(); ++row) {
       if (ids[row].empty()) continue;
-      rows_[row] = table.intern(ids[row]);
-      batch.entries.push_back({rows_[row], features_.intern(line_mark), 1});
+      rows_[row] = ids_.intern(ids[row]);
+      entries_.push_back({rows_[row], features_.intern(line_mark), 1});
     }
-    batch.ids.users = table.take();
-    if (columns.empty() && batch.entries.empty()) return;
-
     std::map<std::string_view, const CellColumn*> by_name;
     for (const CellColumn& column : columns) by_name[column.name] = &column;
     for (const FeatureSchema::Column& column : schema.columns()) {
       if (column.kind == Kind::ignored) continue;
       const auto found = by_name.find(column.name);
       if (found == by_name.end()) {
-        lacking.push_back(column.name);
+        // An embedding that is missing from all of these rows has no places.
+        if (!needs_all_columns || column.name.ends_with(']')) continue;
+        refuse(
+            "the table lacks {}, a column of the features that the model was trained with; give it "
+            "the same columns and header, with empty fields for what is not known",
+            shown(column.name));
       } else if (column.kind == Kind::category) {
         add_tags(column, *found->second);
       } else {
         add_numbers(column, *found->second);
       }
     }
-    batch.ids.items = features_.take();
   }
 
-  RatingBatch batch;
-  std::vector<std::string_view> lacking;
+  RatingBatch take() { return {{ids_.take(), features_.take()}, std::exchange(entries_, {})}; }
 
  private:
   void add_numbers(const FeatureSchema::Column& column, const CellColumn& cells) {
@@ -60,7 +63,7 @@ class FeatureBatch {
       const float value = std::isnan(number) ? 0 : column.standardised(number);
       if (value == 0 || rows_[row] == no_row) continue;
       if (feature == no_row) feature = features_.intern(column.name);
-      batch.entries.push_back({rows_[row], feature, value});
+      entries_.push_back({rows_[row], feature, value});
     }
   }
 
@@ -69,7 +72,7 @@ class FeatureBatch {
     std::vector<RowNumber> own;
     std::vector<std::string_view> tags;
     for (std::size_t row = 0; row < rows_.size(); ++row) {
-      const FeatureCell cell = cells.at(row);
+      const ingest::FeatureCell cell = cells.at(row);
       if (cell.is_missing() || rows_[row] == no_row) continue;
       // 7, 7.0 and "7" are one category. Longer numbers are codes, which a double may not hold.
       const bool is_number =
@@ -77,7 +80,7 @@ class FeatureBatch {
           (cell.text.size() < 16 && rankfold::is_number(cell.text) && !std::isnan(cell.number));
       const std::string spelled = is_number ? fmt::format("{}", cell.number + 0.0) : "";
       own.clear();
-      split_cell(is_number ? spelled : cell.text, tags);
+      ingest::split_cell(is_number ? spelled : cell.text, tags);
       for (const std::string_view tag : tags) {
         if (tag.size() > longest_tag) continue;
         name.resize(column.name.size() + 1);
@@ -87,12 +90,14 @@ class FeatureBatch {
       }
       std::ranges::sort(own);
       own.erase(std::ranges::unique(own).begin(), own.end());
-      for (const RowNumber feature : own) batch.entries.push_back({rows_[row], feature, 1});
+      for (const RowNumber feature : own) entries_.push_back({rows_[row], feature, 1});
     }
   }
 
   std::vector<RowNumber> rows_;
+  IdTable ids_;
   IdTable features_;
+  std::vector<Entry> entries_;
 };
 
 void check_no_repeats(const Communicator& comm, const Ratings& table, const std::string& name) {
@@ -114,27 +119,21 @@ void check_no_repeats(const Communicator& comm, const Ratings& table, const std:
 }
 
 /// With every feature that occurs, and the line mark.
-Ratings read_table(const Communicator& comm, const FeatureInput& input, Side side,
-                   const FeatureSchema& schema, bool needs_all_columns) {
+Ratings read_table(const Communicator& comm, ingest::TableReader& reader, const std::string& name,
+                   Side side, const FeatureSchema& schema, bool needs_all_columns) {
   RatingsBuilder builder(comm);
-  for_each_feature_run(comm, input, side, [&](const IdList& ids, auto columns) {
-    const FeatureBatch run(ids, columns, schema);
-    comm.agree([&] {
-      // An embedding that is missing from all of these rows has no places.
-      const auto is_whole = [](std::string_view name) { return !name.ends_with(']'); };
-      const auto lacking = std::ranges::find_if(run.lacking, is_whole);
-      if (needs_all_columns && lacking != run.lacking.end()) {
-        refuse(
-            "{} lacks {}, a column of the features that the model was trained with; give it the "
-            "same columns and header, with empty fields for what is not known",
-            name_of(input), shown(*lacking));
-      }
-    });
-    builder.add(run.batch);
-  });
+  std::vector<FeatureBatch> batches(comm.max(static_cast<Count>(thread_count())));
+  ingest::read_feature_cells(
+      comm, reader, side,
+      [&](std::size_t slot, const IdList& ids, auto columns) {
+        batches[slot].add(ids, columns, schema, needs_all_columns);
+      },
+      [&](std::size_t slots) {
+        for (FeatureBatch& batch : std::span(batches).first(slots)) builder.add(batch.take());
+      });
   Ratings table = std::move(builder).finish(Repeats::add_up);
-  if (table.ids.users.size() == 0) refuse("{} holds no ids", name_of(input));
-  check_no_repeats(comm, table, name_of(input));
+  if (table.ids.users.size() == 0) refuse("{} holds no ids", name);
+  check_no_repeats(comm, table, name);
   return table;
 }
 
@@ -168,9 +167,10 @@ void select_features(const Communicator& comm, Ratings& table,
 
 }  // namespace
 
-FeatureTable load_features(const Communicator& comm, const FeatureInput& input, Side side) {
-  const FeatureSchema first = infer_schema(comm, input, side);
-  Ratings table = read_table(comm, input, side, first, false);
+FeatureTable load_features(const Communicator& comm, const Input& input, Side side) {
+  ingest::TableReader reader = open_features(comm, input, side);
+  const FeatureSchema first = infer_schema(comm, reader, side);
+  Ratings table = read_table(comm, reader, name_of(input), side, first, false);
   const auto is_useful = [&, ids = table.ids.users.size()](std::string_view name, Count count) {
     return name.find('=') == name.npos || (count > 1 && count < ids);
   };
@@ -206,9 +206,10 @@ FeatureTable load_features(const Communicator& comm, const FeatureInput& input, 
   return {std::move(table), {std::move(columns), std::move(groups)}};
 }
 
-FeatureTable load_features(const Communicator& comm, const FeatureInput& input, Side side,
+FeatureTable load_features(const Communicator& comm, const Input& input, Side side,
                            const FeatureSchema& schema) {
-  Ratings table = read_table(comm, input, side, schema, true);
+  ingest::TableReader reader = open_features(comm, input, side);
+  Ratings table = read_table(comm, reader, name_of(input), side, schema, true);
   select_features(comm, table, [](std::string_view, Count) { return true; });
   return {std::move(table), schema};
 }

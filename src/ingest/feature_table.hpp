@@ -4,7 +4,7 @@
 // does not depend on the number of ranks. All is collective.
 
 #include "data/ratings.hpp"
-#include "ingest/feature_cells.hpp"
+#include "ingest/batch_source.hpp"
 #include "ingest/feature_schema.hpp"
 
 namespace rankfold {
@@ -18,14 +18,14 @@ struct FeatureTable {
 
 /// Works out how to take each column, and leaves out the categories and tags that only one id has.
 /// Refuses a repeated id, and a table without ids.
-FeatureTable load_features(const Communicator& comm, const FeatureInput& input, Side side);
+FeatureTable load_features(const Communicator& comm, const Input& input, Side side);
 
 /// The same under the schema of an earlier table, whose columns this one must have. It leaves
 /// nothing out, so it may have features that the earlier one lacks.
-FeatureTable load_features(const Communicator& comm, const FeatureInput& input, Side side,
+FeatureTable load_features(const Communicator& comm, const Input& input, Side side,
                            const FeatureSchema& schema);
 
 /// The first step of load_features(), from a sample of the rows. It counts no features yet.
-FeatureSchema infer_schema(const Communicator& comm, const FeatureInput& input, Side side);
+FeatureSchema infer_schema(const Communicator& comm, ingest::TableReader& table, Side side);
 
 }  // namespace rankfold

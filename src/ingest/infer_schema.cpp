@@ -1,7 +1,10 @@
 #include <set>
 
+#include "core/error.hpp"
 #include "core/hash.hpp"
+#include "core/parallel.hpp"
 #include "core/units.hpp"
+#include "ingest/decode/feature_cells.hpp"
 #include "ingest/feature_table.hpp"
 
 namespace rankfold {
@@ -19,40 +22,56 @@ class RowSample {
     double number;
   };
 
-  explicit RowSample(const Communicator& comm) : comm_(comm) {}
-
-  void add(const IdList& ids, std::span<const CellColumn> columns) {
+  void add(const IdList& ids, std::span<const ingest::CellColumn> columns) {
     std::vector<std::uint64_t> keys;
-    for (const CellColumn& column : columns) {
+    for (const ingest::CellColumn& column : columns) {
       keys.push_back(hash_bytes(column.name));
-      if (known_.insert(column.name).second) names_ += column.name + '\n';
+      add_name(column.name);
     }
-    width_ = comm_.max(std::max<Count>(width_, columns.size()));
+    width_ = std::max<Count>(width_, columns.size());
     for (std::size_t row = 0; row < ids.size(); ++row) {
       const std::uint64_t lot = hash_bytes(ids[row], 2);
       if (lot > limit_ || ids[row].empty()) continue;
       lots_.push_back(lot);
       for (std::size_t i = 0; i < columns.size(); ++i) {
-        const FeatureCell cell = columns[i].at(row);
+        const ingest::FeatureCell cell = columns[i].at(row);
         if (!cell.is_missing()) cells_.push_back({lot, keys[i], cell.number});
       }
     }
-    const Count most_rows = std::clamp<Count>((Count{1} << 20U) / width_, 1024, 8192);
-    while (limit_ > 0 && comm_.sum(Count{lots_.size()}) > most_rows) {
-      limit_ /= 2;
+    // Going through the cells after every run would take longer than adding them.
+    if (lots_.size() > 2 * most_rows(width_)) shrink(Communicator::alone());
+  }
+
+  /// Takes over what a thread has added to its own sample.
+  void absorb(RowSample& part) {
+    for (const std::string& name : part.names_) add_name(name);
+    lots_.insert(lots_.end(), part.lots_.begin(), part.lots_.end());
+    cells_.insert(cells_.end(), part.cells_.begin(), part.cells_.end());
+    width_ = std::max(width_, part.width_);
+    limit_ = std::min(limit_, part.limit_);
+    part = {};
+    part.limit_ = limit_;
+  }
+
+  /// Collective.
+  void shrink(const Communicator& comm) {
+    const Count most = most_rows(comm.max(width_));
+    for (limit_ = comm.min(limit_);; limit_ /= 2) {
       std::erase_if(lots_, [&](std::uint64_t lot) { return lot > limit_; });
-      std::erase_if(cells_, [&](const Cell& cell) { return cell.lot > limit_; });
+      if (limit_ == 0 || comm.sum(Count{lots_.size()}) <= most) break;
     }
+    std::erase_if(cells_, [&](const Cell& cell) { return cell.lot > limit_; });
   }
 
   /// Each column's name, and its values with NaN for those that are no numbers.
-  [[nodiscard]] std::vector<std::pair<std::string, std::vector<double>>> gather() const {
+  [[nodiscard]] std::vector<std::pair<std::string, std::vector<double>>> gather(
+      const Communicator& comm) const {
     std::map<std::uint64_t, std::vector<double>> values;
-    for (const Cell& cell : comm_.all_gather<Cell>(cells_))
+    for (const Cell& cell : comm.all_gather<Cell>(cells_))
       values[cell.column].push_back(cell.number);
     std::vector<std::pair<std::string, std::vector<double>>> columns;
     std::set<std::string> seen{""};
-    for (const std::string& names : all_texts(comm_, names_)) {
+    for (const std::string& names : all_texts(comm, fmt::to_string(fmt::join(names_, "\n")))) {
       for (const std::string& name : split(names, '\n')) {
         if (seen.insert(name).second)
           columns.emplace_back(name, std::move(values[hash_bytes(name)]));
@@ -62,11 +81,18 @@ class RowSample {
   }
 
  private:
-  Communicator comm_;
+  static Count most_rows(Count width) {
+    return std::clamp<Count>((Count{1} << 20U) / width, 1024, 8192);
+  }
+
+  void add_name(const std::string& name) {
+    if (known_.insert(name).second) names_.push_back(name);
+  }
+
   std::uint64_t limit_ = ~std::uint64_t{0};
   Count width_ = 1;
   std::set<std::string> known_;
-  std::string names_;
+  std::vector<std::string> names_;
   std::vector<std::uint64_t> lots_;
   std::vector<Cell> cells_;
 };
@@ -130,12 +156,18 @@ std::size_t end_of_group(std::span<const Taken> taken, std::size_t first) {
 
 }  // namespace
 
-FeatureSchema infer_schema(const Communicator& comm, const FeatureInput& input, Side side) {
-  RowSample sample(comm);
-  for_each_feature_run(comm, input, side,
-                       [&](const IdList& ids, auto columns) { sample.add(ids, columns); });
+FeatureSchema infer_schema(const Communicator& comm, ingest::TableReader& table, Side side) {
+  RowSample sample;
+  std::vector<RowSample> parts(thread_count());
+  ingest::read_feature_cells(
+      comm, table, side,
+      [&](std::size_t slot, const IdList& ids, auto columns) { parts[slot].add(ids, columns); },
+      [&](std::size_t) {
+        for (RowSample& part : parts) sample.absorb(part);
+        sample.shrink(comm);
+      });
   std::vector<Taken> taken;
-  for (auto& [name, values] : sample.gather())
+  for (auto& [name, values] : sample.gather(comm))
     taken.push_back(take_column(name, std::move(values)));
 
   std::vector<FeatureSchema::Column> columns;

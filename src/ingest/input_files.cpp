@@ -8,8 +8,9 @@
 #include <cstring>
 
 #include "core/error.hpp"
+#include "core/record.hpp"
 #include "data/times.hpp"
-#include "ingest/columns/column_names.hpp"
+#include "ingest/plan/column_names.hpp"
 #include "platform/file_kinds.hpp"
 #include "store/hdf5.hpp"
 
@@ -17,6 +18,8 @@ namespace rankfold {
 namespace {
 
 namespace fs = std::filesystem;
+using ingest::column_named;
+using ingest::no_column;
 
 bool is_folder(const Path& path) {
   if (access(path.c_str(), R_OK) != 0) {
@@ -92,8 +95,7 @@ void add_folder_columns(DataFile& file) {
 }
 
 DataFile data_file(const Path& path) {
-  return {path,
-          file_starts_with(path, "PAR1\x15") ? DataFile::Kind::parquet : DataFile::Kind::text};
+  return {.path = path, .source = std::string(ingest::kind_of_file(path).name)};
 }
 
 void add_folder(const Path& folder, std::vector<DataFile>& files) {

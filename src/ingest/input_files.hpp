@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "comm/communicator.hpp"
-#include "ingest/columns/data_file.hpp"
+#include "ingest/plan/table_plan.hpp"
 
 namespace rankfold {
 

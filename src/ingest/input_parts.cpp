@@ -1,7 +1,6 @@
 #include "ingest/input_parts.hpp"
 
 #include "ingest/input_files.hpp"
-#include "ingest/memory_source.hpp"
 #include "store/ratings_file.hpp"
 
 namespace rankfold {
@@ -36,13 +35,13 @@ class StoredSource final : public BatchSource {
              .count_name = summary.count_name};
   }
 
-  void for_each_batch(const BatchVisitor& visit) override {
+  void for_each_round(const RoundVisitor& visit) override {
     ratings_.for_each_batch(
         ranks, [](Count) { return true; },
         [&](RatingBatch batch) {
-          tally += screen(batch, asked, 0, 0);
+          screen(batch, asked, {}, tally, [](std::size_t) { return 0; });
           check_bad_lines();
-          visit(batch);
+          visit({&batch, 1});
         });
   }
 
@@ -74,7 +73,7 @@ void InputParts::for_each(Times times, const std::function<void(BatchSource&)>& 
   ReadOptions options = reading;
   options.times = times;
   const LineRules& rules = options.rules;
-  if (files_.empty()) take_batches(*open_memory(comm_, input_, options));
+  if (files_.empty()) take_batches(*open_batches(comm_, input_, options));
   for (auto first = files_.begin(); first != files_.end();) {
     if (first->kind != DataFile::Kind::prepared) {
       const auto end = std::find_if(first, files_.end(),

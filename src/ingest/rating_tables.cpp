@@ -4,7 +4,7 @@
 
 #include "data/ratings_builder.hpp"
 #include "data/times.hpp"
-#include "ingest/columns/values.hpp"
+#include "ingest/sources/values.hpp"
 #include "output/table_builder.hpp"
 #include "rankfold/options/data.hpp"
 
@@ -52,7 +52,7 @@ class Splitter {
     const TimeSummary& times = summary().times;
     // A pair may recur after the cutoff, and its past must not depend on that.
     if (options.cutoff <= times.latest && summary().repeats > 0 &&
-        !is_prepared(comm, source.input().value_or(RatingColumns()))) {
+        !is_prepared(comm, source.input().value_or(Frame()))) {
       periods_ = {source.between(comm, -HUGE_VAL, options.cutoff),
                   source.between(comm, options.cutoff, HUGE_VAL)};
     }

@@ -1,4 +1,4 @@
-#include "ingest/parquet/parquet.hpp"
+#include "ingest/sources/parquet/parquet.hpp"
 #include "output/parquet_writer.hpp"
 
 namespace rankfold {

@@ -9,7 +9,7 @@
 
 #include "core/error.hpp"
 #include "core/hash.hpp"
-#include "ingest/columns/values.hpp"
+#include "ingest/sources/values.hpp"
 #include "output/parquet_writer.hpp"
 
 namespace rankfold::columnar {

@@ -2,7 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
-#include "ingest/parquet/parquet.hpp"
+#include "ingest/sources/parquet/parquet.hpp"
 #include "output/parquet_writer.hpp"
 #include "output/table_writer.hpp"
 #include "platform/file_set.hpp"

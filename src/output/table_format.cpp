@@ -5,12 +5,18 @@
 #include <cmath>
 
 #include "core/error.hpp"
-#include "ingest/text/json.hpp"
-#include "ingest/text/lines.hpp"
+#include "ingest/sources/text/json.hpp"
+#include "ingest/sources/text/lines.hpp"
 #include "platform/output_names.hpp"
 
 namespace rankfold::text {
 namespace {
+
+using ingest::byte_order_mark;
+using ingest::is_line_end;
+using ingest::is_plain_comment;
+using ingest::json_string;
+using ingest::starts_as_comment;
 
 /// Whether a spreadsheet would run the text. Ids such as -5 and @name are harmless.
 bool is_formula(std::string_view text) {

@@ -1,7 +1,7 @@
 #include "training/train.hpp"
 
 #include "core/error.hpp"
-#include "ingest/feature_cells.hpp"
+#include "ingest/batch_source.hpp"
 #include "rankfold/options/training.hpp"
 #include "training/training_run.hpp"
 

@@ -14,7 +14,7 @@ struct TrainRequest {
   RatingsSource* ratings = nullptr;     ///< Only a dry run does without.
   RatingsSource* validation = nullptr;  ///< Optional.
   ModelSource* init = nullptr;          ///< Optional.
-  PerSide<std::optional<FeatureInput>> features{};
+  PerSide<std::optional<Input>> features{};
   Options options{};  ///< Without those that name the last three.
 
   /// The files of the validation ratings and the features.

@@ -79,7 +79,7 @@ void TrainingInputs::join_features(RunRecord& run) {
   const Communicator& comm = runtime_.comm;
   FeatureTables tables;
   for (const Side side : both_sides) {
-    const std::optional<FeatureInput>& input = request_.features[side];
+    const std::optional<Input>& input = request_.features[side];
     if (!input) {
       if (warm_start && !warm_start->source().trained_on.features[side].schema.empty())
         runtime_.notify.warn("the earlier model had {}, and this one will not",

@@ -20,8 +20,8 @@ FeatureSchema stored_schema(const TrainedModel& model, Side side) {
 
 }  // namespace
 
-FreshFeatures::FreshFeatures(const Runtime& runtime, const TrainedModel& model,
-                             const FeatureInput& input, Side side)
+FreshFeatures::FreshFeatures(const Runtime& runtime, const TrainedModel& model, const Input& input,
+                             Side side)
     : table(load_features(runtime.comm, input, side, stored_schema(model, side))),
       numbers(weigh_features(runtime.comm, table, model.known.feature_names(runtime.comm, side),
                              model.record.trained_on.features[side].ids)) {

@@ -13,8 +13,7 @@ struct FreshFeatures {
   Buffer<RowNumber> numbers;  ///< In the model, of each feature of the table that this rank owns.
 
   /// Refuses a model that was trained without features of `side`.
-  FreshFeatures(const Runtime& runtime, const TrainedModel& model, const FeatureInput& input,
-                Side side);
+  FreshFeatures(const Runtime& runtime, const TrainedModel& model, const Input& input, Side side);
 };
 
 /// Where rows start that a part lacks: from their features, or else as the average one.

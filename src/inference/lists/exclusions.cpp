@@ -48,7 +48,7 @@ bool are_empty(const Communicator& comm, const Files& files) {
 }
 
 std::vector<RowNumber> known_items(const Runtime& runtime, const TrainedModel& model,
-                                   const IdInput& input) {
+                                   const Input& input) {
   const Communicator& comm = runtime.comm;
   const IdList ids = read_id_list(comm, input, Side::items);
   const Buffer<RowNumber> rows = model.known.find(comm, Side::items, ids);
@@ -57,7 +57,7 @@ std::vector<RowNumber> known_items(const Runtime& runtime, const TrainedModel& m
   std::vector<RowNumber> items = Renumbering(comm.all_gather<RowNumber>(rows)).distinct;
   std::erase(items, no_row);
   // Some of a list of withdrawn items may well be unknown, so only a long list proves a mismatch.
-  if (unknown.are_a_mismatch(comm, RatingColumns{}, 0)) {
+  if (unknown.are_a_mismatch(comm, Frame(), 0)) {
     refuse("none of the items in {} are known to the model; check how the ids are written",
            name_of(input));
   }
@@ -69,28 +69,20 @@ std::vector<RowNumber> known_items(const Runtime& runtime, const TrainedModel& m
 
 }  // namespace
 
-Exclusions::Exclusions(const Runtime& runtime, const TrainedModel& model, const ExcludeInput& input,
+Exclusions::Exclusions(const Runtime& runtime, const TrainedModel& model, const Input& input,
                        Audience& audience) {
   const Communicator& comm = runtime.comm;
   const auto* files = std::get_if<Files>(&input);
   if (files != nullptr && are_empty(comm, *files)) return;
-  const auto* frame = std::get_if<Frame>(&input);
-  if (const auto* ids = std::get_if<Ids>(&input)) {
-    for_all = known_items(runtime, model, *ids);
-  } else if (files != nullptr && !holds_pairs(comm, model, *files)) {
-    for_all = known_items(runtime, model, *files);
-  } else if (frame != nullptr && !holds_pairs(comm, model, *frame)) {
-    for_all = known_items(runtime, model, *frame);
+  if (!holds_pairs(comm, model, input)) {
+    for_all = known_items(runtime, model, input);
   } else {
-    const Input source = files != nullptr   ? Input(*files)
-                         : frame != nullptr ? Input(*frame)
-                                            : std::get<RatingColumns>(input);
-    const UserPairs pairs(runtime, model, source, {.fields = Fields::pairs});
-    pairs.check_items(runtime, source);
+    const UserPairs pairs(runtime, model, input, {.fields = Fields::pairs});
+    pairs.check_items(runtime, input);
     const Count used =
         comm.sum(by_user.emplace(audience.gather(comm, pairs, Repeats::last_stands)).size());
     if (used == 0 && pairs.total > pairs.unknown && files != nullptr)
-      runtime.notify.warn("none of the users in {} get a list", name_of(source));
+      runtime.notify.warn("none of the users in {} get a list", name_of(input));
     runtime.notify.field("Excluded", plural(used, "pair") + "; " + pairs.description);
   }
 }

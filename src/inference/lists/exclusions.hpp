@@ -12,7 +12,7 @@ struct Exclusions {
   Exclusions() = default;
 
   /// Collective.
-  Exclusions(const Runtime& runtime, const TrainedModel& model, const ExcludeInput& input,
+  Exclusions(const Runtime& runtime, const TrainedModel& model, const Input& input,
              Audience& audience);
 };
 

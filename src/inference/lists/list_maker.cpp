@@ -38,7 +38,7 @@ struct ListMaker::Inputs {
   std::optional<UserPairs> history;
   std::optional<UserPairs> features;
 
-  Inputs(const Runtime& runtime, const TrainedModel& model, const std::optional<IdInput>& listed,
+  Inputs(const Runtime& runtime, const TrainedModel& model, const std::optional<Input>& listed,
          const ListRequest& request)
       : order(choose_order(runtime, model, request.lists)) {
     const Communicator& comm = runtime.comm;
@@ -81,7 +81,7 @@ struct ListMaker::Group {
 };
 
 ListMaker::ListMaker(const Runtime& runtime, const TrainedModel& model,
-                     const std::optional<IdInput>& users, const ListRequest& request)
+                     const std::optional<Input>& users, const ListRequest& request)
     : ListMaker(runtime, model, request, Inputs(runtime, model, users, request)) {}
 
 ListMaker::ListMaker(const Runtime& runtime, const TrainedModel& model, const ListRequest& request,

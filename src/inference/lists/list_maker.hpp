@@ -20,7 +20,7 @@ struct UserLists {
 class ListMaker {
  public:
   /// Reads all inputs. Collective.
-  ListMaker(const Runtime& runtime, const TrainedModel& model, const std::optional<IdInput>& users,
+  ListMaker(const Runtime& runtime, const TrainedModel& model, const std::optional<Input>& users,
             const ListRequest& request);
 
   [[nodiscard]] const Audience& audience() const { return audience_; }

@@ -27,7 +27,7 @@ Count default_min_ratings(const Communicator& comm, const TrainedModel& model) {
 
 /// Whether each of this rank's items is in a list of ids.
 std::vector<bool> listed_items(const Runtime& runtime, const Dictionary& items,
-                               const IdInput& listed) {
+                               const Input& listed) {
   const Communicator& comm = runtime.comm;
   std::vector<bool> is_listed(items.own().size());
   Count unknown = 0;

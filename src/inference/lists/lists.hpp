@@ -17,7 +17,7 @@ struct ListOptions {
   bool include_seen;
   bool only_unrated = false;
   std::optional<RankBy> rank_by;
-  std::optional<IdInput> items;     ///< None for all.
+  std::optional<Input> items;       ///< None for all.
   std::optional<Input> candidates;  ///< Each user's own items.
 
   ListOptions(OptionReader& reader, Count length)

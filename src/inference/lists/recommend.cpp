@@ -6,7 +6,7 @@
 namespace rankfold {
 namespace {
 
-std::vector<Path> sources_of(const TrainedModel& model, const std::optional<IdInput>& users,
+std::vector<Path> sources_of(const TrainedModel& model, const std::optional<Input>& users,
                              const ListRequest& request) {
   std::vector<Path> paths{model.path};
   const auto add = [&](const auto& input) {
@@ -59,13 +59,13 @@ void write_lists(const Communicator& comm, const TrainedModel& model, const List
 
 }  // namespace
 
-void recommend(const Runtime& runtime, const TrainedModel& model,
-               const std::optional<IdInput>& users, const ListRequest& request, Sink& sink) {
+void recommend(const Runtime& runtime, const TrainedModel& model, const std::optional<Input>& users,
+               const ListRequest& request, Sink& sink) {
   const Communicator& comm = runtime.comm;
   sink.announce(
       {.call = "recommend", .names = {"lists"}, .sources = sources_of(model, users, request)});
   TableBuilder table(runtime.notify, sink, "lists", list_columns(model, request.explain));
-  const std::optional<IdInput>& items = request.lists.items;
+  const std::optional<Input>& items = request.lists.items;
   if (users && items && !paths_of(*users).empty() && paths_of(*users) == paths_of(*items)) {
     runtime.notify.warn(
         "every user gets a list from all items in {}; to rank each user's own, give it as {}",

@@ -6,7 +6,7 @@
 
 namespace rankfold {
 
-void similar(const Runtime& runtime, const TrainedModel& model, const std::optional<IdInput>& items,
+void similar(const Runtime& runtime, const TrainedModel& model, const std::optional<Input>& items,
              const ListOptions& lists, Sink& sink) {
   const Communicator& comm = runtime.comm;
   std::vector<Path> sources = items ? paths_of(*items) : std::vector<Path>();

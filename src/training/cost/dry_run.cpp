@@ -75,7 +75,7 @@ Report dry_run(const Runtime& runtime, const TrainRequest& request) {
   if (ratings) data = ratings->summary;
   data.set_times({.known = model.times == Times::none ? 0 : data.ratings});
   for (const Side side : both_sides) {
-    const std::optional<FeatureInput>& input = request.features[side];
+    const std::optional<Input>& input = request.features[side];
     if (!input) continue;
     data.features[side] = summary_of(load_features(comm, *input, side));
     data.rows[side] = std::max(data.rows[side], data.features[side].ids);

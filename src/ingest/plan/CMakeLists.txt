@@ -1,0 +1,1 @@
+rankfold_module(plan PUBLIC rankfold_sources rankfold_data PRIVATE absl::strings)
