@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <numeric>
+#include <set>
 
 #include "core/hash.hpp"
 #include "exchange/engine.hpp"
@@ -46,10 +47,13 @@ class ItemRig {
         rows_{ratings_.ids.users.rows(), ratings_.ids.items.rows()},
         engine_(comm, {by_item().transposed(), by_item()}, rows_, {}, {~Count{0}}) {}
 
-  [[nodiscard]] Placement place(int group_size, Count longest_at_home) const {
-    const ExchangePlan plan{.group_size = group_size,
+  [[nodiscard]] Placement place(const Groups& groups = ExchangePlan().groups,
+                                Count longest_at_home = no_row_travels,
+                                Count longest_in_lanes = no_row_travels) const {
+    const ExchangePlan plan{.groups = groups,
                             .longest_at_home = longest_at_home,
-                            .batch_ratings = group_size == comm_.size() ? 0U : 100U,
+                            .longest_in_lanes = longest_in_lanes,
+                            .batch_ratings = groups.count() == 1 ? 0U : 100U,
                             .travelling_rows = longest_at_home == no_row_travels ? 0.0 : 1.0};
     return {comm_,       plan,        by_item(),
             rows_.items, rows_.users, by_item().own_counts(comm_, rows_.items)};
@@ -170,17 +174,23 @@ TEST(Exchange, EveryPlanGivesTheBitsOfOneRank) {
   alone([&](const Communicator& self) {
     if (!world().is_root()) return;
     ItemRig rig(self);
-    expected = rig.digests(rig.place(1, no_row_travels));
+    expected = rig.digests(rig.place());
   });
   world().sum_in_place(expected);
 
-  const ThreadCountScope threads(world().size() <= 2 ? 2 : 1);
+  const Count ranks = world().size();
+  const ThreadCountScope threads(ranks <= 3 ? 2 : 1);
   ItemRig rig(world());
-  for (int group_size = 1; group_size <= world().size(); ++group_size) {
-    if (world().size() % group_size != 0) continue;
-    for (const Count longest_at_home : {every_row, Count{20}, no_row_travels}) {
-      EXPECT_EQ(rig.digests(rig.place(group_size, longest_at_home)), expected)
-          << "groups of " << group_size << ", at home up to " << longest_at_home;
+  // The ranks in a group, and those on a node. The last of each may have fewer.
+  std::set<std::pair<Count, Count>> layouts;
+  for (const auto& [group, node] : {std::pair<Count, Count>{1, 1}, {2, 2}, {4, 2}, {6, 1}, {6, 4}})
+    layouts.emplace(std::min(group, ranks), std::min(node, ranks));
+  for (const auto& [group, node] : layouts) {
+    const Groups groups(Cluster::filling(ranks, group), Cluster::filling(ranks, node));
+    for (const auto& [at_home, in_lanes] :
+         {std::pair(every_row, no_row_travels), {20, 200}, {no_row_travels, no_row_travels}}) {
+      EXPECT_EQ(rig.digests(rig.place(groups, at_home, in_lanes)), expected)
+          << "groups of " << group << " on nodes of " << node << ", at home up to " << at_home;
     }
   }
 }
@@ -189,7 +199,7 @@ TEST(Exchange, TilesGiveTheBitsOfWholeRows) {
   if (!world().is_root()) return;
   alone([](const Communicator& self) {
     ItemRig rig(self);
-    const Placement placement = rig.place(1, no_row_travels);
+    const Placement placement = rig.place();
     for (const std::size_t tile_rows : {700, 20'000}) rig.expect_tiles_agree(placement, tile_rows);
   });
 }
@@ -223,30 +233,39 @@ TEST(Planner, ChoosesByBytesAndMemory) {
   const RatingShape tall{
       {2'000'000, 1'001'000},
       {even_lengths(2'000'000, 40'000'000), {{3, 1e6, 3e6}, {37'000, 1e3, 37e6}}}};
-  const auto plan = [&](Cluster cluster, ExchangeLimits limits) {
-    return plan_exchange(Side::items, tall, costs, cluster, limits);
+  const auto plan = [&](const Cluster& cluster, ExchangeLimits limits) {
+    return plan_exchange(tall, costs, cluster, limits).items;
+  };
+  const auto group_size = [](const ExchangePlan& chosen) {
+    return chosen.groups.ranks_in(0).size();
   };
   constexpr Count plenty = Count{1} << 40U;
-  const Cluster network{8, 1, false};
+  const Cluster network{Cluster::filling(8, 1)};
 
   const ExchangePlan lean = plan(network, {Count{64} << 20U});
-  EXPECT_EQ(std::tuple(lean.group_size, lean.longest_at_home, lean.travelling_rows),
+  EXPECT_EQ(std::tuple(group_size(lean), lean.longest_at_home, lean.travelling_rows),
             std::tuple(1, 3, 1000));
-  EXPECT_NEAR(lean.bytes / (3e6 * 260 * 7 / 8), 1, 0.05);
-  EXPECT_LE(lean.buffer_bytes, Count{64} << 20U);
+  EXPECT_NEAR(lean.traffic.bytes / (3e6 * 260 * 7 / 8), 1, 0.05);
+  EXPECT_LE(lean.pool_bytes + lean.batch_bytes, Count{64} << 20U);
   EXPECT_FALSE(plan(network, {plenty}).is_plain());
-  EXPECT_TRUE(plan({8, 1, true}, {plenty}).is_plain());
   EXPECT_TRUE(plan(network, {1, true}).is_plain());
-  EXPECT_EQ(plan(network, {1, true}).bytes, 7 * 2e6 * 260);
+  EXPECT_EQ(plan(network, {1, true}).traffic.between_nodes, 7 * 2e6 * 260);
 
-  // With very many ranks, pooling the users saves more hops than it costs.
+  // The ranks of a node share one pool, unless shared memory is short.
+  const ExchangePlan sharing = plan({Cluster::filling(8, 8)}, {plenty});
+  EXPECT_TRUE(sharing.is_plain());
+  EXPECT_EQ(std::pair(sharing.pool_bytes, sharing.traffic.between_nodes),
+            std::pair(Count{2'000'000 * 260 / 8}, 0.0));
+  EXPECT_EQ(plan({Cluster::filling(8, 8), 1, 4096}, {plenty}).pool_bytes, 2'000'000 * 260);
+
+  // With very many ranks, pooling the users saves more hops than it costs. The size of the groups
+  // need not divide the ranks.
   const RatingShape huge{
       {1'000'000'000, 10'000'000},
       {even_lengths(1'000'000'000, 100'000'000'000), even_lengths(10'000'000, 100'000'000'000)}};
-  EXPECT_EQ(plan_exchange(Side::items, huge, costs, {256, 1, false}, {Count{32} << 30U}).group_size,
-            4);
-  EXPECT_EQ(plan_exchange(Side::items, huge, costs, {256, 1, false}, {Count{2} << 30U}).group_size,
-            2);
+  const Cluster many{Cluster::filling(256, 1)};
+  EXPECT_EQ(group_size(plan_exchange(huge, costs, many, {Count{32} << 30U}).items), 5);
+  EXPECT_EQ(group_size(plan_exchange(huge, costs, many, {Count{2} << 30U}).items), 2);
 }
 
 }  // namespace

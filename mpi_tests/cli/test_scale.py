@@ -1,13 +1,18 @@
 """Planning, memory and balance."""
 
+import math
+import os
+import random
 import re
+import resource
 import subprocess
 
 import numpy as np
 import pytest
 from faults import HELPERS
-from support import MPIEXEC, PROGRAM, log_of, refusal, report, run, train, unsanitized
+from support import MPIEXEC, PROGRAM, command, log_of, refusal, report, run, train, unsanitized
 
+CASES = int(os.environ.get("RANKFOLD_PLANS", "60"))
 HUNDRED_BILLION = "--dry-run --users 1B --items 10M --ratings 100B --weighting sqrt --no-interest"
 
 
@@ -23,11 +28,11 @@ def million(tmp_path_factory):
     "options",
     [
         "--memory 1G",
-        "--memory 8M",
-        "--memory 8M --weighting sqrt",
-        "--memory 8M --solver cholesky",
-        "--memory 8M --model mmmf",
-        "--memory 8M --exchange allgather",
+        "--memory 2M",
+        "--memory 2M --weighting sqrt",
+        "--memory 2M --solver cholesky",
+        "--memory 2M --model mmmf",
+        "--memory 2M --exchange allgather",
     ],
 )
 def test_the_dry_run_foretells_the_traffic(million, options):
@@ -75,6 +80,51 @@ def test_the_projection_for_a_hundred_billion_ratings():
     assert plan["bytes_exchanged_per_sweep"] <= 2.5 * 2**40
 
 
+@pytest.mark.parametrize("model", ["als", "als --weighting sqrt", "implicit", "hmf", "bayes"])
+def test_bytes_between_nodes_do_not_depend_on_how_they_are_filled(model):
+    def moved(ranks, per_node):
+        shape = "--dry-run --users 1B --items 10M --ratings 100B --node-memory 512G"
+        layout = f"--ranks {ranks} --ranks-per-node {per_node} --threads {64 // per_node}"
+        return report("train", shape, layout, f"--model {model}")["bytes_between_nodes_per_sweep"]
+
+    assert moved(4096, 64) <= 1.5 * moved(128, 2)
+    assert moved(4093, 64) <= 1.5 * moved(4096, 64)
+
+
+@unsanitized
+def test_a_job_that_takes_half_of_the_memory_fits():
+    """Each random shape is scaled until its ratings and factors take just under half."""
+    draw = random.Random(1)
+
+    def between(least, most):
+        return math.exp(draw.uniform(math.log(least), math.log(most)))
+
+    primes = [2, 3, 7, 61, 127, 257, 1021, 4093, 8191, 16381]
+    for ranks in [*primes, 16384, *(int(between(2, 16384)) for _ in range(CASES))]:
+        per_node = draw.choice([1, 2, 64, 128, draw.randint(1, 128)])
+        model = draw.choice(["als", "als --weighting sqrt", "implicit", "hmf", "mmmf", "bayes"])
+        options = f"--model {model} --factors {draw.choice([8, 32, 64, 128])}"
+        layout = f"--ranks {ranks} --ranks-per-node {per_node} --threads {128 // per_node}"
+        per_rank = int(between(2**30, 2**33)) * (128 // per_node)
+        shares = [1 / between(2, 500), 1 / between(2, 100_000)]
+        draw.shuffle(shares)
+
+        def plan(ratings, shares=shares, words=(options, layout), memory=per_rank * per_node):
+            users, items = (math.ceil(ratings * share) for share in shares)
+            shape = f"--users {users} --items {items} --ratings {ratings} --node-memory {memory}"
+            return report("train", "--dry-run", shape, *words)
+
+        # Row numbers have 32 bits, so where the memory is vast, it shrinks instead: to no
+        # less than 512 MiB a rank and 8 GiB a node.
+        sample = plan(10**9)
+        per_rating = 10 + ranks * sample["memory_for"]["factors"] / 10**9
+        ratings = int(min(ranks * per_rank / 2 / per_rating, 4e9 / max(shares)))
+        per_rank = max(math.ceil(2 * per_rating * ratings / ranks), 2**29, 2**33 // per_node)
+        found = plan(ratings, memory=per_rank * per_node)
+        assert found["memory_per_rank"] <= per_rank, (options, layout, found)
+        assert found["bytes_between_nodes_per_sweep"] <= found["bytes_exchanged_per_sweep"]
+
+
 def test_the_dry_run_counts_past_four_billion():
     def plan(ranks):
         return report(
@@ -99,6 +149,24 @@ def test_a_job_that_cannot_fit_says_so_at_the_start(million):
     assert re.search(r"needs about .* each has 150 MiB; run it on at least \d+ nodes", message)
 
 
+@unsanitized
+@pytest.mark.parametrize("limit", [resource.RLIMIT_AS, resource.RLIMIT_DATA])
+def test_the_plan_heeds_ulimit(million, limit):
+    def within_the_limit(factors):
+        options = f"--factors {factors} --sweeps 1 --threads 2 --no-interest"
+        return subprocess.run(
+            command("train", million, "-o", f"{factors}.h5", options),
+            capture_output=True,
+            text=True,
+            preexec_fn=lambda: resource.setrlimit(limit, (500 << 20, 500 << 20)),
+        )
+
+    refused = within_the_limit(512)
+    assert refused.returncode == 1
+    assert re.search(r"needs about .* each has \d+ MiB under its ulimit", refused.stderr)
+    assert within_the_limit(16).returncode == 0
+
+
 def test_text_that_cannot_fit_is_refused_before_it_is_read():
     with open("large.tsv", "w") as file:
         file.write("1\t2\t3\n" * 8_000_000 + "this line is never reached")
@@ -108,7 +176,7 @@ def test_text_that_cannot_fit_is_refused_before_it_is_read():
 
 
 def test_the_default_budget_comes_from_the_memory_that_a_rank_has(million):
-    for megabytes, exchange in [("2000", "users by allgather"), ("240", "users stay")]:
+    for megabytes, exchange in [("2000", "users by allgather"), ("180", "users stay")]:
         env = {"SLURM_MEM_PER_NODE": megabytes}
         plan = report("train", million, "--dry-run --weighting sqrt", ranks=3, env=env)
         assert exchange in plan["exchange"]

@@ -28,13 +28,13 @@ Context context_on(const Communicator& comm, const ContextOptions& options) {
     OptionReader reader(options);
     const bool is_quiet = reader.get(option::quiet);
     const auto listener = options.listener ? options.listener : std::make_shared<Console>(is_quiet);
+    const int threads = narrow<int>(reader.find(option::threads).value_or(usable_threads(comm)));
     Runtime runtime{.comm = comm,
                     .notify = Notifier(comm, *listener),
-                    .memory = memory_per_rank(comm),
+                    .memory = memory_per_rank(comm, threads - 1),
                     .has_given_instruction_set = reader.is_given(option::instruction_set),
                     .protected_files = options.protected_files};
     if (const auto budget = reader.find(option::memory)) runtime.given_budget = budget->count;
-    const int threads = narrow<int>(reader.find(option::threads).value_or(usable_threads(comm)));
     const std::string instruction_set =
         reader.find(option::instruction_set).value_or(best_shared_instruction_set(comm));
     const kernels::InstructionSetScope is_available(instruction_set);

@@ -95,6 +95,16 @@ const Communicator& Communicator::alone() {
 
 Communicator::Node Communicator::node() const { return Node(channel_->node_size); }
 
+Partition Communicator::nodes() const {
+  if (channel_->node_size == size_) return Partition({0, Count(size_)});
+  const bool begins_run = std::ranges::count(gather_on_node(rank_), rank_ - 1) == 0;
+  std::vector<Count> bounds = all_gather<Count>(std::vector<Count>(begins_run ? 1 : 0, rank_));
+  bounds.push_back(size_);
+  return Partition(std::move(bounds));
+}
+
+void Communicator::count_as_received(Count bytes) const { channel_->bytes_received += bytes; }
+
 Count Communicator::message_cap() const { return channel_->message_cap; }
 
 Count Communicator::bytes_received() const { return channel_->bytes_received; }

@@ -78,12 +78,19 @@ class Communicator {
   /// Not collective.
   [[nodiscard]] Node node() const;
 
+  /// The runs of consecutive ranks that are on one node. These are the nodes themselves, unless the
+  /// launcher has dealt out the ranks in turns.
+  [[nodiscard]] Partition nodes() const;
+
   /// The most bytes in one message or one HDF5 transfer: 1 GiB, or RANKFOLD_MESSAGE_CAP.
   [[nodiscard]] Count message_cap() const;
 
   /// The bytes that this rank has received from others in exchanges, gathers and letters, and as
   /// the results of max_in_place() and sum_before_in_place().
   [[nodiscard]] Count bytes_received() const;
+
+  /// For bytes that reach other ranks through shared memory. Not collective.
+  void count_as_received(Count bytes) const;
 
   /// Runs collective `work` and returns its result. If any rank throws anything, anywhere in it,
   /// the others unwind too, and every rank throws the same Error: that of the lowest rank that

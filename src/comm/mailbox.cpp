@@ -23,8 +23,8 @@ struct MailboxTags {
 };
 
 /// A letter on the wire: its length, and then its contents.
-struct Letter {
-  Letter(const std::shared_ptr<Channel>& channel, std::vector<char> contents)
+struct Envelope {
+  Envelope(const std::shared_ptr<Channel>& channel, std::vector<char> contents)
       : bytes(std::move(contents)), length(bytes.size()), requests(channel) {}
 
   std::span<char> length_bytes() { return {reinterpret_cast<char*>(&length), sizeof length}; }
@@ -59,7 +59,7 @@ class Mailbox::State {
       own_.push_back(std::move(bytes));
       return;
     }
-    Letter& letter = leaving_.emplace_back(channel_, std::move(bytes));
+    Envelope& letter = leaving_.emplace_back(channel_, std::move(bytes));
     letter.requests.send_one(rank, tags_.length, letter.length_bytes(), Requests::Until::received);
     letter.requests.send(rank, tags_.contents, letter.bytes);
   }
@@ -67,7 +67,8 @@ class Mailbox::State {
   std::optional<std::vector<char>> receive() {
     move_along();
     // Other ranks' letters go first, since those ranks may be idle until they get an answer.
-    const auto whole = std::ranges::find_if(arriving_, [](Letter& l) { return l.requests.test(); });
+    const auto whole =
+        std::ranges::find_if(arriving_, [](Envelope& l) { return l.requests.test(); });
     std::optional<std::vector<char>> bytes;
     if (whole != arriving_.end()) {
       bytes = std::move(whole->bytes);
@@ -91,7 +92,6 @@ class Mailbox::State {
     return is_over();
   }
 
- private:
   void move_along() {
     channel_->heed_alarm();
     // Each test of an incomplete letter runs MPI's progress engine, so most calls stop at the
@@ -103,7 +103,7 @@ class Mailbox::State {
     MPI_Status status;
     while (channel_->size > 1 && arriving_.size() < letters_ahead &&
            channel_->probe(MPI_ANY_SOURCE, tags_.length, status)) {
-      Letter& letter = arriving_.emplace_back(channel_, std::vector<char>());
+      Envelope& letter = arriving_.emplace_back(channel_, std::vector<char>());
       letter.requests.receive_one(status.MPI_SOURCE, tags_.length, letter.length_bytes());
       letter.requests.wait();
       letter.bytes.resize(letter.length);
@@ -113,6 +113,7 @@ class Mailbox::State {
     advance_barrier();
   }
 
+ private:
   /// A dissemination barrier, because MPI's own cannot be given up when a rank fails. A rank enters
   /// it once its letters have been taken, then tells the ranks 1, 2, 4, … places ahead, and each
   /// time waits to hear from the rank as far behind.
@@ -133,8 +134,8 @@ class Mailbox::State {
 
   std::shared_ptr<Channel> channel_;
   MailboxTags tags_;
-  std::list<Letter> leaving_;
-  std::list<Letter> arriving_;
+  std::list<Envelope> leaving_;
+  std::list<Envelope> arriving_;
   std::deque<std::vector<char>> own_;
   bool has_finished_ = false;
   int distance_ = 0;  ///< Of the barrier's current round; 0 before the first.
@@ -147,6 +148,8 @@ Mailbox::~Mailbox() = default;
 void Mailbox::send(int rank, std::vector<char> letter) { state_->send(rank, std::move(letter)); }
 
 std::optional<std::vector<char>> Mailbox::receive() { return state_->receive(); }
+
+void Mailbox::progress() { state_->move_along(); }
 
 void Mailbox::finish() { state_->finish(); }
 

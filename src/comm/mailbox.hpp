@@ -34,6 +34,9 @@ class Mailbox {
   /// off the wire ahead of being asked. With none to give, it yields if ranks outnumber cores.
   std::optional<std::vector<char>> receive();
 
+  /// Only moves letters along.
+  void progress();
+
   /// Says that this rank expects no more answers of its own; saying it again does nothing. From
   /// then on it may send only letters that a rank which has not finished is waiting on.
   void finish();

@@ -110,9 +110,16 @@ template <class Questions, class Owner, class Answer>
 }
 
 /// How many small things a rank routes at a time: few enough to stay in cache, and enough to give
-/// each message some size and each thread some work. It may differ from rank to rank.
-inline Count round_length(const Communicator& comm) {
-  return std::max({Count{1} << 16U, Count{512} * comm.size(), Count{16384} * thread_count()});
+/// each message some size and each of `threads` some work.
+inline Count round_length(Count ranks, Count threads) {
+  return std::max(threads << 16U, std::min(512 * ranks, Count{1} << 21U));
+}
+
+inline Count round_length(const Communicator& comm) { return round_length(comm.size(), 1); }
+
+/// The same where all threads share the work of a round.
+inline Count bulk_length(const Communicator& comm) {
+  return round_length(comm.size(), thread_count());
 }
 
 /// Calls round(chunk) for each chunk of `length` in [0, count), and then with empty chunks until

@@ -36,7 +36,18 @@ class Buffer {
     swap(that);
     return *this;
   }
-  ~Buffer() { detail::release(data_, capacity_ * sizeof(T)); }
+  ~Buffer() {
+    if (!is_borrowed_) detail::release(data_, capacity_ * sizeof(T));
+  }
+
+  /// In memory that somebody else keeps and frees.
+  static Buffer borrowing(std::span<T> memory) {
+    Buffer buffer;
+    buffer.data_ = memory.data();
+    buffer.size_ = buffer.capacity_ = memory.size();
+    buffer.is_borrowed_ = true;
+    return buffer;
+  }
 
   /// Changes the size. Within the largest size so far, the contents stay; past it they are lost.
   void resize_for_overwrite(std::size_t size) {
@@ -70,11 +81,13 @@ class Buffer {
     std::swap(data_, that.data_);
     std::swap(size_, that.size_);
     std::swap(capacity_, that.capacity_);
+    std::swap(is_borrowed_, that.is_borrowed_);
   }
 
   T* data_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
+  bool is_borrowed_ = false;
 };
 
 }  // namespace rankfold

@@ -4,6 +4,7 @@
 
 #include "comm/router.hpp"
 #include "core/hash.hpp"
+#include "core/parallel.hpp"
 #include "data/row_lengths.hpp"
 #include "kernels/sort.hpp"
 
@@ -21,8 +22,8 @@ std::vector<BucketLoad> gather_loads(const Communicator& comm,
                                      std::span<const std::uint32_t> buckets,
                                      std::span<const Count> counts) {
   // The work of a longer row is shared out among the ranks, whoever owns it.
-  const Count fair =
-      longest_fair_row(comm.sum(std::reduce(counts.begin(), counts.end())), comm.size());
+  const Count fair = longest_fair_row(comm.sum(std::reduce(counts.begin(), counts.end())),
+                                      comm.size(), comm.max(Count(thread_count())));
   std::vector<BucketLoad> loads;
   for (std::size_t i = 0; i < buckets.size(); ++i) {
     if (loads.empty() || loads.back().bucket != buckets[i]) loads.push_back({buckets[i], 0, 0});

@@ -30,6 +30,13 @@ class FactorTable {
   FactorTable() = default;
   FactorTable(RowShape shape, std::size_t size) { reshape(shape, size); }
 
+  /// The rows that lie in somebody else's `memory`, the vectors first.
+  FactorTable(RowShape shape, std::size_t size, float* memory)
+      : shape_(shape),
+        size_(size),
+        vectors_(Buffer<float>::borrowing({memory, size * shape.stride()})),
+        extras_(Buffer<float>::borrowing({vectors_.end(), size * shape.extras})) {}
+
   /// Reuses the memory where it can; the contents are then arbitrary.
   void reshape(RowShape shape, std::size_t size) {
     shape_ = shape;

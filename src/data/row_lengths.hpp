@@ -15,9 +15,11 @@ inline constexpr Count strand_length = 16384;
 /// A row costs about as much as this many ratings, for the purpose of balancing work.
 inline constexpr Count row_overhead = 32;
 
-/// The longest row that one of so many workers can take whole without holding up the others.
-constexpr Count longest_fair_row(Count ratings, Count workers) {
-  return workers == 1 ? ratings : std::max(strand_length, ratings / workers / 4);
+/// The longest row that one thread can take whole without holding up the others. All ranks share a
+/// longer one, and each must get enough of it to be worth a message.
+constexpr Count longest_fair_row(Count ratings, Count ranks, Count threads) {
+  const Count workers = ranks * threads;
+  return workers == 1 ? ratings : std::max({strand_length, ratings / workers / 4, 64 * ranks});
 }
 
 /// Rows with about equally many ratings.

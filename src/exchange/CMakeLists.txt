@@ -1,1 +1,1 @@
-rankfold_module(exchange PUBLIC rankfold_solvers)
+rankfold_module(exchange PUBLIC rankfold_solvers PRIVATE absl::flat_hash_map)

@@ -12,11 +12,17 @@ std::vector<Batch> plan_batches(const Communicator& comm, RatingMatrix& ratings,
 
   std::vector<Batch> batches;
   batches.reserve(runs.size());
-  for (const Range run : runs) {
-    const Range positions = ratings.positions(run);
-    const Renumbering needs(ratings.columns_at(positions));
-    std::ranges::copy(needs.index, ratings.columns.data() + positions.begin);
-    batches.push_back({run, FetchPlan(comm, fixed_rows, needs.distinct)});
+  std::vector<std::vector<RowNumber>> needed(thread_count());
+  for (std::size_t first = 0; first < runs.size(); first += needed.size()) {
+    const std::size_t count = std::min(needed.size(), runs.size() - first);
+    parallel_for(count, [&](std::size_t i, int) {
+      const Range positions = ratings.positions(runs[first + i]);
+      Renumbering needs(ratings.columns_at(positions));
+      std::ranges::copy(needs.index, ratings.columns.data() + positions.begin);
+      needed[i] = std::move(needs.distinct);
+    });
+    for (std::size_t i = 0; i < count; ++i)
+      batches.push_back({runs[first + i], FetchPlan(comm, fixed_rows, needed[i])});
   }
   return batches;
 }

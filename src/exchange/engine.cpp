@@ -9,8 +9,9 @@
 namespace rankfold {
 
 Cluster cluster_of(const Communicator& comm) {
-  return {comm.size(), static_cast<int>(comm.max(Count(thread_count()))),
-          comm.node().size() == comm.size()};
+  Cluster cluster{comm.nodes(), static_cast<int>(comm.max(Count(thread_count())))};
+  cluster.shared_bytes = SharedMemory::limit(comm, cluster.nodes);
+  return cluster;
 }
 
 Engine::Engine(const Communicator& comm, PerSide<RatingView> ratings, PerSide<Partition> rows,
@@ -23,10 +24,11 @@ Engine::Engine(const Communicator& comm, PerSide<RatingView> ratings, PerSide<Pa
     shape_.lengths[side] = lengths_of(comm, counts[side]);
   }
   rating_count_ = comm.sum(std::reduce(counts.users.begin(), counts.users.end()));
+  PerSide<ExchangePlan> plans = plan_exchange(shape_, costs, cluster_of(comm), limits);
   for (const Side side : both_sides) {
-    placed_[side] = std::make_unique<Placement>(
-        comm, plan_exchange(side, shape_, costs, cluster_of(comm), limits), ratings[side],
-        rows_[side], rows_[other(side)], std::move(counts[side]));
+    placed_[side] =
+        std::make_unique<Placement>(comm, std::move(plans[side]), ratings[side], rows_[side],
+                                    rows_[other(side)], std::move(counts[side]));
   }
 }
 
@@ -37,7 +39,7 @@ Placement Engine::place(const RatingMatrix& by_row, HalfSweepCost cost) const {
   RatingShape shape{.rows = shape_.rows};
   shape.lengths[cost.side] = lengths_of(comm_, counts);
   shape.lengths[fixed] = lengths_of(comm_, ratings.transposed().own_counts(comm_, rows_[fixed]));
-  return {comm_,        plan_exchange(cost.side, shape, {&cost, 1}, cluster_of(comm_), limits_),
+  return {comm_,        plan_exchange(shape, {&cost, 1}, cluster_of(comm_), limits_)[cost.side],
           ratings,      rows_[cost.side],
           rows_[fixed], std::move(counts)};
 }
@@ -47,18 +49,16 @@ RowLoss Engine::half_sweep(const Placement& ratings, const Factors& fixed, Facto
   RANKFOLD_ASSERT(own.size() == ratings.own.size());
   const Stopwatch clock;
   RowUpdater updater(ratings.held(), ratings.counts, own, solvers);
-  const bool is_all_at_hand = ratings.groups.count == 1;
+  const bool is_all_at_hand = ratings.plan.groups.count() == 1;
   const bool has_travellers = ratings.plan.travelling_rows > 0;
 
   if (is_all_at_hand || has_travellers) {
-    const FactorTable& pooled = pool_rows(comm_, ratings.groups, fixed, pool_);
+    const FactorTable& pooled = pool_->fill(comm_, ratings.plan.groups, fixed);
     if (has_travellers) update_by_ring(comm_, ratings, pooled, updater);
     if (is_all_at_hand) updater.update({0, own.size()}, pooled);
   }
-  if (!ratings.batches.empty()) {
-    pool_ = {};  // The batches have the whole budget.
+  if (!ratings.batches.empty())
     update_in_batches(comm_, ratings.batches, ratings.plan.batch_ratings, fixed, updater);
-  }
 
   const RowLoss loss = updater.total_loss(comm_);
   exchange_seconds_ += clock.seconds() - updater.compute_seconds();
@@ -119,16 +119,20 @@ std::vector<double> Engine::column_means(const Factors& factors, const Factors& 
   return means;
 }
 
-void Engine::add_features(Side side, const Features& features, std::size_t k) {
+std::array<HalfSweepCost, 2> Engine::feature_costs(std::size_t k) {
   const RowShape shape{k, 2};
   const double hop_bytes = NeighbourSum::hop_bytes(shape);
-  const std::array<HalfSweepCost, 2> costs{
-      {{Side::users, shape, hop_bytes, 2}, {Side::items, shape, hop_bytes}}};
+  return {{{Side::users, shape, hop_bytes, 2}, {Side::items, shape, hop_bytes}}};
+}
+
+void Engine::add_features(Side side, const Features& features, std::size_t k) {
   const RatingView by_row{&features.by_row};
-  features_[side] = {std::make_unique<Engine>(
-                         comm_, PerSide<RatingView>{by_row, by_row.transposed()},
-                         PerSide<Partition>{rows_[side], features.names.rows()}, costs, limits_),
-                     features.groups};
+  features_[side] = {
+      std::make_unique<Engine>(comm_, PerSide<RatingView>{by_row, by_row.transposed()},
+                               PerSide<Partition>{rows_[side], features.names.rows()},
+                               feature_costs(k), limits_),
+      features.groups};
+  features_[side].engine->pool_ = pool_;
 }
 
 double Engine::exchange_seconds() const {

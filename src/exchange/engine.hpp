@@ -109,6 +109,9 @@ class Engine {
     std::span<const std::uint32_t> groups;  ///< Of this rank's features.
   };
 
+  /// The half-sweeps over features that a sweep makes, with rows of `k` factors.
+  static std::array<HalfSweepCost, 2> feature_costs(std::size_t k);
+
   /// Places `features`, which must outlive this, for half-sweeps over rows of up to `k` factors.
   void add_features(Side side, const Features& features, std::size_t k);
 
@@ -131,7 +134,7 @@ class Engine {
   Count rating_count_ = 0;
   PerSide<std::unique_ptr<Placement>> placed_;
   PerSide<FeatureMatrix> features_;
-  FactorTable pool_;
+  std::shared_ptr<Pool> pool_ = std::make_shared<Pool>();  ///< Also that of the features' engines.
   double exchange_seconds_ = 0;
 };
 

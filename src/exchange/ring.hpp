@@ -15,8 +15,8 @@ namespace rankfold {
 ///       ▲                adds 0 1 2                 adds 3                     adds 4 5 6
 ///       └───────────────────────────────── sums ───────────────────────────────┘
 ///
-/// Rows go in convoys, a letter each. Every owner keeps several under way, so that a rank adds to
-/// one while others are on the wire.
+/// Rows go in bundles, a letter each. Every owner keeps several under way, so that a rank adds to
+/// some while others are on the wire.
 void update_by_ring(const Communicator& comm, const Placement& placement, const FactorTable& pooled,
                     RowUpdater& updater);
 

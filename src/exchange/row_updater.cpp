@@ -1,29 +1,37 @@
 #include "exchange/row_updater.hpp"
 
+#include <ranges>
+
 #include "exchange/tiles.hpp"
 
 namespace rankfold {
 namespace {
 
-/// The work, in ratings, that a thread takes at a time.
-constexpr Count task_work = 4096;
+/// The least work, in ratings, that a thread takes at a time, and how many tasks are plenty for it.
+constexpr Count least_task_work = 1024;
+constexpr Count tasks_per_thread = 64;
 
 }  // namespace
 
 std::vector<Range> cut_by_work(const RatingMatrix& ratings, Range rows, Count limit,
                                Count overhead) {
   std::vector<Range> runs;
-  Count work = 0;
-  for (Count i = rows.begin; i < rows.end; ++i) {
-    const Count cost = ratings.positions(i).size() + overhead;
-    if (runs.empty() || work + cost > limit) {
-      runs.push_back({i, i});
-      work = 0;
-    }
-    ++runs.back().end;
-    work += cost;
+  const auto work_before = [&](Count i) { return ratings.offsets[i] + i * overhead; };
+  for (Count first = rows.begin; first < rows.end; first = runs.back().end) {
+    const auto fits = [&](Count last) {
+      return work_before(last + 1) - work_before(first) <= limit;
+    };
+    const auto later = std::views::iota(first + 1, rows.end);
+    runs.push_back(
+        {first, first + 1 + Count(std::ranges::partition_point(later, fits) - later.begin())});
   }
   return runs;
+}
+
+FusedSolver& RowUpdater::solver_of(int thread) {
+  std::unique_ptr<FusedSolver>& solver = threads_[thread].solver;
+  if (!solver) solver = std::make_unique<FusedSolver>(solvers_);
+  return *solver;
 }
 
 /// The columns up to position `end` are places in `table`, and so may be prefetched.
@@ -56,7 +64,7 @@ void RowUpdater::update(Range rows, const FactorTable& table,
   const Tiles tiles(matrix, table);
   const bool uses_tiles =
       table.size() * table.stride() * sizeof(float) > Tiles::least_table_bytes &&
-      !threads_[0].solver.takes_notes();
+      !solver_of(0).takes_notes();
   const auto is_tiled = [&](Count i) {
     return uses_tiles && tiles.suits(counts_[i]) && matrix.positions(i).size() == counts_[i];
   };
@@ -64,9 +72,14 @@ void RowUpdater::update(Range rows, const FactorTable& table,
   for (Count i = rows.begin; uses_tiles && i < rows.end; ++i) {
     if (is_tiled(i)) tiled.push_back(i);
   }
+  std::ranges::sort(tiled, std::greater(), [&](Count i) { return counts_[i]; });
   if (!tiled.empty()) tiles.update(tiled, *this, between_tasks);
 
   // Long rows go first, so that no thread is left with one at the end.
+  const Count all_work = matrix.positions(rows).size() + row_overhead * rows.size();
+  const Count task_work =
+      std::clamp(all_work / (tasks_per_thread * thread_count()), least_task_work,
+                 between_tasks ? 4 * least_task_work : 64 * least_task_work);
   std::vector<Range> tasks = cut_by_work(matrix, rows, task_work, row_overhead);
   std::ranges::sort(tasks, {}, [&](Range task) {
     const auto work = static_cast<std::int64_t>(std::max(matrix.positions(task).size(), task_work));
@@ -76,8 +89,7 @@ void RowUpdater::update(Range rows, const FactorTable& table,
   compute(tasks.size(), [&](std::size_t task, int thread) {
     for (Count i = tasks[task].begin; i < tasks[task].end; ++i) {
       if (counts_[i] == 0 || matrix.positions(i).empty() || is_tiled(i)) continue;
-      add_loss(thread,
-               threads_[thread].solver.solve(row(i), run_of(i, table, end, threads_[thread])));
+      add_loss(thread, solver_of(thread).solve(row(i), run_of(i, table, end, threads_[thread])));
     }
     if (thread == 0 && between_tasks) between_tasks();
   });
@@ -90,7 +102,7 @@ void RowUpdater::compute(std::size_t count, const std::function<void(std::size_t
 }
 
 RowLoss RowUpdater::total_loss(const Communicator& comm) {
-  if (!threads_[0].solver.has_loss()) return {};
+  if (!solver_of(0).has_loss()) return {};
   ExactSum data;
   ExactSum penalty;
   for (int thread = 0; thread < thread_count(); ++thread) {

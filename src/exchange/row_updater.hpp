@@ -20,7 +20,7 @@ class RowUpdater {
  public:
   RowUpdater(const RatingView& ratings, std::span<const Count> counts, Factors& own,
              const SolverFactory& solvers)
-      : ratings_(ratings), counts_(counts), own_(own), solvers_(solvers), threads_(solvers) {}
+      : ratings_(ratings), counts_(counts), own_(own), solvers_(solvers) {}
 
   [[nodiscard]] const SolverFactory& solvers() const { return solvers_; }
 
@@ -41,6 +41,7 @@ class RowUpdater {
 
   /// parallel_for(), with its time counted as computing.
   void compute(std::size_t count, const std::function<void(std::size_t, int)>& task);
+  void add_compute_seconds(double seconds) { compute_seconds_ += seconds; }
   [[nodiscard]] double compute_seconds() const { return compute_seconds_; }
 
   /// Over all ranks. Collective.
@@ -48,9 +49,7 @@ class RowUpdater {
 
  private:
   struct Thread {
-    explicit Thread(const SolverFactory& solvers) : solver(solvers) {}
-
-    FusedSolver solver;
+    std::unique_ptr<FusedSolver> solver;
     ExactSum data;
     ExactSum penalty;
     // A row without the ratings that are left out.
@@ -58,6 +57,9 @@ class RowUpdater {
     RatingValues values;
     std::vector<double> times;
   };
+
+  /// Each thread makes its own, so that its memory is near.
+  FusedSolver& solver_of(int thread);
 
   RatingRun run_of(std::size_t i, const FactorTable& table, Count end, Thread& thread) const;
 

@@ -4,7 +4,7 @@ namespace rankfold {
 namespace {
 
 /// The memory for rows that wait for their next tile.
-constexpr Count waiting_bytes = Count{16} << 20U;
+Count waiting_bytes() { return Count(std::max(16, 2 * thread_count())) << 20U; }
 
 /// Replaces what `bytes` held.
 Wire rewriting(Wire::Bytes& bytes, Count position = 0) {
@@ -83,12 +83,13 @@ void Tiles::add_tile(Waiting& row, Count tile, RowSolver& solver) const {
 void Tiles::update(std::span<const Count> rows, RowUpdater& updater,
                    const std::function<void()>& between_tasks) const {
   std::vector<std::unique_ptr<RowSolver>> solvers(thread_count());
-  for (auto& solver : solvers) solver = updater.solvers()();
+  solvers[0] = updater.solvers()();
 
   std::vector<Waiting> waiting;
   const auto for_each = [&](const std::function<void(Waiting&, RowSolver&, int)>& visit) {
-    constexpr Count task_rows = 16;
+    const Count task_rows = std::clamp<Count>(waiting.size() / 16 / thread_count(), 1, 16);
     updater.compute(divide_up(waiting.size(), task_rows), [&](std::size_t task, int thread) {
+      if (!solvers[thread]) solvers[thread] = updater.solvers()();
       const Range some = Range{0, waiting.size()}.chunk(task, task_rows);
       for (Count i = some.begin; i < some.end; ++i) visit(waiting[i], *solvers[thread], thread);
       if (thread == 0 && between_tasks) between_tasks();
@@ -99,7 +100,8 @@ void Tiles::update(std::span<const Count> rows, RowUpdater& updater,
     solvers[0]->begin(updater.row(rows.front()));
     solvers[0]->clear();
     solvers[0]->list_sums(Wire::writing(sample));
-    const Count taken = std::min<Count>(rows.size(), 1 + waiting_bytes / (4 * sample.size() + 200));
+    const Count taken =
+        std::min<Count>(rows.size(), 1 + waiting_bytes() / (4 * sample.size() + 200));
     for (const Count local : rows.first(taken)) waiting.push_back({local});
     rows = rows.subspan(taken);
 

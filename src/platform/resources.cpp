@@ -1,6 +1,7 @@
 #include "platform/resources.hpp"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <charconv>
@@ -19,6 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double unlimited = std::numeric_limits<double>::infinity();
+constexpr double mebibyte = 1 << 20;
 
 /// The positive number at the start of an environment variable, or infinity.
 double from_environment(const char* name) {
@@ -60,6 +62,15 @@ double cpu_quota(const fs::path& group) {
   return quota / std::min(from_file(group / "cpu.max", 1), from_file(group / "cpu.cfs_period_us"));
 }
 
+/// A size in /proc/self/status.
+Count own_status(std::string_view key) {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != key) continue;
+  status >> word;
+  return parse_count(word).value_or(0) * 1024;
+}
+
 }  // namespace
 
 int usable_threads(const Communicator& comm) {
@@ -81,7 +92,6 @@ int usable_threads(const Communicator& comm) {
 }
 
 Count node_memory() {
-  constexpr double mebibyte = 1 << 20;
   const double installed =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
   const double cgroup = cgroup_limit([](const fs::path& group) {
@@ -93,17 +103,25 @@ Count node_memory() {
   return static_cast<Count>(std::min({installed, cgroup, slurm * mebibyte}));
 }
 
-Count memory_per_rank(const Communicator& comm) {
-  return comm.min(node_memory() / comm.node().size());
+Count process_memory(int new_threads) {
+  // These limits also count what is mapped but not in use, as most of a library or a stack is.
+  const auto room = [&](auto resource, const char* mapped, const char* used, Count per_thread) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return ~Count{0};
+    const Count taken = own_status(mapped) + per_thread * new_threads;
+    return std::max(limit.rlim_cur + own_status(used), taken) - taken;
+  };
+  constexpr Count stack = Count{8} << 20U;
+  constexpr Count heap = Count{64} << 20U;
+  return std::min(room(RLIMIT_AS, "VmSize:", "VmRSS:", stack + heap),
+                  room(RLIMIT_DATA, "VmData:", "RssAnon:", stack));
 }
 
-Count peak_memory() {
-  // Unlike getrusage, this does not include what the launcher held before it started us.
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != "VmHWM:") continue;
-  status >> word;
-  return parse_count(word).value_or(0) * 1024;
+Count memory_per_rank(const Communicator& comm, int new_threads) {
+  return comm.min(std::min(node_memory() / comm.node().size(), process_memory(new_threads)));
 }
+
+// Unlike getrusage, this does not include what the launcher held before it started us.
+Count peak_memory() { return own_status("VmHWM:"); }
 
 }  // namespace rankfold

@@ -13,8 +13,12 @@ int usable_threads(const Communicator& comm);
 /// and Slurm's allocation.
 Count node_memory();
 
-/// The least share of node_memory() that any rank has. Collective.
-Count memory_per_rank(const Communicator& comm);
+/// The memory that `ulimit -v` and `ulimit -d` let this process fill once it has started so many
+/// more threads.
+Count process_memory(int new_threads = 0);
+
+/// The least that any rank has: its share of node_memory(), within process_memory(). Collective.
+Count memory_per_rank(const Communicator& comm, int new_threads = 0);
 
 /// The most memory that this process has had resident.
 Count peak_memory();

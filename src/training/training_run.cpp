@@ -195,7 +195,7 @@ ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecor
     TrainingData training(comm, *inputs_.ratings, *method, holdout,
                           std::exchange(inputs_.validation, {}), limits);
     use.reads_text = reads_text_;
-    const double peak = cost_of(use, cluster_of(comm), runtime_.memory, limits.budget).peak;
+    const double peak = cost_of(runtime_, use).peak;
     note_start(runtime_, settings, training.engine(), peak, timekeeper_.elapsed());
     state = checkpoints->resume();
     const SweepReporter reporter(runtime_, method->traits(), model.sweeps, options_.log,

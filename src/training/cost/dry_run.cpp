@@ -55,12 +55,21 @@ Report bytes(double count) { return Bytes{static_cast<Count>(std::llround(count)
 Report dry_run(const Runtime& runtime, const TrainRequest& request) {
   const Communicator& comm = runtime.comm;
   OptionReader reader(request.options);
+  Cluster cluster = cluster_of(comm);
   const Count ranks = reader.find(option::ranks).value_or(comm.size());
+  const bool are_running = ranks == Count(comm.size());
+  const auto given_per_node = reader.find(option::ranks_per_node);
   const Count ranks_per_node =
-      reader.find(option::ranks_per_node)
-          .value_or(ranks == Count(comm.size()) ? comm.max(Count(comm.node().size())) : 1);
-  const Count memory =
-      reader.find(option::node_memory).value_or(Bytes{comm.min(node_memory())}).count;
+      given_per_node.value_or(are_running ? comm.max(Count(comm.node().size())) : 1);
+  if (given_per_node || !are_running)
+    cluster = {Cluster::filling(ranks, ranks_per_node), cluster.threads};
+  // This machine's limits hold unless other nodes are described.
+  const std::optional<Bytes> given_memory = reader.find(option::node_memory);
+  const Count memory = given_memory.value_or(Bytes{comm.min(node_memory())}).count;
+  const Count in_reach =
+      given_memory ? memory : std::min(memory, comm.min(process_memory(thread_count() - 1)));
+  const MemoryLimits limits{std::min(memory / ranks_per_node, in_reach), in_reach,
+                            runtime.given_budget};
   RatingSummary data = request.ratings != nullptr ? RatingSummary() : stated_summary(reader);
   RunOptions run(reader, request, true);
   const Settings inherited = request.init != nullptr
@@ -84,37 +93,36 @@ Report dry_run(const Runtime& runtime, const TrainRequest& request) {
   MemoryUse use = run.memory_use(data, *method, model.sweeps);
   use.reads_text = !ratings || request.ratings->needs_sorting(comm);
   if (ratings) use.lengths = lengths_of(comm, ratings->ids);
-  const Cluster node{.ranks = static_cast<int>(ranks_per_node),
-                     .threads = cluster_of(comm).threads};
-  const Cluster cluster{.ranks = static_cast<int>(ranks),
-                        .threads = node.threads,
-                        .is_one_node = ranks <= ranks_per_node};
-  const MemoryCost cost = cost_of(use, cluster, memory / ranks_per_node, runtime.given_budget);
-  const auto nodes = fewest_nodes(use, node, memory, runtime.given_budget);
+  const MemoryCost cost = cost_of(use, cluster, limits);
+  const auto nodes = fewest_nodes(
+      use, {Cluster::filling(ranks_per_node, ranks_per_node), cluster.threads}, limits);
   const DiskCost disk =
       run.disk_cost(data, *method,
                     ratings ? id_bytes(comm, ratings->ids)
                             : stated_id_bytes * (data.rows.users + data.rows.items),
                     model.sweeps);
 
-  return Report::Fields{{"users", data.rows.users},
-                        {"items", data.rows.items},
-                        {"ratings", data.ratings},
-                        {"ranks", ranks},
-                        {"memory_per_rank", bytes(cost.peak)},
-                        {"memory_for", Report::Fields{{"ratings", bytes(cost.ratings)},
-                                                      {"ids", bytes(cost.ids)},
-                                                      {"factors", bytes(cost.factors)},
-                                                      {"exchange", bytes(cost.exchange)}}},
-                        {"exchange", describe_exchange(cost.plans, cluster.ranks)},
-                        {"bytes_exchanged_per_sweep", bytes(cost.traffic())},
-                        {"disk", bytes(disk.peak())},
-                        {"disk_for", Report::Fields{{"model", bytes(disk.model)},
-                                                    {"checkpoint", bytes(disk.checkpoint)},
-                                                    {"kept_parts", bytes(disk.kept_parts)}}},
-                        {"node_memory", Bytes{memory}},
-                        {"ranks_per_node", ranks_per_node},
-                        {"fewest_nodes", nodes ? Report(*nodes) : Report()}};
+  return Report::Fields{
+      {"users", data.rows.users},
+      {"items", data.rows.items},
+      {"ratings", data.ratings},
+      {"ranks", ranks},
+      {"memory_per_rank", bytes(cost.peak)},
+      {"memory_per_node", bytes(cost.peak * static_cast<double>(std::min(ranks, ranks_per_node)))},
+      {"memory_for", Report::Fields{{"ratings", bytes(cost.ratings)},
+                                    {"ids", bytes(cost.ids)},
+                                    {"factors", bytes(cost.factors)},
+                                    {"exchange", bytes(cost.exchange)}}},
+      {"exchange", describe_exchange(cost.plans, cluster.ranks())},
+      {"bytes_exchanged_per_sweep", bytes(cost.traffic.bytes)},
+      {"bytes_between_nodes_per_sweep", bytes(cost.traffic.between_nodes)},
+      {"disk", bytes(disk.peak())},
+      {"disk_for", Report::Fields{{"model", bytes(disk.model)},
+                                  {"checkpoint", bytes(disk.checkpoint)},
+                                  {"kept_parts", bytes(disk.kept_parts)}}},
+      {"node_memory", Bytes{memory}},
+      {"ranks_per_node", ranks_per_node},
+      {"fewest_nodes", nodes ? Report(*nodes) : Report()}};
 }
 
 }  // namespace rankfold

@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <ranges>
 
+#include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/spelling.hpp"
 #include "core/units.hpp"
 #include "data/ratings_builder.hpp"
 #include "models/common/basis.hpp"
+#include "platform/resources.hpp"
 #include "rankfold/options/training.hpp"
 
 namespace rankfold {
@@ -25,8 +28,13 @@ constexpr double reader_bytes = 25 * mebibyte;
 constexpr double parser_bytes = 12 * mebibyte;
 constexpr double bytes_per_id = 48;
 constexpr double numbering_bytes = 100;
-// What every rank knows about each travelling row while the ratings are placed.
-constexpr double traveller_bytes = 56;
+// What a rank keeps about each other rank, in partitions and inside MPI; what a rating takes in the
+// round that places it; and the letters that a thread has under way in the ring.
+constexpr double peer_bytes = 512;
+constexpr double routing_bytes = 48;
+constexpr double ring_bytes = 3 * slots_per_thread * letter_bytes;
+// Each rank that maps a pool has page tables for all of it.
+constexpr double page_table_share = 8.0 / 4096;
 
 /// The widest row of a side in any stage.
 RowShape widest(const Method& method, std::size_t table) {
@@ -46,22 +54,41 @@ Count widest_part_bytes(const MemoryUse& job) {
   return bytes;
 }
 
+/// The working tables of the regression of one side after the other on its features.
+Count feature_fit_bytes(const MemoryUse& job, const std::vector<TableSpec>& tables) {
+  Count bytes = 0;
+  for (const TableSpec& table : tables) {
+    if (!table.is_by_feature) continue;
+    bytes = std::max(bytes, (2 * job.data.rows[table.side] + 4 * table.rows(job.data)) *
+                                Engine::feature_costs(table.shape.k)[0].fixed.bytes());
+  }
+  return bytes;
+}
+
 double factor_bytes(const MemoryUse& job) {
   const Traits& traits = job.method.traits();
   const Count copies = job.keeps_best || traits.stages->has_means() ? 2 : 1;
-  Count bytes = widest_part_bytes(job) * (copies + job.kept_parts);
-  // The interest is trained when the working tables are gone.
-  Count interest = 0;
-  for (const TableSpec& table :
-       traits.interest ? job.method.tables_of(interest_part) : std::vector<TableSpec>())
-    interest += table.rows(job.data) * table.shape.bytes();
-  Count working = 0;
-  for (const Side side : both_sides) {
+  const Count bytes = widest_part_bytes(job) * (copies + job.kept_parts);
+  Count working = feature_fit_bytes(job, job.method.tables(0));
+  for (const Side side : both_sides)
     working += job.data.rows[side] * traits.working_tables[side] * traits.working_rows.bytes();
-    if (const Count features = job.data.features[side].count; features > 0)
-      working += (2 * job.data.rows[side] + 3 * features) * widest(job.method, 0).bytes();
-  }
+  // The interest is trained when the working tables are gone.
+  const auto tables =
+      traits.interest ? job.method.tables_of(interest_part) : std::vector<TableSpec>();
+  Count interest = feature_fit_bytes(job, tables);
+  for (const TableSpec& table : tables) interest += table.rows(job.data) * table.shape.bytes();
   return static_cast<double>(bytes + std::max(interest, working));
+}
+
+/// The k of the model, or else of its interest, whichever takes the features.
+std::size_t feature_factors(const Method& method) {
+  const bool is_own = method.feature_prior() != nullptr || !method.traits().interest;
+  return (is_own ? method.tables(0) : method.tables_of(interest_part))[0].shape.k;
+}
+
+MemoryLimits limits_of(const Runtime& runtime) {
+  return {runtime.memory, runtime.comm.min(std::min(node_memory(), process_memory())),
+          runtime.given_budget};
 }
 
 RatingShape shape_of(const MemoryUse& job) {
@@ -77,9 +104,9 @@ PerSide<RowLengths> lengths_of(const Communicator& comm, const PerSide<Dictionar
   return {lengths_of(comm, ids.users.own_counts()), lengths_of(comm, ids.items.own_counts())};
 }
 
-MemoryCost cost_of(const MemoryUse& job, Cluster cluster, Count available,
-                   std::optional<Count> budget) {
-  const double share = 1.0 / cluster.ranks;
+MemoryCost cost_of(const MemoryUse& job, const Cluster& cluster, const MemoryLimits& memory) {
+  const auto available = static_cast<double>(memory.per_rank);
+  const double share = 1.0 / cluster.ranks();
   const double ratings = share * static_cast<double>(job.data.ratings);
   const double rows = share * static_cast<double>(job.data.rows.users + job.data.rows.items);
   const double one_copy =
@@ -93,25 +120,63 @@ MemoryCost cost_of(const MemoryUse& job, Cluster cluster, Count available,
                  (job.holdout > 0 ? ratings / 8 : 0),
       .ids = rows * bytes_per_id,
       .factors = share * factor_bytes(job) + axes_bytes(job.method.traits().axes, cluster.threads)};
-  const auto resident = [&] { return program_bytes + cost.ratings + cost.ids + cost.factors; };
-  const double spare = std::max(0.0, static_cast<double>(available) - resident());
-  cost.limits = {budget.value_or(std::min(available / 4, static_cast<Count>(0.8 * spare))),
-                 job.forces_allgather};
-
-  double placing = 0;
   for (const Side side : both_sides) {
-    const ExchangePlan& plan = cost.plans[side] =
-        plan_exchange(side, shape_of(job), job.method.traits().half_sweeps, cluster, cost.limits);
-    cost.exchange = std::max(cost.exchange, static_cast<double>(plan.buffer_bytes));
-    cost.ratings += share * plan.fetched_rows * sizeof(RowNumber) +
-                    plan.travelling_rows / plan.group_size * sizeof(Count);
-    placing = std::max(placing, plan.travelling_rows * traveller_bytes);
+    // A feature has an id, and each row with features has its offset and count once more.
+    if (const Count count = job.data.features[side].count; count > 0)
+      cost.ids += share * (bytes_per_id * static_cast<double>(count) +
+                           2 * sizeof(Count) * static_cast<double>(job.data.rows[side]));
   }
+  const auto resident = [&] {
+    return program_bytes + peer_bytes * (cluster.ranks() - 1) + cost.ratings + cost.ids +
+           cost.factors;
+  };
+
+  const auto plan_within = [&](double taken) {
+    const auto spare = [&](Count all) {
+      return static_cast<Count>(0.8 * std::max(0.0, static_cast<double>(all) - taken));
+    };
+    cost.limits = {memory.budget.value_or(std::min(memory.per_rank / 4, spare(memory.per_rank))),
+                   job.forces_allgather, memory.budget ? memory.in_reach : spare(memory.in_reach)};
+    cost.plans =
+        plan_exchange(shape_of(job), job.method.traits().half_sweeps, cluster, cost.limits);
+  };
   // Under a plain plan, the users work on the ratings as they were read.
-  if (!cost.plans.users.is_plain()) cost.ratings += one_copy * (1 - job.holdout);
+  const auto placed_bytes = [&] {
+    return static_cast<double>(cost.plans.users.index_bytes + cost.plans.items.index_bytes) +
+           (cost.plans.users.is_plain() ? 0 : one_copy * (1 - job.holdout));
+  };
+  plan_within(resident());
+  if (resident() + placed_bytes() + 1.25 * static_cast<double>(cost.limits.budget) > available)
+    plan_within(resident() + placed_bytes());
+  cost.ratings += placed_bytes();
+
+  std::vector<ExchangePlan> plans{cost.plans.users, cost.plans.items};
+  for (const Side side : both_sides) {
+    const auto& table = job.data.features[side];
+    if (table.count == 0) continue;
+    const RatingShape shape{
+        {job.data.rows[side], table.count},
+        {even_lengths(job.data.rows[side], table.values), even_lengths(table.count, table.values)}};
+    const auto [by_row, by_feature] = plan_exchange(
+        shape, Engine::feature_costs(feature_factors(job.method)), cluster, cost.limits);
+    cost.ratings += static_cast<double>(by_row.index_bytes + by_feature.index_bytes) +
+                    (by_row.is_plain() ? 0 : share * static_cast<double>(table.values) * 8);
+    plans.insert(plans.end(), {by_row, by_feature});
+  }
+  // All half-sweeps use one pool, which stays. Batches and letters come and go.
+  double pool = 0;
+  double buffers = 0;
+  for (const ExchangePlan& plan : plans) {
+    pool = std::max(pool, static_cast<double>(plan.pool_bytes));
+    buffers = std::max({buffers, static_cast<double>(plan.batch_bytes),
+                        plan.travelling_rows > 0 ? ring_bytes * cluster.threads : 0});
+  }
+  cost.exchange = pool * (1 + page_table_share * (cluster.most_on_a_node() - 1)) + buffers;
+  cost.traffic += cost.plans.users.traffic;
+  cost.traffic += cost.plans.items.traffic;
 
   const double waiting = share * static_cast<double>(job.waiting_parts * widest_part_bytes(job));
-  cost.holds_parts = resident() + cost.exchange + 4 * waiting <= static_cast<double>(available);
+  cost.holds_parts = resident() + cost.exchange + 4 * waiting <= available;
   if (cost.holds_parts) cost.factors += waiting;
 
   const double reading =
@@ -119,37 +184,50 @@ MemoryCost cost_of(const MemoryUse& job, Cluster cluster, Count available,
       ratings * (RatingsBuilder::peak_bytes_per_rating +
                  (job.data.has_times() ? RatingsBuilder::peak_bytes_per_time : 0)) +
       rows * numbering_bytes;
+  const double placing =
+      routing_bytes *
+      std::min(ratings, static_cast<double>(round_length(cluster.ranks(), cluster.threads)));
   cost.peak = std::max({resident() + cost.exchange, resident() - cost.factors + placing,
                         job.reads_text ? reading : 0});
   return cost;
 }
 
-std::optional<Count> fewest_nodes(const MemoryUse& job, Cluster node, Count node_memory,
-                                  std::optional<Count> budget) {
-  const Count available = node_memory / node.ranks;
-  for (int nodes = 1; nodes * node.ranks <= int{bucket_count}; ++nodes) {
-    const Cluster cluster{nodes * node.ranks, node.threads, nodes == 1};
-    if (cost_of(job, cluster, available, budget).peak <= static_cast<double>(available))
-      return nodes;
+MemoryCost cost_of(const Runtime& runtime, const MemoryUse& job) {
+  const Cluster cluster = cluster_of(runtime.comm);
+  return cost_of(job, cluster, limits_of(runtime));
+}
+
+std::optional<Count> fewest_nodes(const MemoryUse& job, Cluster cluster,
+                                  const MemoryLimits& memory) {
+  const Count ranks = cluster.most_on_a_node();
+  const auto overflows = [&](Count nodes) {
+    cluster.nodes = Cluster::filling(nodes * ranks, ranks);
+    return cost_of(job, cluster, memory).peak > static_cast<double>(memory.per_rank);
+  };
+  Count enough = 1;
+  while (overflows(enough)) {
+    if (enough >= bucket_count / ranks) return std::nullopt;
+    enough = std::min(2 * enough, bucket_count / ranks);
   }
-  return std::nullopt;
+  const auto fewer = std::views::iota(enough / 2 + 1, enough);
+  return enough / 2 + 1 + (std::ranges::partition_point(fewer, overflows) - fewer.begin());
 }
 
 bool fits_memory(const Runtime& runtime, const MemoryUse& job) {
-  return cost_of(job, cluster_of(runtime.comm), runtime.memory, runtime.given_budget).peak <=
-         static_cast<double>(runtime.memory);
+  return cost_of(runtime, job).peak <= static_cast<double>(runtime.memory);
 }
 
 MemoryCost check_memory(const Runtime& runtime, const MemoryUse& job) {
-  const Communicator& comm = runtime.comm;
-  const Cluster cluster = cluster_of(comm);
-  const MemoryCost cost = cost_of(job, cluster, runtime.memory, runtime.given_budget);
+  MemoryCost cost = cost_of(runtime, job);
   if (cost.peak <= static_cast<double>(runtime.memory)) return cost;
-  const Count ranks_per_node = comm.max(Count(comm.node().size()));
-  const auto nodes = fewest_nodes(job, {static_cast<int>(ranks_per_node), cluster.threads},
-                                  runtime.memory * ranks_per_node, runtime.given_budget);
-  fail("this job needs about {} of memory per rank, and each has {}; {}, or lower {}{}",
+  const Cluster cluster = cluster_of(runtime.comm);
+  const auto nodes = fewest_nodes(job, cluster, limits_of(runtime));
+  const bool is_limited =
+      runtime.comm.any(runtime.memory < node_memory() / runtime.comm.node().size() &&
+                       process_memory() < node_memory());
+  fail("this job needs about {} of memory per rank, and each has {}{}; {}, or lower {}{}",
        format_size(cost.peak), format_size(static_cast<double>(runtime.memory)),
+       is_limited ? " under its ulimit" : "",
        nodes ? fmt::format("run it on at least {} nodes like these", *nodes)
              : "give each rank more memory",
        runtime.given_budget ? fmt::format("{} or ", option::memory) : "", option::factors);
@@ -157,8 +235,8 @@ MemoryCost check_memory(const Runtime& runtime, const MemoryUse& job) {
 
 std::string describe_exchange(const PerSide<ExchangePlan>& plans, int ranks) {
   if (ranks == 1) return "none on one rank";
-  return fmt::format("{}; {}", describe(plans.items, Side::items, ranks),
-                     describe(plans.users, Side::users, ranks));
+  return fmt::format("{}; {}", describe(plans.items, Side::items),
+                     describe(plans.users, Side::users));
 }
 
 }  // namespace rankfold

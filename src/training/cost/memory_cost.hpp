@@ -28,7 +28,7 @@ struct MemoryUse {
 /// Collective.
 PerSide<RowLengths> lengths_of(const Communicator& comm, const PerSide<Dictionary>& ids);
 
-/// What a job comes to. Memory is that of one rank, in bytes.
+/// What a job comes to. Memory is in bytes, and that of one rank with its share of a node's pool.
 struct MemoryCost {
   double ratings = 0;
   double ids = 0;
@@ -39,18 +39,26 @@ struct MemoryCost {
   ExchangeLimits limits{};
   PerSide<ExchangePlan> plans{};
 
-  /// The bytes that all ranks together receive in one sweep's row updates.
-  [[nodiscard]] double traffic() const { return plans.users.bytes + plans.items.bytes; }
+  /// What all ranks together receive in one sweep's row updates.
+  Traffic traffic{};
 };
 
-/// `available` is the memory that each rank has. Without a given budget, the exchange gets a
-/// quarter of that, or what the rest leaves over.
-MemoryCost cost_of(const MemoryUse& job, Cluster cluster, Count available,
-                   std::optional<Count> budget);
+/// What a job may use.
+struct MemoryLimits {
+  Count per_rank;
+  Count in_reach;  ///< What a rank can map: its own memory, and all of a pool that it shares.
+  std::optional<Count> budget;  ///< Or else a quarter of a rank's, or what the rest leaves over.
+};
 
-/// The fewest nodes like `node` on which the job fits, or nothing if more would not help.
-std::optional<Count> fewest_nodes(const MemoryUse& job, Cluster node, Count node_memory,
-                                  std::optional<Count> budget);
+MemoryCost cost_of(const MemoryUse& job, const Cluster& cluster, const MemoryLimits& memory);
+
+/// On the running ranks. Collective.
+MemoryCost cost_of(const Runtime& runtime, const MemoryUse& job);
+
+/// The fewest nodes like the fullest of `cluster` on which the job fits, or nothing if more would
+/// not help.
+std::optional<Count> fewest_nodes(const MemoryUse& job, Cluster cluster,
+                                  const MemoryLimits& memory);
 
 /// Whether the running ranks have the memory. Collective.
 bool fits_memory(const Runtime& runtime, const MemoryUse& job);
