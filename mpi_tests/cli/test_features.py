@@ -236,3 +236,30 @@ def test_tables_that_cannot_be_meant_are_refused(shop, trained):
     assert "nothing to fold in" in refusal("fold-in", plain, "-o", "x.h5")
     other = ["train", shop.train, "-o", trained("als"), "--item-features", shop.noise]
     assert "--item-features was" in refusal(other)
+
+
+@pytest.mark.parametrize("name", ["als", "bayes", "implicit", "hmf"])
+def test_first_ratings_refine_what_features_say(shop, name):
+    of_new = by_row([r for r in ratings_in(shop.test) if int(r[1]) >= 160 and int(r[0]) < 360], 1)
+    first = [(users[0], item, values[0]) for item, (users, values) in of_new.items()]
+    rest = [
+        (user, item, value)
+        for item, (users, values) in of_new.items()
+        for user, value in zip(users[1:], values[1:], strict=True)
+    ]
+    write_table("first.tsv", first)
+    write_table("rest.tsv", rest)
+    options = [MODELS[name], "--item-features", shop.items]
+
+    def measured(model):
+        places = sum(
+            int(line["item"]) >= 160 for line in table(run("recommend", model, "--top 30"))
+        )
+        return places, report("evaluate", model, "rest.tsv").get("rmse", 0)
+
+    places, error = measured(train(shop.train, "cold.h5", options))
+    assert places > 500
+    run("fold-in", "cold.h5", "first.tsv", "-o", "folded.h5")
+    for model in ("folded.h5", train([shop.train, "first.tsv"], "trained.h5", options)):
+        now = measured(model)
+        assert now[0] > places / 2 and now[1] < error + 0.01

@@ -1,10 +1,13 @@
 """The interest part of rating models, and the lists that blend it with the predicted rating."""
 
+import os
+import subprocess
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+from faults import traced
 from support import (
     bits,
     by_row,
@@ -144,6 +147,15 @@ def test_its_sweeps_can_be_stopped_and_resumed(data, name):
         stops += 1
     assert stops == (8 if name == "hmf" else 5)
     assert bits("model.h5") == bits(train(data.train, "straight.h5", options))
+
+
+def test_a_timed_checkpoint_that_falls_due_in_it_is_written_once(data):
+    """The wait for a pipe makes one fall due before the first of its sweeps."""
+    os.mkfifo("log")
+    words = ["train", data.test, "-o", "model.h5", "--factors 2 --sweeps 1 --log log"]
+    with subprocess.Popen(["sh", "-c", "sleep 4; cat log"], stdout=subprocess.DEVNULL):
+        written = traced("rename", words, "--checkpoint-every 3s", path="model.h5.checkpoints/")
+    assert len(written) == 1
 
 
 @pytest.mark.parametrize("options", ["", "--rank-by rating"])

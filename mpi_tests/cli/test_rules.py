@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from support import by_row, exported, ratings_in, refusal, run, table, train, write_table
@@ -119,6 +120,52 @@ def test_an_explanations_terms_add_up_to_the_score(data, models, name):
         assert reasons_of(short) == reasons_of(line)[:2]
 
 
+@pytest.mark.parametrize("source", ["stored", "history"])
+@pytest.mark.parametrize("kind", ["implicit", "interest", "blend"])
+def test_the_terms_are_those_of_the_users_own_system(data, kind, source):
+    """Under the default weights. The terms are made to add up, so each is checked by itself."""
+    ratings = ratings_in(data.train)
+    rows = [by_row(ratings, side) for side in (0, 1)]
+    lengths = [len(ratings) / len(side) for side in rows]
+    is_implicit = kind == "implicit"
+    options = "--model implicit --factors 6 --sweeps 40" if is_implicit else "--factors 3"
+    model = train(data.train, "model.h5", options)
+    unit, penalty, vectors = stored_picks(model, "parts/0" if is_implicit else "interest")
+    sparsity = (len(rows[0]) * len(rows[1]) / len(ratings)) ** 0.5
+    mean, deviation = np.mean([r[2] for r in ratings]), np.std([r[2] for r in ratings])
+    alpha = float(f"{0.6 * sparsity / (mean if is_implicit else 1):.3g}")
+
+    rated, values = rows[0]["9"]
+    popularity = np.array([len(rows[1][item][0]) for item in rated]) / lengths[1]
+    own = len(rated) / lengths[0]
+    weights = alpha * unit * (own * popularity) ** -0.25 * (values**0.25 if is_implicit else 1)
+    every, picked = np.array(list(vectors.values())), np.array([vectors[item] for item in rated])
+    ridge = penalty * lengths[0] ** 0.5 * own**0.25
+    system = every.T @ every + picked.T * weights @ picked + ridge * np.eye(every.shape[1])
+
+    Path("user.txt").write_text("9\n")
+    write_table("new.tsv", zip(len(rated) * ["new"], rated, values, strict=True))
+    asking = ["--users user.txt" if source == "stored" else "--history new.tsv", "--explain 120"]
+    lines = table(run("recommend", model, asking, "--rank-by", "interest" if is_implicit else kind))
+    for line in lines[:4]:
+        terms = (1 + weights) * (picked @ np.linalg.solve(system, vectors[line["item"]]))
+        if kind == "blend":
+            assert 1 < float(line["prediction"]) < 5
+            terms *= 1 + 0.3 * (float(line["prediction"]) - mean) / deviation
+        # A stored row is only close to its system's solution.
+        assert dict(reasons_of(line)) == pytest.approx(
+            dict(zip(rated, terms, strict=True)), abs=1e-4 if source == "history" else 0.01
+        )
+
+
+def stored_picks(model, group):
+    """What scales the confidences, λ, and the items' vectors by id."""
+    ids = exported(model)[1]
+    with h5py.File(model) as file:
+        vectors = file[f"{group}/items/vectors"][:].astype(float)
+        return *file[f"{group}/shared"][:2], dict(zip(ids, vectors, strict=True))
+
+
 @pytest.mark.parametrize("folded", [False, True])
 def test_the_terms_of_implicit_are_the_published_ones(data, folded):
     options = "--model implicit --factors 20 --sweeps 3 --alpha 2 --lambda 3 --weighting none"
@@ -153,18 +200,25 @@ def test_a_model_of_format_version_1_serves_a_history():
         )
 
 
-def test_lists_by_rating_are_explained_by_a_ridge_regression(data, models):
+@pytest.mark.parametrize(
+    ("name", "parts"), [("als", 1), ("mmmf", 1), ("hmf", 4), ("bayes --windows 2", 2)]
+)
+def test_lists_by_rating_are_explained_by_a_ridge_regression(data, name, parts):
+    model = train(data.train, "model.h5", f"--model {name} --factors 5 --sweeps 10 --no-interest")
     ratings = ratings_in(data.train)
-    items = {item: row[:5] for item, row in exported(models["als"])[1].items()}
     rated, values = by_row(ratings, 0)["9"]
-    vectors = np.array([items[item] for item in rated])
-    system = vectors.T @ vectors + 3 * (vectors**2).sum(axis=1).mean() * np.eye(5)
+    ids = list(exported(model, "-layer1" if name == "hmf" else "")[1])
+    shares = np.zeros((len(rated), len(ids)))
+    with h5py.File(model) as file:
+        for part in range(parts):
+            items = file[f"parts/{part}/items/vectors"][:].astype(float)
+            vectors = items[[ids.index(item) for item in rated]]
+            system = vectors.T @ vectors + 3 * (vectors**2).sum(axis=1).mean() * np.eye(5)
+            shares += vectors @ np.linalg.solve(system, items.T) / parts
     above = values - np.mean([rating for *_, rating in ratings])
     Path("user.txt").write_text("9\n")
-    for line in table(
-        run("recommend", models["als"], "--users user.txt --rank-by rating --explain 120")
-    ):
-        terms = above * (vectors @ np.linalg.solve(system, items[line["item"]]))
+    for line in table(run("recommend", model, "--users user.txt --rank-by rating --explain 120")):
+        terms = above * shares[:, ids.index(line["item"])]
         assert dict(reasons_of(line)) == pytest.approx(
             dict(zip(rated, terms, strict=True)), abs=1e-5
         )

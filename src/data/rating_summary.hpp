@@ -33,6 +33,15 @@ struct FeatureSummary {
   std::string schema;  ///< How the table's columns were taken; empty if there was no table.
 };
 
+/// The ratings that are left without those of bots.
+struct BulkSummary {
+  PerSide<Count> rows;  ///< Those that have any of them.
+  Count ratings = 0;    ///< Zero if there are no bots.
+  double mean = 0;
+  double deviation = 0;
+  std::vector<Count> level_counts{};
+};
+
 /// What every rank knows about a set of ratings.
 struct RatingSummary {
   PerSide<Count> rows;
@@ -56,6 +65,7 @@ struct RatingSummary {
   bool has_stated_scale = false;  ///< The user has said which values are ratings.
 
   TimeSummary times;
+  BulkSummary bulk;  ///< Only training finds it.
   PerSide<FeatureSummary> features;
   PerSide<Count> unrated;  ///< The rows that are known only from their features.
 
@@ -67,6 +77,22 @@ struct RatingSummary {
 
   [[nodiscard]] double rated(Side side) const {
     return static_cast<double>(rows[side] - unrated[side]);
+  }
+
+  [[nodiscard]] double mean_length(Side side) const {
+    return static_cast<double>(ratings) / rated(side);
+  }
+
+  /// As if only the bulk had been rated. A model's defaults come from this.
+  [[nodiscard]] RatingSummary of_bulk() const {
+    RatingSummary result = *this;
+    if (bulk.ratings == 0) return result;
+    result.ratings = bulk.ratings;
+    result.level_counts = bulk.level_counts;
+    result.mean = bulk.mean;
+    result.deviation = bulk.deviation;
+    for (const Side side : both_sides) result.unrated[side] = rows[side] - bulk.rows[side];
+    return result;
   }
 
   /// Even one of which no column was of use.

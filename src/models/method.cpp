@@ -19,7 +19,10 @@ SweepLoss Method::whole_sweep(Engine& engine, Part& part, Step step) const {
   for (const Side side : both_sides) {
     const bool are_placed = feature_prior() != nullptr && feature_prior()->has(side);
     if (are_placed || engine.rated_rows(side) == engine.rows(side)) continue;
-    const Point mean(engine.column_means(part[side], engine.rating_counts(side)));
+    // In lists, the average item is a popular one.
+    const Point mean = side == Side::items && own_traits.measure == Measure::ndcg
+                           ? Point(part[side].shape().k)
+                           : Point(engine.column_means(part[side], engine.rating_counts(side)));
     engine.for_each_row(side, [&](const Engine::OwnRow& row) {
       if (row.ratings > 0) return;
       std::copy_n(mean.vector(), part[side].stride(), part[side].vector(row.local));

@@ -38,13 +38,13 @@ OptionReader ModelOptions::read(const Settings& given, bool stops_early,
   if (half_life || taken.get(option::time)) times = Times::required;
   if (kind->feedback == Feedback::ratings && !reader.get(option::no_interest)) {
     build = [plain = build, interest_seed = seed, half_life](const RatingSummary& data) {
-      auto method = plain(data);
-      method->add_interest(make_interest(data, interest_seed, half_life));
+      auto method = plain(data.of_bulk());
+      method->add_interest(make_interest(data.of_bulk(), interest_seed, half_life));
       return method;
     };
   } else {
     build = [plain = build](const RatingSummary& data) {
-      auto method = plain(data);
+      auto method = plain(data.of_bulk());
       if (method->feature_prior() == nullptr) refuse_features(data, option::no_interest());
       return method;
     };

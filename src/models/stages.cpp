@@ -54,10 +54,6 @@ class Samples : public Stages {
     return due;
   }
 
-  [[nodiscard]] std::size_t warm_start_part(std::uint32_t /*stage*/, Count parts) const override {
-    return parts - 1;
-  }
-
   [[nodiscard]] std::vector<Export> exports(Count parts, bool each_sample) const override {
     return each_sample ? each_part("sample", parts) : Stages::exports(parts, false);
   }

@@ -41,11 +41,6 @@ class Stages {
     return count() * (early_parts(sweeps, sweeps).size() + 1);
   }
 
-  /// The part, among the `parts` of an earlier model, from which a stage starts warm.
-  [[nodiscard]] virtual std::size_t warm_start_part(std::uint32_t stage, Count /*parts*/) const {
-    return stage;
-  }
-
   /// A table of users and one of items: the mean of some parts.
   struct Export {
     std::string suffix;  ///< Of the tables' names.

@@ -22,7 +22,12 @@ void HingeSolver::begin(const Row& row) {
   pass_ = Pass::start;
   std::copy_n(row.vector, stride_, probe_.data());
   std::copy_n(row.extras, problem_.biases, probe_.data() + stride_);
-  state_ = {.ridge = problem_.penalty.ridge(static_cast<double>(row.ratings))};
+  const auto ratings = static_cast<double>(row.ratings);
+  const double lacking = problem_.short_length - ratings;
+  const auto shortness = static_cast<float>(lacking > 0 ? lacking / problem_.short_length : 0);
+  state_ = {.ridge =
+                problem_.penalty.ridge(std::max(ratings, problem_.short_length - 3 * ratings))};
+  state_.bias_ridge = state_.ridge * std::max(problem_.bias_share, shortness);
 }
 
 void HingeSolver::clear() {
@@ -100,7 +105,7 @@ void HingeSolver::add(const RatingRun& run) {
 void HingeSolver::complete_gradient(const Row& row) {
   mix(state_.ridge, row.vector, 1, gradient_.data(), stride_);
   for (std::size_t b = 0; b < problem_.biases; ++b) {
-    gradient_[stride_ + b] = state_.ridge * problem_.bias_share * row.extras[b];
+    gradient_[stride_ + b] = state_.bias_ridge * excess(row, b);
   }
   for (std::size_t plane = 0; problem_.biases > 0 && plane < problem_.planes; ++plane) {
     gradient_[bias_of(plane)] += kernels::total_of(slopes_[plane]);
@@ -113,9 +118,9 @@ bool HingeSolver::choose_direction(const Row& row) {
   // A bias sees a column of ones, far longer than a factor's, so M scales it down. About a third
   // of the terms are in the hinge's curved part.
   const float curved = static_cast<float>(row.ratings * problem_.planes) / 3;
-  const float bias_scale = (state_.ridge + curved / static_cast<float>(problem_.k)) /
-                           (state_.ridge * problem_.bias_share +
-                            curved / static_cast<float>(std::max<std::size_t>(problem_.biases, 1)));
+  const float bias_scale =
+      (state_.ridge + curved / static_cast<float>(problem_.k)) /
+      (state_.bias_ridge + curved / static_cast<float>(std::max<std::size_t>(problem_.biases, 1)));
   const bool is_first = state_.steps_begun++ == 0;
   const float overlap = dot(gradient_.data(), scaled_.data(), length_);
   std::ranges::copy(gradient_, scaled_.data());
@@ -132,13 +137,12 @@ bool HingeSolver::choose_direction(const Row& row) {
 }
 
 StepSearch::Quadratic HingeSolver::penalty_along(const Row& row) const {
-  const float bias_ridge = state_.ridge * problem_.bias_share;
   StepSearch::Quadratic line{state_.ridge * dot(row.vector, probe_.data(), stride_),
                              state_.ridge * dot(probe_.data(), probe_.data(), stride_)};
   for (std::size_t b = 0; b < problem_.biases; ++b) {
     const float change = probe_[stride_ + b];
-    line.linear += bias_ridge * row.extras[b] * change;
-    line.quadratic += bias_ridge * change * change;
+    line.linear += state_.bias_ridge * excess(row, b) * change;
+    line.quadratic += state_.bias_ridge * change * change;
   }
   return line;
 }
@@ -153,7 +157,7 @@ void HingeSolver::move(const Row& row, const Point& direction, float length) con
 RowLoss HingeSolver::loss(const Row& row) const {
   double penalty = double{state_.ridge} * dot(row.vector, row.vector, stride_);
   for (std::size_t b = 0; b < problem_.biases; ++b) {
-    penalty += double{state_.ridge * problem_.bias_share} * row.extras[b] * row.extras[b];
+    penalty += double{state_.bias_ridge} * excess(row, b) * excess(row, b);
   }
   return {state_.data_loss, penalty / 2};
 }

@@ -9,7 +9,8 @@ namespace rankfold {
 
 /// What each row of a max-margin half-sweep minimises. A rating j has a term in each plane q:
 ///
-///     Σ |y_qj| h( sign(y_qj) (u · v_j + base_qj + b_q) ) + ridge/2 · |u|² + bias_ridge/2 · |b|²
+///     Σ |y_qj| h( sign(y_qj) (u · v_j + base_qj + b_q) ) + ridge/2 · |u|² + bias_ridge/2 · |b −
+///     c|²
 ///
 /// The biases b are the row's first extras.
 struct HingeProblem {
@@ -21,7 +22,11 @@ struct HingeProblem {
   std::size_t planes = 1;
   std::size_t biases = 0;  ///< None, one that all planes share, or one for each.
   Penalty penalty;
-  float bias_share = 1;  ///< bias_ridge over ridge.
+  float bias_share = 1;          ///< bias_ridge over ridge.
+  std::vector<float> centres{};  ///< c; empty for zeros.
+  /// A row with n ratings is charged for at least this less 3 n, and where it is shorter than this,
+  /// its bias_share rises towards one.
+  double short_length = 0;
 };
 
 /// How a HingeSolver moves a row: one of the first two is zero.
@@ -82,6 +87,9 @@ class HingeSolver final : public RowSolver {
   void move(const Row& row, const Point& direction, float length) const;
   [[nodiscard]] RowLoss loss(const Row& row) const;
 
+  [[nodiscard]] float excess(const Row& row, std::size_t b) const {
+    return problem_.centres.empty() ? row.extras[b] : row.extras[b] - problem_.centres[b];
+  }
   [[nodiscard]] std::size_t bias_of(std::size_t plane) const {
     return stride_ + std::min(plane, problem_.biases - 1);
   }
@@ -109,6 +117,7 @@ class HingeSolver final : public RowSolver {
   Point scaled_{length_};  ///< The preconditioned gradient.
   struct State {
     float ridge = 0;
+    float bias_ridge = 0;
     float data_loss = 0;
     float gradient_size = INFINITY;
     float beta = 0;

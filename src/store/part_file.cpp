@@ -54,14 +54,15 @@ struct Consecutive {
 
 }  // namespace
 
-Fallbacks mean_rows(const Communicator& comm, const Part& part, const PerSide<Dictionary>& ids) {
+Fallbacks mean_rows(const Communicator& comm, const Part& part,
+                    const PerSide<std::vector<Count>>& weights) {
   Fallbacks means;
   for (const Side side : both_sides) {
     const Factors& factors = part[side];
     const auto [k, extras] = factors.shape();
     std::vector<ExactSum> sums(k + extras + 1);
     for (std::size_t i = 0; i < factors.size(); ++i) {
-      const auto weight = static_cast<double>(ids[side].own_counts()[i]);
+      const auto weight = static_cast<double>(weights[side][i]);
       const RowView row = factors.row(i);
       for (std::size_t f = 0; f < k; ++f) sums[f] += weight * row.vector[f];
       for (std::size_t e = 0; e < extras; ++e) sums[k + e] += weight * row.extras[e];

@@ -18,8 +18,9 @@ inline std::string part_group(std::size_t index) {
 /// The rows that stand in for an unknown user and an unknown item.
 using Fallbacks = PerSide<FactorTable>;
 
-/// The mean user and the mean item, each row weighted by its number of ratings. Collective.
-Fallbacks mean_rows(const Communicator& comm, const Part& part, const PerSide<Dictionary>& ids);
+/// The mean user and the mean item, with a weight for each own row. Collective.
+Fallbacks mean_rows(const Communicator& comm, const Part& part,
+                    const PerSide<std::vector<Count>>& weights);
 
 /// Collective.
 void write_part(Hdf5Writer& file, const std::string& group, const Part& part,

@@ -38,6 +38,15 @@ void name_fields(Is<TimeSummary> auto& times, auto field) {
   field("fingerprint", as_hashes(times.fingerprint));
 }
 
+void name_fields(Is<BulkSummary> auto& bulk, auto field) {
+  field("users", bulk.rows.users);
+  field("items", bulk.rows.items);
+  field("ratings", bulk.ratings);
+  field("mean", bulk.mean);
+  field("deviation", bulk.deviation);
+  field("level_counts", bulk.level_counts);
+}
+
 void name_fields(Is<FeatureSummary> auto& features, auto field) {
   field("count", features.count);
   field("groups", features.groups);
@@ -117,6 +126,7 @@ void name_fields(Is<ModelRecord> auto& model, auto field) {
   field("trained_on", model.trained_on);
   field("user_id_type", model.trained_on.id_types.users);
   field("item_id_type", model.trained_on.id_types.items);
+  field("bulk", model.trained_on.bulk);
   field("run", model.run);
   field("progress", model.progress);
   field("parts", model.parts);

@@ -24,7 +24,7 @@ class MemoryCheckpoints final : public Checkpoints {
 
  private:
   void keep(Part part) {
-    Fallbacks fallbacks = mean_rows(comm_, part, run_.ratings->ids);
+    Fallbacks fallbacks = mean_rows(comm_, part, run_.weights);
     parts_.push_back({std::make_shared<Part>(std::move(part)), std::move(fallbacks)});
   }
 

@@ -80,6 +80,15 @@ void TrainingRun::load(ModelOptions& model, Settings search) {
     check_memory(runtime_, options_.memory_use(data, *fitting.build(data), model.sweeps));
   };
   inputs_.load_ratings(model, preview, *output_, record_);
+  bulk_ = Bulk::of(runtime_.comm, *inputs_.ratings, model.feedback());
+  data_ = inputs_.ratings->summary;
+  data_.bulk = bulk_.summary;
+  if (!bulk_.is_all()) {
+    runtime_.notify.field(
+        "Bots", fmt::format("{} with {} look like bots; they get rows, but shape no others",
+                            plural(data_.of_bulk().unrated.users - data_.unrated.users, "user"),
+                            plural(data_.ratings - data_.bulk.ratings, "rating")));
+  }
   const ModelOptions fitting = within_memory(model, data(), [&](const Method& method) {
     return fits_memory(runtime_, memory_use(method));
   });
@@ -141,7 +150,8 @@ Trainer TrainingRun::trainer(const ModelOptions& model, const Method& method, Tr
                            .patience = model.patience,
                            .opening = method.traits().opening_sweeps},
                   .checkpoints = checkpoints,
-                  .timekeeper = timekeeper_};
+                  .timekeeper = timekeeper_,
+                  .bots = data.bots()};
   if (inputs_.warm_start) {
     inputs_.warm_start->check(model, method);
     trainer.warm_start =
@@ -159,10 +169,10 @@ std::vector<double> TrainingRun::try_out(const ModelOptions& model, std::optiona
                                          const std::string& trial) {
   const auto method = model.build(data());
   const MemoryCost cost = check_memory(runtime_, memory_use(*method));
-  const auto checkpoints =
-      output_->checkpoints({record_, trial, *method, inputs_.ratings, cost.holds_parts});
+  const auto checkpoints = output_->checkpoints(
+      {record_, trial, *method, inputs_.ratings, bulk_.counts, cost.holds_parts});
   TrainingState state = checkpoints->resume();
-  TrainingData training(runtime_.comm, *inputs_.ratings, *method, fold, inputs_.validation,
+  TrainingData training(runtime_.comm, *inputs_.ratings, bulk_, *method, fold, inputs_.validation,
                         cost.limits);
   // A trial stops as the final run will, which has no validation data.
   Trainer run = trainer(model, *method, training, *checkpoints);
@@ -183,7 +193,7 @@ ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecor
   const MemoryCost cost = check_memory(runtime_, use);
   const ExchangeLimits limits = cost.limits;
   const auto checkpoints =
-      output_->checkpoints({record_, "", *method, inputs_.ratings, cost.holds_parts});
+      output_->checkpoints({record_, "", *method, inputs_.ratings, bulk_.counts, cost.holds_parts});
   TrainingState state;
   {
     std::optional<HoldoutRule> holdout;
@@ -192,7 +202,7 @@ ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecor
     } else if (options_.holdout > 0) {
       holdout = {.seed = model.seed, .from = 0, .to = options_.holdout};
     }
-    TrainingData training(comm, *inputs_.ratings, *method, holdout,
+    TrainingData training(comm, *inputs_.ratings, bulk_, *method, holdout,
                           std::exchange(inputs_.validation, {}), limits);
     use.reads_text = reads_text_;
     const double peak = cost_of(runtime_, use).peak;

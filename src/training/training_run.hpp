@@ -23,7 +23,7 @@ class TrainingRun {
   /// Where the ratings decide the number of factors, it lowers that until the job fits its memory.
   void load(ModelOptions& model, Settings search = {});
 
-  [[nodiscard]] const RatingSummary& data() const { return inputs_.ratings->summary; }
+  [[nodiscard]] const RatingSummary& data() const { return data_; }
   [[nodiscard]] const RunRecord& record() const { return record_; }
 
   /// Refuses a run that would lose what its output holds, or whose files would not fit on the disk
@@ -54,6 +54,8 @@ class TrainingRun {
   bool reads_text_;
   std::unique_ptr<TrainingOutput> output_;
   TrainingInputs inputs_;
+  Bulk bulk_;
+  RatingSummary data_;  ///< With that of the bulk.
   Settings inherited_;
   RunRecord record_;
 };

@@ -81,7 +81,7 @@ Scoring model_scoring(const Runtime& runtime, const TrainedModel& model, RankBy 
     };
     return scoring;
   }
-  const RatingSummary& data = model.record.trained_on;
+  const RatingSummary data = model.record.trained_on.of_bulk();
   const bool blends = order == RankBy::blend && data.deviation >= std::numeric_limits<float>::min();
   return followed_by(scoring, parts_scoring(runtime, model, interest_part, 1),
                      static_cast<float>(data.mean),

@@ -69,7 +69,8 @@ class Als final : public AlsMethod {
   }
 
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
-    return fold_in_rows(engine, side, part, penalised(side, part, std::nullopt));
+    const std::optional<Factors> shifts = features.prior_shifts(engine, part, side, {});
+    return fold_in_rows(engine, side, part, penalised(side, shifts));
   }
 
   [[nodiscard]] std::string describe(std::span<const double> shared) const override {
@@ -79,9 +80,9 @@ class Als final : public AlsMethod {
  private:
   static constexpr double default_lambda = 1.1;
 
-  [[nodiscard]] LeastSquaresProblem penalised(Side side, const Part& part,
-                                              std::optional<std::uint32_t> sweep) const {
-    LeastSquaresProblem problem = problem_of(side, part, sweep);
+  [[nodiscard]] LeastSquaresProblem penalised(Side side,
+                                              const std::optional<Factors>& shifts) const {
+    LeastSquaresProblem problem = problem_of(side, shifts);
     problem.charges.ridge = penalty_;
     return problem;
   }
@@ -89,14 +90,17 @@ class Als final : public AlsMethod {
   /// A long row's Gram matrix is close to n times the fixed side's mean over all ratings. In that
   /// matrix's axes, its diagonal is a preconditioner with which one step does the work of three.
   RowLoss half_sweep(Engine& engine, Side side, Part& part, std::uint32_t sweep) const {
-    LeastSquaresProblem problem = penalised(side, part, sweep);
-    if (options.rows.solver == LeastSquaresOptions::Solver::cg) {
-      const Side fixed = other(side);
-      // The axes move much at first, and then ever less. Those of both sides end up the same.
-      if (sweep < 2 || (side == Side::users && std::has_single_bit(sweep))) {
-        const Factors counts = engine.rating_counts(fixed);
-        turn_to_axes(part, engine.moments(part[fixed], &counts));
-      }
+    const Side fixed = other(side);
+    const bool is_cg = options.rows.solver == LeastSquaresOptions::Solver::cg;
+    // The axes move much at first, and then ever less. Those of both sides end up the same.
+    if (is_cg && (sweep < 2 || (side == Side::users && std::has_single_bit(sweep)))) {
+      const Factors counts = engine.rating_counts(fixed);
+      turn_to_axes(part, engine.moments(part[fixed], &counts));
+      features.place_unrated(engine, part, FeaturePrior::Purpose::ratings);
+    }
+    const std::optional<Factors> shifts = features.prior_shifts(engine, part, side, {sweep});
+    LeastSquaresProblem problem = penalised(side, shifts);
+    if (is_cg) {
       problem.charges.curvature = Point(engine.mean_squares(fixed, part[fixed]));
       problem.charges.curvature.bias() = 1;
     }

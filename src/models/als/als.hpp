@@ -34,9 +34,9 @@ class AlsMethod : public DotProductMethod {
   /// Sets the extras that follow from when the ratings of `side` were given. Collective.
   void note_times(Engine& engine, Side side, Part& part) const;
 
-  /// A half-sweep without its penalty. In training it has a `sweep`.
-  [[nodiscard]] LeastSquaresProblem problem_of(Side side, const Part& part,
-                                               std::optional<std::uint32_t> sweep) const;
+  /// A half-sweep without its penalty. Any `shifts` of the prior means must outlive it.
+  [[nodiscard]] LeastSquaresProblem problem_of(Side side,
+                                               const std::optional<Factors>& shifts) const;
 
   /// Solves `problem` for the rows of `side`, and then fits their time effects. `use` sees the rows
   /// before their biases take in the latest effect. Collective.

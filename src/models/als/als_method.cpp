@@ -49,8 +49,7 @@ void AlsMethod::note_times(Engine& engine, Side side, Part& part) const {
                     solvers_of<PairSum>(weights));
 }
 
-LeastSquaresProblem AlsMethod::problem_of(Side side, const Part& part,
-                                          std::optional<std::uint32_t> sweep) const {
+LeastSquaresProblem AlsMethod::problem_of(Side side, const std::optional<Factors>& shifts) const {
   // The standardised ratings, less all that the solver does not move.
   const auto targets = [this, side](const RowBlock& ratings, float* out) {
     const Block& block = ratings.block;
@@ -73,8 +72,7 @@ LeastSquaresProblem AlsMethod::problem_of(Side side, const Part& part,
       for (std::size_t j = 0; j < ratings.block.size(); ++j) out[j] = decay_.of(ratings.time(j));
     };
   }
-  if (const Factors* shifts = features.shifts(part, side, sweep))
-    problem.charges.shifts.push_back(shifts);
+  if (shifts) problem.charges.shifts.push_back(&*shifts);
   return problem;
 }
 
@@ -102,6 +100,7 @@ RowLoss AlsMethod::train_rows(Engine& engine, Side side, Part& part,
 RowLoss AlsMethod::fold_in_rows(Engine& engine, Side side, Part& part,
                                 const LeastSquaresProblem& problem) const {
   constexpr int rounds_with_times = 4;
+  if (side == Side::items) clear_rated_rows(engine, side, part[side]);
   note_times(engine, side, part);
   times_.open(engine, side, part[side]);
   RowLoss loss;

@@ -112,7 +112,8 @@ class VariationalAls final : public AlsMethod {
 
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
     const RatedPrior rated(engine, side, prior_table(part, side));
-    return fold_in_rows(engine, side, part, with_prior(part, rated, std::nullopt));
+    const std::optional<Factors> shifts = feature_shifts(engine, part, rated, std::nullopt);
+    return fold_in_rows(engine, side, part, with_prior(part, rated, shifts));
   }
 
   [[nodiscard]] std::string describe(std::span<const double> shared) const override {
@@ -143,7 +144,9 @@ class VariationalAls final : public AlsMethod {
     std::ranges::copy(engine.mean_squares(other(side), part[other(side)]),
                       beliefs.square(other(side)).begin());
     RatedPrior rated(engine, side, prior_table(part, side));
-    const RowLoss loss = train_rows(engine, side, part, with_prior(part, rated, sweep), [&] {
+    std::optional<Factors> by_features = feature_shifts(engine, part, rated, sweep);
+    const RowLoss loss = train_rows(engine, side, part, with_prior(part, rated, by_features), [&] {
+      by_features.reset();
       features.update(engine, part, side, sweep);
       const Factors* shifts = features.shifts(part, side, sweep + 1);
       // The rows of the very first sweep are mostly noise.
@@ -167,8 +170,15 @@ class VariationalAls final : public AlsMethod {
     return sums;
   }
 
+  std::optional<Factors> feature_shifts(const Engine& engine, Part& part, const RatedPrior& rated,
+                                        std::optional<std::uint32_t> sweep) const {
+    return features.prior_shifts(
+        engine, part, rated.side(),
+        {sweep, Beliefs(part.shared, k).mean(rated.side()), &rated.shifts()});
+  }
+
   LeastSquaresProblem with_prior(Part& part, const RatedPrior& rated,
-                                 std::optional<std::uint32_t> sweep) const {
+                                 const std::optional<Factors>& by_features) const {
     const Side side = rated.side();
     const Beliefs beliefs(part.shared, k);
     std::vector<double> weight(k + 1);
@@ -177,7 +187,7 @@ class VariationalAls final : public AlsMethod {
       weight[d] = beliefs.precision(side)[d] / beliefs.noise_precision();
     if (!is_warming_up(beliefs))
       std::copy_n(beliefs.variance(other(side)).begin(), k, doubt.begin());
-    LeastSquaresProblem problem = problem_of(side, part, sweep);
+    LeastSquaresProblem problem = problem_of(side, by_features);
     problem.charges.weight = Point(weight);
     problem.charges.doubt = Point(doubt);
     problem.charges.curvature = Point(curvature(beliefs, side));

@@ -152,11 +152,18 @@ class Bayes final : public Method {
     const std::optional<RatedPrior> rated = rated_prior_of(engine, side, part);
     RowLoss loss;
     Factors mean;
+    const std::optional<Factors> by_features = feature_shifts(engine, side, part, rated, {});
     if (side == Side::users) constants_.times.choose_days(engine, part[side]);
+    if (side == Side::items) {
+      clear_rated_rows(engine, side, part[side]);
+      engine.for_each_row(side, [&](const Engine::OwnRow& row) {
+        if (row.ratings > 0) part[side].extras(row.local)[precision] = 1;
+      });
+    }
     constants_.times.open(engine, side, part[side]);
     for (std::uint32_t sweep = 1; sweep <= chain_length; ++sweep) {
       loss.data += draw_rows(engine, side, part, {static_cast<std::uint32_t>(index + 1), sweep},
-                             {shifts_of(rated), features_.shifts(part, side)}, true);
+                             {shifts_of(rated), by_features ? &*by_features : nullptr}, true);
       if (constants_.in_windows && sweep > settling_sweeps)
         add_rows_to_mean(engine, side, part[side], sweep - settling_sweeps, part.shared, mean);
     }
@@ -243,6 +250,13 @@ class Bayes final : public Method {
     return rated ? &rated->shifts() : nullptr;
   }
 
+  std::optional<Factors> feature_shifts(const Engine& engine, Side side, Part& part,
+                                        const std::optional<RatedPrior>& rated,
+                                        std::optional<std::uint32_t> sweep) const {
+    return features_.prior_shifts(engine, part, side,
+                                  {sweep, prior_of(part, side).mean(), shifts_of(rated)});
+  }
+
   /// The moments of the rows that have ratings, less what shifts their prior means.
   Moments scatter(const Engine& engine, Side side, const Factors& rows,
                   std::optional<RatedPrior>& rated, const Factors* by_features) const {
@@ -292,7 +306,9 @@ class Bayes final : public Method {
     if (rated)
       draw_weights(engine, constants_, *rated, part[side], by_features, prior, step,
                    at(step, weight_relaxation));
-    const double squares = draw_rows(engine, side, part, step, {shifts_of(rated), by_features});
+    const std::optional<Factors> leaning = feature_shifts(engine, side, part, rated, step.sweep);
+    const double squares =
+        draw_rows(engine, side, part, step, {shifts_of(rated), leaning ? &*leaning : nullptr});
     features_.update(engine, part, side, step.sweep);
     constants_.times.close(engine, side, part[side]);
     return squares;

@@ -13,7 +13,8 @@ std::vector<float> thresholds_for(const RatingSummary& data) {
   for (std::size_t q = 0; q + 1 < levels.size(); ++q) {
     below += data.level_counts[q];
     shares[q] = static_cast<float>(
-        std::min(static_cast<double>(below) / static_cast<double>(data.ratings), 1 - 1e-6));
+        std::min(static_cast<double>(std::max(below, Count{1})) / static_cast<double>(data.ratings),
+                 1 - 1e-6));
   }
   kernels::normal_quantile(shares.data(), levels.size() - 1);
   std::vector<float> thresholds(shares.begin(), &shares[levels.size() - 1]);

@@ -9,7 +9,6 @@
 #include "core/error.hpp"
 #include "core/spelling.hpp"
 #include "models/common/regression.hpp"
-#include "solvers/point.hpp"
 
 namespace rankfold {
 namespace {
@@ -17,13 +16,17 @@ namespace {
 using OwnRow = Engine::OwnRow;
 
 /// A row with few ratings is mostly its prior, and says little about features.
-Factors reliabilities(const Engine& engine, Side side) {
-  const auto rows = static_cast<double>(engine.rated_rows(side));
-  const auto half = static_cast<float>(0.1 * static_cast<double>(engine.ratings()) / rows);
+Factors reliabilities(const Engine& engine, Side side, float half) {
   return engine.row_weights(side, [=](Count ratings) {
     const auto n = static_cast<float>(ratings);
     return n / (n + half);
   });
+}
+
+/// How much a row's place by features still counts: all without ratings, and half with `half`.
+float novelty(Count ratings, float half) {
+  const float ratio = static_cast<float>(ratings) / half;
+  return 1 / (1 + ratio * ratio);
 }
 
 /// The weighted mean of the rows less their shifts.
@@ -39,7 +42,7 @@ class FeatureFit {
  public:
   /// `variances` are those of the groups' weights, in units of the rows' noise.
   FeatureFit(const Engine& engine, Side side, const Factors& rows, Factors& shifts,
-             Factors& weights, std::span<double> variances)
+             Factors& weights, std::span<double> variances, float half_reliable)
       : engine_(engine),
         side_(side),
         features_(*engine.features(side).engine),
@@ -47,7 +50,7 @@ class FeatureFit {
         rows_(rows),
         shifts_(shifts),
         variances_(variances),
-        reliabilities_(reliabilities(engine, side)),
+        reliabilities_(reliabilities(engine, side, half_reliable)),
         regression_({features_, Side::users, true,
                      [this](const OwnRow& row) { return scale_of(row.local); }},
                     weights) {}
@@ -151,8 +154,10 @@ void refuse_features(const RatingSummary& data, const Setting& setting) {
 }
 
 FeaturePrior::FeaturePrior(const RatingSummary& data, Layout layout) : layout_(layout) {
-  for (const Side side : both_sides)
+  for (const Side side : both_sides) {
     groups_[side] = data.features[side].count > 0 ? data.features[side].groups : 0;
+    half_reliable_[side] = static_cast<float>(0.1 * data.mean_length(side));
+  }
 }
 
 void FeaturePrior::add_tables(std::vector<TableSpec>& tables) const {
@@ -169,7 +174,8 @@ void FeaturePrior::update(Engine& engine, Part& part, Side side, std::uint32_t s
   if (!has(side)) return;
   FeatureFit fit(
       engine, side, part[side], part.tables[shift_table(side)], part.tables[weight_table(side)],
-      std::span(part.shared).subspan(first_number(side) + first_variance(), 2 * groups_[side]));
+      std::span(part.shared).subspan(first_number(side) + first_variance(), 2 * groups_[side]),
+      half_reliable_[side]);
   const bool learns = sweep < learning_sweeps;
   fit.run(learns, learns ? 4 : 1);
 }
@@ -178,8 +184,9 @@ void FeaturePrior::place_unrated(const Engine& engine, Part& part, Purpose purpo
   for (const Side side : both_sides) {
     if (!has(side)) continue;
     const Factors& shifts = part.tables[shift_table(side)];
-    const Factors weights =
-        purpose == Purpose::lists ? reliabilities(engine, side) : engine.rating_counts(side);
+    const Factors weights = purpose == Purpose::lists
+                                ? reliabilities(engine, side, half_reliable_[side])
+                                : engine.rating_counts(side);
     const std::span numbers = std::span(part.shared).subspan(first_number(side));
     std::ranges::copy(mean_rest(engine, part[side], shifts, weights), numbers.begin());
     if (purpose == Purpose::lists) {
@@ -193,16 +200,54 @@ void FeaturePrior::place_unrated(const Engine& engine, Part& part, Purpose purpo
   }
 }
 
-void FeaturePrior::place(Part& part, Side side, std::size_t i) const {
+Point FeaturePrior::place_of(const Part& part, Side side, std::size_t i) const {
   const std::span numbers = std::span(part.shared).subspan(first_number(side));
   const Factors& shifts = part.tables[shift_table(side)];
   const double length =
       std::sqrt(kernels::dot(shifts.vector(i), shifts.vector(i), shifts.stride()));
   const double wanted = numbers[length_place()];
   const double factor = wanted > 0 && length > 1e-3 * wanted ? wanted / length : 1;
+  Point point(layout_.k);
   for (std::size_t d = 0; d < layout_.k; ++d)
-    part[side].vector(i)[d] = static_cast<float>(numbers[d] + factor * shifts.vector(i)[d]);
-  part[side].extras(i)[0] = static_cast<float>(numbers[layout_.k] + shifts.extras(i)[0]);
+    point.vector()[d] = static_cast<float>(numbers[d] + factor * shifts.vector(i)[d]);
+  point.bias() = static_cast<float>(numbers[layout_.k] + shifts.extras(i)[0]);
+  return point;
+}
+
+void FeaturePrior::place(Part& part, Side side, std::size_t i) const {
+  const Point point = place_of(part, side, i);
+  std::copy_n(point.vector(), layout_.k, part[side].vector(i));
+  part[side].extras(i)[0] = point.bias();
+}
+
+std::optional<Factors> FeaturePrior::prior_shifts(const Engine& engine, const Part& part, Side side,
+                                                  const OtherMeans& others) const {
+  constexpr float half_novel = 1.5;
+  const Factors* plain = shifts(part, side, others.sweep);
+  if (plain == nullptr) return std::nullopt;
+  Point gap(std::span(part.shared).subspan(first_number(side), layout_.k + 1));
+  if (!others.common.empty()) gap.add(-1, Point(others.common));
+  Factors result = engine.make_factors(side, plain->shape());
+  engine.for_each_row(side, [&](const OwnRow& row) {
+    const float share = novelty(row.ratings, half_novel);
+    result.set_row(row.local, plain->row(row.local));
+    add_to_row(share, gap.view(), result, row.local);
+    if (others.by_row != nullptr)
+      add_to_row(-share, others.by_row->row(row.local), result, row.local);
+  });
+  return result;
+}
+
+void FeaturePrior::lean_to_places(const Engine& engine, Part& part, bool are_new) const {
+  if (!has(Side::items)) return;
+  Factors& items = part[Side::items];
+  const float half_novel = (are_new ? 2.0F : 1.0F) * std::max(half_reliable_.items, 2.0F);
+  engine.for_each_row(Side::items, [&](const OwnRow& row) {
+    if (row.ratings == 0) return;
+    const float share = novelty(row.ratings, half_novel);
+    kernels::mix(share, place_of(part, Side::items, row.local).vector(), 1 - share,
+                 items.vector(row.local), items.stride());
+  });
 }
 
 std::string FeaturePrior::describe(std::span<const double> shared) const {

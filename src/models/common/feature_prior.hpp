@@ -3,6 +3,7 @@
 #include "exchange/engine.hpp"
 #include "models/part.hpp"
 #include "rankfold/option.hpp"
+#include "solvers/point.hpp"
 
 namespace rankfold {
 
@@ -53,6 +54,23 @@ class FeaturePrior {
     return has(side) && !is_learning ? &part.tables[shift_table(side)] : nullptr;
   }
 
+  /// What the prior means of a half-sweep have besides the features.
+  struct OtherMeans {
+    std::optional<std::uint32_t> sweep{};
+    std::span<const double> common{};  ///< Empty for zero.
+    const Factors* by_row = nullptr;
+  };
+
+  /// Those shifts, and what brings the prior mean of a row with few ratings most of the way to
+  /// where it would be without any. So its first ratings refine that place. Not collective.
+  [[nodiscard]] std::optional<Factors> prior_shifts(const Engine& engine, const Part& part,
+                                                    Side side, const OtherMeans& others) const;
+
+  /// The same for lists, where all the pairs that a new item has not had the time to get count
+  /// against it: moves freshly fitted items with few ratings towards their places. They
+  /// go further if they `are_new` for certain, and not just rare. Not collective.
+  void lean_to_places(const Engine& engine, Part& part, bool are_new) const;
+
   /// Fits W and the shifts to rows that have just been updated. Collective.
   void update(Engine& engine, Part& part, Side side, std::uint32_t sweep) const;
 
@@ -85,7 +103,10 @@ class FeaturePrior {
     return layout_.first_number + (side == Side::items ? size(Side::users) : 0);
   }
 
+  [[nodiscard]] Point place_of(const Part& part, Side side, std::size_t i) const;
+
   Layout layout_{};
+  PerSide<float> half_reliable_;  ///< So many ratings make a row half reliable.
   PerSide<std::size_t> groups_;
 };
 

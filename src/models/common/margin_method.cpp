@@ -43,7 +43,10 @@ void MarginMethod::describe_half_sweeps(std::size_t stage) {
 
 RowLoss MarginMethod::half_sweep(Engine& engine, Side side, Part& part, std::size_t stage,
                                  HingeSteps steps) const {
-  const HingeProblem rows = problem(side, part.shared, stage);
+  HingeProblem rows = problem(side, part.shared, stage);
+  // A row with a rating or two would fit their noise. The published models, which have no item
+  // biases, leave it so.
+  if (options.bias.items) rows.short_length = 10;
   return engine.half_sweep(side, part[other(side)], part[side],
                            solvers_of<HingeSolver>(rows, steps));
 }
@@ -64,6 +67,7 @@ SweepLoss MarginMethod::sweep(Engine& engine, Part& part, Step step) const {
 
 RowLoss MarginMethod::fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const {
   constexpr int steps_to_converge = 50;
+  if (side == Side::items) clear_rated_rows(engine, side, part[side]);
   return half_sweep(engine, side, part, index, {.conjugate = steps_to_converge});
 }
 

@@ -12,6 +12,13 @@ PerSide<bool> read_bias(OptionReader& reader) {
   return {.users = sides >= 1, .items = sides == 2};
 }
 
+void clear_rated_rows(const Engine& engine, Side side, Factors& rows) {
+  const FactorTable zeros(rows.shape(), 1);
+  engine.for_each_row(side, [&](const Engine::OwnRow& row) {
+    if (row.ratings > 0) rows.set_row(row.local, zeros.row(0));
+  });
+}
+
 void randomise(const Engine& engine, Side side, Factors& factors, std::uint64_t seed,
                std::uint32_t stage, double length) {
   const std::size_t k = factors.shape().k;

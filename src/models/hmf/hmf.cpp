@@ -1,6 +1,8 @@
 // Hierarchical max-margin factorisation with bias (Hu, Chen and Xie, after Kumar et al. 2017).
 // Layer q tells whether a rating is above level q; the first layer that says no gives the level.
 
+#include <fmt/ranges.h>
+
 #include "core/error.hpp"
 #include "kernels/matrix.hpp"
 #include "models/common/margin_method.hpp"
@@ -13,10 +15,16 @@ namespace {
 constexpr Flag balance_option{
     {.name = "balance", .help = "hmf: give the two classes of each layer equal total weight"}};
 
+template <class T>
+struct LayerValues {
+  std::vector<T> values;
+  bool are_inherited = false;
+};
+
 struct HmfOptions {
   MarginOptions margin;
-  std::vector<Count> factors;
-  std::vector<double> lambdas;
+  LayerValues<Count> factors;
+  LayerValues<double> lambdas;
   bool balance;
 };
 
@@ -28,15 +36,20 @@ enum Shared : std::size_t {
   shared_count
 };
 
-/// One value for each layer, from either that or a single value.
+/// One value for each layer, from either that or a single value. Those of an earlier model, whose
+/// levels may have been others, are spread over the layers.
 template <class T>
-std::vector<T> per_layer(std::vector<T> values, const Levels& levels, const OptionInfo& option) {
+std::vector<T> per_layer(const LayerValues<T>& given, const Levels& levels,
+                         const OptionInfo& option) {
   const std::size_t layers = levels.size() - 1;
-  if (values.size() == 1) return std::vector<T>(layers, values[0]);
-  if (values.size() != layers) {
+  const std::size_t count = given.values.size();
+  if (count != 1 && count != layers && !given.are_inherited) {
     refuse("{} has {} values, but {} levels make {} layers; give one value, or one per layer",
-           option, values.size(), levels.size(), layers);
+           option, count, levels.size(), layers);
   }
+  std::vector<T> values(layers);
+  for (std::size_t layer = 0; layer < layers; ++layer)
+    values[layer] = given.values[(2 * layer + 1) * count / (2 * layers)];
   return values;
 }
 
@@ -45,15 +58,17 @@ class Hmf final : public MarginMethod {
   Hmf(const HmfOptions& hmf, const RatingSummary& data)
       : MarginMethod(hmf.margin, data),
         factors_(per_layer(hmf.factors, levels, option::factors)),
-        lambdas_(per_layer(hmf.lambdas.empty()
-                               ? std::vector{equivalent_lambda(1.2, options.weighting, data)}
-                               : hmf.lambdas,
+        lambdas_(per_layer(hmf.lambdas.values.empty() ? LayerValues<double>{{equivalent_lambda(
+                                                            1.2, options.weighting, data)}}
+                                                      : hmf.lambdas,
                            levels, option::lambda)),
         balance_(hmf.balance) {
     options.steps.stretch = 1.4F;
     own_traits.measure = Measure::zero_one;
     own_traits.stages = in_layers(levels.size() - 1);
     own_traits.hyperparameters = {{"lambda", lambdas_}};
+    if (hmf.factors.values.size() > 1)
+      own_traits.decided = {{"factors", fmt::format("{}", fmt::join(factors_, ","))}};
     describe_half_sweeps(std::ranges::max_element(factors_) - factors_.begin());
   }
 
@@ -169,8 +184,9 @@ class Hmf final : public MarginMethod {
 MethodFactory read_hmf(OptionReader& reader, std::uint64_t seed) {
   return factory_of<Hmf>(
       HmfOptions{.margin = MarginOptions(reader, seed),
-                 .factors = reader.list(option::factors),
-                 .lambdas = reader.list(up_to(option::lambda, largest_coefficient)),
+                 .factors = {reader.list(option::factors), !reader.is_given(option::factors)},
+                 .lambdas = {reader.list(up_to(option::lambda, largest_coefficient)),
+                             !reader.is_given(option::lambda)},
                  .balance = reader.get(balance_option)});
 }
 

@@ -41,8 +41,7 @@ Implicit::Implicit(const ImplicitOptions& options, const RatingSummary& data)
       features_(data,
                 {.k = k_, .first_table = both_sides.size(), .first_number = feature_numbers}) {
   if (options_.rows.nonnegative) refuse_features(data, option::nonnegative());
-  for (const Side side : both_sides)
-    mean_length_[side] = static_cast<double>(data.ratings) / data.rated(side);
+  for (const Side side : both_sides) mean_length_[side] = data.mean_length(side);
   // Where every value is the same, no power changes it.
   if (data.lowest == data.highest) options_.value_exponent = 1;
   own_traits = {
@@ -88,15 +87,15 @@ SweepLoss Implicit::sweep(Engine& engine, Part& part, Step step) const {
   const RowLoss items = half_sweep(Side::items, gram_of(engine, Side::users, part, may_turn));
   keep_item_gram(part, gram_of(engine, Side::items, part, may_turn));
   features_.place_unrated(engine, part, FeaturePrior::Purpose::lists);
+  if (features_.shifts(part, Side::items, step.sweep) != nullptr)
+    features_.lean_to_places(engine, part, false);
   return {items.data + items.penalty + users.penalty,
           items.data / static_cast<double>(engine.ratings())};
 }
 
 // Nothing is turned, so that the other rows keep their bits.
 RowLoss Implicit::fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const {
-  const auto whole_gram = [&](Side of, const Factors* weights = nullptr) {
-    return square_of(engine.moments(part[of], weights));
-  };
+  const auto whole_gram = [&](Side of) { return square_of(engine.moments(part[of])); };
   if (part.shared.empty()) {
     part.shared = {1, options_.lambda.value_or(0)};
     keep_item_gram(part, whole_gram(Side::items));
@@ -104,14 +103,13 @@ RowLoss Implicit::fit_rows(Engine& engine, Side side, Part& part, std::size_t /*
   weigh_rows(engine, side, part, false);
   if (side == Side::users) return solve(engine, side, part, item_gram(part.shared), std::nullopt);
 
-  // The items that are fitted were not in the Gram matrix before.
-  const std::span<const double> before = item_gram(part.shared);
   const RowLoss loss = solve(engine, side, part, whole_gram(Side::users), std::nullopt);
-  const Factors fitted = engine.row_weights(side, is_rated);
-  std::vector<double> gram = whole_gram(side, &fitted);
-  for (std::size_t at = 0; at < before.size(); ++at)
-    gram[before.size() == k_ ? at * (k_ + 1) : at] += before[at];
-  keep_item_gram(part, gram);
+  if (features_.has(side)) {
+    // Users have not had the time to pass over these items, so the Gram matrix stays as it is.
+    features_.lean_to_places(engine, part, true);
+  } else {
+    keep_item_gram(part, whole_gram(side));
+  }
   return loss;
 }
 

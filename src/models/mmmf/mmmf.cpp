@@ -2,6 +2,8 @@
 // levels by the user's own thresholds. A user's extra q is minus threshold q, which makes it the
 // bias of the question "is the rating above level q?".
 
+#include <numbers>
+
 #include "core/error.hpp"
 #include "models/common/margin_method.hpp"
 #include "models/registry.hpp"
@@ -16,6 +18,13 @@ struct MmmfOptions {
   std::optional<double> lambda;
 };
 
+/// The constant score with the least loss at a cut, if the ratings were normal.
+float usual_bias(float cut, const RatingSummary& data) {
+  const double lead = (data.mean - cut) / std::max(data.deviation, 1e-30);
+  const double minority = std::erfc(std::abs(lead) / std::numbers::sqrt2) / 2;
+  return static_cast<float>(std::copysign(1 - minority / (1 - minority), lead));
+}
+
 class Mmmf final : public MarginMethod {
  public:
   Mmmf(const MmmfOptions& mmmf, const RatingSummary& data)
@@ -24,6 +33,7 @@ class Mmmf final : public MarginMethod {
         thresholds_(levels.size() - 1),
         lambda_(mmmf.lambda.value_or(equivalent_lambda(std::sqrt(static_cast<double>(thresholds_)),
                                                        options.weighting, data))) {
+    for (const float cut : levels.cuts()) usual_biases_.push_back(usual_bias(cut, data));
     own_traits.measure = Measure::mae;
     own_traits.hyperparameters = {{"lambda", {lambda_}}};
     // The more thresholds, the more of the objective is loss that no sweep removes.
@@ -94,19 +104,21 @@ class Mmmf final : public MarginMethod {
       for (std::size_t j = 0; j < block.size(); ++j) labels[j] = ratings[j] > cut ? 1 : -1;
       for (std::size_t j = 0; j < block.size(); ++j) bases[j] = block.extras(j)[extra];
     };
-    // As published, thresholds are not penalised.
+    // As published, the thresholds of all but short rows are not penalised.
     const bool has_thresholds = side == Side::users;
     return {.k = k_,
             .terms = terms,
             .planes = thresholds_,
             .biases = has_thresholds ? thresholds_ : std::size_t{options.bias.items},
             .penalty = {lambda_, options.weighting},
-            .bias_share = has_thresholds ? 0.0F : 1.0F};
+            .bias_share = has_thresholds ? 0.0F : 1.0F,
+            .centres = has_thresholds ? usual_biases_ : std::vector<float>()};
   }
 
   std::size_t k_;
   std::size_t thresholds_;
   double lambda_;
+  std::vector<float> usual_biases_;
 };
 
 MethodFactory read_mmmf(OptionReader& reader, std::uint64_t seed) {

@@ -29,9 +29,12 @@ class TrainingLoop : Trainer {
       const Stopwatch io;
       const bool ends_stage = is_stage_over();
       if (ends_stage) end_stage();
-      if (progress_.stage == stages_.count()) break;
-      if (ends_stage || is_part_due())
-        checkpoints.keep_part(state_.mean.tables.empty() ? state_.current : state_.mean, progress_);
+      if (ends_stage || is_part_due()) {
+        Part& part = state_.mean.tables.empty() ? state_.current : state_.mean;
+        fit_bots(part, progress_.parts.size());
+        if (progress_.stage == stages_.count()) break;
+        checkpoints.keep_part(part, progress_);
+      }
       if (ends_stage) state_.current = {};
 
       const auto verdict = timekeeper.after_sweep(progress_.curve.back().seconds() + io.seconds());
@@ -56,9 +59,14 @@ class TrainingLoop : Trainer {
                   .objective)) {
         fail("the interest part diverged; add {}", option::no_interest);
       }
-      if (++progress_.interest_sweeps == interest_sweeps) return;
+      if (++progress_.interest_sweeps == interest_sweeps)
+        return fit_bots(state_.interest, interest_part);
       const auto verdict = timekeeper.after_sweep(clock.seconds(), false);
-      if (verdict.checkpoint) checkpoints.save(state_);
+      if (verdict.checkpoint) {
+        const Stopwatch io;
+        checkpoints.save(state_);
+        timekeeper.note_checkpoint(io.seconds());
+      }
       if (!verdict.stop_reason.empty()) stop(verdict.stop_reason);
     }
   }
@@ -71,6 +79,10 @@ class TrainingLoop : Trainer {
                                                      "({}); run the same command again to go on",
                                                      sweep, reason)
                                        : fmt::format("stopped after sweep {} ({})", sweep, reason));
+  }
+
+  void fit_bots(Part& part, std::size_t index) const {
+    if (bots != nullptr) method.for_part(index).fit_rows(*bots, Side::users, part, index);
   }
 
   /// The starting point of a stage, or of the interest.

@@ -17,6 +17,8 @@ struct Trainer {
   Checkpoints& checkpoints;
   Timekeeper& timekeeper;
 
+  /// Optional. Its users are fitted to each finished part.
+  Engine* bots = nullptr;
   /// Optional. Changes the starting point of a stage.
   std::function<void(Part&, std::size_t stage)> warm_start{};
   /// Optional. The validation error of a stage's part.

@@ -6,20 +6,34 @@
 
 namespace rankfold {
 
-TrainingData::TrainingData(const Communicator& comm, const Ratings& ratings, const Method& method,
-                           std::optional<HoldoutRule> rule, std::optional<RatingMatrix> validation,
-                           ExchangeLimits limits) {
+TrainingData::TrainingData(const Communicator& comm, const Ratings& ratings, const Bulk& bulk,
+                           const Method& method, std::optional<HoldoutRule> rule,
+                           std::optional<RatingMatrix> validation, ExchangeLimits limits) {
   RatingView by_user{&ratings.by_user};
+  const PerSide<Partition> rows{ratings.ids.users.rows(), ratings.ids.items.rows()};
+  const Traits& traits = method.traits();
   if (rule) {
     Holdout holdout = hold_out(comm, ratings, *rule);
-    is_held_ = std::move(holdout.is_held);
-    by_user.left_out = &is_held_;
+    is_left_out_ = std::move(holdout.is_held);
     validation = std::move(holdout.held_out);
   }
-  engine_ = std::make_unique<Engine>(
-      comm, PerSide<RatingView>{by_user, by_user.transposed()},
-      PerSide<Partition>{ratings.ids.users.rows(), ratings.ids.items.rows()},
-      method.traits().half_sweeps, limits);
+  if (!bulk.is_all()) {
+    const auto is_of_bot = [&](const Entry& entry, Count) {
+      return bulk.counts.users[entry.row - ratings.by_user.rows.begin] == 0;
+    };
+    of_bots_ = {ratings.by_user.filtered(is_of_bot), empty_rows(ratings.by_user.rows)};
+    bots_ = std::make_unique<Engine>(
+        comm, PerSide<RatingView>{{&of_bots_.users}, RatingView{&of_bots_.items}.transposed()},
+        rows, traits.fold_in_half_sweeps.value_or(traits.half_sweeps), limits);
+    is_left_out_.resize(ratings.by_user.size());
+    const std::vector<bool> outside = bulk.outside(ratings.by_user);
+    std::transform(outside.begin(), outside.end(), is_left_out_.begin(), is_left_out_.begin(),
+                   std::logical_or());
+    if (validation) validation = validation->filtered(std::not_fn(is_of_bot));
+  }
+  if (rule || !bulk.is_all()) by_user.left_out = &is_left_out_;
+  engine_ = std::make_unique<Engine>(comm, PerSide<RatingView>{by_user, by_user.transposed()}, rows,
+                                     traits.half_sweeps, limits);
   for (const Side side : both_sides) {
     if (!ratings.features[side]) continue;
     const Method& taker =

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "data/holdout.hpp"
+#include "training/loop/bulk.hpp"
 #include "training/loop/validation.hpp"
 
 namespace rankfold {
@@ -10,16 +11,21 @@ namespace rankfold {
 /// The ratings that one training run learns from, both ways round, and those it is validated on.
 class TrainingData {
  public:
-  /// All of `ratings`, or those that `rule` does not hold out. Collective.
-  TrainingData(const Communicator& comm, const Ratings& ratings, const Method& method,
-               std::optional<HoldoutRule> rule, std::optional<RatingMatrix> validation,
-               ExchangeLimits limits);
+  /// The `bulk` of the ratings, less any that `rule` holds out. Collective.
+  TrainingData(const Communicator& comm, const Ratings& ratings, const Bulk& bulk,
+               const Method& method, std::optional<HoldoutRule> rule,
+               std::optional<RatingMatrix> validation, ExchangeLimits limits);
 
   Engine& engine() { return *engine_; }
+  /// With the bots' ratings for the users, and none for the items. Null if there are no bots.
+  Engine* bots() { return bots_.get(); }
+
   [[nodiscard]] const Validation* validation() const { return validation_.get(); }
 
  private:
-  std::vector<bool> is_held_;
+  std::vector<bool> is_left_out_;
+  PerSide<RatingMatrix> of_bots_;
+  std::unique_ptr<Engine> bots_;
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Validation> validation_;
 };

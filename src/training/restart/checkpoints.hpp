@@ -23,7 +23,8 @@ class Checkpoints {
     std::string trial;  ///< The trial_key() in a search; empty for the run that gives the model.
     const Method& method;
     std::shared_ptr<const Ratings> ratings;
-    bool holds_parts = false;  ///< Finished parts have room in memory.
+    const PerSide<std::vector<Count>>& weights;  ///< Of the rows in the fallbacks.
+    bool holds_parts = false;                    ///< Finished parts have room in memory.
   };
 
   virtual ~Checkpoints() = default;

@@ -143,7 +143,7 @@ std::uint64_t DiskCheckpoints::store_part(const Part& part, std::size_t index) c
 
 void DiskCheckpoints::write_part(Hdf5Writer& model, const Part& part, std::size_t index) const {
   rankfold::write_part(model, part_group(index), part, run_.method.tables_of(index));
-  write_fallbacks(model, part_group(index), mean_rows(comm_, part, run_.ratings->ids));
+  write_fallbacks(model, part_group(index), mean_rows(comm_, part, run_.weights));
 }
 
 void DiskCheckpoints::copy_part(Hdf5Writer& model, std::size_t index) const {

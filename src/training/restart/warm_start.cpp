@@ -42,6 +42,9 @@ void WarmStart::check(const ModelOptions& options, const Method& method) const {
   // The length of a half-life may change.
   if (old_.record.settings.contains("half-life")) before["half-life"] = "given";
   if (options.settings.contains("half-life")) now["half-life"] = "given";
+  // New ratings may bring a level, and with it a layer or a threshold.
+  const bool has_same_levels = method.traits().levels == old_.traits().levels;
+  if (method.stages().count() != old_.method->stages().count()) now["factors"] = before["factors"];
   std::string difference = describe_difference(before, now);
   // One of the two may have further tables.
   const auto has_same_shapes = [](const std::vector<TableSpec>& a,
@@ -50,19 +53,24 @@ void WarmStart::check(const ModelOptions& options, const Method& method) const {
         std::ranges::mismatch(a, b, {}, &TableSpec::shape, &TableSpec::shape);
     return end_a == a.end() || end_b == b.end();
   };
-  if (difference.empty() && (method.stages().count() != old_.method->stages().count() ||
-                             !has_same_shapes(method.tables(0), old_.method->tables(0)))) {
-    difference = "its levels or additions differ";
-  }
+  if (difference.empty() && has_same_levels &&
+      !has_same_shapes(method.tables(0), old_.method->tables(0)))
+    difference = "its additions differ";
   if (!difference.empty())
     refuse("{}: {} does not fit this model: {}", option::init, old_.name, difference);
+}
+
+std::size_t WarmStart::source_part(const Method& method, std::size_t stage) const {
+  // A layer asks whether a rating is above its level, and a chain goes on from its last sample.
+  if (!old_.method->stages().noun()) return old_.record.parts - 1;
+  return std::min<std::size_t>(nearest_level(old_.traits().levels, method.traits().levels[stage]),
+                               old_.record.parts - 1);
 }
 
 void WarmStart::apply(const Method& method, Part& part, std::size_t stage) const {
   const bool is_interest = stage == interest_part;
   if (is_interest && !old_.traits().interest) return;
-  const std::size_t index =
-      is_interest ? stage : old_.method->stages().warm_start_part(stage, old_.record.parts);
+  const std::size_t index = is_interest ? stage : source_part(method, stage);
   const std::shared_ptr<const Part> source = old_.parts->all_tables(comm_, index);
   const std::vector<TableSpec> tables = old_.method->tables_of(index);
   const std::vector<TableSpec> wanted = method.tables_of(stage);
@@ -71,7 +79,18 @@ void WarmStart::apply(const Method& method, Part& part, std::size_t stage) const
     const bool is_of_features =
         tables[t].is_by_feature || (t + 1 < tables.size() && tables[t + 1].is_by_feature);
     if (is_of_features || tables[t].name != wanted[t].name) continue;
-    copy_matching_rows(comm_, source->tables[t], old_rows_[tables[t].side], part.tables[t]);
+    const Buffer<RowNumber>& rows = old_rows_[tables[t].side];
+    if (tables[t].shape == wanted[t].shape) {
+      copy_matching_rows(comm_, source->tables[t], rows, part.tables[t]);
+    } else if (tables[t].shape.k == wanted[t].shape.k) {
+      // Thresholds between other levels start afresh.
+      Factors matched(tables[t].shape, part.tables[t].partition(), comm_.rank());
+      copy_matching_rows(comm_, source->tables[t], rows, matched);
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        if (rows[i] != no_row)
+          std::copy_n(matched.vector(i), matched.stride(), part.tables[t].vector(i));
+      }
+    }
   }
   method.for_part(stage).take_over(source->shared, part);
 }

@@ -27,6 +27,9 @@ class WarmStart {
   [[nodiscard]] std::string describe() const;
 
  private:
+  /// The earlier model's part from which a stage starts.
+  [[nodiscard]] std::size_t source_part(const Method& method, std::size_t stage) const;
+
   Communicator comm_;
   const TrainedModel& old_;
   PerSide<Buffer<RowNumber>> old_rows_;
