@@ -13,7 +13,7 @@ dependencies:
   - cmake >=3.22
   - make
   - openmpi
-  - hdf5 =*=mpi_openmpi*
+  - hdf5 =*=mpi_openmpi* # Any build does; this one keeps the parallel kind tested.
   - libboost-devel
   - eigen
   - libhwy

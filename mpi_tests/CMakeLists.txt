@@ -24,7 +24,7 @@ function(rankfold_mpi_tests name)
 endfunction()
 
 rankfold_mpi_tests(engine SOURCES comm_test.cpp engine_test.cpp exchange_test.cpp
-                   LINK rankfold_store HDF5::HDF5 MPI::MPI_CXX)
+                   LINK rankfold_store MPI::MPI_CXX)
 rankfold_mpi_tests(comm SOURCES failure_test.cpp mailbox_test.cpp LINK MPI::MPI_CXX)
 # Up to eight ranks pass a gate in one hop.
 add_test(NAME mpi.comm.10 COMMAND ${MPIEXEC_EXECUTABLE} -n 10 $<TARGET_FILE:comm_mpi_tests>

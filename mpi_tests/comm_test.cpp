@@ -3,7 +3,7 @@
 
 #include "comm/router.hpp"
 #include "core/error.hpp"
-#include "store/hdf5_support.hpp"
+#include "store/hdf5.hpp"
 #include "support/mpi_test.hpp"
 
 namespace rankfold::test {
@@ -154,15 +154,6 @@ TEST(Hdf5, DoesNotReplaceAFileThatAppearedMeanwhile) {
   const Path path = scratch.write("file.h5", "another job's");
   EXPECT_THAT(error_of([&] { writer.publish(); }), HasSubstr("already exists"));
   EXPECT_EQ(read_file(path), "another job's");
-}
-
-TEST(Hdf5, SelectsRowsPastFourBillion) {
-  const Range rows{99'000'000'000, 99'000'000'005};
-  std::array<hsize_t, 2> first{};
-  std::array<hsize_t, 2> last{};
-  H5Sget_select_bounds(hdf5::space_of({Element::f32, 100'000'000'000, 64}, rows), first.data(),
-                       last.data());
-  EXPECT_EQ((Range{first[0], last[0] + 1}), rows);
 }
 
 }  // namespace

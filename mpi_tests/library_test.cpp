@@ -277,5 +277,24 @@ TEST(Library, AModelInAFileIsNeverTakenForItsSuccessor) {
   EXPECT_THAT(error_of([&] { some_predictions(first); }), HasSubstr("has been replaced"));
 }
 
+TEST(Library, WhatComesOfAPrivateFileIsPrivate) {
+  namespace fs = std::filesystem;
+  const Scratch scratch;
+  const Context context(MPI_COMM_WORLD, {option::quiet()});
+  const Path path = scratch / "ratings.tsv";
+  Dataset::generate(context, {{"users", 40}, {"items", 20}, {"ratings", 400}},
+                    *table_file(context, path));
+  constexpr fs::perms own = fs::perms::owner_read | fs::perms::owner_write;
+  fs::permissions(path, own);
+  const Dataset part = Dataset::load(context, Files(path)).split().train;
+  part.save(scratch / "part.h5");
+  part.split(*table_folder(context, scratch / "split"));
+  const Model model = train(context, part, {option::factors(2), option::sweeps(2)});
+  model.recommend(std::nullopt, *table_file(context, scratch / "lists.tsv"));
+  model.save(scratch / "model.h5");
+  for (const char* name : {"part.h5", "split/test.tsv", "lists.tsv", "model.h5"})
+    EXPECT_EQ(fs::status(scratch / name).permissions(), own) << name;
+}
+
 }  // namespace
 }  // namespace rankfold::test

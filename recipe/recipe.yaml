@@ -29,7 +29,7 @@ requirements:
     - pandas # So that the Python is one which has it.
     - pybind11
     - openmpi
-    - hdf5 * mpi_openmpi*
+    - hdf5
     - libboost-devel
     - eigen
     - libhwy
@@ -47,7 +47,6 @@ requirements:
     - python
     - numpy >=1.23
     - pandas >=1.5
-    - hdf5 * mpi_openmpi*
 
 tests:
   - script:

@@ -36,7 +36,7 @@ struct ContextOptions : Options {
 /// MPI error handlers as they were.
 ///
 /// A context of several ranks serves one thread at a time. One of a single rank serves any number
-/// at once, whatever MPI's thread level: it calls MPI at most to write an HDF5 file. Those threads
+/// at once, whatever MPI's thread level: it never calls MPI. Those threads
 /// may share a Model and the listener, but not a Dataset or a Sink.
 ///
 /// A process may have any number of contexts. They may outlive MPI_Finalize, but not be used then.
@@ -50,6 +50,9 @@ class RANKFOLD_API Context {
 
   [[nodiscard]] int rank() const;
   [[nodiscard]] int ranks() const;
+
+  /// Whether any rank passes true, for all to make the same call where some have no input.
+  [[nodiscard]] bool any(bool value) const;
 
   struct State;
   explicit Context(std::shared_ptr<State> state) : state_(std::move(state)) {}

@@ -66,6 +66,10 @@ struct TableSet {
   std::vector<std::string> names;              ///< In the order in which they will come.
   std::vector<std::filesystem::path> sources;  ///< What the call reads, and nothing may replace.
 
+  /// The files that its model or dataset was made from. A file of these tables is no more readable
+  /// than those and the sources.
+  std::vector<std::filesystem::path> origins{};
+
   // For a folder, where the tables of an earlier such call have to go.
   std::function<bool(std::string_view)> is_related{};  ///< Whether one can have this name.
   std::vector<std::string> first_columns{};            ///< Those that all of them begin with.

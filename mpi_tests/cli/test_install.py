@@ -128,7 +128,7 @@ def test_the_debian_package():
     shell("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path.cwd())
     [package] = Path().glob("rankfold_*.deb")
     needs = shell("dpkg-deb", "--field", package, "Depends").stdout
-    assert all(name in needs for name in ("libhdf5-openmpi", "libzstd", "python3-pandas"))
+    assert all(name in needs for name in ("libhdf5-103", "libzstd", "python3-pandas"))
     shell("dpkg-deb", "--extract", package, "root")
     usr = Path("root/usr").absolute()
     check_program(usr / "bin/rankfold")

@@ -1,5 +1,6 @@
 """Whole outputs, inputs that stay safe, and file systems that fail."""
 
+import collections
 import contextlib
 import errno
 import fcntl
@@ -7,6 +8,8 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -74,6 +77,35 @@ def test_a_second_job_on_a_set_is_turned_away(data):
             "split", data.all, "-o", "out", "--seed 2 --overwrite", code=1
         )
     assert first.returncode == 0 and contents("out") == contents("expected")
+
+
+@unsanitized
+@pytest.mark.parametrize("locks", ["ignore", errno.ENOLCK])
+def test_a_second_job_is_turned_away_without_the_kernels_lock(data, locks):
+    words = ["prepare", data.test, "-o", "d.h5"]
+    with paused(words, env=fault("fsync", "pause", 1)) as first:
+        assert "another running job" in refusal(words, code=1, env=fault("flock", locks))
+    assert first.returncode == 0 and everything_in(".") == ["d.h5"]
+
+
+@unsanitized
+def test_a_job_on_another_node_is_known_by_its_heartbeat(data):
+    endless = "--factors 2 --sweeps 1000000 --tolerance 0 --lambda 1 --threads 1 --quiet"
+    first = subprocess.Popen(command("train", data.test, "-o", "m.h5", endless))
+    lock, unfinished = Path(".m.h5.lock"), Path(".m.h5.partial-0123abcd")
+    words = ["train", data.test, "-o", "m.h5", SMALL]
+    try:
+        while not Path("m.h5.checkpoints").exists():
+            time.sleep(0.01)
+        lock.write_text("another-node/" + lock.read_text().partition("/")[2])
+        unfinished.touch()
+        assert "another running job" in refusal(words, code=1, env=fault("flock", "ignore"))
+    finally:
+        first.kill()
+        first.wait()
+    # A silent job may only be suspended.
+    run(words)
+    assert everything_in(".") == [unfinished.name, "m.h5"]
 
 
 def test_a_running_jobs_hidden_files_stay(data, model):
@@ -234,17 +266,20 @@ def test_outputs_are_read_back_before_they_count(data, model, ranks):
 
 
 @unsanitized
-def test_ranks_write_their_parts_of_a_table_synchronously_on_nfs(data, model):
+def test_ranks_write_their_parts_synchronously_on_nfs(data, model):
     words = ["predict", model, data.test]
     writes = traced(
         "write synchronous-write", words, "-o", "p.tsv", ranks=3, env={"FAULT_MAGIC": NFS}
     )
     assert writes == 3 * ["synchronous-write"]
     assert Path("p.tsv").read_text() == run(words).stdout
+    words = ["prepare", data.test, "-o", "d.h5"]
+    writes = traced("write synchronous-write", words, ranks=3, env={"FAULT_MAGIC": NFS})
+    assert set(writes) == {"synchronous-write"}
 
 
 @unsanitized
-def test_a_file_that_is_created_again_for_lustre_stays_private(data, model):
+def test_a_file_that_mpi_creates_for_lustre_stays_private(data, model):
     Path("m.h5").touch(0o600)
     train(
         data.train, "m.h5", SMALL, "--overwrite", ranks=2, env={**fault(""), "FAULT_MAGIC": LUSTRE}
@@ -252,18 +287,34 @@ def test_a_file_that_is_created_again_for_lustre_stays_private(data, model):
     assert bits("m.h5") == bits(model) and Path("m.h5").stat().st_mode & 0o777 == 0o600
 
 
+@unsanitized
+def test_each_of_16_ranks_opens_a_checkpoint_at_most_twice(data):
+    words = ["train", data.test, "-o", "m.h5", SMALL, "--stop-after 1"]
+    with tempfile.NamedTemporaryFile("r") as trace:
+        run(
+            words,
+            ranks=16,
+            code=75,
+            env={**fault("open"), "FAULT_PATH": "sweep-", "FAULT_TRACE": trace.name},
+        )
+        opened = collections.Counter(line.split()[1] for line in trace)
+    assert len(opened) == 16 and max(opened.values()) <= 2
+
+
+@unsanitized
 def test_colons_in_paths_under_romio(data, model):
     Path("12:30").mkdir()
     Path("12:30/.a%3Ab%25.h5.partial-0123abcd").touch()
     # Any component but Open MPI's own, whatever its version calls ROMIO.
-    train(data.train, "12:30/a:b%.h5", SMALL, ranks=2, env={"OMPI_MCA_io": "^ompio"})
+    env = {**fault(""), "FAULT_MAGIC": LUSTRE, "OMPI_MCA_io": "^ompio"}
+    train(data.train, "12:30/a:b%.h5", SMALL, ranks=2, env=env)
     assert everything_in("12:30") == ["a:b%.h5"] and bits("12:30/a:b%.h5") == bits(model)
 
 
 @unsanitized
-@pytest.mark.parametrize(("ranks", "io"), [(1, "ompio"), (2, "ompio"), (3, "^ompio")])
-def test_a_full_disk_without_fallocate_is_an_error(data, small_disk, ranks, io):
-    env = {**fault("fallocate", errno.EOPNOTSUPP), "OMPI_MCA_io": io}
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_a_full_disk_without_fallocate_is_an_error(data, small_disk, ranks):
+    env = fault("fallocate", errno.EOPNOTSUPP)
     words = ["prepare", data.train, "-o", small_disk / "d.h5", "--overwrite"]
     run(words, ranks=ranks, env=env)
     whole = (small_disk / "d.h5").read_bytes()

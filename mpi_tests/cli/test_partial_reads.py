@@ -82,6 +82,19 @@ def test_a_block_is_verified_when_it_is_read(large):
     assert run("predict", model, "far.tsv").stdout == whole.stdout
 
 
+def test_arrays_that_another_program_has_compressed(large):
+    model = shutil.copy(large / "model.h5", "model.h5")
+    with h5py.File(model, "r+") as file:
+        for name in ("parts/0/users/vectors", "users/id_bytes"):
+            values, checksum = file[name][:], file[name].attrs["checksum"]
+            del file[name]
+            file.create_dataset(name, data=values, compression="gzip").attrs["checksum"] = checksum
+    write_table("pairs.tsv", [(1, 1, 3), (20000, 5, 4)])
+    whole = run("predict", large / "model.h5", "pairs.tsv")
+    assert run("predict", model, "pairs.tsv").stdout == whole.stdout
+    assert report("info", model, ranks=2) == report("info", large / "model.h5")
+
+
 def test_a_streamed_fold_in_is_the_same_on_any_ranks(large):
     write_table("new.tsv", [("new", 1, 5), (77, 2, 1), ("newer", 3, 2)])
     for ranks in (1, 3):

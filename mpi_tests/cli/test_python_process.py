@@ -138,6 +138,69 @@ assert not has_started
     python(script, data.train)
 
 
+def test_a_fork_while_other_threads_are_in_calls(data):
+    script = """
+import os, signal, threading, rankfold
+rankfold.train(sys.argv[1], factors=4, sweeps=2, output="model.h5", quiet=True)
+def busy():
+    global model
+    while not has_ended:
+        model = rankfold.load("model.h5", threads=1)
+        model.recommend(top=1)
+has_ended, model = False, rankfold.load("model.h5", threads=1)
+threads = [threading.Thread(target=busy) for _ in range(3)]
+for thread in threads:
+    thread.start()
+statuses = []
+while len(statuses) < 30 and not any(statuses):
+    if (child := os.fork()) == 0:
+        signal.alarm(30)
+        again = rankfold.load("model.h5", threads=1)
+        os._exit(len(model.recommend(top=1)) != len(again.recommend(top=1)))
+    statuses.append(os.waitpid(child, 0)[1])
+has_ended = True
+assert not any(statuses), statuses
+"""
+    python(script, data.train)
+
+
+def test_a_flag_that_is_off_is_given(data, ratings):
+    words = {"output": "model.h5", "quiet": True, **SMALL}
+    assert rankfold.train(ratings, nonnegative=True, **words).user_factors.min() >= 0
+    with pytest.raises(rankfold.BadInput, match="`nonnegative` was true and is now not set"):
+        rankfold.train(ratings, nonnegative=False, **words)
+    again = rankfold.train(ratings, nonnegative=False, overwrite=True, **words)
+    assert again.user_factors.min() < 0
+
+    # It suits a model that has no such flag, and changes nothing where it was off before.
+    Path("off.toml").write_text("nonnegative = false\n")
+    train(data.train, "hmf.h5", "--model hmf --sweeps 1 --config off.toml")
+    rankfold.compare(ratings, models="hmf", nonnegative=False, sweeps=1, folds=2, quiet=True)
+    first = rankfold.train(ratings, lambda_=0.37, quiet=True, **SMALL)
+    warm = rankfold.train(ratings, init=first, nonnegative=False, quiet=True)
+    assert warm.info()["lambda"] == first.info()["lambda"]
+
+
+def test_ranks_that_pass_no_ratings(data):
+    script = """
+import pandas as pd, rankfold
+from mpi4py import MPI
+comm = MPI.COMM_WORLD
+known = pd.DataFrame({"user": range(1, 301), "age": [u % 7 for u in range(1, 301)]})
+new = pd.DataFrame({"user": [1001, 1002], "age": [3, 5]})
+share = lambda table: table[comm.rank :: comm.size]
+model = rankfold.train(sys.argv[1], user_features=share(known), factors=2, sweeps=2, comm=comm)
+model.fold_in(user_features=share(new)).save(f"features-{comm.size}.h5")
+one = pd.DataFrame({"user": [1001], "item": [1], "rating": [4]}) if comm.rank == 0 else None
+model.fold_in(one, user_features=share(new)).save(f"both-{comm.size}.h5")
+everything = pd.read_csv(sys.argv[1], sep="\\t") if comm.rank == 0 else None
+assert rankfold.dry_run(everything, comm=comm)
+"""
+    for ranks in (1, 2):
+        python(script, data.train, ranks=ranks)
+    assert bits("features-1.h5") == bits("features-2.h5") != bits("both-2.h5") == bits("both-1.h5")
+
+
 def test_the_manual():
     Path("data").symlink_to(REPOSITORY / "data")
     [example] = blocks("README.md", "python")

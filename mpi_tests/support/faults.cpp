@@ -4,12 +4,14 @@
 //   FAULT_CALLS   the calls that count, such as "rename link"
 //   FAULT_PATH    they count only on a file whose whole path contains this
 //   FAULT_AT      which of them is hit, from 1, in each process; 0 for all
-//   FAULT_ACTION  kill-before, kill-after, pause, garble (a write), or the errno to fail with
-//   FAULT_TRACE   a file that gets a line for each call that counts
+//   FAULT_ACTION  kill-before, kill-after, pause, garble (a write), ignore (a lock), or the errno
+//                 to fail with
+//   FAULT_TRACE   a file that gets a line for each call that counts, with its process and path
 //   FAULT_MAGIC   the kind of file system that fstatfs reports
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -17,6 +19,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -54,7 +57,8 @@ std::string action_for(const std::string& call, Where... where) {
   // Removing what is not there changes nothing.
   if (call == "unlink" && !exists(std::filesystem::symlink_status(path, ignored))) return {};
   if (const std::string trace = setting("FAULT_TRACE"); !trace.empty()) {
-    std::ofstream(trace, std::ios::app) << call + " " + path.string() + "\n";
+    std::ofstream(trace, std::ios::app)
+        << call + " " + std::to_string(getpid()) + " " + path.string() + "\n";
   }
   const long at = std::strtol(setting("FAULT_AT").c_str(), nullptr, 10);
   return ++calls_so_far == at || at == 0 ? setting("FAULT_ACTION") : "";
@@ -79,6 +83,16 @@ Result perform(const std::string& action, const char* symbol, Arguments... argum
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
 #pragma GCC visibility push(default)
 extern "C" {
+
+int open(const char* path, int flags, ...) {
+  va_list rest;
+  va_start(rest, flags);
+  const auto mode = va_arg(rest, mode_t);
+  va_end(rest);
+  return perform<int>(action_for("open", path), "open", path, flags, mode);
+}
+
+int open64(const char* path, int flags, ...) __attribute__((alias("open")));
 
 int rename(const char* from, const char* to) noexcept {
   return perform<int>(action_for("rename", to), "rename", from, to);
@@ -110,6 +124,11 @@ int unlinkat(int folder, const char* path, int flags) noexcept {
 
 int fallocate(int file, int mode, off_t offset, off_t length) {
   return perform<int>(action_for("fallocate", file), "fallocate", file, mode, offset, length);
+}
+
+int flock(int file, int operation) noexcept {
+  const std::string action = action_for("flock", file);
+  return action == "ignore" ? 0 : perform<int>(action, "flock", file, operation);
 }
 
 int fsync(int file) { return perform<int>(action_for("fsync", file), "fsync", file); }

@@ -177,7 +177,10 @@ void define_module(py::module_& module) {
   py::class_<Request>(module, "Request")
       .def(py::init<const py::dict&, const py::dict&, py::object, const py::tuple&>())
       .def("tables", [](Request& request) { return request.tables.take(); });
-  py::class_<Context>(module, "Context").def(py::init(&make_context)).def("ranks", &Context::ranks);
+  py::class_<Context>(module, "Context")
+      .def(py::init(&make_context))
+      .def("ranks", &Context::ranks)
+      .def("any", &Context::any, py::call_guard<py::gil_scoped_release>());
   define_model(module);
   define_training(module);
 }

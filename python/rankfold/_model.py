@@ -139,8 +139,8 @@ class Model:
     ) -> "Model":
         """A new model that has these users, items and ratings too, without training again."""
         call = Call(options, "fold_in", "files", quiet=quiet)
-        # Under MPI, None is an empty share, so that all ranks make the same call.
-        if ratings is not None or self._context.ranks() > 1:
+        # None is an empty share if another rank has ratings.
+        if self._context.any(ratings is not None):
             call.add("main", ratings)
         call.add_features(user_features, item_features)
         core = call.run(lambda request: self._core.fold_in(request, self._context))

@@ -28,14 +28,11 @@ def run_training(
     if init is not None and not isinstance(init, Model):
         options["init"] = init
     call = Call(options, name, "files", "context", quiet=quiet, progress=progress)
-    if init is None:
-        # A flag that is off is no choice, so that it suits every model.
-        call.options = {name: text for name, text in call.options.items() if text != b"false"}
-    if ratings is not None or name != "dry_run":
+    context = call.context(comm)
+    if name != "dry_run" or context.any(ratings is not None):
         call.add("main", ratings)
     call.add("validation", validation, is_main=True)
     call.add_features(*features)
-    context = call.context(comm)
     start = init._core if isinstance(init, Model) else None
     return call.run(lambda request: work(request, context, start)), context
 

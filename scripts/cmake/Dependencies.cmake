@@ -12,11 +12,12 @@ if(DEFINED ENV{CONDA_PREFIX} AND NOT CMAKE_FIND_ROOT_PATH)
 endif()
 
 set(MPI_CXX_SKIP_MPICXX ON)
-set(HDF5_PREFER_PARALLEL ON)
 
 find_package(MPI REQUIRED COMPONENTS CXX)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+# Any build of HDF5 does, but the header of a parallel one includes MPI's.
+target_link_libraries(HDF5::HDF5 INTERFACE MPI::MPI_CXX)
 find_package(Boost CONFIG REQUIRED COMPONENTS serialization)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
@@ -25,14 +26,6 @@ find_package(fmt CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
-
-# HDF5_IS_PARALLEL is wrong for HDF5 2 under older CMake, so ask the library's own header.
-find_file(HDF5_CONFIGURATION H5pubconf.h PATHS ${HDF5_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CACHE
-          NO_CMAKE_FIND_ROOT_PATH REQUIRED)
-file(STRINGS ${HDF5_CONFIGURATION} hdf5_has_mpi REGEX "^#define H5_HAVE_PARALLEL ")
-if(NOT hdf5_has_mpi)
-  message(FATAL_ERROR "rankfold needs HDF5 built with MPI. Load that module, or set HDF5_ROOT.")
-endif()
 
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)

@@ -57,6 +57,11 @@ int Context::rank() const { return state_->runtime.comm.rank(); }
 
 int Context::ranks() const { return state_->runtime.comm.size(); }
 
+bool Context::any(bool value) const {
+  const Communicator& comm = state_->runtime.comm;
+  return comm.guarded([&] { return comm.any(value); });
+}
+
 void check_same_ranks(const Context& context, const Context& other) {
   if (context.ranks() == 1 && other.ranks() == 1) return;
   int likeness = MPI_UNEQUAL;

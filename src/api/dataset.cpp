@@ -21,9 +21,10 @@ LineRules read_rules(OptionReader& reader) {
 }  // namespace
 
 Dataset Dataset::open(const Context& context, const Input& input, const Options& options) {
-  return run_call(context, Call::dataset, options, [&](const Runtime&, OptionReader& reader) {
-    return dataset_of(context, {input, read_feedback(reader), read_rules(reader)});
-  });
+  return run_call(
+      context, Call::dataset, options, [&](const Runtime& runtime, OptionReader& reader) {
+        return dataset_of(context, runtime, {input, read_feedback(reader), read_rules(reader)});
+      });
 }
 
 Dataset Dataset::load(const Context& context, const Input& input, const Options& options) {
@@ -33,9 +34,10 @@ Dataset Dataset::load(const Context& context, const Input& input, const Options&
 }
 
 Dataset Dataset::generate(const Context& context, const Options& options) {
-  return run_call(context, Call::generate, options, [&](const Runtime&, OptionReader& reader) {
-    return dataset_of(context, generated_ratings(GenerateOptions(reader)));
-  });
+  return run_call(context, Call::generate, options,
+                  [&](const Runtime& runtime, OptionReader& reader) {
+                    return dataset_of(context, runtime, generated_ratings(GenerateOptions(reader)));
+                  });
 }
 
 Report Dataset::generate(const Context& context, const Options& options, Sink& sink) {
@@ -54,7 +56,8 @@ Report Dataset::summary() const {
 void Dataset::save(const Path& path, const Options& options) const {
   run_call(state_->context, Call::save, options, [&](const Runtime& runtime, OptionReader& reader) {
     const Destination output =
-        runtime.destination(path, reader.get(option::overwrite), state_->source.paths());
+        runtime.made_from(state_->origins)
+            .destination(path, reader.get(option::overwrite), state_->source.paths());
     check_destination(runtime.comm, output);
     check_hdf5_name(path);
     const JobLock lock(runtime.comm, path);
@@ -69,7 +72,9 @@ Split Dataset::split(const Options& options) const {
   return run_call(context, Call::split, options, [&](const Runtime& runtime, OptionReader& reader) {
     const SplitOptions how(reader);
     const auto sources = split_to_ratings(runtime, state_->source, how);
-    const auto part = [&](std::size_t index) { return dataset_of(context, sources[index]); };
+    const auto part = [&](std::size_t index) {
+      return dataset_of(context, runtime.made_from(state_->origins), sources[index]);
+    };
     Split result{.train = part(0), .test = part(1)};
     if (how.protocol == SplitOptions::Protocol::strong) result.fold_in = part(2);
     for (Count fold = 0; how.folds > 1 && fold < how.folds; ++fold)
@@ -81,7 +86,8 @@ Split Dataset::split(const Options& options) const {
 Report Dataset::split(Sink& sink, const Options& options) const {
   return run_call(state_->context, Call::split, options,
                   [&](const Runtime& runtime, OptionReader& reader) {
-                    return split_to_tables(runtime, state_->source, SplitOptions(reader), sink);
+                    SinkWithOrigins told(sink, state_->origins);
+                    return split_to_tables(runtime, state_->source, SplitOptions(reader), told);
                   });
 }
 

@@ -1,6 +1,7 @@
 #include "api/states.hpp"
 #include "inference/describe.hpp"
 #include "inference/questions.hpp"
+#include "ingest/batch_source.hpp"
 #include "platform/output_names.hpp"
 
 namespace rankfold {
@@ -17,7 +18,9 @@ std::vector<Table> collected(Producer call) {
 }  // namespace
 
 Model Model::open(const Context& context, const Path& path) {
-  return run_call(context, [&](const Runtime&) { return model_of(context, ModelSource(path)); });
+  return run_call(context, [&](const Runtime& runtime) {
+    return model_of(context, runtime, ModelSource(path));
+  });
 }
 
 Model Model::load(const Context& context, const Path& path) {
@@ -32,7 +35,8 @@ Model Model::load(const Context& context, const Path& path) {
 void Model::save(const Path& path, const Options& options) const {
   run_call(state_->context, Call::save, options, [&](const Runtime& runtime, OptionReader& reader) {
     const Communicator& comm = runtime.comm;
-    const Destination output = runtime.destination(path, reader.get(option::overwrite), {});
+    const Destination output =
+        runtime.made_from(state_->origins).destination(path, reader.get(option::overwrite), {});
     check_destination(comm, output);
     check_hdf5_name(output.path);
     const JobLock lock(comm, path);
@@ -61,7 +65,8 @@ void Model::predict(const Input& pairs, Sink& sink, const Options& options) cons
   run_call(state_->context, Call::predict, options,
            [&](const Runtime& runtime, OptionReader& reader) {
              const PredictOptions asked(reader);
-             rankfold::predict(runtime, state_->source.get(runtime.comm), pairs, asked, sink);
+             SinkWithOrigins told(sink, state_->origins);
+             rankfold::predict(runtime, state_->source.get(runtime.comm), pairs, asked, told);
            });
 }
 
@@ -79,7 +84,8 @@ void Model::recommend(const std::optional<Input>& users, Sink& sink,
              request.history = options.history;
              request.features = features_of(reader, options.user_features, {}).users;
              request.exclude = options.exclude;
-             rankfold::recommend(runtime, state_->source.get(runtime.comm), users, request, sink);
+             SinkWithOrigins told(sink, state_->origins);
+             rankfold::recommend(runtime, state_->source.get(runtime.comm), users, request, told);
            });
 }
 
@@ -91,7 +97,8 @@ void Model::similar(const std::optional<Input>& items, Sink& sink, const Options
   run_call(state_->context, Call::similar, options,
            [&](const Runtime& runtime, OptionReader& reader) {
              const ListOptions lists(reader, reader.get(option::top));
-             rankfold::similar(runtime, state_->source.get(runtime.comm), items, lists, sink);
+             SinkWithOrigins told(sink, state_->origins);
+             rankfold::similar(runtime, state_->source.get(runtime.comm), items, lists, told);
            });
 }
 
@@ -100,15 +107,20 @@ Table Model::similar(const std::optional<Input>& items, const Options& options) 
 }
 
 Report Model::evaluate(const Dataset& test, const EvaluateOptions& options) const {
-  return run_call(state_->context, Call::evaluate, options,
-                  [&](const Runtime& runtime, OptionReader& reader) {
-                    check_same_ranks(state_->context, test.state().context);
-                    EvaluateRequest asked(reader);
-                    asked.lists.candidates = options.candidates;
-                    asked.per_user = options.per_user;
-                    return rankfold::evaluate(runtime, state_->source.get(runtime.comm),
-                                              test.state().source, asked);
-                  });
+  return run_call(
+      state_->context, Call::evaluate, options, [&](const Runtime& runtime, OptionReader& reader) {
+        check_same_ranks(state_->context, test.state().context);
+        EvaluateRequest asked(reader);
+        asked.lists.candidates = options.candidates;
+        std::optional<SinkWithOrigins> told;
+        if (options.per_user != nullptr) {
+          asked.per_user = &told.emplace(
+              *options.per_user,
+              runtime.made_from(state_->origins).made_from(test.state().origins).origins);
+        }
+        return rankfold::evaluate(runtime, state_->source.get(runtime.comm), test.state().source,
+                                  asked);
+      });
 }
 
 Model Model::fold_in(const std::optional<Dataset>& ratings, const FoldInOptions& options) const {
@@ -118,8 +130,12 @@ Model Model::fold_in(const std::optional<Dataset>& ratings, const FoldInOptions&
         if (ratings) check_same_ranks(context, ratings->state().context);
         FoldInRequest request(reader);
         request.features = features_of(reader, options.user_features, options.item_features);
-        return model_of(context,
-                        rankfold::fold_in(runtime, state_->source,
+        std::vector<Path> origins = state_->origins;
+        add_paths(request.features, origins);
+        Runtime call = runtime.made_from(origins);
+        if (ratings) call = call.made_from(ratings->state().origins);
+        return model_of(context, call,
+                        rankfold::fold_in(call, state_->source,
                                           ratings ? &ratings->state().source : nullptr, request));
       });
 }
@@ -128,7 +144,8 @@ Report Model::factors(Sink& sink, const Options& options) const {
   return run_call(
       state_->context, Call::factors, options, [&](const Runtime& runtime, OptionReader& reader) {
         const bool each_sample = reader.get(option::each_sample);
-        return export_factors(runtime, state_->source.get(runtime.comm), each_sample, sink);
+        SinkWithOrigins told(sink, state_->origins);
+        return export_factors(runtime, state_->source.get(runtime.comm), each_sample, told);
       });
 }
 

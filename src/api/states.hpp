@@ -23,20 +23,50 @@ struct [[gnu::visibility("hidden")]] Context::State {
 struct [[gnu::visibility("hidden")]] Dataset::State {
   Context context;
   RatingsSource source;
+  std::vector<Path> origins;  ///< As in Runtime.
 };
 
 struct [[gnu::visibility("hidden")]] Model::State {
   Context context;
   ModelSource source;
+  std::vector<Path> origins;  ///< Its file, or else as in Runtime.
 };
 
-inline Dataset dataset_of(const Context& context, RatingsSource source) {
-  return Dataset(std::make_shared<Dataset::State>(Dataset::State{context, std::move(source)}));
+// `runtime` is that of the call which made the source.
+
+inline Dataset dataset_of(const Context& context, const Runtime& runtime, RatingsSource source) {
+  std::vector<Path> origins = runtime.made_from(source.paths()).origins;
+  return Dataset(std::make_shared<Dataset::State>(
+      Dataset::State{context, std::move(source), std::move(origins)}));
 }
 
-inline Model model_of(const Context& context, ModelSource source) {
-  return Model(std::make_shared<Model::State>(Model::State{context, std::move(source)}));
+inline Model model_of(const Context& context, const Runtime& runtime, ModelSource source) {
+  std::vector<Path> origins =
+      source.path().empty() ? runtime.origins : std::vector{absolute(source.path())};
+  return Model(
+      std::make_shared<Model::State>(Model::State{context, std::move(source), std::move(origins)}));
 }
+
+/// Tells a sink what the model or dataset of a call was made from.
+class SinkWithOrigins final : public Sink {
+ public:
+  SinkWithOrigins(Sink& sink, std::vector<Path> origins)
+      : sink_(sink), origins_(std::move(origins)) {}
+
+  void announce(const TableSet& tables) override {
+    TableSet told = tables;
+    told.origins = origins_;
+    sink_.announce(told);
+  }
+  void begin(const TableBatch& empty) override { sink_.begin(empty); }
+  void add(const TableBatch& batch) override { sink_.add(batch); }
+  void end() override { sink_.end(); }
+  void finish() override { sink_.finish(); }
+
+ private:
+  Sink& sink_;
+  std::vector<Path> origins_;
+};
 
 /// Refuses an option that `call` does not take, and options that differ between ranks. Collective.
 void check_options(const Communicator& comm, Call call, const Options& options);

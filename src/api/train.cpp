@@ -11,8 +11,10 @@ template <class Work>
 auto run_training(const Context& context, Call call, const Dataset* ratings,
                   const TrainOptions& options, Work work) {
   return run_call(context, call, options, [&](const Runtime& runtime, OptionReader& reader) {
+    Runtime own = runtime;
     const auto source_of = [&](const auto& object) {
       check_same_ranks(context, object.state().context);
+      own = own.made_from(object.state().origins);
       return &object.state().source;
     };
     TrainRequest request{
@@ -33,10 +35,11 @@ auto run_training(const Context& context, Call call, const Dataset* ratings,
     if (const auto path = reader.find(option::init)) {
       if (options.init) refuse("{} is given twice", option::init);
       request.init = &init.emplace(*path);
+      own = own.made_from({*path});
     }
     request.features = features_of(reader, options.user_features, options.item_features);
     for (const auto& [name, text] : reader.unread()) request.options.set({name, text});
-    return work(runtime, request);
+    return work(own.made_from(request.other_paths()), request);
   });
 }
 
@@ -45,7 +48,7 @@ auto run_training(const Context& context, Call call, const Dataset* ratings,
 Model train(const Context& context, const Dataset& ratings, const TrainOptions& options) {
   return run_training(context, Call::train, &ratings, options,
                       [&](const Runtime& runtime, const TrainRequest& request) {
-                        return model_of(context, train(runtime, request));
+                        return model_of(context, runtime, train(runtime, request));
                       });
 }
 
@@ -53,7 +56,7 @@ Model tune(const Context& context, const Dataset& ratings, const TrainOptions& o
            const std::function<void(const Report&)>& on_trials) {
   return run_training(context, Call::tune, &ratings, options,
                       [&](const Runtime& runtime, const TrainRequest& request) {
-                        return model_of(context, tune(runtime, request, on_trials));
+                        return model_of(context, runtime, tune(runtime, request, on_trials));
                       });
 }
 

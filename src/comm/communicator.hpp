@@ -82,7 +82,7 @@ class Communicator {
   /// launcher has dealt out the ranks in turns.
   [[nodiscard]] Partition nodes() const;
 
-  /// The most bytes in one message or one HDF5 transfer: 1 GiB, or RANKFOLD_MESSAGE_CAP.
+  /// The most bytes in one message: 1 GiB, or RANKFOLD_MESSAGE_CAP.
   [[nodiscard]] Count message_cap() const;
 
   /// The bytes that this rank has received from others in exchanges, gathers and letters, and as
@@ -113,7 +113,7 @@ class Communicator {
 
   /// Runs local work that may throw Error. If it does on any rank, every rank throws the Error of
   /// the lowest such rank, here, where they can catch it and go on together. Either all ranks start
-  /// `work` or none does, so it may begin with another library's collective, such as HDF5's.
+  /// `work` or none does.
   void agree(const std::function<void()>& work) const;
 
   /// Like agree(), with work that only rank 0 does.

@@ -1,6 +1,6 @@
 #pragma once
 
-// The bridge to MPI's own types, for parallel HDF5 and for programs that embed rankfold.
+// The bridge to MPI's own types, for programs that embed rankfold.
 
 #include <mpi.h>
 

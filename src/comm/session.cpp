@@ -11,11 +11,9 @@ namespace {
 
 /// Settings that the user's environment does not override already.
 void configure_open_mpi() {
-  // The shared file pointer components, which HDF5 does not use, abort on long paths and leave
+  // The shared file pointer components, which rankfold does not use, abort on long paths and leave
   // semaphores behind that hang the next run after a kill.
   setenv("OMPI_MCA_sharedfp", "^sm,lockedfile", 0);
-  // The other collective I/O components can report success on a full disk.
-  setenv("OMPI_MCA_fcoll", "individual", 0);
   // Without a launcher, start neither a daemon nor the search for a network.
   if (std::getenv("PMIX_RANK") == nullptr && std::getenv("PMI_RANK") == nullptr) {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);

@@ -36,6 +36,7 @@ std::uint64_t checksum_rows(const void* data, Range rows, std::size_t row_bytes)
     const Range numbers{rows.begin + chunk.begin, rows.begin + chunk.end};
     sum += row_bytes == 1   ? sum_hashes(first, numbers, Fixed<1>{})
            : row_bytes == 4 ? sum_hashes(first, numbers, Fixed<4>{})
+           : row_bytes == 8 ? sum_hashes(first, numbers, Fixed<8>{})
                             : sum_hashes(first, numbers, row_bytes);
   });
   return sum;

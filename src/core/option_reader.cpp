@@ -120,8 +120,9 @@ Settings OptionReader::unread() const {
 }
 
 void OptionReader::refuse_unread(std::string_view what) const {
-  if (const Settings rest = unread(); !rest.empty())
-    refuse("{} does not apply to {}", spell_option(rest.begin()->first), what);
+  for (const auto& [name, text] : unread()) {
+    if (text != "false") refuse("{} does not apply to {}", spell_option(name), what);
+  }
 }
 
 }  // namespace rankfold

@@ -63,7 +63,8 @@ class OptionReader {
   /// What was given and has not been read.
   [[nodiscard]] Settings unread() const;
 
-  /// Refuses any such option, as one that does not apply to `what`.
+  /// Refuses any such option, as one that does not apply to `what`. A flag that is off suits
+  /// anything.
   void refuse_unread(std::string_view what) const;
 
   [[nodiscard]] const Settings& resolved() const { return resolved_; }

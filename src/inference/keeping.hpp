@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "comm/communicator.hpp"
+#include "core/process_lock.hpp"
 
 namespace rankfold {
 
@@ -29,7 +30,7 @@ class Once {
 
  private:
   std::atomic<bool> is_done_ = false;
-  std::mutex mutex_;
+  WorkMutex mutex_;
 };
 
 /// Something is read piece by piece until that has cost as much as reading it whole. One small

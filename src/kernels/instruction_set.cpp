@@ -1,6 +1,7 @@
 #include "kernels/instruction_set.hpp"
 
 #include "core/error.hpp"
+#include "core/process_lock.hpp"
 #include "kernels/targets.hpp"
 
 // After targets.hpp.
@@ -8,7 +9,6 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
-#include <mutex>
 
 namespace rankfold::kernels {
 namespace {
@@ -24,7 +24,7 @@ struct Targets {
   std::vector<std::int64_t> masks = hwy::SupportedAndGeneratedTargets();
   std::vector<std::string> names;
 
-  std::mutex mutex;  ///< For what follows.
+  // These change under the lock.
   std::size_t current = 0;
   std::size_t outside_scopes = 0;
   int open_scopes = 0;
@@ -66,17 +66,17 @@ void choose(std::string_view name) {
 const std::vector<std::string>& instruction_sets() { return targets().names; }
 
 void use_instruction_set(std::string_view name) {
-  const std::scoped_lock lock(targets().mutex);
+  const ProcessLock<Targets> lock;
   choose(name);
 }
 
 const std::string& current_instruction_set() {
-  const std::scoped_lock lock(targets().mutex);
+  const ProcessLock<Targets> lock;
   return targets().names[targets().current];
 }
 
 InstructionSetScope::InstructionSetScope(std::string_view name) {
-  const std::scoped_lock lock(targets().mutex);
+  const ProcessLock<Targets> lock;
   previous_ = targets().current;
   choose(name);
   if (targets().open_scopes++ == 0) targets().outside_scopes = previous_;
@@ -84,7 +84,7 @@ InstructionSetScope::InstructionSetScope(std::string_view name) {
 }
 
 InstructionSetScope::~InstructionSetScope() {
-  const std::scoped_lock lock(targets().mutex);
+  const ProcessLock<Targets> lock;
   --own_scopes;
   if (--targets().open_scopes == 0) {
     choose(targets().outside_scopes);

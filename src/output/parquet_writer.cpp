@@ -11,6 +11,7 @@
 #include "core/hash.hpp"
 #include "ingest/sources/values.hpp"
 #include "output/parquet_writer.hpp"
+#include "platform/job_lock.hpp"
 
 namespace rankfold::columnar {
 namespace {
@@ -172,7 +173,7 @@ class ParquetWriter final : public Sink {
     comm.agree([&] {
       if (comm.is_root())
         encoder_.emplace(File(output_.temporary(), O_RDWR, output_.name()), schema_);
-      if (!comm.is_root()) spool_.emplace(output_.scratch());
+      if (!comm.is_root()) spool_.emplace(File::scratch_beside(output_.name()));
     });
   }
 

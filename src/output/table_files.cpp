@@ -20,7 +20,7 @@ class WritingSink : public Sink {
   void announce(const TableSet& tables) override {
     abandon_table();
     if (is_parquet()) require_parquet(path_);
-    destination = runtime->destination(path_, overwrite_, tables.sources);
+    destination = runtime->made_from(tables.origins).destination(path_, overwrite_, tables.sources);
   }
 
   void begin(const TableBatch& empty) final {

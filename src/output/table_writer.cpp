@@ -11,11 +11,11 @@
 #include <cstdlib>
 #include <cstring>
 #include <optional>
-#include <random>
 
 #include "core/error.hpp"
 #include "output/table_format.hpp"
 #include "platform/file_stamp.hpp"
+#include "platform/job_lock.hpp"
 
 namespace rankfold {
 namespace {
@@ -37,15 +37,6 @@ bool is_stream(const Communicator& comm, const Path& path) {
 Path temporary_folder() {
   const char* folder = std::getenv("TMPDIR");
   return folder != nullptr && *folder != '\0' ? folder : "/tmp";
-}
-
-/// A file without a name, which leaves nothing behind however the job ends.
-File create_spool(const Path& folder, const Path& name) {
-  std::random_device entropy;
-  const Path path = folder / fmt::format(".rankfold-spool-{:08x}{:08x}", entropy(), entropy());
-  File spool(path, O_RDWR | O_CREAT | O_EXCL, name);
-  unlink(path.c_str());
-  return spool;
 }
 
 uLong extend_checksum(uLong checksum, std::string_view bytes) {
@@ -106,9 +97,10 @@ struct TableWriter::State {
   /// Rank 0's lines come first, so its spool can be the output itself.
   [[nodiscard]] File open_spool() const {
     if (!output)
-      return create_spool(temporary_folder(), "a temporary file in " + temporary_folder().string());
+      return File::scratch_beside(temporary_folder() / "rankfold",
+                                  "a temporary file in " + temporary_folder().string());
     if (comm.is_root()) return {output->temporary(), O_WRONLY, path};
-    return output->scratch();
+    return File::scratch_beside(path);
   }
 
   void spill_if_full() {
@@ -135,13 +127,13 @@ struct TableWriter::State {
     const Range mine = bytes.range(comm.rank());
     // Rank 0's spool is on the disk and the file has its length before any other rank writes.
     comm.on_root([&] {
-      const File target = file.open_shared();
+      const File& target = file.file();
       target.resize(bytes.total());
       if (spool) spool->sync();
     });
     comm.agree([&] {
       if (mine.empty()) return;
-      const File target = file.open_shared();
+      const File& target = file.file();
       for (Count done = comm.is_root() ? spooled : 0; done < mine.size();) {
         const std::string chunk = chunk_at(done);
         target.write_at(mine.begin + done, chunk);
@@ -149,7 +141,7 @@ struct TableWriter::State {
       }
       target.sync();
     });
-    comm.agree([&] { read_back(File(file.temporary(), O_RDONLY, path), mine, bytes.total()); });
+    comm.agree([&] { read_back(file.file(), mine, bytes.total()); });
     file.publish();
   }
 
@@ -163,7 +155,7 @@ struct TableWriter::State {
       found = extend_checksum(found, chunk);
     }
     if (found != extend_checksum(spooled_checksum, formatter.bytes()) ||
-        FileStamp::of(file).size != size) {
+        (comm.is_root() && FileStamp::of(file).size != size)) {
       fail("{}: cannot write: the file system gave back other bytes than it was given",
            path.string());
     }

@@ -77,9 +77,9 @@ void sync_folders_of(const std::vector<Path>& files) {
   for (const Path& folder : folders) sync_folder(folder);
 }
 
-Path made_folder(const Communicator& comm, const Path& folder) {
+Path made_folder(const Communicator& comm, const Destination& folder) {
   make_folder(comm, folder);
-  return comm.from_root([&] { return resolved(folder).string(); });
+  return comm.from_root([&] { return resolved(folder.path).string(); });
 }
 
 }  // namespace
@@ -90,7 +90,7 @@ FileSet::FileSet(const Communicator& comm, Destination folder, Kind kind,
       folder_(std::move(folder)),
       kind_(std::move(kind)),
       names_(std::move(names)),
-      journal_(made_folder(comm, folder_.path) / (".rankfold-" + kind_.name)),
+      journal_(made_folder(comm, folder_) / (".rankfold-" + kind_.name)),
       lock_(comm, folder_.path / ("rankfold-" + kind_.name), folder_.path) {
   comm.on_root([&] { settle(); });
   std::ignore = check();

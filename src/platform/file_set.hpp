@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "platform/files.hpp"
+#include "platform/job_lock.hpp"
 
 namespace rankfold {
 

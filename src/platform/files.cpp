@@ -10,9 +10,11 @@
 #include <cerrno>
 #include <random>
 
+#include "comm/striping.hpp"
 #include "core/error.hpp"
 #include "core/spelling.hpp"
 #include "platform/file_kinds.hpp"
+#include "platform/job_lock.hpp"
 #include "platform/paths.hpp"
 
 namespace rankfold {
@@ -23,19 +25,32 @@ using namespace paths;
 
 constexpr std::string_view temporary_mark = ".partial-";
 
-Path create_temporary(const Path& path) {
+constexpr mode_t private_mode = S_IRUSR | S_IWUSR;
+
+/// The file systems that need care of their own, as statfs(2) knows them.
+constexpr long nfs = 0x6969;
+constexpr long lustre = 0x0BD00BD0;
+
+long file_system_of(const File& file) {
+  struct statfs status{};
+  return fstatfs(file.descriptor(), &status) == 0 ? status.f_type : 0;
+}
+
+Path temporary_for(const Path& path) {
   std::random_device entropy;
   Path target = resolved(path);
   // Some MPI libraries cannot open a name that has a colon.
   target.replace_filename(
       absl::StrReplaceAll(target.filename().string(), {{":", "%3A"}, {"%", "%25"}}));
-  Path temporary = hidden_beside(target, fmt::format("{}{:08x}", temporary_mark, entropy()));
-  const File file(temporary, O_WRONLY | O_CREAT | O_EXCL, path);
-  // A private file stays private when it is replaced.
-  if (struct stat old{}; stat(path.c_str(), &old) == 0) {
-    fchmod(file.descriptor(), (old.st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
-  }
-  return temporary;
+  return hidden_beside(target, fmt::format("{}{:08x}", temporary_mark, entropy()));
+}
+
+/// Lustre fixes a file's layout when it is created, and might put it on one storage target however
+/// many ranks write it.
+bool create_on_lustre(const Path& path, int ranks) {
+  constexpr int most_stripes = 16;
+  const File folder(path.parent_path(), O_PATH);
+  return create_striped(folder.alias() / path.filename(), std::min(ranks, most_stripes));
 }
 
 [[noreturn]] void refuse_existing(const Path& path) {
@@ -72,8 +87,8 @@ void refuse_input(const Path& path, const Path& input) {
 
 }  // namespace
 
-File::File(const Path& path, int flags, const Path& name)
-    : descriptor_(open(path.c_str(), flags | O_CLOEXEC, 0666)), name_(name.empty() ? path : name) {
+File::File(const Path& path, int flags, const Path& name, mode_t mode)
+    : descriptor_(open(path.c_str(), flags | O_CLOEXEC, mode)), name_(name.empty() ? path : name) {
   if (descriptor_ < 0) fail_with_errno((flags & O_ACCMODE) == O_RDONLY ? "read" : "write", name_);
 }
 
@@ -95,6 +110,15 @@ File File::in_memory(const Path& name) {
   file.name_ = name;
   file.descriptor_ = memfd_create("rankfold", MFD_CLOEXEC);
   if (file.descriptor_ < 0) fail_with_errno("write", name);
+  return file;
+}
+
+Path File::alias() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
+
+File File::scratch_beside(const Path& path, const Path& name) {
+  const Path temporary = temporary_for(path);
+  File file(temporary, O_RDWR | O_CREAT | O_EXCL, name.empty() ? path : name, private_mode);
+  unlink(temporary.c_str());
   return file;
 }
 
@@ -143,16 +167,7 @@ void File::resize(Count size) const {
 
 void File::sync() const {
   if (fsync(descriptor_) != 0 && errno != EINVAL) fail_with_errno("write", name_);
-  if (file_system() == FileSystem::nfs) posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
-}
-
-FileSystem File::file_system() const {
-  constexpr long nfs_magic = 0x6969;
-  constexpr long lustre_magic = 0x0BD00BD0;
-  struct statfs status{};
-  if (fstatfs(descriptor_, &status) != 0) return FileSystem::other;
-  if (status.f_type == nfs_magic) return FileSystem::nfs;
-  return status.f_type == lustre_magic ? FileSystem::lustre : FileSystem::other;
+  if (file_system_of(*this) == nfs) posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
 }
 
 void check_destination(const Communicator& comm, const Destination& destination) {
@@ -170,48 +185,74 @@ void check_destination(const Communicator& comm, const Destination& destination)
       // First, since a job can be killed after its output has appeared.
       JobLock::clear_after_dead_jobs(path);
       if (fs::exists(path, ignored) && !destination.overwrite) refuse_existing(path);
-      fs::remove(create_temporary(path), ignored);
+      File::scratch_beside(path);
     } catch (const Error& error) {
       refuse("{}", error.what());
     }
   });
 }
 
-void make_folder(const Communicator& comm, const Path& folder) {
+void make_folder(const Communicator& comm, const Destination& folder) {
   comm.on_root([&] {
+    const Path path = resolved(folder.path);
     std::error_code error;
-    fs::create_directories(resolved(folder), error);
+    if (fs::create_directories(path, error) && !folder.readers.is_anyone())
+      folder.readers.grant(path, static_cast<mode_t>(fs::status(path, error).permissions()));
     if (!error) return;
-    throw Error(error == std::errc::no_space_on_device ? ExitCode::failure : ExitCode::bad_input,
-                fmt::format("{}: cannot create the folder: {}", folder.string(), error.message()));
+    throw Error(
+        error == std::errc::no_space_on_device ? ExitCode::failure : ExitCode::bad_input,
+        fmt::format("{}: cannot create the folder: {}", folder.path.string(), error.message()));
   });
 }
 
 AtomicFile::AtomicFile(const Communicator& comm, Destination destination)
     : comm_(comm),
       destination_(std::move(destination)),
-      temporary_(comm.from_root([&] { return create_temporary(destination_.path).string(); })) {}
+      temporary_(comm.from_root([&] { return temporary_for(name()).string(); })) {
+  int flags = O_RDWR;
+  long file_system = 0;
+  if (comm.size() > 1) {
+    comm.agree(
+        [&] { file_system = file_system_of(File(temporary_.parent_path(), O_PATH, name())); });
+  }
+  // An NFS client widens a write to whole pages, over what other nodes have written there, unless
+  // the write is synchronous (nfs_can_extend_write in Linux).
+  if (file_system == nfs) flags |= O_DSYNC;
+  try {
+    comm.on_root([&] {
+      // A private file stays private when it is replaced.
+      struct stat old{};
+      const bool replaces = stat(name().c_str(), &old) == 0;
+      Readers readers = destination_.readers;
+      if (replaces) readers &= Readers::of(name());
+      const bool is_usual = !replaces && readers.is_anyone();
+      const bool is_striped = file_system == lustre && create_on_lustre(temporary_, comm.size());
+      file_.emplace(temporary_, is_striped ? flags : flags | O_CREAT | O_EXCL, name(),
+                    is_usual ? DEFFILEMODE : private_mode);
+      if (is_usual) return;
+      const mode_t mode = replaces ? old.st_mode & ACCESSPERMS : DEFFILEMODE & ~current_umask();
+      readers.grant(temporary_, mode | private_mode);
+    });
+    comm.agree([&] {
+      if (!file_) file_.emplace(temporary_, flags, name());
+    });
+  } catch (...) {
+    if (file_ && comm.is_root()) unlink(temporary_.c_str());
+    throw;
+  }
+}
 
 AtomicFile::~AtomicFile() {
   if (comm_.is_root()) unlink(temporary_.c_str());
 }
 
-File AtomicFile::open_shared() const {
-  File file(temporary_, O_WRONLY, name());
-  // An NFS client widens a write to whole pages, over what other nodes have written there, unless
-  // the write is synchronous (nfs_can_extend_write in Linux).
-  if (comm_.size() == 1 || file.file_system() != FileSystem::nfs) return file;
-  return {temporary_, O_WRONLY | O_DSYNC, name()};
-}
-
-File AtomicFile::scratch() const {
-  const Path path = create_temporary(name());
-  File file(path, O_RDWR, name());
-  unlink(path.c_str());
-  return file;
+void AtomicFile::fail_read_back() const {
+  fail("{}: cannot write: the file system gave back other bytes than it was given",
+       name().string());
 }
 
 void AtomicFile::publish() {
+  file_.reset();
   comm_.on_root([&] {
     const Path target = destination_.held_at.empty() ? resolved(name()) : destination_.held_at;
     // A hard link fails if another job has taken the name since it was checked.

@@ -1,31 +1,36 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "comm/communicator.hpp"
+#include "platform/readers.hpp"
 
 namespace rankfold {
 
 using Path = std::filesystem::path;
 
-/// The file systems that need care of their own.
-enum class FileSystem { nfs, lustre, other };
-
 /// An open file. A call that fails throws an Error with the file's name and the system's reason.
 class File {
  public:
-  /// `flags` are those of open(2). Messages call the file `name`, or else its path.
-  File(const Path& path, int flags, const Path& name = {});
+  /// `flags` and `mode` are those of open(2). Messages call the file `name`, or else its path.
+  File(const Path& path, int flags, const Path& name = {}, mode_t mode = 0666);
   File(File&& that) noexcept;
   File& operator=(File&& that) noexcept;
   ~File();
 
   /// A sparse file that is on no disk. Messages call it `name`.
   static File in_memory(const Path& name);
+
+  /// A path that leads to this very file, even if it has no name.
+  [[nodiscard]] Path alias() const;
+
+  /// A private file without a name in the folder of `path`, which leaves nothing behind.
+  static File scratch_beside(const Path& path, const Path& name = {});
 
   /// Reads as much of `bytes` as the file has from `offset` on, and returns how much that was.
   std::size_t read_at(Count offset, std::span<char> bytes) const;
@@ -38,8 +43,6 @@ class File {
 
   /// Puts what was written on the disk. On NFS, later reads then come from the server.
   void sync() const;
-
-  [[nodiscard]] FileSystem file_system() const;
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -56,10 +59,13 @@ struct Destination {
   Path path;
   bool overwrite = false;
   std::vector<Path> inputs{};  ///< What the command reads, which it must never replace.
+  Readers readers{};           ///< Only rank 0 knows them.
   Path held_at{};              ///< For a member of a FileSet, where it waits for the others.
 
   /// The file `name` in this destination, taken as a folder.
-  Destination operator/(const Path& name) const { return {path / name, overwrite, inputs}; }
+  Destination operator/(const Path& name) const {
+    return {path / name, overwrite, inputs, readers};
+  }
 };
 
 /// Refuses a destination that cannot be written, that is an input or data in an input folder, or
@@ -68,7 +74,7 @@ struct Destination {
 void check_destination(const Communicator& comm, const Destination& destination);
 
 /// Creates a folder and its parents, unless it exists. Collective.
-void make_folder(const Communicator& comm, const Path& folder);
+void make_folder(const Communicator& comm, const Destination& folder);
 
 /// A file that appears under its name complete or not at all. It is written under a hidden name
 /// of its own in the same folder, which is removed unless it is published.
@@ -83,11 +89,12 @@ class AtomicFile {
   [[nodiscard]] const Path& temporary() const { return temporary_; }
   [[nodiscard]] const Path& name() const { return destination_.path; }
 
-  /// Opens the temporary file for this rank to write its own ranges of bytes. Not collective.
-  [[nodiscard]] File open_shared() const;
+  /// The temporary file, which each rank opens once, to read it and to write its own bytes.
+  /// Nothing is written collectively, because that can report success on a full disk.
+  [[nodiscard]] const File& file() const { return *file_; }  // NOLINT(*-optional-access)
 
-  /// A file without a name on the same disk. Not collective.
-  [[nodiscard]] File scratch() const;
+  /// Throws the Error for a file that does not hold what was written to it.
+  [[noreturn]] void fail_read_back() const;
 
   /// Gives the file its name and syncs the folder. Every writer has synced its data. Collective.
   void publish();
@@ -99,25 +106,7 @@ class AtomicFile {
   Communicator comm_;
   Destination destination_;
   Path temporary_;
-};
-
-/// Keeps other jobs away from a path. The kernel holds the lock for rank 0, so it ends with the
-/// job however that dies. Where the file system has no locks, it does nothing.
-class JobLock {
- public:
-  /// Throws if another job holds the lock. Clears the temporary files that killed jobs left for
-  /// `guarded`. Messages call that `name`, or else its path. Collective.
-  JobLock(const Communicator& comm, const Path& guarded, const Path& name = {});
-  JobLock(const JobLock&) = delete;
-  JobLock& operator=(const JobLock&) = delete;
-  ~JobLock();
-
-  /// Clears the lock and the temporary files of `guarded`, unless a job holds it. Not collective.
-  static void clear_after_dead_jobs(const Path& guarded);
-
- private:
-  Path path_;
-  std::vector<File> held_;
+  std::optional<File> file_;
 };
 
 }  // namespace rankfold

@@ -23,9 +23,19 @@ std::string best_shared_instruction_set(const Communicator& comm) {
   }
 }
 
+Runtime Runtime::made_from(const std::vector<Path>& files) const {
+  Runtime runtime = *this;
+  for (const Path& file : files) {
+    if (!file.empty()) runtime.origins.push_back(std::filesystem::absolute(file));
+  }
+  return runtime;
+}
+
 Destination Runtime::destination(const Path& path, bool overwrite, std::vector<Path> inputs) const {
+  Readers readers;
+  if (comm.is_root() && !path.empty()) readers = Readers::of_all(made_from(inputs).origins, path);
   inputs.insert(inputs.end(), protected_files.begin(), protected_files.end());
-  return {.path = path, .overwrite = overwrite, .inputs = std::move(inputs)};
+  return {.path = path, .overwrite = overwrite, .inputs = std::move(inputs), .readers = readers};
 }
 
 void Runtime::prefer_instruction_set(const std::string& name) const {

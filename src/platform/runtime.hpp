@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "platform/files.hpp"
+#include "platform/job_lock.hpp"
 #include "platform/notifier.hpp"
 
 namespace rankfold {
@@ -15,11 +15,16 @@ struct Runtime {
   std::optional<Count> given_budget;  ///< The part of it that the user gives the exchange.
   bool has_given_instruction_set = false;
   std::vector<Path> protected_files;
+  std::vector<Path> origins{};  ///< The files that this call's ratings and models were made from.
 
   /// Each rank's memory for rows that it fetches.
   [[nodiscard]] Count budget() const { return given_budget.value_or(memory / 4); }
 
-  /// An output that may replace neither `inputs` nor a protected file.
+  /// The same, for a call on what was made from these files too.
+  [[nodiscard]] Runtime made_from(const std::vector<Path>& files) const;
+
+  /// An output that may replace neither `inputs` nor a protected file, and is no more readable
+  /// than `inputs` and the origins.
   [[nodiscard]] Destination destination(const Path& path, bool overwrite,
                                         std::vector<Path> inputs) const;
 

@@ -1,4 +1,4 @@
 rankfold_module(store
   PUBLIC rankfold_models rankfold_platform
-  PRIVATE HDF5::HDF5 MPI::MPI_CXX nlohmann_json::nlohmann_json)
+  PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json)
 target_compile_definitions(rankfold_store PRIVATE RANKFOLD_VERSION="${PROJECT_VERSION}")

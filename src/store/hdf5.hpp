@@ -21,7 +21,8 @@ namespace rankfold {
 /// The version that this build writes, and the newest that it reads.
 inline constexpr Count format_version = 3;
 
-/// HDF5 calls MPI when it starts, so this has to come first on a thread that may do that.
+/// A parallel HDF5 calls MPI when it starts, so this has to come first on a thread that may do
+/// that.
 void start_hdf5();
 
 /// Hdf5Reader::kind() without the checksums; empty if that is not to be had. Not collective.
@@ -105,18 +106,19 @@ class Hdf5Reader {
   [[nodiscard]] std::string record(const std::string& array) const;
 
  private:
-  friend std::string peek_kind(const Path& path);
   struct State;
   std::shared_ptr<State> state_;
 };
 
-/// Writes a file in parallel. Nothing appears under its name until publish() has read it all back.
-/// Every member is collective, and a failure on any rank is thrown on all.
+/// Writes a file in parallel: rank 0 lays it out, and each rank writes its own rows. Nothing
+/// appears under its name until publish() has read it all back. Every member is collective, and a
+/// failure on any rank is thrown on all.
 class Hdf5Writer {
  public:
   using Value = std::variant<Count, double, std::string>;
 
-  /// Puts some rows, tightly packed, at the address given.
+  /// Puts some rows, tightly packed, at the address given. It gets ascending pieces, on the calling
+  /// thread.
   using Fill = std::function<void(Range rows, void* out)>;
 
   Hdf5Writer(const Communicator& comm, const Destination& destination, const std::string& kind);
@@ -132,9 +134,8 @@ class Hdf5Writer {
   void joined(const std::string& name, std::span<const T> mine) {
     const Partition parts = comm_.partition_of(mine.size());
     const Range own = parts.range(comm_.rank());
-    array(name, {element_of<T>(), parts.total()}, own, [&](Range rows, void* out) {
-      std::copy_n(&mine[rows.begin - own.begin], rows.size(), static_cast<T*>(out));
-    });
+    write(name, {element_of<T>(), parts.total()}, own,
+          [&](Range rows) { return &mine[rows.begin - own.begin]; });
   }
 
   /// Writes a small array that every rank knows.
@@ -152,9 +153,10 @@ class Hdf5Writer {
   std::uint64_t publish();
 
  private:
-  /// Returns the checksums of the blocks that begin among `mine`, if `block_rows` is not zero.
-  std::vector<Count> write(const std::string& name, ArrayShape shape, Range mine, const Fill& fill,
-                           Count block_rows);
+  /// Says where some rows are, tightly packed, until the next call.
+  using Source = std::function<const void*(Range rows)>;
+
+  void write(const std::string& name, ArrayShape shape, Range mine, const Source& source);
 
   struct State;
   Communicator comm_;

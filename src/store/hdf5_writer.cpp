@@ -1,161 +1,171 @@
 #include <numeric>
 
 #include "core/buffer.hpp"
-#include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/parallel.hpp"
-#include "store/hdf5_support.hpp"
-#include "store/parallel_file.hpp"
+#include "store/checksums.hpp"
 
 namespace rankfold {
-
-using hdf5::Handle;
-
 namespace {
 
-/// The checksums of the blocks that one rank's rows of an array touch.
-class BlockSums {
- public:
-  BlockSums(Range mine, Count block_rows)
-      : block_rows_(block_rows),
-        touched_{mine.begin / block_rows, divide_up(mine.end, block_rows)},
-        starts_within_(mine.begin % block_rows != 0),
-        sums_(touched_.size()) {}
+/// Only a model is ever read in part.
+constexpr Count model_block_bytes = 4096;
 
-  void add(const char* bytes, Range rows, std::size_t row_bytes) {
-    const Count first = rows.begin / block_rows_;
-    parallel_chunks(divide_up(rows.end, block_rows_) - first, 32, [&](Range chunk, int) {
-      for (Count block = first + chunk.begin; block < first + chunk.end; ++block) {
-        const Range part = rows.within({block * block_rows_, (block + 1) * block_rows_});
-        sums_[block - touched_.begin] +=
-            checksum_rows(bytes + (part.begin - rows.begin) * row_bytes, part, row_bytes);
-      }
-    });
+/// The blocks that some rows touch.
+Range blocks_of(Range rows, Count block_rows) {
+  return {rows.begin / block_rows, divide_up(rows.end, block_rows)};
+}
+
+/// Turns the sums over a rank's rows in each block into the checksums of the blocks that begin
+/// among those rows. Collective.
+void complete_blocks(const Communicator& comm, Range mine, Count block_rows,
+                     std::vector<Count>& sums) {
+  Range blocks = blocks_of(mine, block_rows);
+  std::vector<std::array<Count, 2>> handed_on;
+  if (mine.begin % block_rows != 0) {
+    handed_on.push_back({blocks.begin++, sums.front()});
+    sums.erase(sums.begin());
   }
-
-  [[nodiscard]] Count total() const { return std::reduce(sums_.begin(), sums_.end()); }
-
-  /// Those of the blocks that begin here, completed by later ranks' rows. Collective.
-  std::vector<Count> finish(const Communicator& comm) && {
-    std::vector<std::array<Count, 2>> handed_on;
-    if (starts_within_) {
-      handed_on.push_back({touched_.begin++, sums_.front()});
-      sums_.erase(sums_.begin());
-    }
-    for (const auto& [block, sum] : comm.all_gather<std::array<Count, 2>>(handed_on)) {
-      if (touched_.contains(block)) sums_[block - touched_.begin] += sum;
-    }
-    return std::move(sums_);
+  for (const auto& [block, sum] : comm.all_gather<std::array<Count, 2>>(handed_on)) {
+    if (blocks.contains(block)) sums[block - blocks.begin] += sum;
   }
-
- private:
-  Count block_rows_;
-  Range touched_;
-  bool starts_within_;
-  std::vector<Count> sums_;
-};
+}
 
 }  // namespace
 
-// Rows are written independently, because a collective write can report success on a full disk.
 struct Hdf5Writer::State {
+  State(const Communicator& ranks, const Destination& destination)
+      : comm(ranks), target(ranks, destination) {}
+
   Communicator comm;
   AtomicFile target;
-  hdf5::ParallelFile file;
-  bool has_block_sums = false;
+  FileLayout layout;
+  Skeleton::Attributes attributes;
+  std::optional<Skeleton> skeleton;  ///< On rank 0.
+  std::vector<Slab> slabs;           ///< What this rank has written,
+  std::vector<Count> checksums;      ///< and the checksum of each.
 
-  State(const Communicator& communicator, const Destination& destination)
-      : comm(communicator), target(communicator, destination), file(communicator, target) {}
+  /// Writes this rank's rows of a new array, and returns their sum in each block that they touch.
+  std::vector<Count> write(const std::string& name, ArrayShape shape, Range mine,
+                           const Source& source, Count block_rows);
 
-  void attach(hid_t object, const std::string& name, hid_t type, const void* value) const {
-    comm.agree([&] {
-      const Handle space(H5Screate(H5S_SCALAR));
-      const Handle attribute(
-          file.checked(H5Acreate2(object, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT)));
-      file.checked(H5Awrite(attribute, type, value));
-    });
-  }
+  /// Writes the structures, and returns them on rank 0.
+  std::vector<Skeleton::Piece> write_skeleton();
+
+  /// Whether the file holds what this rank has written. Not collective.
+  [[nodiscard]] bool holds(const std::vector<Skeleton::Piece>& pieces) const;
 };
+
+std::vector<Count> Hdf5Writer::State::write(const std::string& name, ArrayShape shape, Range mine,
+                                            const Source& source, Count block_rows) {
+  RANKFOLD_ASSERT(comm.sum(mine.size()) == shape.rows);
+  Count offset = 0;
+  comm.on_root([&] {
+    if (skeleton) offset = skeleton->add(name, shape);
+  });
+  offset = comm.max(offset);
+  layout.arrays.emplace(name,
+                        StoredArray{shape, shape.rows > 0 ? std::optional(offset) : std::nullopt});
+
+  const std::size_t row_bytes = shape.row_bytes();
+  const Count first_block = mine.begin / block_rows;
+  std::vector<Count> sums(blocks_of(mine, block_rows).size());
+  const auto write_piece = [&](Range piece) {
+    const char* start = static_cast<const char*>(source(piece));
+    const auto bytes_of = [&](Range rows) {
+      return std::string_view(start + (rows.begin - piece.begin) * row_bytes,
+                              rows.size() * row_bytes);
+    };
+    const auto rows_of = [&](Count begin, Count end) {
+      return piece.within({begin * block_rows, end * block_rows});
+    };
+    const Range blocks = blocks_of(piece, block_rows);
+    const Count task_blocks = divide_up(rows_in(task_bytes, shape), block_rows);
+    parallel_chunks(blocks.size(), task_blocks, [&](Range task, int) {
+      for (Count block = blocks.begin + task.begin; block < blocks.begin + task.end; ++block) {
+        const Range rows = rows_of(block, block + 1);
+        sums[block - first_block] += checksum_rows(bytes_of(rows).data(), rows, row_bytes);
+      }
+      const Range rows = rows_of(blocks.begin + task.begin, blocks.begin + task.end);
+      target.file().write_at(offset + rows.begin * row_bytes, bytes_of(rows));
+    });
+  };
+  comm.agree([&] {
+    constexpr Count tasks_per_thread = 4;
+    const Count length = rows_in(task_bytes * tasks_per_thread * thread_count(), shape);
+    for (Count i = 0; i * length < mine.size(); ++i) write_piece(mine.chunk(i, length));
+  });
+  slabs.push_back({name, mine});
+  checksums.push_back(std::reduce(sums.begin(), sums.end()));
+  return sums;
+}
+
+std::vector<Skeleton::Piece> Hdf5Writer::State::write_skeleton() {
+  std::vector<Count> totals = checksums;
+  comm.sum_in_place(totals);
+  for (std::size_t i = 0; i < slabs.size(); ++i)
+    layout.arrays.at(slabs[i].array).checksum = totals[i];
+  std::vector<Skeleton::Piece> pieces;
+  comm.agree([&] {
+    if (skeleton) {
+      pieces = skeleton->finish(layout, std::move(attributes));
+      for (const auto& [offset, bytes] : pieces) target.file().write_at(offset, bytes);
+      target.file().resize(pieces.back().first + pieces.back().second.size());
+    }
+    target.file().sync();
+  });
+  return pieces;
+}
+
+bool Hdf5Writer::State::holds(const std::vector<Skeleton::Piece>& pieces) const {
+  for (const auto& [offset, bytes] : pieces) {
+    std::string found(bytes.size(), '\0');
+    if (target.file().read_at(offset, found) != found.size() || found != bytes) return false;
+  }
+  try {
+    return checksums_in(target.file(), layout, slabs) == checksums;
+  } catch (const Damaged&) {
+    return false;
+  }
+}
 
 Hdf5Writer::Hdf5Writer(const Communicator& comm, const Destination& destination,
                        const std::string& kind)
-    : comm_(comm) {
-  const auto held = hdf5::lock();
-  state_ = std::make_unique<State>(comm, destination);
-  attribute("rankfold", kind);
-  attribute("format_version", format_version);
-  // Only a model is ever read in part.
-  state_->has_block_sums = kind == "model";
-  if (state_->has_block_sums) attribute(hdf5::block_attribute, hdf5::block_bytes);
+    : comm_(comm), state_(std::make_unique<State>(comm, destination)) {
+  state_->layout = {.kind = kind, .block_bytes = kind == "model" ? model_block_bytes : 0};
+  comm.on_root([&] { state_->skeleton.emplace(state_->target.file()); });
 }
 
-Hdf5Writer::~Hdf5Writer() {
-  const auto held = hdf5::lock();
-  state_.reset();
-}
+Hdf5Writer::~Hdf5Writer() = default;
 
 void Hdf5Writer::attribute(const std::string& name, const Value& value) {
-  const auto held = hdf5::lock();
-  const auto* text = std::get_if<std::string>(&value);
-  state_->file.reserve(text != nullptr ? text->size() : 0);
-  if (text != nullptr) {
-    const Handle type(H5Tcopy(H5T_C_S1));
-    H5Tset_size(type, text->size() + 1);
-    H5Tset_cset(type, H5T_CSET_UTF8);
-    state_->attach(state_->file.id(), name, type, text->c_str());
-  } else if (const auto* count = std::get_if<Count>(&value)) {
-    state_->attach(state_->file.id(), name, H5T_NATIVE_UINT64, count);
-  } else {
-    state_->attach(state_->file.id(), name, H5T_NATIVE_DOUBLE, &std::get<double>(value));
-  }
+  state_->attributes.emplace_back(name, value);
 }
 
 void Hdf5Writer::array(const std::string& name, ArrayShape shape, Range mine, const Fill& fill) {
-  const Count block_rows = hdf5::rows_per_block(shape, hdf5::block_bytes);
-  if (!state_->has_block_sums || shape.rows <= 4 * block_rows || name.starts_with("records/")) {
-    write(name, shape, mine, fill, 0);
-    return;
-  }
-  const std::vector<Count> sums = write(name, shape, mine, fill, block_rows);
-  const Range blocks{divide_up(mine.begin, block_rows), divide_up(mine.end, block_rows)};
-  const auto fill_sums = [&](Range rows, void* out) {
-    std::copy_n(&sums[rows.begin - blocks.begin], rows.size(), static_cast<Count*>(out));
-  };
-  write(std::string(hdf5::block_sums_group) + name,
-        {Element::u64, divide_up(shape.rows, block_rows)}, blocks, fill_sums, 0);
-}
-
-std::vector<Count> Hdf5Writer::write(const std::string& name, ArrayShape shape, Range mine,
-                                     const Fill& fill, Count block_rows) {
-  const auto held = hdf5::lock();
-  hdf5::ParallelFile& file = state_->file;
-  file.reserve(shape.rows * shape.row_bytes());
-  const hid_t type = hdf5::type_of(shape.element);
-  Handle dataset;
-  BlockSums sums(mine, block_rows > 0 ? block_rows : shape.rows + 1);
   Buffer<char> piece;
-  const auto write_piece = [&](Range rows) {
+  write(name, shape, mine, [&](Range rows) {
     piece.resize_for_overwrite(rows.size() * shape.row_bytes());
     fill(rows, piece.data());
-    sums.add(piece.data(), rows, shape.row_bytes());
-    file.checked(H5Dwrite(dataset, type, hdf5::memory_space_of(shape, rows),
-                          hdf5::space_of(shape, rows), H5P_DEFAULT, piece.data()));
-  };
-  comm_.agree([&] {
-    const Handle links(H5Pcreate(H5P_LINK_CREATE));
-    H5Pset_create_intermediate_group(links, 1);
-    const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-    H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
-    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
-    dataset = Handle(file.checked(H5Dcreate2(
-        file.id(), name.c_str(), type, hdf5::space_of(shape, {}), links, creation, H5P_DEFAULT)));
-    file.write_rows(dataset, [&] {
-      hdf5::in_pieces(shape, mine, std::min(hdf5::piece_bytes, comm_.message_cap()), write_piece);
-    });
+    return piece.data();
   });
-  const Count checksum = comm_.sum(sums.total());
-  state_->attach(dataset, "checksum", H5T_NATIVE_UINT64, &checksum);
-  return block_rows > 0 ? std::move(sums).finish(comm_) : std::vector<Count>();
+}
+
+void Hdf5Writer::write(const std::string& name, ArrayShape shape, Range mine,
+                       const Source& source) {
+  const Count block_bytes = state_->layout.block_bytes;
+  const Count block_rows = rows_in(block_bytes, shape);
+  if (block_bytes == 0 || shape.rows <= 4 * block_rows || name.starts_with("records/")) {
+    state_->write(name, shape, mine, source, rows_in(task_bytes, shape));
+    return;
+  }
+  std::vector<Count> sums = state_->write(name, shape, mine, source, block_rows);
+  complete_blocks(comm_, mine, block_rows, sums);
+  const Range blocks{divide_up(mine.begin, block_rows), divide_up(mine.end, block_rows)};
+  const ArrayShape of_sums{Element::u64, divide_up(shape.rows, block_rows)};
+  state_->write(
+      std::string(block_sums_group) + name, of_sums, blocks,
+      [&](Range rows) { return &sums[rows.begin - blocks.begin]; }, rows_in(task_bytes, of_sums));
 }
 
 void Hdf5Writer::copy(const Hdf5Reader& source, const std::string& name) {
@@ -165,19 +175,12 @@ void Hdf5Writer::copy(const Hdf5Reader& source, const std::string& name) {
 }
 
 std::uint64_t Hdf5Writer::publish() {
-  State& state = *state_;
-  {
-    const auto held = hdf5::lock();
-    state.file.finish();
-  }
-  std::uint64_t fingerprint = 0;
-  try {
-    fingerprint = Hdf5Reader(comm_, state.target.temporary(), "what was written").fingerprint();
-  } catch (const Error& error) {
-    fail("{}: cannot write; is the disk full? ({})", state.target.name().string(), error.what());
-  }
-  state.target.publish();
-  return fingerprint;
+  const std::vector<Skeleton::Piece> pieces = state_->write_skeleton();
+  comm_.agree([&] {
+    if (!state_->holds(pieces)) state_->target.fail_read_back();
+  });
+  state_->target.publish();
+  return fingerprint_of(state_->layout);
 }
 
 }  // namespace rankfold

@@ -118,7 +118,8 @@ class FileOutput final : public TrainingOutput {
 
   const CheckpointFolder& folder() {
     if (folder_) return *folder_;
-    return folder_.emplace(runtime.comm, runtime.notify, options_.checkpoint_folder);
+    return folder_.emplace(runtime.comm, runtime.notify,
+                           runtime.destination(options_.checkpoint_folder, true, {}));
   }
 
   const RunOptions& options_;

@@ -43,7 +43,7 @@ class RecentPools {
                                 const Maker& make);
 
  private:
-  std::mutex mutex_;
+  WorkMutex mutex_;
   std::list<std::pair<std::string, std::shared_ptr<ItemPool>>> pools_;  ///< The latest first.
 };
 

@@ -23,15 +23,16 @@ RunRecord run_of(const Communicator& comm, const Hdf5Reader& checkpoint) {
 
 }  // namespace
 
-CheckpointFolder::CheckpointFolder(const Communicator& comm, const Notifier& notify, Path path)
-    : comm_(comm), notify_(notify), path_(std::move(path)) {
-  make_folder(comm, path_);
+CheckpointFolder::CheckpointFolder(const Communicator& comm, const Notifier& notify,
+                                   const Destination& folder)
+    : comm_(comm), notify_(notify), path_(folder.path), readers_(folder.readers) {
+  make_folder(comm, folder);
   check_destination(comm, {file("probe"), true});
   lock_.emplace(comm, path_ / "checkpoints");
   comm.on_root([&] {
     std::error_code ignored;
     for (const Path& entry : fs::directory_iterator(path_, ignored)) {
-      if (AtomicFile::intended_name(entry).ends_with(suffix)) fs::remove(entry, ignored);
+      if (AtomicFile::intended_name(entry).ends_with(suffix)) lock_->clear(entry);
     }
   });
 }
@@ -109,7 +110,8 @@ std::optional<RunRecord> CheckpointFolder::stopped_run(bool is_search) const {
 
 std::unique_ptr<Hdf5Writer> CheckpointFolder::create(const std::string& name,
                                                      const RunRecord& run) const {
-  auto writer = std::make_unique<Hdf5Writer>(comm_, Destination{file(name), true}, "checkpoint");
+  auto writer = std::make_unique<Hdf5Writer>(comm_, Destination{file(name), true, {}, readers_},
+                                             "checkpoint");
   write_record(*writer, run);
   return writer;
 }

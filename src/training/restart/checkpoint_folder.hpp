@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "platform/job_lock.hpp"
 #include "platform/notifier.hpp"
 #include "store/records.hpp"
 
@@ -18,7 +19,7 @@ class CheckpointFolder {
   static constexpr const char* trial_prefix = "trial-";
   static constexpr const char* search_name = "tuning";
 
-  CheckpointFolder(const Communicator& comm, const Notifier& notify, Path path);
+  CheckpointFolder(const Communicator& comm, const Notifier& notify, const Destination& folder);
   CheckpointFolder(const CheckpointFolder&) = delete;
   CheckpointFolder& operator=(const CheckpointFolder&) = delete;
   ~CheckpointFolder();
@@ -60,6 +61,7 @@ class CheckpointFolder {
   Communicator comm_;
   Notifier notify_;
   Path path_;
+  Readers readers_;
   std::optional<JobLock> lock_;
 };
 

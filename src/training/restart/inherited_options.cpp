@@ -17,7 +17,9 @@ Settings options_for_warm_start(const ModelRecord& source, const Settings& given
   for (const Dependence& dependence : dependences) {
     const auto now = given.find(dependence.suits);
     const auto before = source.settings.find(dependence.suits);
-    if (now != given.end() && (before == source.settings.end() || before->second != now->second))
+    // A flag that is off is not stored.
+    if (now != given.end() &&
+        now->second != (before != source.settings.end() ? before->second : "false"))
       options.erase(dependence.option);
   }
   if (!source.run.history) options["no-history"] = "true";

@@ -72,8 +72,7 @@ std::vector<ModelOptions> choose_models(const std::string& names, const Settings
       refuse("{} must be among {}, not \"{}\"", option::models, fmt::join(known, ", "), name);
     }
   }
-  if (!unused.empty())
-    refuse("{} does not apply to any of these models", spell_option(unused.begin()->first));
+  OptionReader(unused).refuse_unread("any of these models");
   return models;
 }
 
