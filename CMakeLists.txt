@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(rankfold VERSION 0.1.0 LANGUAGES C CXX
+project(rankfold VERSION 0.3.0 LANGUAGES C CXX
         DESCRIPTION "Distributed factorisation of rating matrices")
 
 option(RANKFOLD_TESTS "Build the tests" OFF)

@@ -47,7 +47,7 @@ TEST(Ratings, MatchAMapOfTheLines) {
     const Repeats repeats = adds ? Repeats::add_up : Repeats::last_stands;
     const Ratings ratings = build(world(), lines, repeats);
     EXPECT_EQ(cells_of(ratings.by_user, ratings.ids.users, ratings.ids.items), expected);
-    EXPECT_EQ(ratings.summary.repeats, lines.size() - expected.size());
+    EXPECT_EQ(ratings.provenance.repeats, lines.size() - expected.size());
     alone([&](const Communicator& self) {
       const RatingSummary summary = build(self, lines, repeats).summary;
       EXPECT_EQ(ratings.summary.fingerprint, summary.fingerprint);

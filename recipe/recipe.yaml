@@ -2,7 +2,7 @@
 #   rattler-build build --recipe recipe --channel conda-forge --output-dir build-recipe
 package:
   name: rankfold
-  version: 0.1.0
+  version: 0.3.0
 
 source:
   path: ..

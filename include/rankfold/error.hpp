@@ -13,6 +13,7 @@ enum class ExitCode {
   done = 0,
   failure = 1,    ///< Not the input's fault: a full disk, too little memory, an MPI error.
   bad_input = 2,  ///< Wrong usage or bad input.
+  departs = 3,    ///< Only from the command `check`: new ratings are unlike the earlier ones.
   stopped = 75,   ///< Stopped early on request. Training into a file has left a checkpoint.
 };
 

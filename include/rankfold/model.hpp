@@ -28,7 +28,7 @@ struct RecommendOptions : Options {
   std::optional<Input> user_features;
 };
 
-/// option::output, overwrite, no_history and refit, and what follows.
+/// option::output, overwrite, no_history, refit, forget and since, and what follows.
 struct FoldInOptions : Options {
   using Options::Options;
   FoldInOptions() = default;
@@ -101,8 +101,13 @@ class RANKFOLD_API Model {
   /// always has. Pairs that were trained on are left out, unless option::include_seen is given.
   [[nodiscard]] Report evaluate(const Dataset& test, const EvaluateOptions& options = {}) const;
 
+  /// Compares new ratings with those that it knows. `figures` has the `new` and the `usual` value
+  /// of each, and whether that `departs` grossly; the list `departures` names those that do.
+  /// `already_added` counts the inputs that its ledger has, which are left out.
+  [[nodiscard]] Report check(const Dataset& ratings) const;
+
   /// A new model with these users, items and ratings too, without training again. It is in memory,
-  /// unless option::output names a file. With features, it needs no ratings.
+  /// unless option::output names a file. With features or a selection, it needs no ratings.
   Model fold_in(const std::optional<Dataset>& ratings,  // NOLINT(*-nodiscard)
                 const FoldInOptions& options = {}) const;
 

@@ -12,8 +12,9 @@ namespace rankfold {
 /// What takes options.
 enum class Call {
   context,
-  files,    ///< The constructor of Files.
-  dataset,  ///< Dataset::open() and Dataset::load().
+  files,      ///< The constructor of Files.
+  selection,  ///< The format of Files or a Frame that holds ratings, beside those of `files`.
+  dataset,    ///< Dataset::open() and Dataset::load().
   generate,
   split,
   save,  ///< Also table_file() and table_folder().

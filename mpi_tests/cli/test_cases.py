@@ -28,8 +28,8 @@ def by_user(folder, skip):
 def netted(lines):
     totals = Counter()
     for user, item, count in lines:
-        totals[user, item] += float(count) if user else 0
-    return [(*pair, count) for pair, count in totals.items() if count > 0]
+        totals[user, item] += float(count)
+    return [(*pair, count) for pair, count in totals.items() if pair[0]]
 
 
 def newest(lines):

@@ -175,10 +175,9 @@ def test_the_newest_of_a_repeated_pair_stands():
         kept = report("info", inputs, ranks=ranks)
         assert kept["fingerprint"] == expected["fingerprint"]
         assert kept["times_fingerprint"] == expected["times_fingerprint"]
-        # Training keeps no times, and still goes by them.
         model = train(inputs, f"{ranks}.h5", "--model biases --no-interest", ranks=ranks)
         assert report("info", model)["fingerprint"] == expected["fingerprint"]
-        assert "latest_time" not in report("info", model)
+        assert report("info", model)["times_fingerprint"] == expected["times_fingerprint"]
 
 
 def test_a_time_split_leaves_the_past_of_a_pair_that_recurs():

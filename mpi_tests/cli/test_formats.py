@@ -72,7 +72,8 @@ def test_version_1_models_are_whole(name):
 
 def test_version_1_prepared_data_is_whole():
     old, text = report("info", OLD / "prepared.h5"), report("info", RATINGS)
-    assert {**old, "kind": "text", "layout": text["layout"]} == text
+    assert old.pop("ledger_note").startswith("900 ratings from an earlier release")
+    assert {**old, "kind": "text", "layout": text["layout"], "ledger": text["ledger"]} == text
     assert bits(train(OLD / "prepared.h5", "a.h5", "--factors 3", ranks=2)) == bits(
         train(RATINGS, "b.h5", "--factors 3")
     )
@@ -131,7 +132,7 @@ def test_records_are_exact_json_that_may_gain_and_lack_fields():
     assert stored["trained_on"]["fingerprint"] == about["fingerprint"]
 
     stored["later"] = stored["run"]["later"] = {"unknown": [1]}
-    del stored["trained_on"]["has_values"], stored["run"]["given"]
+    del stored["trained_on"]["cancelled"], stored["run"]["given"]
     extremes = ["inf", "-inf", "nan", 5e-324, 1.7976931348623157e308, 0.1 + 0.2]
     for sweep, value in zip(stored["progress"]["curve"], extremes, strict=False):
         sweep["objective"] = value

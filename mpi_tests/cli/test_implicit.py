@@ -87,8 +87,9 @@ def test_fold_in_solves_exactly_also_after_new_items(data):
         [("eve", "novel", 1), ("eve", "7", 4)],
     ]
     for number, fresh in enumerate(news, 1):
-        run("fold-in", model, write_table("fresh.tsv", fresh), "-o", model := f"{number}.h5")
-    users, items = exported(model)
+        run("fold-in", model, write_table(f"{number}.tsv", fresh), "-o", model := f"{number}.h5")
+    # Users come first, and the item is then fitted again.
+    users, items = exported(model)[0], exported("1.h5")[1]
     with h5py.File(model) as file:
         unit = file["parts/0/shared"][0]
     raters = {"novel": 79, "7": sum(item == "7" for _, item, _ in counts)}

@@ -181,7 +181,7 @@ def test_a_day_of_ratings_joins_a_model_and_never_replaces_it(data, name):
     assert bits("model.h5") == expected
     # Counts add up, so a second run would count the day twice.
     assert does_nothing(words)
-    write_table(day, [("newer", "1", 5)])
+    words[2] = write_table("next.tsv", [("newer", "1", 5)])
     assert not does_nothing(words) and report("info", "model.h5")["users"] == 302
 
 

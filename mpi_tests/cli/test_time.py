@@ -176,11 +176,11 @@ def test_a_half_life_follows_a_change_of_taste(moods):
     assert errors[0] < 0.9 * errors[1]
 
 
-def test_only_jobs_that_use_times_need_or_keep_them(moods, data):
+def test_only_jobs_that_use_times_need_them_or_hold_them_twice(moods, data):
     def memory(*options):
         return report("train", moods.train, "--dry-run", *options)["memory_for"]["ratings"]
 
-    assert memory("--time") == memory("--half-life 1d") == memory() + 16 * len(moods.rows)
+    assert memory("--time") == memory("--half-life 1d") == memory() + 4 * len(moods.rows)
     assert "time" in refusal("train", data.train, "-o", "x.h5", "--time")
     for wrong in ("--model hmf --time", "--model bayes --half-life 9d", "--model implicit --time"):
         assert "does not apply" in refusal("train", moods.train, "-o", "x.h5", wrong)

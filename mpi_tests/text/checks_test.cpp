@@ -130,12 +130,13 @@ TEST(WholeRatings, AMarkAmongFineRatingsIsRefusedUntilItIsExplained) {
                 AllOf(testing::ContainsRegex("(in:4|line 2 of rank 0): rating 99 is outside"),
                       HasSubstr("`missing=99`"), HasSubstr("`skip_bad_lines=400`")));
     const auto load = [&](const LineRules& rules) {
-      return load_ratings(world(), input, {Feedback::ratings, Times::none, rules}).summary;
+      return load_ratings(world(), input, {Feedback::ratings, Times::none, rules});
     };
-    const RatingSummary missing = load({.missing = {99}});
-    EXPECT_EQ(std::pair(missing.ratings, missing.missing), (std::pair<Count, Count>(800, 400)));
-    EXPECT_EQ(load({.most_bad_lines = 400}).fingerprint, missing.fingerprint);
-    EXPECT_EQ(load({.scale = {{-10, 100}}}).ratings, 1200);
+    const Ratings missing = load({.missing = {99}});
+    EXPECT_EQ(std::pair(missing.summary.ratings, missing.provenance.missing),
+              (std::pair<Count, Count>(800, 400)));
+    EXPECT_EQ(load({.most_bad_lines = 400}).summary.fingerprint, missing.summary.fingerprint);
+    EXPECT_EQ(load({.scale = {{-10, 100}}}).summary.ratings, 1200);
     EXPECT_THAT(refusal_of(input, {.scale = {{-10, 10}}, .most_bad_lines = 399}),
                 HasSubstr("more bad lines"));
   });
@@ -164,14 +165,15 @@ TEST(WholeRatings, ReturnsAreNettedAndEmptyIdsSkipped) {
   lines.add("b", "y", -2);
   lines.add("a", "z", -1);
   lines.for_each([](const Input& input) {
-    const RatingSummary data = load_ratings(world(), input, Feedback::counts).summary;
-    EXPECT_EQ(std::tuple(data.ratings, data.rows.users, data.rows.items, data.highest),
-              std::tuple(1, 1, 1, 3));
-    EXPECT_EQ(std::tuple(data.missing, data.cancelled), std::tuple(1, 2));
+    const Ratings ratings = load_ratings(world(), input, {Feedback::counts});
+    const RatingSummary& data = ratings.summary;
+    EXPECT_EQ(data.levels, (std::vector<float>{-1, 0, 3}));
+    EXPECT_EQ(std::tuple(data.ratings, data.rows.users, data.rows.items), std::tuple(3, 2, 3));
+    EXPECT_EQ(std::tuple(ratings.provenance.missing, data.cancelled), std::tuple(1, 2));
   });
 }
 
-TEST(WholeRatings, TheNewestStandsWhetherOrNotTimesAreKept) {
+TEST(WholeRatings, TheNewestStandsAndKeepsItsTime) {
   std::mt19937_64 random(1);
   BothWays lines;
   std::map<std::pair<Count, Count>, std::pair<double, float>> newest;
@@ -189,14 +191,12 @@ TEST(WholeRatings, TheNewestStandsWhetherOrNotTimesAreKept) {
     std::set<std::uint64_t> fingerprints;
     const auto load = [&](const Input& input) {
       const LoadedRatings ratings = load_ratings(world(), input, {Feedback::ratings, times});
-      EXPECT_EQ(ratings.by_user.times.size(), times == Times::none ? 0 : ratings.by_user.size());
+      EXPECT_EQ(ratings.by_user.times.size(), ratings.by_user.size());
       fingerprints.insert(ratings.summary.fingerprint);
       // A dataset that holds times gives a job what that job would have read.
       RatingsSource source(input, Feedback::either);
       source.fix(world());
-      const auto other = source.get(world(), times == Times::none ? Times::required : Times::none);
       fingerprints.insert(source.get(world(), times)->summary.fingerprint);
-      EXPECT_EQ(other->summary.has_times(), times == Times::none);
     };
     lines.for_each(load);
     expected.for_each(load);

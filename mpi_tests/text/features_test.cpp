@@ -19,9 +19,9 @@ using testing::StartsWith;
 /// Each id's features, on every rank.
 std::map<std::string, std::map<std::string, float>> cells_of(const FeatureTable& table) {
   std::string mine;
-  table.matrix.for_each_batch(
-      world(), [](Count) { return true; },
-      [&](const RatingBatch& batch) { mine += lines_of(batch); });
+  table.matrix.for_each_round(world(), nullptr, [&](std::span<const RatingBatch> batches) {
+    for (const RatingBatch& batch : batches) mine += lines_of(batch);
+  });
   std::map<std::string, std::map<std::string, float>> cells;
   for (const std::string& lines : all_texts(world(), mine)) {
     for (const std::string& line : split(lines, '\n')) {

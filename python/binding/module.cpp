@@ -17,7 +17,7 @@ py::dict all_options() {
       {"train", Call::train},       {"tune", Call::tune},           {"dry_run", Call::dry_run},
       {"predict", Call::predict},   {"recommend", Call::recommend}, {"similar", Call::similar},
       {"evaluate", Call::evaluate}, {"fold_in", Call::fold_in},     {"factors", Call::factors},
-      {"compare", Call::compare}};
+      {"compare", Call::compare},   {"selection", Call::selection}};
   py::dict all;
   for (const auto& [name, call] : calls) {
     py::list list;
@@ -143,6 +143,11 @@ void define_model(py::module_& module) {
              if (per_user) options.per_user = &request.tables;
              return to_python(request.run(
                  [&] { return model.evaluate(ratings_of(request, context), options); }));
+           })
+      .def("check",
+           [](const Model& model, Request& request, const Context& context) {
+             return to_python(
+                 request.run([&] { return model.check(ratings_of(request, context)); }));
            })
       .def("fold_in",
            [](const Model& model, Request& request, const Context& context) {

@@ -55,6 +55,8 @@ class Call:
             form = {key: text for key, text in form.items() if key == "separator"}
         elif self._columns is not None:
             form = form | sort_options({"columns": by_position(self._columns, data)}, "files")[0]
+        if name == "main":
+            form = form | self.options_of.get("selection", {})
         self._inputs[name] = source_of(data, kind), form
 
     def add_features(self, of_users: object, of_items: object = None) -> None:

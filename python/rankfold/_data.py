@@ -10,12 +10,12 @@ from ._ids import frame_of
 from ._options import takes_options
 
 
-@takes_options("split", "files", "dataset", "context")
+@takes_options("split", "files", "selection", "dataset", "context")
 def split(
     ratings: Data | None, *, comm: Communicator | None = None, quiet: bool = True, **options: Any
 ) -> dict[str, pd.DataFrame]:
     """The tables of `rankfold split` by name, such as "train" and "test"."""
-    call = Call(options, "split", "files", "dataset", "context", quiet=quiet)
+    call = Call(options, "split", "files", "selection", "dataset", "context", quiet=quiet)
     call.add("main", ratings)
     context = call.context(comm)
     call.run(lambda request: _core.split(request, context, call.options_of["dataset"]))

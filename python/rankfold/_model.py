@@ -104,7 +104,7 @@ class Model:
         call.run(self._core.similar)
         return self._frame(call)
 
-    @takes_options("evaluate", "files")
+    @takes_options("evaluate", "files", "selection")
     def evaluate(
         self,
         test: Data | None,
@@ -121,11 +121,22 @@ class Model:
         """
         if not isinstance(per_user, bool):
             raise TypeError('`per_user` is True or False; the result then has the frame "per_user"')
-        call = Call(options, "evaluate", "files", quiet=quiet)
+        call = Call(options, "evaluate", "files", "selection", quiet=quiet)
         call.add("main", test)
         call.add("candidates", candidates)
         measures = call.run(lambda request: self._core.evaluate(request, self._context, per_user))
         return measures | {"per_user": self._frame(call)} if per_user else measures
+
+    @takes_options("files", "selection")
+    def check(self, ratings: Data | None, *, quiet: bool = True, **options: Any) -> dict[str, Any]:
+        """Compares new ratings with the model's own.
+
+        "figures" has each one's new and usual value, and "departures" names those that are grossly
+        unlike. If it names any, do not add the ratings unseen.
+        """
+        call = Call(options, "files", "selection", quiet=quiet)
+        call.add("main", ratings)
+        return call.run(lambda request: self._core.check(request, self._context))
 
     @takes_options("fold_in", "files")
     def fold_in(

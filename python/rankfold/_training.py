@@ -27,7 +27,7 @@ def run_training(
 ) -> tuple[Result, _core.Context]:
     if init is not None and not isinstance(init, Model):
         options["init"] = init
-    call = Call(options, name, "files", "context", quiet=quiet, progress=progress)
+    call = Call(options, name, "files", "selection", "context", quiet=quiet, progress=progress)
     context = call.context(comm)
     if name != "dry_run" or context.any(ratings is not None):
         call.add("main", ratings)
@@ -37,7 +37,7 @@ def run_training(
     return call.run(lambda request: work(request, context, start)), context
 
 
-@takes_options("train", "files", "context")
+@takes_options("train", "files", "selection", "context")
 def train(
     ratings: Data | None,
     *,
@@ -78,7 +78,7 @@ def train(
     )
 
 
-@takes_options("tune", "files", "context")
+@takes_options("tune", "files", "selection", "context")
 def tune(
     ratings: Data | None,
     *,
@@ -109,7 +109,7 @@ def tune(
     return model
 
 
-@takes_options("dry_run", "files", "context")
+@takes_options("dry_run", "files", "selection", "context")
 def dry_run(
     data: Data | None = None,
     *,
@@ -135,7 +135,7 @@ def dry_run(
     )[0]
 
 
-@takes_options("compare", "files", "context")
+@takes_options("compare", "files", "selection", "context")
 def compare(
     ratings: Data | None,
     *,

@@ -20,7 +20,7 @@ install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY slurm TYPE DOC FILES_MATCHING PATTERN "*.sbatch")
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rankfold)
-write_basic_package_version_file(rankfold-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(rankfold-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT rankfold NAMESPACE rankfold:: FILE rankfold-targets.cmake DESTINATION ${package_dir})
 install(FILES scripts/cmake/rankfold-config.cmake ${PROJECT_BINARY_DIR}/rankfold-config-version.cmake
         DESTINATION ${package_dir})

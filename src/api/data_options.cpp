@@ -7,6 +7,8 @@ std::vector<OptionGroup> data_options(Call call) {
   switch (call) {
     case Call::files:
       return {group("Input", {columns, separator, format, missing, range, skip_bad_lines})};
+    case Call::selection:
+      return {group("Input", {forget, since})};
     case Call::dataset:
       return {group("Input", {implicit, missing, range, skip_bad_lines})};
     case Call::generate:

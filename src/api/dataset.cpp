@@ -49,7 +49,8 @@ Report Dataset::generate(const Context& context, const Options& options, Sink& s
 
 Report Dataset::summary() const {
   return run_call(state_->context, [&](const Runtime& runtime) {
-    return describe_ratings(state_->source.get(runtime.comm, Times::if_any)->summary);
+    const auto ratings = state_->source.get(runtime.comm);
+    return describe_ratings(ratings->summary, ratings->provenance);
   });
 }
 
@@ -61,7 +62,7 @@ void Dataset::save(const Path& path, const Options& options) const {
     check_destination(runtime.comm, output);
     check_hdf5_name(path);
     const JobLock lock(runtime.comm, path);
-    const auto ratings = state_->source.get(runtime.comm, Times::if_any);
+    const auto ratings = state_->source.get(runtime.comm);
     note_input(runtime.notify, *ratings);
     write_prepared(runtime.comm, output, *ratings);
   });
@@ -94,15 +95,16 @@ Report Dataset::split(Sink& sink, const Options& options) const {
 Report describe(const Context& context, const Files& files, const Options& options) {
   return run_call(
       context, Call::dataset, options, [&](const Runtime& runtime, OptionReader& reader) {
-        const LoadOptions how{read_feedback(reader), Times::if_any, read_rules(reader)};
-        if (is_prepared(runtime.comm, files))
+        RatingsSource source(files, read_feedback(reader), read_rules(reader));
+        if (is_prepared(runtime.comm, files) && !source.selection())
           return describe_file(Hdf5Reader(runtime.comm, files.paths[0]));
-        const LoadedRatings ratings = load_ratings(runtime.comm, files, how);
+
+        const LoadedRatings& ratings = *source.get(runtime.comm);
         for (const std::string& warning : ratings.warnings) runtime.notify.warn("{}", warning);
         Report report =
             Report::Fields{{"kind", list_input_files(runtime.comm, files.paths).front().source},
                            {"layout", ratings.description + "; first " + ratings.sample}};
-        report.set(describe_ratings(ratings.summary).fields());
+        report.set(describe_ratings(ratings.summary, ratings.provenance).fields());
         return report;
       });
 }

@@ -3,6 +3,7 @@
 #include "inference/questions.hpp"
 #include "ingest/batch_source.hpp"
 #include "platform/output_names.hpp"
+#include "training/train.hpp"
 
 namespace rankfold {
 namespace {
@@ -56,7 +57,7 @@ Report Model::info() const {
 
 Report Model::id_types() const {
   return run_call(state_->context, [&](const Runtime& runtime) -> Report {
-    const PerSide<std::string>& types = state_->source.get(runtime.comm).record.trained_on.id_types;
+    const PerSide<std::string>& types = state_->source.get(runtime.comm).record.id_types;
     return Report::Fields{{"users", types.users}, {"items", types.items}};
   });
 }
@@ -121,6 +122,13 @@ Report Model::evaluate(const Dataset& test, const EvaluateOptions& options) cons
         return rankfold::evaluate(runtime, state_->source.get(runtime.comm), test.state().source,
                                   asked);
       });
+}
+
+Report Model::check(const Dataset& ratings) const {
+  return run_call(state_->context, [&](const Runtime& runtime) {
+    check_same_ranks(state_->context, ratings.state().context);
+    return rankfold::check(runtime, state_->source.get(runtime.comm), ratings.state().source);
+  });
 }
 
 Model Model::fold_in(const std::optional<Dataset>& ratings, const FoldInOptions& options) const {

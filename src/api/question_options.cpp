@@ -22,7 +22,7 @@ std::vector<OptionGroup> question_options(Call call) {
                  option::round})};
     case Call::fold_in:
       return {group("Output", {meaning(output, "NEW.h5", output.help), overwrite}),
-              group("History", {no_history, refit}),
+              group("Input", {forget, since}), group("History", {no_history, refit}),
               group("Features", {meaning(user_features, "FILE",
                                          "Features of new users, with or without ratings"),
                                  meaning(item_features, "FILE", "The same for new items")})};

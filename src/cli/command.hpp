@@ -48,7 +48,11 @@ struct Session {
     return OptionReader(arguments.options).get(option);
   }
 
-  [[nodiscard]] Files inputs() const { return Files(arguments.inputs, options_for(Call::files)); }
+  [[nodiscard]] Files inputs() const {
+    Options format = options_for(Call::files);
+    pick_options(arguments, Call::selection, format);
+    return Files(arguments.inputs, format);
+  }
   [[nodiscard]] Model model() const { return Model::open(context, arguments.model); }
   [[nodiscard]] Dataset dataset() const {
     return Dataset::open(context, inputs(), options_for(Call::dataset));

@@ -50,7 +50,7 @@ std::vector<Command> data_commands() {
        .summary = "Store ratings in HDF5, so that later runs need not parse text",
        .inputs = "RATINGS",
        .groups = {output_option("DATA.h5", "The file to write")},
-       .calls = {Call::save, Call::dataset, Call::files},
+       .calls = {Call::save, Call::dataset, Call::files, Call::selection},
        .example = "mpirun -n 4 rankfold prepare ratings/ -o ratings.h5",
        .run = run_prepare},
       {.name = "split",
@@ -58,7 +58,7 @@ std::vector<Command> data_commands() {
        .inputs = "RATINGS",
        .groups = {output_option(
            "DIR", "The folder for train.tsv and test.tsv; one named *.parquet gets Parquet files")},
-       .calls = {Call::save, Call::split, Call::dataset, Call::files},
+       .calls = {Call::save, Call::split, Call::dataset, Call::files, Call::selection},
        .example = "rankfold split ratings.csv -o parts --protocol weak --test 0.2",
        .run = run_split},
       {.name = "generate",
@@ -72,7 +72,7 @@ std::vector<Command> data_commands() {
        .summary = "Describe and verify a model, a checkpoint or ratings",
        .inputs = "FILE",
        .groups = {own_option("Report", json_option)},
-       .calls = {Call::dataset, Call::files},
+       .calls = {Call::dataset, Call::files, Call::selection},
        .example = "rankfold info model.h5 --json",
        .run = run_info}};
 }

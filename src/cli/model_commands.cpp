@@ -1,6 +1,7 @@
 // The commands that use a trained model.
 
 #include "cli/command.hpp"
+#include "cli/printing.hpp"
 
 namespace rankfold::cli {
 namespace {
@@ -47,6 +48,31 @@ void run_evaluate(const Session& session) {
     per_user = table_file(session.context, path, session.options_for(Call::save));
   options.per_user = per_user.get();
   session.print(session.model().evaluate(session.dataset(), options));
+}
+
+/// A line for each figure.
+std::string check_table(const Report& report) {
+  const auto shown = [](const Report& number) {
+    return std::holds_alternative<double>(number.value()) ? fmt::format("{:.5g}", number.number())
+                                                          : "-";
+  };
+  std::string text = fmt::format("{:<20} {:>12} {:>12}\n", "figure", "new", "usual");
+  for (const auto& [name, figure] : report["figures"].fields()) {
+    text += fmt::format("{:<20} {:>12} {:>12}{}\n", name, shown(figure["new"]),
+                        shown(figure["usual"]), figure["departs"].flag() ? "  departs" : "");
+  }
+  return text;
+}
+
+void run_check(const Session& session) {
+  const Report report = session.model().check(session.dataset());
+  print_text(session.comm, session.get(json_option) ? as_json(report) : check_table(report));
+  std::vector<std::string> names;
+  for (const Report& name : report["departures"].list()) names.push_back(name.text());
+  if (names.empty()) return;
+  throw Error(ExitCode::departs,
+              fmt::format("the new ratings are unlike those of {}, in {}",
+                          session.arguments.model.string(), fmt::join(names, ", ")));
 }
 
 void run_recommend(const Session& session) {
@@ -100,9 +126,17 @@ std::vector<Command> model_commands() {
        .inputs = "RATINGS",
        .groups = {own_option("Measures", json_option), own_option("Measures", candidates_option),
                   own_option("Output", per_user_option)},
-       .calls = {Call::evaluate, Call::save, Call::files},
+       .calls = {Call::evaluate, Call::save, Call::files, Call::selection},
        .example = "rankfold evaluate model.h5 test.tsv --top 10",
        .run = run_evaluate},
+      {.name = "check",
+       .summary = "Compare new ratings with a model's, and exit 3 if they are grossly unlike",
+       .takes_model = true,
+       .inputs = "RATINGS",
+       .groups = {own_option("Report", json_option)},
+       .calls = {Call::files, Call::selection},
+       .example = "rankfold check model.h5 today.csv",
+       .run = run_check},
       {.name = "recommend",
        .summary = "List the best items for each user",
        .takes_model = true,

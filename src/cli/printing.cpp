@@ -56,6 +56,13 @@ void add_lines(const Report& report, const std::string& prefix, std::string& tex
     const bool is_list = holds<Report::List>(value);
     if (holds<Report::Fields>(value)) {
       add_lines(value, name + ".", text);
+    } else if (is_list && !value.list().empty() && holds<Report::Fields>(value.list()[0])) {
+      for (const Report& line : value.list()) {
+        std::vector<std::string> pairs;
+        for (const auto& [column, field] : line.fields())
+          pairs.push_back(column + " " + cell(field));
+        text += fmt::format("{:<26} {}\n", name, fmt::join(pairs, ", "));
+      }
     } else if (is_list && !value.list().empty() && holds<Report::List>(value.list()[0])) {
       for (const Report& line : value.list())
         text += fmt::format("{:<26} {}\n", std::exchange(name, ""), cells(line, 9));

@@ -64,6 +64,9 @@ Failure.
 .B 2
 Wrong usage or bad input.
 .TP
+.B 3
+From check: the new ratings are grossly unlike the earlier ones.
+.TP
 .B 75
 Stopped early with a checkpoint: run the same command again.
 .SH SEE ALSO

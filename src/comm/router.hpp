@@ -16,9 +16,7 @@ namespace rankfold {
 template <class Thing>
 [[nodiscard]] auto listed(std::size_t count, const Thing& thing) {
   Buffer<std::remove_cvref_t<decltype(thing(count))>> list(count);
-  parallel_chunks(count, 4096, [&](Range chunk, int) {
-    for (Count i = chunk.begin; i < chunk.end; ++i) list[i] = thing(i);
-  });
+  parallel_steps(count, [&](Count i) { list[i] = thing(i); });
   return list;
 }
 
@@ -46,9 +44,7 @@ class Router {
   [[nodiscard]] auto send(Thing thing) const {
     if (comm_.size() == 1) return listed(outgoing_.total(), thing);
     Buffer<std::remove_cvref_t<decltype(thing(std::size_t{}))>> sorted(slots_.size());
-    parallel_chunks(slots_.size(), 4096, [&](Range chunk, int) {
-      for (Count i = chunk.begin; i < chunk.end; ++i) sorted[slots_[i]] = thing(i);
-    });
+    parallel_steps(slots_.size(), [&](Count i) { sorted[slots_[i]] = thing(i); });
     return move(sorted, outgoing_, incoming_);
   }
 

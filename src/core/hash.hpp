@@ -14,9 +14,9 @@ inline constexpr std::uint32_t bucket_count = 1U << 16U;
 /// XXH3, 64 bits.
 std::uint64_t hash_bytes(std::string_view bytes, std::uint64_t seed = 0);
 
-inline std::uint32_t bucket_of(std::string_view id) {
-  return static_cast<std::uint32_t>(hash_bytes(id) >> 48U);
-}
+/// The bucket of an id, or of its hash.
+inline std::uint32_t bucket_of(std::uint64_t hash) { return hash >> 48U; }
+inline std::uint32_t bucket_of(std::string_view id) { return bucket_of(hash_bytes(id)); }
 
 /// The checksum of some rows of an array: the sum of their hashes, each seeded by its row number.
 /// The checksums of the pieces of an array add up to that of the whole, however it is cut.

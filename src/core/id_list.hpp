@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/bins.hpp"
 #include "core/types.hpp"
 
 namespace rankfold {
@@ -21,6 +22,14 @@ struct IdList {
   void push_back(std::string_view id) {
     bytes.insert(bytes.end(), id.begin(), id.end());
     offsets.push_back(bytes.size());
+  }
+
+  /// Becomes id(0), id(1) and so on, on all threads.
+  template <class Id>
+  void assign(Count count, Id id) {
+    running_sums(count, [&](Count i) { return id(i).size(); }, offsets);
+    bytes.resize(offsets.back());
+    parallel_steps(count, [&](Count i) { std::ranges::copy(id(i), bytes.data() + offsets[i]); });
   }
 
   void clear() {

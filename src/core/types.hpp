@@ -34,6 +34,8 @@ struct PerSide {
 
   T& operator[](Side side) { return side == Side::users ? users : items; }
   const T& operator[](Side side) const { return side == Side::users ? users : items; }
+
+  bool operator==(const PerSide&) const = default;
 };
 
 /// The half-open interval [begin, end).

@@ -17,27 +17,33 @@ struct BucketLoad {
   Count work;
 };
 
-/// The load of every bucket that has ids; a bucket may be listed once for each rank that has some.
+/// The load of every bucket that has ids; a bucket may be listed several times.
 std::vector<BucketLoad> gather_loads(const Communicator& comm,
                                      std::span<const std::uint32_t> buckets,
                                      std::span<const Count> counts) {
   // The work of a longer row is shared out among the ranks, whoever owns it.
   const Count fair = longest_fair_row(comm.sum(std::reduce(counts.begin(), counts.end())),
                                       comm.size(), comm.max(Count(thread_count())));
+  std::vector<std::vector<BucketLoad>> pieces(divide_up(buckets.size(), 8 * task_length));
+  parallel_for(pieces.size(), [&](std::size_t piece, int) {
+    std::vector<BucketLoad>& loads = pieces[piece];
+    const Range mine = Range{0, buckets.size()}.share(piece, pieces.size());
+    for (Count i = mine.begin; i < mine.end; ++i) {
+      if (loads.empty() || loads.back().bucket != buckets[i]) loads.push_back({buckets[i], 0, 0});
+      loads.back().rows += 1;
+      loads.back().work += (counts[i] <= fair ? counts[i] : 0) + row_overhead;
+    }
+  });
   std::vector<BucketLoad> loads;
-  for (std::size_t i = 0; i < buckets.size(); ++i) {
-    if (loads.empty() || loads.back().bucket != buckets[i]) loads.push_back({buckets[i], 0, 0});
-    loads.back().rows += 1;
-    loads.back().work += (counts[i] <= fair ? counts[i] : 0) + row_overhead;
-  }
+  for (const auto& piece : pieces) loads.insert(loads.end(), piece.begin(), piece.end());
   return comm.all_gather<BucketLoad>(loads);
 }
 
 }  // namespace
 
-Dictionary::Dictionary(const Communicator& comm, const IdList& ids, std::span<const Count> counts) {
-  std::vector<std::uint32_t> buckets(ids.size());
-  for (std::size_t i = 0; i < ids.size(); ++i) buckets[i] = bucket_of(ids[i]);
+Dictionary::Dictionary(const Communicator& comm, IdList ids, std::span<const Count> counts) {
+  Buffer<std::uint32_t> buckets(ids.size());
+  parallel_steps(ids.size(), [&](Count i) { buckets[i] = bucket_of(ids[i]); });
 
   std::vector<Count> bucket_rows(bucket_count);
   std::vector<Count> bucket_work(bucket_count);
@@ -51,7 +57,7 @@ Dictionary::Dictionary(const Communicator& comm, const IdList& ids, std::span<co
       Partition::of_sizes(std::span(bucket_rows).subspan(own_buckets_.begin, own_buckets_.size()));
 
   const Router router(comm, ids.size(), [&](std::size_t i) { return buckets_.owner(buckets[i]); });
-  ids_ = router.send_ids(ids);
+  ids_ = comm.size() == 1 ? std::move(ids) : router.send_ids(ids);
   const Buffer<Count> arrived = router.send([&](std::size_t i) { return counts[i]; });
   counts_.assign(arrived.begin(), arrived.end());
   rows_ = comm.partition_of(ids_.size());
@@ -70,26 +76,39 @@ RowNumber Dictionary::find_own(std::string_view id) const {
 }
 
 Buffer<RowNumber> Dictionary::find(const Communicator& comm, const IdList& ids) const {
+  const auto find_each = [&](const IdList& asked) {
+    Buffer<RowNumber> rows(asked.size());
+    parallel_chunks(rows.size(), task_length / 8, [&](Range chunk, int) {
+      for (Count i = chunk.begin; i < chunk.end; ++i) rows[i] = find_own(asked[i]);
+    });
+    return rows;
+  };
+  if (comm.size() == 1) return find_each(ids);
   const Router router(comm, ids.size(),
                       [&](std::size_t i) { return buckets_.owner(bucket_of(ids[i])); });
-  const IdList asked = router.send_ids(ids);
-  return router.reply([&](std::size_t j) { return find_own(asked[j]); });
+  return router.reply(find_each(router.send_ids(ids)));
 }
 
 Buffer<RowNumber> Dictionary::find_all(const Communicator& comm, const Dictionary& that) const {
+  if (comm.size() == 1) return find(comm, that.ids_);
   Buffer<RowNumber> rows(that.ids_.size());
-  in_rounds(comm, rows.size(), round_length(comm), [&](Range chunk) {
+  in_rounds(comm, rows.size(), bulk_length(comm), [&](Range chunk) {
     std::ranges::copy(find(comm, slice(that.ids_, chunk)), rows.data() + chunk.begin);
   });
   return rows;
 }
 
 IdList Dictionary::ids_of(const Communicator& comm, std::span<const RowNumber> rows) const {
-  const Router there(comm, rows.size(), [&](std::size_t i) { return rows_.owner(rows[i]); });
   IdList answers;
-  for (const RowNumber row : there.send([&](std::size_t i) { return rows[i]; })) {
-    answers.push_back(ids_[row - own_.begin]);
+  const auto answer = [&](std::span<const RowNumber> asked) {
+    answers.assign(asked.size(), [&](Count j) { return ids_[asked[j] - own_.begin]; });
+  };
+  if (comm.size() == 1) {
+    answer(rows);
+    return answers;
   }
+  const Router there(comm, rows.size(), [&](std::size_t i) { return rows_.owner(rows[i]); });
+  answer(there.send([&](std::size_t i) { return rows[i]; }));
   // The answers arrive ordered by owner, which for ascending rows is the order of asking.
   const Router back(comm, answers.size(), [&](std::size_t j) { return there.arrivals().owner(j); });
   return back.send_ids(answers);
@@ -97,7 +116,7 @@ IdList Dictionary::ids_of(const Communicator& comm, std::span<const RowNumber> r
 
 IdList slice(const IdList& ids, Range positions) {
   IdList part;
-  for (Count i = positions.begin; i < positions.end; ++i) part.push_back(ids[i]);
+  part.assign(positions.size(), [&](Count i) { return ids[positions.begin + i]; });
   return part;
 }
 

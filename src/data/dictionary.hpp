@@ -20,7 +20,7 @@ class Dictionary {
 
   /// Takes the ids in row order, cut among the ranks in any way, with their numbers of ratings.
   /// Cuts them anew so that the work is balanced. Collective.
-  Dictionary(const Communicator& comm, const IdList& ids, std::span<const Count> counts);
+  Dictionary(const Communicator& comm, IdList ids, std::span<const Count> counts);
 
   [[nodiscard]] Count size() const { return rows_.total(); }
   [[nodiscard]] const Partition& rows() const { return rows_; }
@@ -30,6 +30,7 @@ class Dictionary {
   [[nodiscard]] const IdList& own_ids() const { return ids_; }
   [[nodiscard]] std::span<const Count> own_counts() const { return counts_; }
   [[nodiscard]] std::span<Count> own_counts() { return counts_; }
+  void set_counts(std::vector<Count> counts) { counts_ = std::move(counts); }
 
   /// The row of each of a bounded list of ids, or no_row. Collective.
   [[nodiscard]] Buffer<RowNumber> find(const Communicator& comm, const IdList& ids) const;

@@ -9,7 +9,7 @@ enum class Feedback {
   either,   ///< Ratings if the input has values, otherwise counts.
 };
 
-/// Whether a job keeps the time of each rating.
+/// Whether a reader looks for the time of each line.
 enum class Times {
   none,
   if_any,    ///< A rating without a readable time gets NaN.

@@ -29,7 +29,7 @@ Buffer<std::uint64_t> first_of_lost_items(const Communicator& comm, const Rating
   });
   std::vector<std::uint64_t> pairs;
   for (std::size_t i = 0; i < own.size(); ++i) {
-    if (counts[i] > 0 && counts[i] == ids.items.own_counts()[i]) {
+    if (counts[i] > 0 && counts[i] >= ids.items.own_counts()[i]) {
       pairs.push_back(kernels::pack(first_users[i], own.begin + i));
     }
   }
@@ -50,10 +50,9 @@ bool HoldoutRule::draws(RowNumber user, RowNumber item) const {
 Holdout hold_out(const Communicator& comm, const Ratings& ratings, HoldoutRule rule,
                  bool is_second_draw) {
   const RatingMatrix& all = ratings.by_user;
-  std::vector<bool> is_held(all.size());
-  const RatingMatrix drawn = all.filtered([&](const Entry& entry, Count position) -> bool {
-    return is_held[position] = rule.draws(entry.row, entry.column);
-  });
+  RatingMask is_held =
+      all.where([&](const Entry& entry, Count) { return rule.draws(entry.row, entry.column); });
+  const RatingMatrix drawn = all.selected(is_held);
   // The training part of a fold lacks what this seed would draw, so it needs another.
   const double expected = (rule.to - rule.from) * static_cast<double>(ratings.summary.ratings);
   const double shortfall = expected - static_cast<double>(comm.sum(drawn.size()));
@@ -71,8 +70,7 @@ Holdout hold_out(const Communicator& comm, const Ratings& ratings, HoldoutRule r
     is_held[row.begin +
             (std::ranges::lower_bound(columns, kernels::minor_of(pair)) - columns.begin())] = false;
   }
-  RatingMatrix held_out =
-      all.filtered([&](const Entry&, Count position) { return is_held[position]; });
+  RatingMatrix held_out = all.selected(is_held);
   return {std::move(is_held), std::move(held_out)};
 }
 

@@ -20,7 +20,7 @@ struct HoldoutRule {
 };
 
 struct Holdout {
-  std::vector<bool> is_held;  ///< By position among all ratings, which stay where they are.
+  RatingMask is_held;  ///< By position among all ratings, which stay where they are.
   RatingMatrix held_out;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <set>
@@ -7,7 +8,9 @@
 #include <vector>
 
 #include "comm/communicator.hpp"
+#include "core/bins.hpp"
 #include "core/buffer.hpp"
+#include "data/rating_times.hpp"
 #include "data/value_cache.hpp"
 
 namespace rankfold {
@@ -32,11 +35,9 @@ struct RatingValues {
     }
   }
 
-  /// Turns the floats into codes if all ranks' values together have few levels. Collective.
-  void compact(const Communicator& comm);
-
-  /// Turns any codes into floats.
-  void expand();
+  /// Keeps codes if all ranks' values together have few levels, and only the levels that occur.
+  /// Returns how many values each has. Collective.
+  std::vector<Count> compact(const Communicator& comm);
 };
 
 /// Finds out whether values have few levels.
@@ -47,6 +48,8 @@ class LevelFinder {
       cache_(value, [&] { return seen_.insert(value).second; });
   }
 
+  LevelFinder& operator+=(const LevelFinder& that);
+
   /// Those of all ranks, ascending; none if they are too many to be compact. Collective.
   [[nodiscard]] std::vector<float> levels(const Communicator& comm) const;
 
@@ -55,37 +58,66 @@ class LevelFinder {
   ValueCache cache_;
 };
 
+/// Whether each rating of a matrix is chosen, by position.
+using RatingMask = std::vector<bool>;
+
 /// This rank's rows of a sparse matrix, in compressed form with ascending columns.
 struct RatingMatrix {
   Range rows;
   std::vector<Count> offsets{0};  ///< One more than there are rows.
   Buffer<RowNumber> columns;
   RatingValues values;
-  Buffer<double> times;  ///< Seconds since 1970, NaN where unknown; empty unless they are kept.
+  RatingTimes times;  ///< Empty if no rating has one.
 
   [[nodiscard]] Count size() const { return offsets.back(); }
 
   /// Where the ratings of row rows.begin + i stand in `columns` and `values`.
   [[nodiscard]] Range positions(std::size_t i) const { return {offsets[i], offsets[i + 1]}; }
-
   [[nodiscard]] Range positions(Range run) const { return {offsets[run.begin], offsets[run.end]}; }
+
   [[nodiscard]] std::span<const RowNumber> columns_at(Range range) const {
     return {columns.data() + range.begin, range.size()};
   }
 
-  [[nodiscard]] const double* time_table() const { return times.empty() ? nullptr : times.data(); }
+  /// Calls visit(entry, position) for the ratings at some positions, in order.
+  template <class Visit>
+  void for_each(Range range, Visit visit) const {
+    std::size_t i = std::ranges::upper_bound(offsets, range.begin) - offsets.begin() - 1;
+    for (Count at = range.begin; at < range.end; ++i) {
+      const auto row = static_cast<RowNumber>(rows.begin + i);
+      for (const Count end = std::min(offsets[i + 1], range.end); at < end; ++at)
+        visit(Entry{row, columns[at], values[at]}, at);
+    }
+  }
 
-  /// Empty if the matrix keeps no times.
-  [[nodiscard]] std::span<const double> times_at(Range range) const {
-    if (times.empty()) return {};
-    return {times.data() + range.begin, range.size()};
+  /// The same on all threads, in no order.
+  template <class Visit>
+  void parallel_for_each(Range range, Visit visit) const {
+    parallel_chunks(range.size(), task_length, [&](Range chunk, int) {
+      for_each({range.begin + chunk.begin, range.begin + chunk.end}, visit);
+    });
   }
 
   /// The ratings at some positions, with their row numbers.
   [[nodiscard]] std::vector<Entry> entries(Range range) const;
 
-  /// The same rows, with only the ratings for which keep(entry, position) holds.
-  [[nodiscard]] RatingMatrix filtered(const std::function<bool(const Entry&, Count)>& keep) const;
+  /// Where keep(entry, position) holds. All threads call it.
+  template <class Keep>
+  [[nodiscard]] RatingMask where(Keep keep) const {
+    static_assert(task_length % 512 == 0, "no two threads share a word of the mask");
+    RatingMask mask(size());
+    parallel_for_each({0, size()},
+                      [&](const Entry& entry, Count at) { mask[at] = keep(entry, at); });
+    return mask;
+  }
+
+  /// The same rows, with only the chosen ratings.
+  [[nodiscard]] RatingMatrix selected(const RatingMask& chosen) const;
+
+  template <class Keep>
+  [[nodiscard]] RatingMatrix filtered(Keep keep) const {
+    return selected(where(keep));
+  }
 };
 
 /// These rows, without any ratings.
@@ -96,40 +128,7 @@ inline RatingMatrix empty_rows(Range rows) {
 /// Some own rows of a matrix, or no_row for an empty one, as the rows from zero on.
 RatingMatrix picked_rows(const RatingMatrix& matrix, std::span<const RowNumber> rows);
 
-/// What becomes of several ratings of one pair. Of two that both have a time, the newer counts as
-/// the last, and a sum has the newest time.
-enum class Repeats { last_stands, add_up, keep };
-
-/// Collects ratings into rows of known sizes.
-class MatrixAssembler {
- public:
-  /// The `rows` will get exactly `counts` ratings each. If their values are all among `levels` and
-  /// none are to be added up, they are kept as codes from the start.
-  MatrixAssembler(Range rows, std::span<const Count> counts, const std::vector<float>& levels = {},
-                  bool with_times = false);
-
-  /// An assembler with times takes one for each entry.
-  void place(std::span<const Entry> entries, std::span<const double> times = {});
-
-  /// Has the owners of their rows place a bounded list of ratings. Collective.
-  void deliver(const Communicator& comm, const Partition& rows, std::span<const Entry> entries,
-               std::span<const double> times = {});
-
-  /// Sorts each row. Of repeated pairs, the last is the one that arrived last. Any `contested`
-  /// gets the pairs whose ratings differ, packed and ascending.
-  RatingMatrix finish(Repeats repeats, std::vector<std::uint64_t>* contested = nullptr) &&;
-
- private:
-  template <class Value, class Encode>
-  void place(std::span<const Entry> entries, std::span<const double> times, Value* values,
-             Encode encode);
-
-  template <class Value>
-  void sort_rows(Buffer<Value>& values, Repeats repeats, std::vector<std::uint64_t>* contested);
-
-  RatingMatrix matrix_;
-  std::vector<Count> next_;
-  bool with_times_;
-};
+/// Calls visit(run) on all threads, for runs of own rows with about equally many ratings.
+void parallel_rows(const RatingMatrix& matrix, const std::function<void(Range, int)>& visit);
 
 }  // namespace rankfold

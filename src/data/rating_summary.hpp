@@ -13,7 +13,7 @@ inline constexpr std::size_t max_levels = 21;
 
 /// The times of a set of ratings, in seconds since 1970.
 struct TimeSummary {
-  Count known = 0;  ///< The ratings that have one. Zero if no times are kept.
+  Count known = 0;  ///< The ratings that have one.
   double earliest = 0;
   double latest = 0;
   std::uint64_t fingerprint = 0;  ///< What they add to that of the ratings.
@@ -22,6 +22,8 @@ struct TimeSummary {
   /// year.
   double start = 0;
   double present = 0;
+
+  double per_second = 1;  ///< As in TimeGrid.
 };
 
 /// The features of one side.
@@ -42,7 +44,8 @@ struct BulkSummary {
   std::vector<Count> level_counts{};
 };
 
-/// What every rank knows about a set of ratings.
+/// The statistics of a set of ratings, which every rank knows. They are all that a model is built
+/// from, and do not depend on how the ratings were read or merged.
 struct RatingSummary {
   PerSide<Count> rows;
   Count ratings = 0;
@@ -52,28 +55,22 @@ struct RatingSummary {
   double highest = 0;
   std::vector<float> levels;  ///< The distinct values, ascending; empty if there are very many.
   std::vector<Count> level_counts;
-
-  Count repeats = 0;           ///< Lines that named a pair again.
-  bool repeats_added = false;  ///< Their values were added up; otherwise the last one stands.
-  Count missing = 0;           ///< Lines that were skipped for lack of a rating or an id.
-  Count comments = 0;
-  Count bad_lines = 0;      ///< Those that were skipped.
-  Count cancelled = 0;      ///< Pairs that were left out because their counts came to zero or less.
-  bool has_values = true;   ///< False if the input had only users and items.
-  std::string count_name;   ///< That of the values' column, if it is a name for counts.
-  bool are_counts = false;  ///< They have such a name, and the user did not choose the column.
-  bool has_stated_scale = false;  ///< The user has said which values are ratings.
-
+  Count cancelled = 0;  ///< The values of zero or less: of counts, the pairs that were not liked.
+  double mean_below_zero = 0;  ///< What the negative values add to the mean.
   TimeSummary times;
   BulkSummary bulk;  ///< Only training finds it.
   PerSide<FeatureSummary> features;
-  PerSide<Count> unrated;  ///< The rows that are known only from their features.
+  PerSide<Count> unrated;  ///< The rows without ratings, such as those known only from features.
 
-  PerSide<std::string>
-      id_types;  ///< As Model::id_types() has them. Only a model's record keeps them.
-
-  /// The same for the same ids, ratings and kept times, whatever their order or file format.
+  /// The same for the same ids, ratings and times, whatever their order or file format.
   std::uint64_t fingerprint = 0;
+
+  [[nodiscard]] std::uint64_t untimed_fingerprint() const {
+    return fingerprint - times.fingerprint;
+  }
+
+  /// The mean of the values without their signs.
+  [[nodiscard]] double mean_size() const { return mean - 2 * mean_below_zero; }
 
   [[nodiscard]] double rated(Side side) const {
     return static_cast<double>(rows[side] - unrated[side]);
@@ -101,11 +98,6 @@ struct RatingSummary {
   }
 
   [[nodiscard]] bool has_times() const { return times.known > 0; }
-
-  void set_times(const TimeSummary& others) {
-    fingerprint += others.fingerprint - times.fingerprint;
-    times = others;
-  }
 
   [[nodiscard]] bool is_ordinal() const {
     return levels.size() >= 2 && levels.size() <= max_levels;

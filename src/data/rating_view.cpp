@@ -3,28 +3,45 @@
 #include "comm/router.hpp"
 
 namespace rankfold {
+namespace {
+
+/// thing(entry, position) for each rating that a view has at some positions, on all threads.
+template <class T, class Thing>
+void collect(const RatingView& view, Range positions, Thing thing, std::vector<T>& list) {
+  const auto piece = [&](Count i) { return positions.chunk(i, task_length); };
+  std::vector<Count> starts(divide_up(positions.size(), task_length) + 1);
+  parallel_for(starts.size() - 1, [&](std::size_t i, int) {
+    Count size = piece(i).size();
+    for (Count at = piece(i).begin; view.left_out != nullptr && at < piece(i).end; ++at)
+      size -= view.has(at) ? 0 : 1;
+    starts[i + 1] = size;
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  list.resize(starts.back());
+  parallel_for(starts.size() - 1, [&](std::size_t i, int) {
+    view.matrix->for_each(piece(i),
+                          [&, out = list.data() + starts[i]](Entry entry, Count at) mutable {
+                            if (view.has(at)) *out++ = thing(entry, at);
+                          });
+  });
+}
+
+}  // namespace
 
 std::vector<Entry> RatingView::entries(Range positions) const {
-  std::vector<Entry> list = matrix->entries(positions);
-  if (left_out != nullptr) {
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < list.size(); ++i) {
-      list[kept] = list[i];
-      kept += has(positions.begin + i) ? 1 : 0;
-    }
-    list.resize(kept);
-  }
-  if (is_transposed) {
-    for (Entry& entry : list) std::swap(entry.row, entry.column);
-  }
+  std::vector<Entry> list;
+  const auto turned = [&](Entry entry, Count) {
+    if (is_transposed) std::swap(entry.row, entry.column);
+    return entry;
+  };
+  collect(*this, positions, turned, list);
   return list;
 }
 
 std::vector<double> RatingView::times(Range positions) const {
   std::vector<double> list;
-  for (Count at = positions.begin; !matrix->times.empty() && at < positions.end; ++at) {
-    if (has(at)) list.push_back(matrix->times[at]);
-  }
+  if (time_table() != nullptr)
+    collect(*this, positions, [&](const Entry&, Count at) { return matrix->times[at]; }, list);
   return list;
 }
 
@@ -32,24 +49,29 @@ std::vector<Count> RatingView::own_counts(const Communicator& comm, const Partit
   const Range own = rows.range(comm.rank());
   std::vector<Count> counts(own.size());
   if (!is_transposed) {
-    for (std::size_t i = 0; i < counts.size(); ++i) {
-      const Range row = matrix->positions(i);
-      counts[i] = row.size();
-      for (Count at = row.begin; left_out != nullptr && at < row.end; ++at)
-        counts[i] -= has(at) ? 0 : 1;
-    }
+    parallel_rows(*matrix, [&](Range run, int) {
+      for (Count i = run.begin; i < run.end; ++i) {
+        const Range row = matrix->positions(i);
+        counts[i] = row.size();
+        for (Count at = row.begin; left_out != nullptr && at < row.end; ++at)
+          counts[i] -= has(at) ? 0 : 1;
+      }
+    });
     return counts;
   }
-  std::vector<RowNumber> mine;
-  in_rounds(comm, matrix->size(), round_length(comm), [&](Range chunk) {
-    mine.clear();
-    for (Count at = chunk.begin; at < chunk.end; ++at) {
-      if (has(at)) mine.push_back(matrix->columns[at]);
-    }
-    const Router router(comm, mine.size(), [&](std::size_t i) { return rows.owner(mine[i]); });
-    for (const RowNumber row : router.send([&](std::size_t i) { return mine[i]; })) {
-      ++counts[row - own.begin];
-    }
+  const auto count = [&](std::span<const RowNumber> named) {
+    const auto key = [&](std::size_t i) { return named[i] - own.begin; };
+    parallel_by_key(named.size(), key, [&](auto index, std::size_t size) {
+      for (std::size_t j = 0; j < size; ++j) ++counts[key(index(j))];
+    });
+  };
+  std::vector<RowNumber> kept;
+  in_rounds(comm, matrix->size(), bulk_length(comm), [&](Range chunk) {
+    if (left_out != nullptr)
+      collect(*this, chunk, [](const Entry& entry, Count) { return entry.column; }, kept);
+    const auto mine = left_out != nullptr ? kept : matrix->columns_at(chunk);
+    if (comm.size() == 1) return count(mine);
+    count(tell_owners(comm, mine, [&](RowNumber row) { return rows.owner(row); }));
   });
   return counts;
 }

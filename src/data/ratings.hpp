@@ -2,9 +2,10 @@
 
 #include <functional>
 #include <memory>
-#include <span>
 
 #include "data/dictionary.hpp"
+#include "data/matrix_assembler.hpp"
+#include "data/provenance.hpp"
 #include "data/rating_batch.hpp"
 #include "data/rating_matrix.hpp"
 #include "data/rating_summary.hpp"
@@ -18,24 +19,39 @@ struct Features {
   RatingMatrix by_row;                ///< A trained model needs neither this nor the groups.
 };
 
-/// A set of ratings with its ids, spread over the ranks by user.
+/// A set of ratings with its ids, spread over the ranks by user. A RatingsBuilder makes one from
+/// lines, and it changes only by merge() and derive().
 struct Ratings {
   PerSide<Dictionary> ids;
   RatingMatrix by_user;
   RatingSummary summary;
+  Provenance provenance{};
   PerSide<std::shared_ptr<const Features>> features{};  ///< Null for none.
 
-  /// Sets the counts, statistics and fingerprint in `summary`, and lets go of times that are all
-  /// unknown. Collective.
+  /// Sets the counts, statistics and fingerprint in `summary`, and stores the values and times in
+  /// their smallest form. Collective.
   void summarise(const Communicator& comm);
+
+  /// Of counts, an item's number of ratings is that of its pairs above zero: returns and dislikes
+  /// do not make it popular. Collective.
+  void count_likes(const Communicator& comm);
+
+  /// What a model of counts is built from. A sum of zero only marks its pair as seen. Collective.
+  [[nodiscard]] RatingSummary summary_without_zeros(const Communicator& comm) const;
 
   /// Sets `summary.unrated` from the ids' counts. Collective.
   void count_unrated(const Communicator& comm);
 
-  /// The ratings at the positions for which `keep` holds, with their ids and times. Collective.
-  void for_each_batch(const Communicator& comm, const std::function<bool(Count)>& keep,
-                      const BatchVisitor& visit) const;
+  /// The `chosen` ratings, or else all, with their ids and times: some batches at a time, which
+  /// all threads have made. Collective.
+  void for_each_round(const Communicator& comm, const RatingMask* chosen,
+                      const std::function<void(std::span<const RatingBatch>)>& visit) const;
 };
+
+/// The ratings that an assembler has collected for `ids`, whose counts are those of the lines.
+/// Collective.
+Ratings assembled(const Communicator& comm, PerSide<Dictionary> ids, MatrixAssembler&& assembler,
+                  MergeRule rule);
 
 /// table[row] for each of a bounded list of rows, where each rank holds the part of `table` that it
 /// owns under `partition`. Collective.
@@ -52,13 +68,15 @@ struct RenumberedRatings {
   void in_rounds(const Communicator& comm, Count length,
                  const std::function<void(std::span<const Entry>)>& round) const;
 
-  /// The same with their times, which are empty if the ratings keep none.
+  /// The same with their times, which are empty if the ratings have none.
   void in_timed_rounds(
       const Communicator& comm, Count length,
       const std::function<void(std::span<const Entry>, std::span<const double>)>& round) const;
 
-  /// The ratings and any times as a matrix over `users`, without those whose user has no number.
-  /// Collective.
+  /// Has the owners under `users` place the ratings whose user has a number. Collective.
+  void deliver(const Communicator& comm, const Partition& users, MatrixAssembler& assembler) const;
+
+  /// Those ratings as a matrix over `users`. Collective.
   [[nodiscard]] RatingMatrix to_matrix(const Communicator& comm, const Partition& users) const;
 };
 

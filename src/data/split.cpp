@@ -33,6 +33,35 @@ std::vector<bool> choose_users(const Communicator& comm, const Dictionary& users
   return chosen;
 }
 
+/// Ratings by their position, latest first and then by lot.
+using Lots = std::vector<std::tuple<double, double, Count>>;
+
+/// Leaves in `lots` the ratings of own user i that are tested on.
+void draw_tests(const RatingMatrix& matrix, std::size_t i, const SplitOptions& options, Count fold,
+                Lots& lots) {
+  const Range row = matrix.positions(i);
+  const RowNumber user = matrix.rows.begin + i;
+  const Protocol protocol = options.protocol;
+  const HoldoutRule rule = HoldoutRule::fold(options.seed, fold, options.folds);
+  lots.clear();
+  for (Count at = row.begin; at < row.end; ++at) {
+    const double lot = hash_fraction(options.seed, user, matrix.columns[at]);
+    if (protocol == Protocol::time     ? matrix.times[at] >= options.cutoff
+        : protocol == Protocol::folds  ? rule.draws(user, matrix.columns[at])
+        : protocol == Protocol::random ? lot < options.test
+                                       : true)
+      lots.emplace_back(protocol == Protocol::latest ? -matrix.times[at] : 0, lot, at);
+  }
+  if (protocol == Protocol::time || protocol == Protocol::folds || protocol == Protocol::random)
+    return;
+  const double share = std::round(options.test * static_cast<double>(row.size()));
+  // Each user keeps a rating to be fitted to.
+  const Count count =
+      std::min(row.size() - 1, static_cast<Count>(options.test < 1 ? share : options.test));
+  std::ranges::nth_element(lots, lots.begin() + static_cast<std::ptrdiff_t>(count));
+  lots.resize(count);
+}
+
 }  // namespace
 
 SplitOptions::SplitOptions(OptionReader& reader)
@@ -51,9 +80,7 @@ SplitOptions::SplitOptions(OptionReader& reader)
   check_applies(option::folds, protocol == Protocol::folds);
   if (protocol == Protocol::folds) folds = reader.get(option::folds);
   if (protocol == Protocol::time) {
-    const std::string text = reader.get(option::cutoff);
-    const std::optional<double> number = parse_number(text);
-    const std::optional<double> time = number ? to_seconds(*number) : parse_date(text);
+    const std::optional<double> time = parse_moment(reader.get(option::cutoff));
     if (!time)
       refuse("{} needs {}, as a date such as 2024-01-31 or a number", option::protocol("time"),
              option::cutoff);
@@ -65,8 +92,10 @@ SplitOptions::SplitOptions(OptionReader& reader)
   }
 }
 
-std::vector<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
-                               const SplitOptions& options, Count fold, const std::string& name) {
+Buffer<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
+                          const SplitOptions& options, Count fold, const std::string& name) {
+  const RatingMatrix& matrix = ratings.by_user;
+  RANKFOLD_ASSERT(ratings.summary.unrated.users == 0);
   const Count users = ratings.ids.users.size();
   const bool is_strong = options.protocol == Protocol::strong;
   const Count wanted = options.users.value_or(is_strong ? users * 4 / 5 : users);
@@ -74,45 +103,22 @@ std::vector<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
     refuse("{} must be {} the {} in {}", option::users, is_strong ? "fewer than" : "at most",
            plural(users, "user"), name);
   }
-  const std::vector<bool> chosen = choose_users(comm, ratings.ids.users, wanted, options.seed);
+  const std::vector<bool> chosen =
+      wanted == users ? std::vector(matrix.rows.size(), true)
+                      : choose_users(comm, ratings.ids.users, wanted, options.seed);
 
-  const RatingMatrix& matrix = ratings.by_user;
-  std::vector<Fate> fates(matrix.size());
-  std::vector<std::tuple<double, double, Count>> order;  // Latest first, then by lot.
-  for (std::size_t i = 0; i < matrix.rows.size(); ++i) {
-    const Range row = matrix.positions(i);
-    const Fate rest = chosen[i] ? Fate::train : is_strong ? Fate::fold_in : Fate::dropped;
-    std::fill_n(&fates[row.begin], row.size(), rest);
-    if (chosen[i] == is_strong) continue;
-
-    if (options.protocol == Protocol::time || options.protocol == Protocol::folds) {
-      const HoldoutRule rule = HoldoutRule::fold(options.seed, fold, options.folds);
-      for (Count at = row.begin; at < row.end; ++at) {
-        if (options.protocol == Protocol::time
-                ? matrix.times[at] >= options.cutoff
-                : rule.draws(matrix.rows.begin + i, matrix.columns[at]))
-          fates[at] = Fate::test;
-      }
-      continue;
+  Buffer<Fate> fates(matrix.size());
+  parallel_rows(matrix, [&](Range run, int) {
+    Lots lots;
+    for (Count i = run.begin; i < run.end; ++i) {
+      const Range row = matrix.positions(i);
+      const Fate rest = chosen[i] ? Fate::train : is_strong ? Fate::fold_in : Fate::dropped;
+      std::fill_n(fates.data() + row.begin, row.size(), rest);
+      if (chosen[i] == is_strong) continue;
+      draw_tests(matrix, i, options, fold, lots);
+      for (const auto& rating : lots) fates[std::get<2>(rating)] = Fate::test;
     }
-    order.clear();
-    for (Count at = row.begin; at < row.end; ++at) {
-      order.emplace_back(options.protocol == Protocol::latest ? -matrix.times[at] : 0,
-                         hash_fraction(options.seed, matrix.rows.begin + i, matrix.columns[at]),
-                         at);
-    }
-    if (options.protocol == Protocol::random) {
-      std::erase_if(order, [&](const auto& rating) { return std::get<1>(rating) >= options.test; });
-    } else {
-      // Each user keeps a rating to be fitted to.
-      const double count = options.test < 1
-                               ? std::round(options.test * static_cast<double>(row.size()))
-                               : options.test;
-      std::ranges::sort(order);
-      order.resize(std::min(row.size() - 1, static_cast<Count>(count)));
-    }
-    for (const auto& rating : order) fates[std::get<2>(rating)] = Fate::test;
-  }
+  });
   return fates;
 }
 

@@ -28,8 +28,9 @@ struct SplitOptions {
 
 enum class Fate : std::uint8_t { train, test, fold_in, dropped };
 
-/// The fate of each of this rank's ratings, in one of the folds. Messages call the ratings `name`.
-std::vector<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
-                               const SplitOptions& options, Count fold, const std::string& name);
+/// The fate of each of this rank's ratings, in one of the folds. Every user has some. Messages call
+/// the ratings `name`.
+Buffer<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
+                          const SplitOptions& options, Count fold, const std::string& name);
 
 }  // namespace rankfold

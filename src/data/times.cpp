@@ -1,4 +1,5 @@
 #include "data/times.hpp"
+#include "core/units.hpp"
 
 #include <absl/strings/ascii.h>
 #include <absl/time/time.h>
@@ -60,6 +61,11 @@ std::optional<double> parse_date(std::string_view text) {
     }
   }
   return {};
+}
+
+std::optional<double> parse_moment(std::string_view text) {
+  const std::optional<double> number = parse_number(text);
+  return number ? to_seconds(*number) : parse_date(text);
 }
 
 std::string format_time(double seconds) {

@@ -19,6 +19,9 @@ inline double to_seconds(double number) {
 /// An ISO 8601 date or date-time, or nothing.
 std::optional<double> parse_date(std::string_view text);
 
+/// A date or a number, as an option gives one, or nothing.
+std::optional<double> parse_moment(std::string_view text);
+
 /// A time within a year of 1970 is more likely a number of days or a position in a sequence.
 inline bool is_bare_number(double seconds) { return std::abs(seconds) < 365 * 86400.0; }
 

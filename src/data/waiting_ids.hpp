@@ -1,5 +1,9 @@
 #pragma once
 
+#include <span>
+#include <vector>
+
+#include "comm/communicator.hpp"
 #include "core/id_table.hpp"
 #include "data/dictionary.hpp"
 
@@ -7,13 +11,11 @@ namespace rankfold {
 
 /// The ids of one side until all are known and rows can be numbered.
 ///
-/// The buckets are cut evenly among the ranks, and each rank's among its shelves. An id waits on
-/// the shelf of its bucket, and meanwhile goes by a ticket that says where:
+/// The buckets are cut evenly among the ranks, and each rank's among its shelves. A shelf's ids are
+/// dealt to several tables by their hash, so that threads can add to it at once. Meanwhile an id
+/// goes by a ticket that says where it waits:
 ///
-///     ticket = (place on the shelf · ranks + rank) · shelf_count + shelf
-///
-/// So with three ranks, the third id to reach shelf 5 of rank 1 has the ticket (2 · 3 + 1) · 16
-/// + 5.
+///     ticket = (place in its table · ranks + rank) · table_count + table
 class WaitingIds {
  public:
   static constexpr RowNumber shelf_count = 16;
@@ -21,11 +23,12 @@ class WaitingIds {
   explicit WaitingIds(const Communicator& comm) : comm_(comm), ranks_(comm.size()) {}
 
   static RowNumber shelf_of(RowNumber ticket) { return ticket % shelf_count; }
+
   [[nodiscard]] int holder(RowNumber ticket) const {
-    return static_cast<int>(ticket / shelf_count % ranks_);
+    return static_cast<int>(ticket / table_count % ranks_);
   }
 
-  /// The ticket of each of a bounded list of distinct ids, which gain `counts` ratings. Collective.
+  /// The ticket of each of a bounded list of ids, which gain `counts` ratings. Collective.
   Buffer<RowNumber> check_in(const IdList& ids, std::span<const Count> counts);
 
   /// Numbers the rows. Collective.
@@ -35,22 +38,28 @@ class WaitingIds {
   [[nodiscard]] RowNumber row_of(RowNumber ticket) const { return rows_[slot_of(ticket)]; }
 
  private:
+  static constexpr RowNumber table_count = 16 * shelf_count;
+
+  struct Table {
+    IdTable ids;
+    std::vector<Count> counts;
+  };
+
   [[nodiscard]] std::size_t slot_of(RowNumber ticket) const {
     if (ranks_ == 1) return ticket;
-    return std::size_t{ticket / shelf_count / ranks_} * shelf_count + shelf_of(ticket);
+    return std::size_t{ticket / table_count / ranks_} * table_count + ticket % table_count;
   }
 
   /// Counted over the shelves of all ranks.
-  [[nodiscard]] Count shelf_for(std::string_view id) const;
+  [[nodiscard]] Count shelf_for(std::uint64_t hash) const;
+
+  /// check_in() for ids that wait on this rank.
+  Buffer<RowNumber> intern(const IdList& ids, std::span<const Count> counts);
 
   Communicator comm_;
   RowNumber ranks_;
-  IdTable table_;
-  // For each id in the table.
-  std::vector<RowNumber> tickets_;
-  std::vector<Count> counts_;
-  std::array<Count, shelf_count> shelf_sizes_{};
-  std::vector<RowNumber> rows_;
+  std::vector<Table> tables_{table_count};
+  Buffer<RowNumber> rows_;
 };
 
 }  // namespace rankfold

@@ -1,40 +1,60 @@
 #include "data/waiting_ratings.hpp"
 
+#include <algorithm>
+
+#include "core/bins.hpp"
+
 namespace rankfold {
 
-void WaitingRatings::begin_run(std::uint32_t order) {
-  end_run();
-  runs_.push_back({size_, 0, order});
-}
+void WaitingRatings::add(std::span<const Entry> entries, std::span<const double> times,
+                         const Partition& senders, Count first_order) {
+  const Bins bins(entries.size(), shelves_.size(),
+                  [&](std::size_t i) { return WaitingIds::shelf_of(entries[i].row); });
+  const auto call = narrow<std::uint32_t>(times_.size());
+  const TimeGrid grid = grid_of(times.size(), [&](Count i) { return times[i]; });
+  grid_ += grid;
+  times_.emplace_back(grid, times.size(), [&](Count slot) { return times[bins.order[slot]]; });
 
-void WaitingRatings::end_run() {
-  if (runs_.empty()) return;
-  runs_.back().size = narrow<std::uint32_t>(size_ - runs_.back().begin);
-  if (runs_.back().size == 0) runs_.pop_back();
-}
-
-void WaitingRatings::put_in_order() {
-  end_run();
-  std::ranges::sort(runs_, {}, [](const Run& run) { return std::pair(run.order, run.begin); });
-}
-
-void WaitingRatings::take(Count count, std::vector<Entry>& entries, std::vector<double>& times) {
-  entries.clear();
-  times.clear();
-  while (entries.size() < count) {
-    Run& run = runs_[next_run_];
-    const std::size_t at = run.begin % slab_entries;
-    const std::size_t taken =
-        std::min({Count{run.size}, count - entries.size(), slab_entries - at});
-    const Entry* first = slabs_[run.begin / slab_entries].data() + at;
-    entries.insert(entries.end(), first, first + taken);
-    if (!time_slabs_.empty()) {
-      const double* time = time_slabs_[run.begin / slab_entries].data() + at;
-      times.insert(times.end(), time, time + taken);
+  std::array<Count, WaitingIds::shelf_count> starts{};
+  for (std::size_t s = 0; s < shelves_.size(); ++s) {
+    Shelf& shelf = shelves_[s];
+    const auto mine = bins[s];
+    for (auto first = mine.begin(); first != mine.end();) {
+      const int sender = senders.owner(*first);
+      const auto end = std::lower_bound(first, mine.end(), senders.range(sender).end);
+      const Count before = std::exchange(first, end) - mine.begin();
+      shelf.runs.push_back({first_order + sender, shelf.size + before, end - mine.begin() - before,
+                            call, narrow<std::uint32_t>(bins.range(s).begin + before)});
     }
-    run.begin += taken;
-    run.size -= taken;
-    if (run.size == 0) ++next_run_;
+    starts[s] = std::exchange(shelf.size, shelf.size + mine.size());
+    while (shelf.slabs.size() * slab_entries < shelf.size) shelf.slabs.emplace_back(slab_entries);
+  }
+  parallel_steps(entries.size(), [&](Count slot) {
+    const Entry& entry = entries[bins.order[slot]];
+    const std::size_t s = WaitingIds::shelf_of(entry.row);
+    const Count at = starts[s] + slot - bins.range(s).begin;
+    shelves_[s].slabs[at / slab_entries][at % slab_entries] = entry;
+  });
+}
+
+Count WaitingRatings::put_in_order(std::size_t shelf) {
+  std::vector<Run>& runs = shelves_[shelf].runs;
+  std::ranges::stable_sort(runs, {}, &Run::order);
+  Count end = 0;
+  for (Run& run : runs) run.end_in_order = end += run.end_in_order;
+  return end;
+}
+
+void WaitingRatings::read(std::size_t shelf, Range places, Entry* entries, double* times) const {
+  const auto& [slabs, runs, size] = shelves_[shelf];
+  auto run = std::ranges::upper_bound(runs, places.begin, {}, &Run::end_in_order);
+  for (Count place = places.begin; place < places.end; ++run) {
+    const Count start = run == runs.begin() ? 0 : std::prev(run)->end_in_order;
+    for (const Count end = std::min(run->end_in_order, places.end); place < end; ++place) {
+      const Count at = run->begin + place - start;
+      *entries++ = slabs[at / slab_entries][at % slab_entries];
+      if (times != nullptr) *times++ = times_[run->call].or_none(run->first_time + place - start);
+    }
   }
 }
 

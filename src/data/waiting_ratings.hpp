@@ -1,58 +1,59 @@
 #pragma once
 
+#include <array>
+#include <span>
 #include <vector>
 
 #include "core/buffer.hpp"
-#include "core/types.hpp"
+#include "core/partition.hpp"
+#include "data/rating_times.hpp"
+#include "data/waiting_ids.hpp"
 
 namespace rankfold {
 
-/// Ratings by ticket, on the shelf where their user waits, until they can be given out in input
-/// order.
+/// Ratings by ticket, each on the shelf where its user waits, until they can be given out in input
+/// order. A shelf's memory goes back to the system before the next is given out.
 class WaitingRatings {
  public:
-  /// What is added from now on comes after every run of a lower order, and earlier ones of this.
-  void begin_run(std::uint32_t order);
+  /// Adds ratings with their times, or with none, on all threads. Those in senders.range(r) come
+  /// after all of a lower order than first_order + r, and after the earlier ones of that order.
+  void add(std::span<const Entry> entries, std::span<const double> times, const Partition& senders,
+           Count first_order);
 
-  void add(const Entry& entry) {
-    if (size_ % slab_entries == 0) next_ = slabs_.emplace_back(slab_entries).data();
-    *next_++ = entry;
-    ++size_;
-  }
+  /// That of all times so far.
+  [[nodiscard]] const TimeGrid& grid() const { return grid_; }
 
-  /// Either all ratings come with a time or none does.
-  void add(const Entry& entry, double time) {
-    if (size_ % slab_entries == 0) time_slabs_.emplace_back(slab_entries);
-    time_slabs_.back()[size_ % slab_entries] = time;
-    add(entry);
-  }
+  /// Ends the adding to a shelf, and returns its number of ratings.
+  Count put_in_order(std::size_t shelf);
 
-  [[nodiscard]] Count size() const { return size_; }
+  /// Copies the ratings at some places of that order, and their times unless `times` is null.
+  /// Threads may call it at once.
+  void read(std::size_t shelf, Range places, Entry* entries, double* times) const;
 
-  /// Ends the adding.
-  void put_in_order();
-
-  /// Replaces `entries` and `times` by those of the next `count` ratings.
-  void take(Count count, std::vector<Entry>& entries, std::vector<double>& times);
+  void clear(std::size_t shelf) { shelves_[shelf] = {}; }
 
  private:
   /// A whole number of huge pages, which go back to the system when the slab is freed.
   static constexpr std::size_t slab_entries = std::size_t{1} << 19U;
 
+  /// The ratings that one rank sent to a shelf in one call of add().
   struct Run {
-    Count begin;
-    std::uint32_t size;
-    std::uint32_t order;
+    Count order;
+    Count begin;               ///< On the shelf.
+    Count end_in_order;        ///< Its size, until the shelf is put in order.
+    std::uint32_t call;        ///< Of add(),
+    std::uint32_t first_time;  ///< and where the run starts among that call's times.
   };
 
-  void end_run();
+  struct Shelf {
+    std::vector<Buffer<Entry>> slabs;
+    std::vector<Run> runs;
+    Count size = 0;
+  };
 
-  std::vector<Buffer<Entry>> slabs_;
-  std::vector<Buffer<double>> time_slabs_;
-  std::vector<Run> runs_;
-  std::size_t next_run_ = 0;
-  Entry* next_ = nullptr;
-  Count size_ = 0;
+  std::array<Shelf, WaitingIds::shelf_count> shelves_;
+  std::vector<RatingTimes> times_;  ///< Of each call of add(), shelf after shelf.
+  TimeGrid grid_;
 };
 
 }  // namespace rankfold

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "comm/router.hpp"
+#include "data/matrix_assembler.hpp"
 
 namespace rankfold {
 namespace {
@@ -181,10 +182,10 @@ void Placement::place(const Communicator& comm, const RatingView& ratings, const
     routes.follow_strands(tell_owners(comm, dispatcher.measure(ratings, sizes), owner), own);
   }
 
-  const bool with_times = comm.any(!ratings.matrix->times.empty());
-  MatrixAssembler assembler({0, sizes.size()}, sizes, ratings.matrix->values.levels, with_times);
+  const TimeGrid grid = ratings.time_grid().joined(comm);
+  MatrixAssembler assembler({0, sizes.size()}, sizes, ratings.matrix->values.levels, grid);
   sizes = std::vector<Count>();
-  dispatcher.run(ratings, with_times,
+  dispatcher.run(ratings, static_cast<bool>(grid),
                  [&](auto entries, auto times) { assembler.place(entries, times); });
   matrix_ = std::move(assembler).finish(Repeats::keep);
 }

@@ -221,7 +221,7 @@ class Ring {
       if (has_sums) solver.list_sums(Wire::reading(next, position));
       if (!run.empty()) {
         solver.add({ratings.values, run, pooled_, ratings.columns_at({run.begin, ratings.size()}),
-                    position, its_notes, ratings.time_table()});
+                    position, its_notes, RatingView{&ratings}.time_table()});
       }
       if (!goes_home) solver.list_probe(out);
       solver.list_sums(Wire::writing(letter.bytes, position));

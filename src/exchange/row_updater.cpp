@@ -39,7 +39,7 @@ RatingRun RowUpdater::run_of(std::size_t i, const FactorTable& table, Count end,
                              Thread& thread) const {
   const RatingMatrix& matrix = *ratings_.matrix;
   const Range row = matrix.positions(i);
-  const double* times = matrix.time_table();
+  const RatingTimes* times = ratings_.time_table();
   if (row.size() == counts_[i])
     return {matrix.values, row, table, matrix.columns_at({row.begin, end}), 0, nullptr, times};
 
@@ -52,8 +52,8 @@ RatingRun RowUpdater::run_of(std::size_t i, const FactorTable& table, Count end,
     kept += ratings_.has(at) ? 1 : 0;
   }
   if (times != nullptr) {
-    thread.times = ratings_.times(row);
-    times = thread.times.data();
+    thread.times = RatingTimes(ratings_.times(row));
+    times = thread.times.empty() ? nullptr : &thread.times;
   }
   return {thread.values, {0, kept}, table, {thread.columns.data(), kept}, 0, nullptr, times};
 }

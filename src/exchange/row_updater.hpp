@@ -55,7 +55,7 @@ class RowUpdater {
     // A row without the ratings that are left out.
     Buffer<RowNumber> columns;
     RatingValues values;
-    std::vector<double> times;
+    RatingTimes times;
   };
 
   /// Each thread makes its own, so that its memory is near.

@@ -1,4 +1,5 @@
 #include "exchange/tiles.hpp"
+#include "data/rating_view.hpp"
 
 namespace rankfold {
 namespace {
@@ -65,7 +66,7 @@ void Tiles::add_tile(Waiting& row, Count tile, RowSolver& solver) const {
                 columns.subspan(first, row.added - first),
                 first,
                 nullptr,
-                ratings_.time_table()});
+                RatingView{&ratings_}.time_table()});
     solver.list_sums(rewriting(row.strand, first));
     if (row.added % strand_length > 0 && row.added < all.size()) return;
 

@@ -7,6 +7,9 @@
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/units.hpp"
+#include "ingest/input_files.hpp"
+#include "ingest/input_parts.hpp"
+#include "ingest/ratings_source.hpp"
 
 namespace rankfold {
 namespace {
@@ -29,11 +32,16 @@ IdList read_id_list(const Communicator& comm, const Input& input, Side side) {
 }
 
 UserPairs::UserPairs(const Runtime& runtime, const TrainedModel& model, const Input& input,
-                     ReadOptions options) {
+                     ReadOptions options, const Ledger* known) {
   const Communicator& comm = runtime.comm;
   IdTable named;
   const auto reader = open_batches(comm, input, std::move(options));
   has_times = reader->facts().has_times;
+  const std::vector<Path> paths = paths_of(input);
+  std::optional<LedgerKeeper> ledger;
+  if (known != nullptr)
+    ledger.emplace(comm, paths.empty() ? std::vector<DataFile>() : list_input_files(comm, paths));
+  std::vector<std::uint32_t> files;
   reader->for_each_batch([&](const RatingBatch& batch) {
     const Buffer<RowNumber> rows = model.known.find(comm, Side::items, batch.ids.items);
     items.add(batch.ids.items, rows);
@@ -47,12 +55,37 @@ UserPairs::UserPairs(const Runtime& runtime, const TrainedModel& model, const In
       if (has_times) times.push_back(batch.times.empty() ? NAN : batch.times[i]);
     }
     total += batch.entries.size();
+    if (!ledger) return;
+    ledger->add({&batch, 1});
+    files.resize(entries.size(), batch.file);
   });
   note_skipped(runtime.notify, reader->total());
   users = named.take();
   unknown = comm.sum(total - entries.size());
   total = comm.sum(total);
   description = reader->description();
+  if (!ledger) return;
+
+  const std::vector<LedgerEntry> given = std::move(*ledger).finish();
+  const auto twins = replay_check(comm, *known, model.takes_counts()).find(given);
+  std::vector<std::string> replays;
+  for (std::size_t i = 0; i < twins.size(); ++i) {
+    if (twins[i] != nullptr) replays.push_back(name_of(given[i]));
+  }
+  note_replays(runtime.notify, replays);
+  drop_replays(twins, files);
+}
+
+void UserPairs::drop_replays(std::span<const LedgerEntry* const> twins,
+                             std::span<const std::uint32_t> files) {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (twins[files[i]] != nullptr) continue;
+    if (has_times) times[kept] = times[i];
+    entries[kept++] = entries[i];
+  }
+  entries.resize(kept);
+  if (has_times) times.resize(kept);
 }
 
 UserPairs::UserPairs(const Communicator& comm, const FreshFeatures& features)
@@ -127,7 +160,8 @@ RatingMatrix Audience::gather(const Communicator& comm, const UserPairs& pairs, 
   const Range mine = places_.range(comm.rank());
   std::vector<Count> counts(mine.size());
   for (Entry& entry : arrived) ++counts[entry.row -= mine.begin];
-  MatrixAssembler assembler({0, mine.size()}, counts, {}, pairs.has_times);
+  MatrixAssembler assembler({0, mine.size()}, counts, {},
+                            grid_of(times.size(), [&](Count i) { return times[i]; }));
   assembler.place(arrived, times);
   return std::move(assembler).finish(repeats);
 }

@@ -24,14 +24,20 @@ struct UserPairs {
   Newcomers items;
   std::string description;
 
+  /// Lines of an input that the `known` ledger has are left out, though their users stay.
   UserPairs(const Runtime& runtime, const TrainedModel& model, const Input& input,
-            ReadOptions options);
+            ReadOptions options, const Ledger* known = nullptr);
 
   /// The features of users, in the place of items.
   UserPairs(const Communicator& comm, const FreshFeatures& features);
 
   /// Refuses ids that match nothing, and warns of any other unknown items.
   void check_items(const Runtime& runtime, const Input& input) const;
+
+ private:
+  /// Drops the entries whose file, by `files`, has a twin.
+  void drop_replays(std::span<const LedgerEntry* const> twins,
+                    std::span<const std::uint32_t> files);
 };
 
 /// Users or items that a call is about, each once, in order. They need not be known to a model.

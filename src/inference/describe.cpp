@@ -30,6 +30,18 @@ Report value_of(const std::string& text) {
   return numbers.size() == 1 ? numbers[0] : Report(numbers);
 }
 
+Report describe_entry(const LedgerEntry& entry) {
+  Report report = Report::Fields{{"name", name_of(entry)}};
+  if (const std::string values = entry.partition(); !values.empty())
+    report.set("partition", values);
+  report.set("lines", entry.lines);
+  if (entry.is_dated())
+    report.set({{"earliest_time", format_time(entry.earliest)},
+                {"latest_time", format_time(entry.latest)}});
+  report.set("fingerprint", fmt::format("{:016x}", entry.fingerprint + entry.timed_fingerprint));
+  return report;
+}
+
 void add_run(const Settings& settings, const RunRecord& run, Report& report) {
   for (const auto& [name, text] : settings) {
     std::string key = name == "levels" ? "levels_option" : name;
@@ -66,20 +78,20 @@ void add_model(const ModelRecord& record, bool has_history, Report& report) {
 
 }  // namespace
 
-Report describe_ratings(const RatingSummary& data) {
-  Report report = Report::Fields{
-      {"users", data.rows.users},
-      {"items", data.rows.items},
-      {"ratings", data.ratings},
-      {"mean", data.mean},
-      {"deviation", data.deviation},
-      {"lowest", shortest(static_cast<float>(data.lowest))},
-      {"highest", shortest(static_cast<float>(data.highest))},
-      {"repeated_pairs", data.repeats},
-      {"missing_ratings", data.missing},
-      {"comment_lines", data.comments},
-      {"bad_lines", data.bad_lines},
-      {"fingerprint", fmt::format("{:016x}", data.fingerprint - data.times.fingerprint)}};
+Report describe_ratings(const RatingSummary& data, const Provenance& provenance) {
+  Report report =
+      Report::Fields{{"users", data.rows.users},
+                     {"items", data.rows.items},
+                     {"ratings", data.ratings},
+                     {"mean", data.mean},
+                     {"deviation", data.deviation},
+                     {"lowest", shortest(static_cast<float>(data.lowest))},
+                     {"highest", shortest(static_cast<float>(data.highest))},
+                     {"repeated_pairs", provenance.repeats},
+                     {"missing_ratings", provenance.missing},
+                     {"comment_lines", provenance.comments},
+                     {"bad_lines", provenance.bad_lines},
+                     {"fingerprint", fmt::format("{:016x}", data.untimed_fingerprint())}};
   if (data.has_times()) {
     report.set({{"earliest_time", format_time(data.times.earliest)},
                 {"latest_time", format_time(data.times.latest)},
@@ -87,13 +99,20 @@ Report describe_ratings(const RatingSummary& data) {
   }
   if (data.is_ordinal())
     report.set({{"levels", shortest(data.levels)}, {"level_counts", data.level_counts}});
+  Report::List entries;
+  std::ranges::transform(provenance.ledger.entries, std::back_inserter(entries), describe_entry);
+  report.set("ledger", entries);
+  if (const Count unlisted = provenance.ledger.unlisted; unlisted > 0) {
+    report.set("ledger_note", fmt::format("{} from an earlier release, which kept no ledger",
+                                          plural(unlisted, "rating")));
+  }
   return report;
 }
 
 Report describe_model(const TrainedModel& model) {
   Report report;
   report.set("kind", "model");
-  report.set(describe_ratings(model.known.summary()).fields());
+  report.set(describe_ratings(model.known.summary(), model.known.provenance()).fields());
   add_model(model.record, model.has_history(), report);
   return report;
 }
@@ -108,7 +127,7 @@ Report describe_file(const Hdf5Reader& file) {
       report.set("sweeps_done", read_record<Progress>(file).curve.size());
     return report;
   }
-  report.set(describe_ratings(read_summary(file)).fields());
+  report.set(describe_ratings(read_summary(file), read_provenance(file)).fields());
   if (file.kind() == "model") add_model(ModelRecord::read(file), has_matrix(file), report);
   return report;
 }

@@ -6,7 +6,7 @@
 
 namespace rankfold {
 
-Report describe_ratings(const RatingSummary& data);
+Report describe_ratings(const RatingSummary& data, const Provenance& provenance);
 
 Report describe_model(const TrainedModel& model);
 

@@ -1,6 +1,7 @@
 #include "inference/known_ratings.hpp"
 
 #include "comm/router.hpp"
+#include "data/statistics.hpp"
 #include "store/ratings_file.hpp"
 #include "store/ratings_lookup.hpp"
 
@@ -29,7 +30,7 @@ RatingMatrix fetched_rows(const Communicator& comm, const Ratings& ratings,
   const Router back(comm, entries.size(),
                     [&](std::size_t at) { return there.arrivals().owner(entries[at].row); });
   const bool has_times = ratings.summary.has_times();
-  MatrixAssembler assembler({0, users.size()}, sizes, {}, has_times);
+  MatrixAssembler assembler({0, users.size()}, sizes, {}, grid_of(ratings.summary.times));
   const Buffer<Entry> arrived = back.send([&](std::size_t at) {
     return Entry{places[entries[at].row], entries[at].column, entries[at].value};
   });
@@ -46,12 +47,14 @@ KnownRatings::KnownRatings(std::shared_ptr<const Ratings> ratings, bool has_matr
   ratings_ = std::make_shared<Ratings>(Ratings{.ids = ratings_->ids,
                                                .by_user = empty_rows(ratings_->by_user.rows),
                                                .summary = ratings_->summary,
+                                               .provenance = ratings_->provenance,
                                                .features = ratings_->features});
 }
 
 KnownRatings::KnownRatings(const Hdf5Reader& file)
     : file_(file),
-      loaded_(std::make_shared<Ratings>(Ratings{.summary = read_summary(file)})),
+      loaded_(std::make_shared<Ratings>(
+          Ratings{.summary = read_summary(file), .provenance = read_provenance(file)})),
       ratings_(loaded_),
       has_matrix_(rankfold::has_matrix(file)) {}
 

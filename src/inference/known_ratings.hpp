@@ -17,6 +17,7 @@ class KnownRatings {
   explicit KnownRatings(const Hdf5Reader& file);
 
   [[nodiscard]] const RatingSummary& summary() const { return ratings_->summary; }
+  [[nodiscard]] const Provenance& provenance() const { return ratings_->provenance; }
   [[nodiscard]] Count size(Side side) const { return summary().rows[side]; }
 
   /// Whether there are ratings, and not only ids.

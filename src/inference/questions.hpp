@@ -64,12 +64,14 @@ struct FoldInRequest {
   bool history;
   PerSide<std::optional<Input>> features;
   bool refit;  ///< Without history, fit known users to the new ratings alone.
+  Selection selection;
 
   explicit FoldInRequest(OptionReader& reader)
       : output(reader.find(option::output)),
         overwrite(reader.get(option::overwrite)),
         history(!reader.get(option::no_history)),
-        refit(reader.get(option::refit)) {}
+        refit(reader.get(option::refit)),
+        selection(reader) {}
 };
 
 /// It locks its output before it opens the model, which may be the same file. With features, it

@@ -101,7 +101,7 @@ class FeatureBatch {
 };
 
 void check_no_repeats(const Communicator& comm, const Ratings& table, const std::string& name) {
-  if (table.summary.repeats == 0) return;
+  if (table.provenance.repeats == 0) return;
   IdList mark;
   mark.push_back(line_mark);
   const RowNumber marked = table.ids.items.find(comm, mark)[0];

@@ -1,31 +1,59 @@
 #pragma once
 
+// An input of ratings as parts to be merged: runs of text or Parquet files, stored ratings, or
+// memory. All is collective.
+
+#include <vector>
+
 #include "ingest/load_ratings.hpp"
 
 namespace rankfold {
 
-/// An input of ratings as a sequence of parts: runs of text files, runs of Parquet files, prepared
-/// files, or memory. It can be read many times. Every member is collective.
-class InputParts {
- public:
-  InputParts(const Communicator& comm, const Input& input, const LoadOptions& options);
-
-  /// Gives a part to `take_whole` if it is prepared data that needs no change, and that is not
-  /// null.
-  void for_each(Times times, const std::function<void(BatchSource&)>& take_batches,
-                const std::function<void(LoadedRatings)>& take_whole = {},
-                const Preview& preview = {}) const;
-
-  [[nodiscard]] bool has_times() const;
-  [[nodiscard]] bool is_one_file() const { return files_.size() == 1; }
-
+/// How the lines of an input are taken.
+struct PartRules {
   ReadOptions reading;
+  Feedback feedback;
+  Period period;
+  const Ledger* known;  ///< As in LoadOptions.
+
+  PartRules(const Input& input, const LoadOptions& options, Period lines_of);
+
+  /// Whether the values of ratings with this provenance are counts.
+  [[nodiscard]] bool adds(const Provenance& provenance) const;
+};
+
+/// A run of files, or a file of stored ratings.
+struct InputPart : LoadedRatings {
+  bool is_stored = false;
+  bool is_merged = true;  ///< No pair is there twice.
+};
+
+/// The parts of an input in order, without the files that are replays of others or of the known
+/// ones. Those are named in `replays`. Where there is more to merge than one part, lines stay as
+/// they are, with their repeats.
+std::vector<InputPart> read_parts(const Communicator& comm, const Input& input,
+                                  const PartRules& rules, const Preview& preview,
+                                  std::vector<std::string>& replays);
+
+/// Finds replays among the inputs of ratings that have the `known` ledger.
+ReplayCheck replay_check(const Communicator& comm, const Ledger& known, bool adds);
+
+/// Whether all inputs of some stored ratings are replays. Refuses counts of which only some are.
+bool is_replay(const ReplayCheck& check, const Ledger& stored, const std::string& name);
+
+/// Makes the ledger's entry of each file of a source, or the one of an input in memory.
+class LedgerKeeper {
+ public:
+  LedgerKeeper(const Communicator& comm, std::span<const DataFile> files);
+
+  /// Not collective.
+  void add(std::span<const RatingBatch> batches);
+
+  std::vector<LedgerEntry> finish() &&;
 
  private:
   Communicator comm_;
-  const Input& input_;
-  Feedback feedback_;
-  std::vector<DataFile> files_;
+  std::vector<LedgerEntry> entries_;
 };
 
 }  // namespace rankfold

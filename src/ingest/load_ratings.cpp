@@ -2,207 +2,71 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
-#include "data/newest_ratings.hpp"
+#include "data/merge.hpp"
+#include "data/ratings_builder.hpp"
 #include "data/suspects.hpp"
 #include "data/times.hpp"
 #include "ingest/input_parts.hpp"
 #include "ingest/sources/values.hpp"
-#include "platform/resources.hpp"
 #include "rankfold/options/data.hpp"
 #include "rankfold/options/training.hpp"
 
 namespace rankfold {
 namespace {
 
-/// Joins the parts of an input in order, and keeps the tallies that the builder knows nothing of.
-class InputJoiner {
- public:
-  InputJoiner(const Communicator& comm, const LoadOptions& options, bool keeps_times)
-      : comm_(comm),
-        options_(options),
-        builder_(comm, keeps_times),
-        bytes_per_rating_(RatingsBuilder::peak_bytes_per_rating +
-                          (keeps_times ? RatingsBuilder::peak_bytes_per_time : 0)) {}
-
-  [[nodiscard]] bool has_period() const {
-    return std::isfinite(options_.from) || std::isfinite(options_.until);
-  }
-
-  void add(BatchSource& part, const ReadOptions& reading) {
-    const InputFacts& facts = part.facts();
-    std::string sample;
-    part.for_each_batch([&](const RatingBatch& batch) {
-      check_room(ratings_ + comm_.sum(part.ratings_at_least()));
-      if (sample.empty() && !batch.entries.empty()) sample = first_line_of(batch, facts);
-      untimed_ += std::ranges::count_if(batch.times, [](double time) { return std::isnan(time); });
-      if (!has_period()) return builder_.add(batch);
-      builder_.add(batch.filtered([&](std::size_t i) {
-        return options_.from <= batch.times[i] && batch.times[i] < options_.until;
-      }));
-    });
-    builder_.next_source();
-    all_.id_types = facts.id_types;
-    const Tally tally = part.total();
-    ratings_ += tally.kept;
-    has_dates_ = has_dates_ || facts.has_dates;
-    if (sample_.empty()) sample_ = first_text(comm_, sample);
-    if (first_bad_line_.empty()) first_bad_line_ = tally.first_bad.cause;
-    // Each part has heeded the limit on its own.
-    bad_lines_ += tally.bad;
-    if (bad_lines_ > reading.rules.most_bad_lines)
-      throw BadLines(first_bad_line_, reading.rules.most_bad_lines);
-    note({.missing = tally.missing,
-          .comments = tally.comments,
-          .bad_lines = tally.bad,
-          .has_values = facts.has_values,
-          .count_name = facts.count_name,
-          .are_counts = !facts.count_name.empty() && reading.columns.empty()},
-         facts.description);
-  }
-
-  void add(const LoadedRatings& ratings) {
-    check_room(ratings_ += ratings.summary.ratings);
-    builder_.add(ratings);
-    note(ratings.summary, ratings.description);
-  }
-
-  LoadedRatings finish(std::vector<std::uint64_t>* contested) && {
-    const bool adds = options_.feedback == Feedback::counts || !all_.has_values ||
-                      (options_.feedback == Feedback::either && !all_.count_name.empty());
-    LoadedRatings ratings{
-        std::move(builder_).finish(adds ? Repeats::add_up : Repeats::last_stands, contested),
-        description_, sample_, first_bad_line_};
-    ratings.newest_stands = ratings.summary.has_times();
-    if (const Count untimed = comm_.sum(untimed_); untimed > 0) {
-      ratings.warnings.push_back(fmt::format(
-          "no time is kept for {}, because it is not a number or a date such as 2024-01-31",
-          plural(untimed, "line")));
-    }
-    if (const double latest = ratings.summary.times.latest;
-        has_dates_ && ratings.summary.has_times() && is_bare_number(latest)) {
-      ratings.warnings.push_back(
-          fmt::format("the dates are numbers up to {}, perhaps of days, and count as seconds; "
-                      "write them as in 2024-01-31",
-                      latest));
-    }
-    add_tallies(all_, ratings.summary);
-    ratings.summary.has_values = all_.has_values;
-    ratings.summary.id_types = all_.id_types;
-    return ratings;
-  }
-
-  static void add_tallies(const RatingSummary& part, RatingSummary& all) {
-    all.repeats += part.repeats;
-    all.missing += part.missing;
-    all.comments += part.comments;
-    all.bad_lines += part.bad_lines;
-    all.cancelled += part.cancelled;
-    all.are_counts = all.are_counts || part.are_counts;
-    if (all.count_name.empty()) all.count_name = part.count_name;
-  }
-
- private:
-  static std::string first_line_of(const RatingBatch& batch, const InputFacts& facts) {
-    const Entry& entry = batch.entries[0];
-    return fmt::format(
-        "user {}, item {}{}", shown(batch.ids.users[entry.row]),
-        shown(batch.ids.items[entry.column]),
-        facts.has_values
-            ? fmt::format(", {} {}", facts.count_name.empty() ? "rating" : "count", entry.value)
-            : "");
-  }
-
-  void check_room(Count ratings) const {
-    const auto needed = static_cast<Count>(static_cast<double>(ratings) * bytes_per_rating_);
-    if (needed <= memory_) return;
-    fail(
-        "the input has at least {}, which take {} of memory to sort, and the ranks have {} "
-        "together; run it on at least {} times as many nodes",
-        plural(ratings, "rating"), format_size(static_cast<double>(needed)),
-        format_size(static_cast<double>(memory_)), divide_up(needed, memory_));
-  }
-
-  void note(const RatingSummary& part, const std::string& description) {
-    add_tallies(part, all_);
-    all_.has_values = all_.has_values || part.has_values;
-    description_ += (description_.empty() ? "" : "; ") + description;
-  }
-
-  Communicator comm_;
-  const LoadOptions& options_;
-  RatingsBuilder builder_;
-  double bytes_per_rating_;
-  Count memory_ = memory_per_rank(comm_) * comm_.size();
-  Count ratings_ = 0;
-  Count bad_lines_ = 0;
-  Count untimed_ = 0;  ///< This rank's lines whose time column has none.
-  bool has_dates_ = false;
-  RatingSummary all_{.has_values = false};
-  std::string description_;
-  std::string sample_;
-  std::string first_bad_line_;
+/// The values that stored ratings had. They passed the checks of a scale when they were read.
+struct Accepted {
+  double lowest = HUGE_VAL;
+  double highest = -HUGE_VAL;
 };
 
-void let_newest_stand(const Communicator& comm, const InputParts& parts,
-                      std::vector<std::uint64_t> contested, LoadedRatings& ratings) {
-  NewestRatings newest(comm, ratings, std::move(contested));
-  parts.for_each(Times::if_any, [&](BatchSource& part) {
-    part.for_each_batch([&](const RatingBatch& batch) { newest.add(batch); });
-    newest.next_source();
-  });
-  ratings.newest_stands = std::move(newest).finish();
-  if (ratings.newest_stands) return;
-  ratings.warnings.emplace_back(
-      "some repeated pairs have no time that reads as a number or a date such as 2024-01-31, so "
-      "their last line stands");
-}
+struct Joined : LoadedRatings {
+  Accepted accepted{};
+};
 
-/// A pair whose counts come to zero or less, as after a return, was never observed.
-void drop_cancelled(const Communicator& comm, LoadedRatings& ratings) {
-  RatingsBuilder builder(comm, ratings.summary.has_times());
-  ratings.for_each_batch(
-      comm, [&](Count at) { return ratings.by_user.values[at] > 0; },
-      [&](const RatingBatch& batch) { builder.add(batch); });
-  const RatingSummary before = ratings.summary;
-  static_cast<Ratings&>(ratings) = {};
-  static_cast<Ratings&>(ratings) = std::move(builder).finish(Repeats::add_up);
-  InputJoiner::add_tallies(before, ratings.summary);
-  ratings.summary.id_types = before.id_types;
-  ratings.summary.cancelled += before.ratings - ratings.summary.ratings;
-}
-
-LoadedRatings join(const Communicator& comm, const InputParts& parts, const LoadOptions& options,
-                   const Preview& preview) {
-  InputJoiner joiner(comm, options, options.times != Times::none && parts.has_times());
-  std::optional<LoadedRatings> only;
-  std::function<void(LoadedRatings)> take_whole;
-  if (!joiner.has_period()) {
-    take_whole = [&](LoadedRatings part) {
-      if (!parts.is_one_file()) return joiner.add(part);
-      only = std::move(part);
-    };
+Ratings merge_parts(const Communicator& comm, std::vector<InputPart>& parts, const PartRules& rules,
+                    const std::string& name) {
+  if (parts.empty()) return RatingsBuilder(comm).finish(Repeats::keep);
+  Provenance all{.has_values = false};
+  std::vector<const Ratings*> each;
+  for (const InputPart& part : parts) all.add(each.emplace_back(&part)->provenance);
+  const bool adds = rules.adds(all);
+  if (parts.size() == 1 && (parts[0].is_merged || rules.known != nullptr))
+    return std::move(parts[0]);
+  for (const InputPart& old : parts) {
+    for (const InputPart& lines : parts) {
+      if (adds && old.is_stored && !lines.is_stored)
+        check_no_repeated_events(comm, old, lines, name);
+    }
   }
-  parts.for_each(
-      options.times, [&](BatchSource& part) { joiner.add(part, parts.reading); }, take_whole,
-      parts.is_one_file() ? preview : Preview());
-  if (only) return *std::move(only);
+  const Repeats repeats = adds ? Repeats::add_up : Repeats::last_stands;
+  return merge(comm, each, {rules.known != nullptr ? Repeats::keep : repeats});
+}
 
-  std::vector<std::uint64_t> contested;
-  LoadedRatings ratings =
-      std::move(joiner).finish(options.times == Times::none ? &contested : nullptr);
-  if (comm.any(!contested.empty()) && parts.has_times())
-    let_newest_stand(comm, parts, std::move(contested), ratings);
-  return ratings;
+Joined join(const Communicator& comm, const Input& input, const PartRules& rules,
+            const Preview& preview) {
+  Joined joined;
+  std::vector<InputPart> parts = read_parts(comm, input, rules, preview, joined.replays);
+  for (const InputPart& part : parts) {
+    joined.description += (joined.description.empty() ? "" : "; ") + part.description;
+    if (joined.sample.empty()) joined.sample = part.sample;
+    if (joined.first_bad_line.empty()) joined.first_bad_line = part.first_bad_line;
+    std::ranges::copy(part.warnings, std::back_inserter(joined.warnings));
+    if (!part.is_stored) continue;
+    joined.accepted = {std::min(joined.accepted.lowest, part.summary.lowest),
+                       std::max(joined.accepted.highest, part.summary.highest)};
+  }
+  static_cast<Ratings&>(joined) = merge_parts(comm, parts, rules, name_of(input));
+  return joined;
 }
 
 /// Values outside the plausible ones are bad lines: reads the input again to skip or to show them.
-LoadedRatings without_outliers(const Communicator& comm, InputParts parts,
-                               const LoadOptions& options, std::span<const Level> levels,
-                               Range plausible) {
+Joined without_outliers(const Communicator& comm, const Input& input, PartRules rules,
+                        std::span<const Level> levels, Range plausible) {
   const LineRules::Scale scale{levels[plausible.begin].low, levels[plausible.end - 1].high};
-  parts.reading.rules.scale = scale;
+  rules.reading.rules.scale = scale;
   try {
-    return join(comm, parts, options, {});
+    return join(comm, input, rules, {});
   } catch (const BadLines& error) {
     Count count = 0;
     std::vector<float> marks;
@@ -223,18 +87,16 @@ LoadedRatings without_outliers(const Communicator& comm, InputParts parts,
   }
 }
 
-void check_ids(const Communicator& comm, InputParts parts, const Ratings& ratings,
-               const std::string& name) {
+void check_ids(const Communicator& comm, const Input& input, PartRules rules,
+               const Ratings& ratings) {
   for (const Side side : both_sides) {
     const std::optional<Doubles> doubles = doubled_ids(comm, ratings.ids[side]);
     if (!doubles) continue;
-    std::string line = name + ": " + shown(doubles->padded);
-    parts.reading.rules.wanted_id = doubles->padded;
-    parts.reading.rules.most_bad_lines = 0;
+    std::string line = name_of(input) + ": " + shown(doubles->padded);
+    rules.reading.rules.wanted_id = doubles->padded;
+    rules.reading.rules.most_bad_lines = 0;
     try {
-      if (ratings.summary.bad_lines == 0)
-        parts.for_each(Times::none,
-                       [](BatchSource& part) { part.for_each_batch([](const auto&) {}); });
+      if (ratings.provenance.bad_lines == 0) join(comm, input, rules, {});
     } catch (const BadLines& error) {
       line = error.line();
     }
@@ -247,34 +109,77 @@ void check_ids(const Communicator& comm, InputParts parts, const Ratings& rating
 }
 
 bool are_digits(const Communicator& comm, const IdList& ids) {
-  std::size_t whole = 0;
-  while (whole < ids.size() && whole_id(ids[whole])) ++whole;
-  return !comm.any(whole < ids.size());
+  return 0 == comm.sum(parallel_sum(ids.size(), task_length, [&](Range chunk) {
+    Count i = chunk.begin;
+    while (i < chunk.end && whole_id(ids[i])) ++i;
+    return chunk.end - i;
+  }));
+}
+
+/// Refuses or skips values that cannot be ratings.
+void check_values(const Communicator& comm, const Input& input, const PartRules& rules,
+                  Joined& ratings) {
+  const std::vector<Level> levels = levels_of(comm, ratings);
+  Range plausible = plausible_levels(levels);
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    if (levels[i].high >= ratings.accepted.lowest && levels[i].low <= ratings.accepted.highest)
+      plausible = {std::min(plausible.begin, i), std::max(plausible.end, i + 1)};
+  }
+  const RatingSummary& summary = ratings.summary;
+  if (plausible.size() < levels.size()) {
+    ratings = {};
+    ratings = without_outliers(comm, input, rules, levels, plausible);
+  } else if (levels.size() > 2 && levels[0].high <= 0 && levels[0].count > summary.ratings / 2 &&
+             !ratings.provenance.has_stated_scale) {
+    ratings.warnings.push_back(fmt::format(
+        "the lowest level, {:g}, holds {:.0f}% of the ratings; if it means \"not rated\", give {}",
+        summary.lowest,
+        100.0 * static_cast<double>(levels[0].count) / static_cast<double>(summary.ratings),
+        Setting(option::missing.name, levels[0].low)));
+  }
+}
+
+/// The checked ratings of a period.
+Joined load_period(const Communicator& comm, const Input& input, const LoadOptions& options,
+                   Period period, const Preview& preview) {
+  const PartRules rules(input, options, period);
+  Joined ratings = join(comm, input, rules, preview);
+  if (ratings.summary.ratings == 0) return ratings;
+  if (!std::isfinite(ratings.summary.highest) || !std::isfinite(ratings.summary.lowest))
+    refuse("{}: the counts of a pair overflow", name_of(input));
+  check_ids(comm, input, rules, ratings);
+  if (rules.reading.rules.scale) {
+    ratings.provenance.has_stated_scale = true;
+  } else if (!rules.adds(ratings.provenance) && ratings.provenance.count_name.empty()) {
+    check_values(comm, input, rules, ratings);
+  }
+  return ratings;
 }
 
 }  // namespace
 
-void check_suits(const RatingSummary& summary, Feedback feedback, Times times,
-                 const std::string& name, bool is_model) {
+void check_suits(const RatingSummary& summary, const Provenance& provenance, Feedback feedback,
+                 Times times, const std::string& name, bool is_model) {
   if (times == Times::required && !summary.has_times())
     refuse("times are needed, but {} keeps none; read an input that has a time column", name);
   if (times == Times::required && summary.times.known < summary.ratings) {
     refuse("times are needed, but {} has {} without one", name,
            plural(summary.ratings - summary.times.known, "rating"));
   }
-  if (feedback == Feedback::ratings && !summary.has_values)
+  if (feedback == Feedback::ratings && !provenance.has_values)
     refuse("{} has users and items but no ratings; use {}", name, option::model("implicit"));
-  if (feedback == Feedback::ratings && summary.are_counts) {
+  if (feedback == Feedback::ratings && provenance.are_counts) {
     refuse(
         "{} has counts from the column {}, not ratings; use {}, or name that column with {} if "
         "they are ratings",
-        name, shown(summary.count_name), option::model("implicit"), option::columns);
+        name, shown(provenance.count_name), option::model("implicit"), option::columns);
   }
   const bool should_add = feedback == Feedback::counts;
-  if (feedback == Feedback::either || summary.repeats == 0 || summary.repeats_added == should_add)
+  if (feedback == Feedback::either || provenance.repeats == 0 ||
+      provenance.repeats_added == should_add)
     return;
-  const std::string pairs = plural(summary.repeats, "repeated pair");
-  if (is_model || (!should_add && !summary.count_name.empty())) {
+  const std::string pairs = plural(provenance.repeats, "repeated pair");
+  if (is_model || (!should_add && !provenance.count_name.empty())) {
     refuse("{} keeps {}, which changes its {}; read the original input instead", name,
            should_add ? "ratings and not counts" : "counts and not ratings", pairs);
   }
@@ -283,38 +188,53 @@ void check_suits(const RatingSummary& summary, Feedback feedback, Times times,
          should_add ? fmt::format("with {}", option::implicit) : "without");
 }
 
+void check_no_repeated_events(const Communicator& comm, const Ratings& old, const Ratings& lines,
+                              const std::string& name) {
+  const Count repeated = repeated_events(comm, old, lines);
+  if (repeated == 0) return;
+  refuse(
+      "{} of {} repeat events up to {} that are among the ratings already, and would count twice; "
+      "add only the later lines, or train afresh on all",
+      plural(repeated, "line"), name, format_time(old.summary.times.latest));
+}
+
 LoadedRatings load_ratings(const Communicator& comm, const Input& input, const LoadOptions& options,
                            const Preview& preview) {
-  const InputParts parts(comm, input, options);
-  LoadedRatings ratings = join(comm, parts, options, preview);
-  RatingSummary& summary = ratings.summary;
-  const bool are_counts = options.feedback == Feedback::counts ||
-                          (options.feedback == Feedback::either && summary.repeats_added);
-  if (are_counts && summary.ratings > 0 && summary.lowest <= 0) drop_cancelled(comm, ratings);
-  if (summary.ratings == 0) {
-    refuse("{} holds no ratings{}", name_of(input),
-           std::isfinite(options.until) ? " before " + format_time(options.until) : "");
+  const Selection& selection = options.selection;
+  const auto load = [&](const Cut& cut) -> LoadedRatings {
+    const Period period{std::max(cut.period.from, options.period.from), options.period.until};
+    return load_period(comm, input, options, period, selection ? Preview() : preview);
+  };
+  Cut cut = selection.cut(comm);
+  LoadedRatings ratings = load(cut);
+  if (selection.is_relative()) {
+    // Counts have been added up, so only the lines can tell how much of a sum is recent.
+    cut = selection.cut(comm, ratings.summary.times);
+    if (cut.period.from > ratings.summary.times.earliest) {
+      ratings = {};
+      ratings = load(cut);
+    }
   }
-  if (!std::isfinite(summary.highest)) refuse("{}: the counts of a pair overflow", name_of(input));
-  check_ids(comm, parts, ratings, name_of(input));
+  if (cut.forgotten) {
+    const Count users = ratings.ids.users.size();
+    static_cast<Ratings&>(ratings) = cut.apply(comm, ratings);
+    ratings.forgotten = users - ratings.ids.users.size();
+  }
+  const RatingSummary& summary = ratings.summary;
+  if (summary.ratings == 0 && (options.known == nullptr || ratings.replays.empty())) {
+    const double until = options.period.until;
+    refuse("{} holds no ratings{}{}", name_of(input),
+           std::isfinite(until) ? " before " + format_time(until) : "",
+           cut ? fmt::format(" that {} leaves",
+                             spell_option(cut.forgotten ? option::forget.name : option::since.name))
+               : "");
+  }
+  if (selection.needs_times() && !summary.has_times())
+    refuse("{} needs times, but {} has none", option::since, name_of(input));
+  ratings.cut = std::move(cut);
   for (const Side side : both_sides) {
-    if (summary.id_types[side].empty() && are_digits(comm, ratings.ids[side].own_ids()))
-      summary.id_types[side] = "digits";
-  }
-
-  summary.has_stated_scale = summary.has_stated_scale || parts.reading.rules.scale;
-  if (are_counts || summary.has_stated_scale || !summary.count_name.empty()) return ratings;
-  const std::vector<Level> levels = levels_of(comm, ratings);
-  if (const Range plausible = plausible_levels(levels); plausible.size() < levels.size()) {
-    ratings = {};
-    return without_outliers(comm, parts, options, levels, plausible);
-  }
-  if (levels.size() > 2 && levels[0].high <= 0 && levels[0].count > summary.ratings / 2) {
-    ratings.warnings.push_back(fmt::format(
-        "the lowest level, {:g}, holds {:.0f}% of the ratings; if it means \"not rated\", give {}",
-        summary.lowest,
-        100.0 * static_cast<double>(levels[0].count) / static_cast<double>(summary.ratings),
-        Setting(option::missing.name, levels[0].low)));
+    std::string& type = ratings.provenance.id_types[side];
+    if (type.empty() && are_digits(comm, ratings.ids[side].own_ids())) type = "digits";
   }
   return ratings;
 }

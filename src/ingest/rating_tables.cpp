@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "data/merge.hpp"
 #include "data/ratings_builder.hpp"
 #include "data/times.hpp"
 #include "ingest/sources/values.hpp"
@@ -15,15 +16,15 @@ namespace {
 constexpr std::array<std::string_view, 3> fate_names{"train", "test", "fold-in"};
 
 /// One table of a split.
-struct Part {
+struct SplitTable {
   std::string name;
   Fate fate;
   Count fold;
 };
 
-std::vector<Part> parts_for(const SplitOptions& options) {
+std::vector<SplitTable> parts_for(const SplitOptions& options) {
   const std::size_t fates = options.protocol == SplitOptions::Protocol::strong ? 3 : 2;
-  std::vector<Part> parts;
+  std::vector<SplitTable> parts;
   for (Count fold = 0; fold < options.folds; ++fold) {
     for (std::size_t fate = 0; fate < fates; ++fate) {
       const std::string number = options.folds > 1 ? fmt::format("-{}", fold + 1) : "";
@@ -51,10 +52,10 @@ class Splitter {
     const Communicator& comm = runtime.comm;
     const TimeSummary& times = summary().times;
     // A pair may recur after the cutoff, and its past must not depend on that.
-    if (options.cutoff <= times.latest && summary().repeats > 0 &&
+    if (options.cutoff <= times.latest && provenance().repeats > 0 &&
         !is_prepared(comm, source.input().value_or(Frame()))) {
-      periods_ = {source.between(comm, -HUGE_VAL, options.cutoff),
-                  source.between(comm, options.cutoff, HUGE_VAL)};
+      periods_ = {source.between(comm, {.until = options.cutoff}),
+                  source.between(comm, {.from = options.cutoff})};
     }
     if (periods_[0] == nullptr &&
         (options.cutoff <= times.earliest || options.cutoff > times.latest)) {
@@ -66,30 +67,36 @@ class Splitter {
 
   [[nodiscard]] const RatingSummary& summary() const { return ratings_->summary; }
 
+  [[nodiscard]] const Provenance& provenance() const { return ratings_->provenance; }
+
   /// Plain clicks stay without values, so that they cannot be taken for ratings.
-  [[nodiscard]] bool has_values() const { return summary().has_values || summary().repeats > 0; }
+  [[nodiscard]] bool has_values() const {
+    return provenance().has_values || provenance().repeats > 0;
+  }
 
   [[nodiscard]] std::string value_name() const {
-    if (!summary().count_name.empty()) return summary().count_name;
-    return summary().repeats_added ? "count" : "rating";
+    if (!provenance().count_name.empty()) return provenance().count_name;
+    return provenance().repeats_added ? "count" : "rating";
   }
 
-  [[nodiscard]] bool has_whole_times(const Communicator& comm) const {
+  [[nodiscard]] bool has_whole_times() const {
     const auto is_whole = [](const std::shared_ptr<const LoadedRatings>& ratings) {
-      return !ratings || std::ranges::all_of(ratings->by_user.times, [](double time) {
-        return time >= 0 && time < 0x1p63 && time == std::floor(time);
-      });
+      if (!ratings) return true;
+      const TimeSummary& times = ratings->summary.times;
+      return times.known == ratings->summary.ratings && times.per_second == 1 &&
+             times.earliest >= 0;
     };
-    return !comm.any(!is_whole(ratings_) || !std::ranges::all_of(periods_, is_whole));
+    return is_whole(ratings_) && std::ranges::all_of(periods_, is_whole);
   }
 
-  void for_each_batch(const Communicator& comm, const Part& part, const BatchVisitor& visit) {
-    if (periods_[0] != nullptr)
-      return periods_[std::size_t(part.fate)]->for_each_batch(
-          comm, [](Count) { return true; }, visit);
-    if (fold_ != part.fold) fates_ = decide_fates(comm, *ratings_, options_, part.fold, name_);
-    fold_ = part.fold;
-    ratings_->for_each_batch(comm, [&](Count at) { return fates_[at] == part.fate; }, visit);
+  /// The ratings that a table is drawn from, and which of them it has.
+  std::pair<const Ratings&, RatingMask> choose(const Communicator& comm, const SplitTable& table) {
+    if (const auto& period = periods_[std::min<std::size_t>(std::size_t(table.fate), 1)])
+      return {*period, RatingMask(period->by_user.size(), true)};
+    if (fold_ != table.fold) fates_ = decide_fates(comm, *ratings_, options_, table.fold, name_);
+    fold_ = table.fold;
+    return {*ratings_, ratings_->by_user.where(
+                           [&](const Entry&, Count at) { return fates_[at] == table.fate; })};
   }
 
  private:
@@ -98,7 +105,7 @@ class Splitter {
   std::shared_ptr<const LoadedRatings> ratings_;
   std::array<std::shared_ptr<const LoadedRatings>, 2> periods_;
   std::optional<Count> fold_;  ///< That of the fates.
-  std::vector<Fate> fates_;
+  Buffer<Fate> fates_;
 };
 
 enum class TimeColumn { none, whole, text };
@@ -123,12 +130,12 @@ void add_lines(TableBuilder& table, const RatingBatch& batch, bool has_values,
 Report split_to_tables(const Runtime& runtime, RatingsSource& source, const SplitOptions& options,
                        Sink& sink) {
   const Communicator& comm = runtime.comm;
-  const std::vector<Part> parts = parts_for(options);
+  const std::vector<SplitTable> parts = parts_for(options);
   TableSet tables{.call = "split",
                   .sources = source.paths(),
                   .is_related = is_part_name,
                   .first_columns = {"user", "item"}};
-  std::ranges::transform(parts, std::back_inserter(tables.names), &Part::name);
+  std::ranges::transform(parts, std::back_inserter(tables.names), &SplitTable::name);
   sink.announce(tables);
 
   Splitter splitter(runtime, source, options);
@@ -136,17 +143,20 @@ Report split_to_tables(const Runtime& runtime, RatingsSource& source, const Spli
   if (splitter.has_values()) columns.push_back(number_column(splitter.value_name()));
   TimeColumn times = TimeColumn::none;
   if (splitter.summary().has_times()) {
-    times = splitter.has_whole_times(comm) ? TimeColumn::whole : TimeColumn::text;
+    times = splitter.has_whole_times() ? TimeColumn::whole : TimeColumn::text;
     columns.push_back((times == TimeColumn::whole ? integer_column : text_column)("timestamp"));
   }
 
   Report sizes;
-  for (const Part& part : parts) {
+  for (const SplitTable& part : parts) {
     TableBuilder table(runtime.notify, sink, part.name, columns);
     Count size = 0;
-    splitter.for_each_batch(comm, part, [&](const RatingBatch& batch) {
-      add_lines(table, batch, splitter.has_values(), times);
-      size += batch.entries.size();
+    const auto [ratings, chosen] = splitter.choose(comm, part);
+    ratings.for_each_round(comm, &chosen, [&](std::span<const RatingBatch> batches) {
+      for (const RatingBatch& batch : batches) {
+        add_lines(table, batch, splitter.has_values(), times);
+        size += batch.entries.size();
+      }
     });
     table.end();
     sizes.set(part.name, comm.sum(size));
@@ -159,18 +169,13 @@ std::vector<RatingsSource> split_to_ratings(const Runtime& runtime, RatingsSourc
                                             const SplitOptions& options) {
   const auto splitter = std::make_shared<Splitter>(runtime, source, options);
   std::vector<RatingsSource> sources;
-  for (const Part& part : parts_for(options)) {
+  for (const SplitTable& part : parts_for(options)) {
     const std::string name = fmt::format("the {} part of {}", part.name, source.name());
     sources.emplace_back(name, [splitter, part, name](const Communicator& comm) {
-      const RatingSummary& whole = splitter->summary();
-      RatingsBuilder builder(comm, whole.has_times());
-      splitter->for_each_batch(comm, part, [&](const RatingBatch& batch) { builder.add(batch); });
-      LoadedRatings ratings{std::move(builder).finish(Repeats::last_stands), name};
+      const auto [whole, chosen] = splitter->choose(comm, part);
+      LoadedRatings ratings{sample_of(comm, whole, chosen), name};
       if (ratings.summary.ratings == 0) refuse("{} holds no ratings", name);
-      ratings.summary.has_values = splitter->has_values();
-      ratings.summary.count_name = whole.count_name;
-      ratings.summary.are_counts = whole.are_counts;
-      ratings.summary.has_stated_scale = whole.has_stated_scale;
+      ratings.provenance.has_values = splitter->has_values();
       return ratings;
     });
     if (options.folds == 1) sources.back().fix(runtime.comm);
@@ -193,7 +198,9 @@ RatingsSource generated_ratings(const GenerateOptions& options) {
   return {"the generated data", [options](const Communicator& comm) {
             RatingsBuilder builder(comm);
             generate_ratings(comm, options, [&](const RatingBatch& batch) { builder.add(batch); });
-            return LoadedRatings{std::move(builder).finish(Repeats::last_stands)};
+            LoadedRatings ratings{std::move(builder).finish(Repeats::last_stands)};
+            ratings.provenance.ledger.entries = {entry_for(ratings.summary)};
+            return ratings;
           }};
 }
 

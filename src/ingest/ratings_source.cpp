@@ -2,7 +2,9 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "data/ratings_builder.hpp"
 #include "data/times.hpp"
+#include "ingest/input_parts.hpp"
 #include "platform/file_kinds.hpp"
 #include "rankfold/options/data.hpp"
 #include "rankfold/options/training.hpp"
@@ -14,17 +16,48 @@ bool is_prepared(const Communicator& comm, const Input& input) {
   return comm.any(comm.is_root() && paths.size() == 1 && is_hdf5_file(paths[0]));
 }
 
-void check_varies(const RatingSummary& summary, const std::string& name) {
-  if (summary.ratings < 2 || summary.lowest < summary.highest) return;
+void check_varies(const RatingSummary& summary, Feedback feedback, const std::string& name) {
+  if (feedback == Feedback::counts && summary.highest <= 0)
+    refuse("{} holds no ratings: the counts of all its pairs come to zero or less", name);
+  if (feedback == Feedback::counts || summary.ratings < 2 || summary.lowest < summary.highest)
+    return;
   refuse(
       "all {} in {} are {:g}, so a rating model has nothing to learn; for likes, clicks or "
       "purchases, use {}",
       plural(summary.ratings, "rating"), name, summary.lowest, option::model("implicit"));
 }
 
+void note_replays(const Notifier& notify, std::span<const std::string> replays) {
+  if (replays.empty()) return;
+  const bool is_one = replays.size() == 1;
+  notify.warn(
+      "{}{} already among the ratings, and skipped", replays[0],
+      is_one ? " is" : fmt::format(" and {} are", plural(replays.size() - 1, "other input")));
+}
+
+void note_unlisted(const Notifier& notify, const Ledger& ledger) {
+  if (ledger.unlisted == 0) return;
+  notify.field("Ledger",
+               fmt::format("empty for {} from an earlier release, whose inputs it cannot recognise",
+                           plural(ledger.unlisted, "rating")));
+}
+
+void note_cut(const Notifier& notify, const Cut& cut, Count forgotten, const RatingSummary& left) {
+  if (cut.forgotten) {
+    notify.field("Forgotten", fmt::format("{} of the {} listed", format_count(forgotten),
+                                          plural(cut.forgotten->size(), "user")));
+  }
+  if (!std::isfinite(cut.period.from)) return;
+  notify.field("Since", format_time(cut.period.from));
+  if (const Count undated = left.ratings - left.times.known; undated > 0)
+    notify.warn("{} keeps {} without a time", option::since, plural(undated, "rating"));
+}
+
 void note_input(const Notifier& notify, const LoadedRatings& ratings) {
+  note_replays(notify, ratings.replays);
   if (ratings.description.empty()) return;
   const RatingSummary& data = ratings.summary;
+  const Provenance& provenance = ratings.provenance;
   notify.field("Input", ratings.description);
   if (!ratings.sample.empty()) notify.field("Sample", ratings.sample);
   notify.field("Data", fmt::format("{} from {:g} to {:g} (mean {:.4g}) by {} of {}",
@@ -42,19 +75,22 @@ void note_input(const Notifier& notify, const LoadedRatings& ratings) {
                                     format_time(data.times.present)));
     }
   }
-  if (data.repeats > 0) {
-    notify.field("Repeats", fmt::format("{}; {}", plural(data.repeats, "repeated pair"),
-                                        data.repeats_added      ? "the values add up"
-                                        : ratings.newest_stands ? "the newest rating stands"
-                                                                : "the last rating stands"));
+  if (provenance.repeats > 0) {
+    notify.field("Repeats", fmt::format("{}; {}", plural(provenance.repeats, "repeated pair"),
+                                        provenance.repeats_added ? "the values add up"
+                                        : data.has_times()       ? "the newest rating stands"
+                                                                 : "the last rating stands"));
   }
-  if (data.cancelled > 0)
-    notify.field("Unobserved",
-                 plural(data.cancelled, "pair") + " whose counts come to zero or less");
-  note_skipped(notify, {.missing = data.missing,
-                        .comments = data.comments,
-                        .bad = data.bad_lines,
+  if (provenance.repeats_added && data.cancelled > 0) {
+    notify.field("Not liked", plural(data.cancelled, "pair") +
+                                  " whose counts come to zero or less; they are never listed");
+  }
+  note_skipped(notify, {.missing = provenance.missing,
+                        .comments = provenance.comments,
+                        .bad = provenance.bad_lines,
                         .first_bad = {.cause = ratings.first_bad_line}});
+  note_cut(notify, ratings.cut, ratings.forgotten, data);
+  note_unlisted(notify, provenance.ledger);
   for (const std::string& warning : ratings.warnings) notify.warn("{}", warning);
 }
 
@@ -63,7 +99,17 @@ RatingsSource::RatingsSource(Input input, Feedback usual, LineRules rules)
       paths_(paths_of(input)),
       input_(std::move(input)),
       rules_(std::move(rules)),
-      usual_(usual) {}
+      usual_(usual) {
+  Options* format = nullptr;
+  if (auto* files = std::get_if<Files>(&*input_)) format = &files->format;
+  if (auto* frame = std::get_if<Frame>(&*input_)) format = &frame->format;
+  if (format == nullptr) return;
+  OptionReader reader(*format);
+  selection_ = Selection(reader);
+  *format = {};
+  for (const auto& [name, text] : reader.unread()) format->set({name, text});
+  if (!selection_.path().empty()) paths_.push_back(selection_.path());
+}
 
 RatingsSource::RatingsSource(std::string name, Maker make)
     : name_(std::move(name)), make_(std::move(make)) {}
@@ -71,51 +117,54 @@ RatingsSource::RatingsSource(std::string name, Maker make)
 std::shared_ptr<const LoadedRatings> RatingsSource::get(const Communicator& comm, Feedback feedback,
                                                         const Preview& preview, Times times) {
   const bool may_read = input_ && !is_fixed_;
-  const bool wants_times = times != Times::none;
   // A failure may have left some ranks with the ratings, and others without.
-  if (comm.any(!loaded_ ||
-               (may_read && (loaded_as_ != feedback || (wants_times && !has_looked_for_times_))))) {
+  if (comm.any(!loaded_ || (may_read && loaded_as_ != feedback))) {
     loaded_.reset();
-    hidden_times_ = {};
-    hidden_summary_ = {};
     loaded_ = std::make_shared<LoadedRatings>(
-        input_ ? load_ratings(comm, *input_, {feedback, times, rules_}, preview) : make_(comm));
+        input_ ? load_ratings(comm, *input_, {feedback, times, rules_, selection_}, preview)
+               : make_(comm));
     loaded_as_ = feedback;
-    has_looked_for_times_ = wants_times;
   }
-  show_times(wants_times);
-  check_suits(loaded_->summary, may_read ? Feedback::either : feedback, times, name_);
-  if (feedback == Feedback::counts && loaded_->summary.lowest <= 0) {
-    refuse("{} has values of zero or less, and was loaded as ratings; load it with {}", name_,
-           option::implicit);
-  }
+  check_suits(loaded_->summary, loaded_->provenance, may_read ? Feedback::either : feedback, times,
+              name_);
   return loaded_;
 }
 
-std::shared_ptr<const LoadedRatings> RatingsSource::between(const Communicator& comm, double from,
-                                                            double until) const {
-  if (!input_ || is_fixed_) return nullptr;
-  LineRules rules = rules_;
-  // The whole has passed the checks of its scale, which a part of it might not.
-  if (loaded_ && !loaded_->summary.repeats_added && !rules.scale && loaded_->summary.bad_lines == 0)
-    rules.scale = {-max_rating, max_rating};
-  return std::make_shared<LoadedRatings>(
-      load_ratings(comm, *input_, {usual_, Times::required, rules, from, until}));
+std::shared_ptr<const LoadedRatings> RatingsSource::lines(const Communicator& comm,
+                                                          Feedback feedback, const Ledger& known) {
+  if (input_ && !is_fixed_) {
+    return std::make_shared<LoadedRatings>(
+        load_ratings(comm, *input_, {.feedback = feedback, .rules = rules_, .known = &known}));
+  }
+  const auto all = get(comm, feedback);
+  if (!is_replay(replay_check(comm, known, feedback == Feedback::counts), all->provenance.ledger,
+                 name_))
+    return all;
+  LoadedRatings none{RatingsBuilder(comm).finish(Repeats::keep)};
+  none.replays = {name_};
+  return std::make_shared<LoadedRatings>(std::move(none));
 }
 
-/// A model that is trained without times must not keep them, nor depend on them by its fingerprint.
-void RatingsSource::show_times(bool is_wanted) {
-  if (is_wanted ? hidden_summary_.known == 0 : !loaded_->summary.has_times()) return;
-  if (loaded_.use_count() > 1) loaded_ = std::make_shared<LoadedRatings>(*loaded_);
-  std::swap(loaded_->by_user.times, hidden_times_);
-  loaded_->summary.set_times(std::exchange(hidden_summary_, loaded_->summary.times));
+std::shared_ptr<const LoadedRatings> RatingsSource::between(const Communicator& comm,
+                                                            Period period) const {
+  if (!input_ || is_fixed_ || !loaded_) return nullptr;
+  LineRules rules = rules_;
+  // The whole has passed the checks of its scale, which a part of it might not.
+  if (!loaded_->provenance.repeats_added && !rules.scale && loaded_->provenance.bad_lines == 0)
+    rules.scale = {-max_rating, max_rating};
+  period.from = std::max(period.from, loaded_->cut.period.from);
+  LoadedRatings part = load_ratings(
+      comm, *input_,
+      {.feedback = usual_, .times = Times::required, .rules = rules, .period = period});
+  if (loaded_->cut.forgotten) static_cast<Ratings&>(part) = loaded_->cut.apply(comm, part);
+  return std::make_shared<LoadedRatings>(std::move(part));
 }
 
 void RatingsSource::fix(const Communicator& comm) {
-  get(comm, Times::if_any);
+  get(comm);
   is_fixed_ = true;
   make_ = nullptr;
-  if (paths_.empty()) input_.reset();
+  if (input_ && !std::holds_alternative<Files>(*input_)) input_.reset();
 }
 
 }  // namespace rankfold

@@ -12,11 +12,16 @@ namespace rankfold {
 /// Whether the input is a single HDF5 file.
 bool is_prepared(const Communicator& comm, const Input& input);
 
-/// Refuses ratings from which a rating model could learn nothing.
-void check_varies(const RatingSummary& summary, const std::string& name);
+/// Refuses ratings from which a model could learn nothing.
+void check_varies(const RatingSummary& summary, Feedback feedback, const std::string& name);
 
 /// The start-up summary's lines on how an input was understood and what it held.
 void note_input(const Notifier& notify, const LoadedRatings& ratings);
+
+// Pieces of that.
+void note_replays(const Notifier& notify, std::span<const std::string> replays);
+void note_unlisted(const Notifier& notify, const Ledger& ledger);
+void note_cut(const Notifier& notify, const Cut& cut, Count forgotten, const RatingSummary& left);
 
 /// Ratings that are read or made when they are first needed, and then kept: the inside of a
 /// Dataset.
@@ -39,38 +44,42 @@ class RatingsSource {
     return !is_fixed_ && !(input_ && is_prepared(comm, *input_));
   }
 
-  /// Reads the input again if it was last read for another `feedback`, or without the `times` that
-  /// are wanted now. Where that is not possible, refuses ratings that do not suit them.
+  /// What the input's format leaves out.
+  [[nodiscard]] const Selection& selection() const { return selection_; }
+
+  /// Reads the input again if it was last read for another `feedback`. Refuses ratings that do not
+  /// suit that, or lack the `times`.
   std::shared_ptr<const LoadedRatings> get(const Communicator& comm, Feedback feedback,
-                                           const Preview& preview = {}, Times times = Times::none);
-  std::shared_ptr<const LoadedRatings> get(const Communicator& comm, Times times = Times::none) {
+                                           const Preview& preview = {},
+                                           Times times = Times::if_any);
+  std::shared_ptr<const LoadedRatings> get(const Communicator& comm, Times times = Times::if_any) {
     return get(comm, usual_, {}, times);
   }
 
-  /// The ratings that the input's lines from one time up to another come to. Null if it cannot be
-  /// read again.
-  [[nodiscard]] std::shared_ptr<const LoadedRatings> between(const Communicator& comm, double from,
-                                                             double until) const;
+  /// Its lines, to be merged with ratings that have the `known` ledger: without replays, and before
+  /// any selection.
+  std::shared_ptr<const LoadedRatings> lines(const Communicator& comm, Feedback feedback,
+                                             const Ledger& known);
 
-  /// Gets the ratings now and for good, with any times, and lets go of any input in memory.
+  /// The ratings that the input's lines of a period come to. Null if it cannot be
+  /// read again.
+  [[nodiscard]] std::shared_ptr<const LoadedRatings> between(const Communicator& comm,
+                                                             Period period) const;
+
+  /// Gets the ratings now and for good, and lets go of any input in memory.
   void fix(const Communicator& comm);
 
  private:
-  void show_times(bool is_wanted);
-
   std::string name_;
   std::vector<Path> paths_;
   std::optional<Input> input_;
   Maker make_;
   LineRules rules_;
+  Selection selection_;
   Feedback usual_ = Feedback::either;
   Feedback loaded_as_ = Feedback::either;
   bool is_fixed_ = false;
-  bool has_looked_for_times_ = false;
   std::shared_ptr<LoadedRatings> loaded_;
-  // The times of loaded_, while the call that has it wants none.
-  Buffer<double> hidden_times_;
-  TimeSummary hidden_summary_;
 };
 
 }  // namespace rankfold

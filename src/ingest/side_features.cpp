@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "comm/router.hpp"
+#include "data/merge.hpp"
 
 namespace rankfold {
 namespace {
@@ -75,29 +76,24 @@ Buffer<RowNumber> weigh_features(const Communicator& comm, FeatureTable& table,
   return numbers;
 }
 
-void add_ids(const Communicator& comm, const FeatureTable& table, Side side,
-             RatingsBuilder& builder) {
-  const IdList& ids = table.matrix.ids.users.own_ids();
-  in_rounds(comm, ids.size(), round_length(comm), [&](Range chunk) {
-    RatingBatch batch;
-    batch.ids[side] = slice(ids, chunk);
-    builder.add(batch);
-  });
+FeatureTable without_forgotten(const Communicator& comm, FeatureTable table, Side side,
+                               const Cut& cut) {
+  if (side == Side::items || !cut.forgotten) return table;
+  table.matrix.provenance = {};  // Its values are no counts.
+  table.matrix = cut.apply(comm, table.matrix, {.users = true});
+  return table;
 }
 
 Ratings with_features(const Communicator& comm, const Ratings& ratings, FeatureTables tables) {
-  RatingsBuilder builder(comm, ratings.summary.has_times());
-  ratings.for_each_batch(
-      comm, [](Count) { return true; }, [&](const RatingBatch& batch) { builder.add(batch); });
+  PerSide<Ratings> described;
   for (const Side side : both_sides) {
-    if (auto& table = tables[side]) add_ids(comm, *table, side, builder);
+    const auto& table = tables[side];
+    described[side] = only_ids(table ? table->matrix.ids.users : Dictionary(), side);
   }
-  Ratings joined = std::move(builder).finish(Repeats::last_stands);
-  RatingSummary summary = ratings.summary;
-  summary.rows = joined.summary.rows;
-  summary.unrated = joined.summary.unrated;
-  summary.set_times(joined.summary.times);
-  summary.fingerprint = joined.summary.fingerprint;
+  Ratings joined =
+      merge(comm, std::array<const Ratings*, 3>{&ratings, &described.users, &described.items},
+            {Repeats::keep});
+  RatingSummary& summary = joined.summary;
 
   for (const Side side : both_sides) {
     auto& table = tables[side];
@@ -113,7 +109,6 @@ Ratings with_features(const Communicator& comm, const Ratings& ratings, FeatureT
     joined.features[side] = std::make_shared<Features>(
         Features{matrix.ids.items, groups_of(*table), placed.to_matrix(comm, rows.rows())});
   }
-  joined.summary = summary;
   return joined;
 }
 

@@ -6,6 +6,7 @@
 
 #include "data/ratings_builder.hpp"
 #include "ingest/feature_table.hpp"
+#include "ingest/selection.hpp"
 #include "rankfold/options/general.hpp"
 
 namespace rankfold {
@@ -27,9 +28,9 @@ FeatureSummary summary_of(const FeatureTable& table);
 Buffer<RowNumber> weigh_features(const Communicator& comm, FeatureTable& table,
                                  const Dictionary& names, Count ids);
 
-/// Gives a builder the ids of a table, as rows of `side` that may stay without ratings.
-void add_ids(const Communicator& comm, const FeatureTable& table, Side side,
-             RatingsBuilder& builder);
+/// A table of `side` without the lines of the users whom `cut` forgets.
+FeatureTable without_forgotten(const Communicator& comm, FeatureTable table, Side side,
+                               const Cut& cut);
 
 /// The ratings with the tables as their features. Its rows are the ids that have a rating or a line
 /// in a table.

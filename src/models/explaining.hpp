@@ -12,7 +12,7 @@ struct ListedItems {
   const FactorTable& rated;  ///< The user has rated its rows `rated_places` with `ratings`.
   std::span<const RowNumber> rated_places;
   std::span<const float> ratings;
-  const double* times;        ///< Of the ratings; null unless the model uses them.
+  std::vector<double> times;  ///< Of the ratings, or none.
   const FactorTable& listed;  ///< The list is its rows `listed_places`.
   std::span<const RowNumber> listed_places;
 };

@@ -44,6 +44,7 @@ struct Traits {
   std::vector<float> levels{};   ///< The ordered levels, if the model has any.
   bool predicts_levels = false;  ///< Every prediction is one of them.
   bool predicts_by_time = false;
+  bool uses_times = false;  ///< Its half-sweeps read the ratings' times.
   std::vector<Hyperparameter> hyperparameters{};
   Settings decided{};  ///< Any other defaults that the ratings have decided.
   Scale scale{};
@@ -87,6 +88,8 @@ class Method : public Learning, public Predicting, public Exporting {
 
   /// sweep(), after which a row without ratings that no features have placed is the average one.
   SweepLoss whole_sweep(Engine& engine, Part& part, Step step) const;
+
+  void use_times() { own_traits.uses_times = true; }
 
   void add_interest(std::shared_ptr<const Method> interest);
 

@@ -35,7 +35,14 @@ OptionReader ModelOptions::read(const Settings& given, bool stops_early,
   build = kind->read(reader, seed);
   OptionReader taken(reader.resolved());
   const std::optional<double> half_life = read_half_life(taken);
-  if (half_life || taken.get(option::time)) times = Times::required;
+  if (half_life || taken.get(option::time)) {
+    times = Times::required;
+    build = [plain = build](const RatingSummary& data) {
+      auto method = plain(data);
+      method->use_times();
+      return method;
+    };
+  }
   if (kind->feedback == Feedback::ratings && !reader.get(option::no_interest)) {
     build = [plain = build, interest_seed = seed, half_life](const RatingSummary& data) {
       auto method = plain(data.of_bulk());

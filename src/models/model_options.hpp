@@ -26,11 +26,6 @@ struct ModelOptions {
 
   [[nodiscard]] Feedback feedback() const { return kind->feedback; }
 
-  /// For ratings besides those of training, which may lack them.
-  [[nodiscard]] Times optional_times() const {
-    return times == Times::none ? Times::none : Times::if_any;
-  }
-
   [[nodiscard]] double tolerance_for(const Method& method) const;
 
   /// `settings`, and the defaults that the ratings have decided.

@@ -34,7 +34,7 @@ struct RatingRun {
   std::span<const RowNumber> index;  ///< and each one's place there. It runs on, for prefetching.
   Count first = 0;                   ///< The position of the run's first rating within its row.
   float* notes = nullptr;
-  const double* times = nullptr;  ///< By position, like `values`; null unless they are kept.
+  const RatingTimes* times = nullptr;  ///< By position, like `values`; null unless they are used.
 
   [[nodiscard]] std::size_t size() const { return positions.size(); }
 
@@ -53,7 +53,7 @@ struct RatingRun {
 
   /// In seconds, or NaN if it is not known.
   [[nodiscard]] double time(const Block& block, std::size_t j) const {
-    return times != nullptr ? times[positions.begin + block.first + j] : NAN;
+    return times != nullptr ? (*times)[positions.begin + block.first + j] : NAN;
   }
 
   /// Calls visit(block) for each block in order.

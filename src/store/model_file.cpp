@@ -51,6 +51,7 @@ std::uint64_t write_model(const Communicator& comm, const Destination& destinati
   file.attribute("unit", unit);
   file.values<float>("level_values", traits.levels);
   write_record(file, record);
+  if (!record.folded_items.empty()) file.values<RowNumber>(folded_items_array, record.folded_items);
   write_curve(file, record.progress.curve);
   write_known(file);
   for (const std::size_t index : traits.part_indices(record.parts)) write_part(file, index);

@@ -1,9 +1,9 @@
 #include "store/ratings_file.hpp"
 
-#include <numeric>
-
 #include "core/error.hpp"
 #include "core/spelling.hpp"
+#include "data/statistics.hpp"
+#include "store/ratings_lookup.hpp"
 #include "store/records.hpp"
 
 namespace rankfold {
@@ -47,12 +47,12 @@ Dictionary read_group(const Hdf5Reader& file, const Communicator& comm, std::str
     file.read(array_of(group, "id_bytes"), bytes, ids.bytes.data());
     for (Count& offset : ids.offsets) offset -= bytes.begin;
   });
-  return {comm, ids, counts};
+  return {comm, std::move(ids), counts};
 }
 
 }  // namespace
 
-void write_summary(Hdf5Writer& file, const RatingSummary& summary) {
+void write_summary(Hdf5Writer& file, const RatingSummary& summary, const Provenance& provenance) {
   file.attribute("user_count", summary.rows.users);
   file.attribute("item_count", summary.rows.items);
   file.attribute("rating_count", summary.ratings);
@@ -60,6 +60,7 @@ void write_summary(Hdf5Writer& file, const RatingSummary& summary) {
   file.attribute("lowest", summary.lowest);
   file.attribute("highest", summary.highest);
   write_record(file, summary);
+  write_record(file, provenance);
 }
 
 void write_values(Hdf5Writer& file, const RatingValues& values) {
@@ -71,9 +72,32 @@ void write_values(Hdf5Writer& file, const RatingValues& values) {
   }
 }
 
+Count time_bytes_in_file(const RatingSummary& summary) {
+  const TimeSummary& all = summary.times;
+  if (all.known == 0) return 0;
+  const bool are_seconds = all.known == summary.ratings && all.per_second == 1 &&
+                           all.earliest >= 0 && all.latest < 0x1p32;
+  return are_seconds ? sizeof(std::uint32_t) : sizeof(double);
+}
+
+void write_times(Hdf5Writer& file, const Communicator& comm, const RatingTimes& times,
+                 const RatingSummary& summary) {
+  if (!summary.has_times()) return;
+  const Range mine = comm.partition_of(times.size()).range(comm.rank());
+  const auto write_as = [&]<class T>(T /*element*/) {
+    file.array(times_array, {element_of<T>(), summary.ratings}, mine, [&](Range rows, void* out) {
+      parallel_steps(rows.size(), [&](Count i) {
+        static_cast<T*>(out)[i] = static_cast<T>(times[rows.begin - mine.begin + i]);
+      });
+    });
+  };
+  time_bytes_in_file(summary) == sizeof(std::uint32_t) ? write_as(std::uint32_t{})
+                                                       : write_as(double{});
+}
+
 void write_ratings(Hdf5Writer& file, const Communicator& comm, const Ratings& ratings,
                    bool with_matrix) {
-  write_summary(file, ratings.summary);
+  write_summary(file, ratings.summary, ratings.provenance);
   for (const Side side : both_sides) {
     write_dictionary(file, comm, name_of(side), ratings.ids[side]);
     if (const auto& features = ratings.features[side])
@@ -81,7 +105,7 @@ void write_ratings(Hdf5Writer& file, const Communicator& comm, const Ratings& ra
   }
   if (!with_matrix) return;
   file.joined<RowNumber>("ratings/items", ratings.by_user.columns);
-  if (ratings.summary.has_times()) file.joined<double>("ratings/times", ratings.by_user.times);
+  write_times(file, comm, ratings.by_user.times, ratings.summary);
   write_values(file, ratings.by_user.values);
 }
 
@@ -101,7 +125,16 @@ void expect_ratings(const Hdf5Reader& file) {
            option::no_history);
 }
 
-RatingSummary read_summary(const Hdf5Reader& file) { return read_record<RatingSummary>(file); }
+RatingSummary read_summary(const Hdf5Reader& file) {
+  auto summary = read_record<RatingSummary>(file);
+  if (has_record<Provenance>(file)) return summary;
+  // Up to format version 2, it did not say how fine its times are, and cancelled pairs were gone.
+  summary.times.per_second = 1e6;
+  summary.cancelled = 0;
+  return summary;
+}
+
+Provenance read_provenance(const Hdf5Reader& file) { return read_record<Provenance>(file); }
 
 Dictionary read_dictionary(const Hdf5Reader& file, const Communicator& comm, Side side) {
   return read_group(file, comm, name_of(side));
@@ -112,22 +145,35 @@ Dictionary read_feature_names(const Hdf5Reader& file, const Communicator& comm, 
 }
 
 Ratings read_ids(const Hdf5Reader& file, const Communicator& comm) {
-  Ratings ratings{.summary = read_summary(file)};
+  Ratings ratings{.summary = read_summary(file), .provenance = read_provenance(file)};
   ratings.summary.features = {};
   for (const Side side : both_sides) ratings.ids[side] = read_dictionary(file, comm, side);
   ratings.by_user = empty_rows(ratings.ids.users.own());
   return ratings;
 }
 
+RatingTimes read_times(const TimeGrid& grid, Range positions,
+                       const std::function<void(Range, double*)>& read) {
+  RatingTimes times(grid, positions.size());
+  PerThread<std::vector<double>> pieces;
+  parallel_chunks(times.size(), 8 * task_length, [&](Range chunk, int thread) {
+    std::vector<double>& piece = pieces[thread];
+    piece.resize(chunk.size());
+    read({positions.begin + chunk.begin, positions.begin + chunk.end}, piece.data());
+    for (std::size_t i = 0; i < piece.size(); ++i) times.set(chunk.begin + i, piece[i]);
+  });
+  return times;
+}
+
 void read_matrix(const Hdf5Reader& file, const Communicator& comm, Ratings& ratings) {
   RatingMatrix& matrix = ratings.by_user;
   const auto counts = ratings.ids.users.own_counts();
-  std::partial_sum(counts.begin(), counts.end(), matrix.offsets.begin() + 1);
+  running_sums(counts.size(), [&](Count i) { return counts[i]; }, matrix.offsets);
   const Range mine = comm.partition_of(matrix.size()).range(comm.rank());
   comm.agree([&] {
     matrix.columns = read_buffer<RowNumber>(file, "ratings/items", mine);
-    if (ratings.summary.has_times())
-      matrix.times = read_buffer<double>(file, "ratings/times", mine);
+    matrix.times = read_times(grid_of(ratings.summary.times), mine,
+                              [&](Range some, double* out) { look_up_times(file, some, out); });
     if (file.has("ratings/levels")) {
       matrix.values.levels = file.values<float>("ratings/levels");
       matrix.values.codes = read_buffer<std::uint8_t>(file, "ratings/codes", mine);

@@ -14,8 +14,13 @@ namespace rankfold {
 void write_ratings(Hdf5Writer& file, const Communicator& comm, const Ratings& ratings,
                    bool with_matrix = true);
 
-// Two pieces of that.
-void write_summary(Hdf5Writer& file, const RatingSummary& summary);
+/// What a rating's time takes there. Not collective.
+Count time_bytes_in_file(const RatingSummary& summary);
+
+// Three pieces of write_ratings().
+void write_summary(Hdf5Writer& file, const RatingSummary& summary, const Provenance& provenance);
+void write_times(Hdf5Writer& file, const Communicator& comm, const RatingTimes& times,
+                 const RatingSummary& summary);
 void write_values(Hdf5Writer& file, const RatingValues& values);
 
 /// Writes a prepared file.
@@ -30,16 +35,22 @@ void expect_ratings(const Hdf5Reader& file);
 
 /// Not collective.
 RatingSummary read_summary(const Hdf5Reader& file);
+Provenance read_provenance(const Hdf5Reader& file);
 
 /// The ids and counts of one side.
 Dictionary read_dictionary(const Hdf5Reader& file, const Communicator& comm, Side side);
 
 Dictionary read_feature_names(const Hdf5Reader& file, const Communicator& comm, Side side);
 
-/// Reads the ids, counts and summary, but no features. Every row of the matrix is empty.
+/// Reads the ids, counts, summary and provenance, but no features. Every row of the matrix is
+/// empty.
 Ratings read_ids(const Hdf5Reader& file, const Communicator& comm);
 
-/// Fills in the matrix of what read_ids() returned, with times if its summary has them.
+/// The times that `read` gives for some positions, on all threads. Not collective.
+RatingTimes read_times(const TimeGrid& grid, Range positions,
+                       const std::function<void(Range, double*)>& read);
+
+/// Fills in the matrix of what read_ids() returned.
 void read_matrix(const Hdf5Reader& file, const Communicator& comm, Ratings& ratings);
 
 }  // namespace rankfold

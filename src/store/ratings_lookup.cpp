@@ -90,6 +90,18 @@ void look_up_values(const Hdf5Reader& file, Range positions, float* out) {
   coded.read({0, positions.size()}, out);
 }
 
+void look_up_times(const Hdf5Reader& file, Range positions, double* out) {
+  if (!file.has(times_array)) {
+    std::fill_n(out, positions.size(), NAN);
+  } else if (file.shape(times_array).element == Element::f64) {
+    file.read(times_array, positions, out);
+  } else {
+    std::vector<std::uint32_t> seconds(positions.size());
+    file.read(times_array, positions, seconds.data());
+    std::ranges::copy(seconds, out);
+  }
+}
+
 RatingMatrix look_up_ratings(const Hdf5Reader& file, std::span<const RowNumber> users) {
   RatingMatrix matrix{.rows = {0, users.size()}};
   std::vector<Range> stored;
@@ -99,13 +111,13 @@ RatingMatrix look_up_ratings(const Hdf5Reader& file, std::span<const RowNumber> 
   }
   matrix.columns = Buffer<RowNumber>(matrix.size());
   matrix.values.floats = Buffer<float>(matrix.size());
-  const bool has_times = file.has("ratings/times");
-  if (has_times) matrix.times = Buffer<double>(matrix.size());
+  std::vector<double> times(file.has(times_array) ? matrix.size() : 0);
   for (std::size_t i = 0; i < users.size(); ++i) {
     file.read("ratings/items", stored[i], matrix.columns.data() + matrix.offsets[i]);
-    if (has_times) file.read("ratings/times", stored[i], matrix.times.data() + matrix.offsets[i]);
+    if (!times.empty()) look_up_times(file, stored[i], times.data() + matrix.offsets[i]);
     look_up_values(file, stored[i], matrix.values.floats.data() + matrix.offsets[i]);
   }
+  matrix.times = RatingTimes(times);
   return matrix;
 }
 

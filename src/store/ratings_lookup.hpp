@@ -13,6 +13,9 @@ namespace rankfold {
 inline constexpr const char* starts_array = "ratings/starts";
 inline constexpr Count users_per_start = 256;
 
+/// Whole seconds where that is exact, and otherwise doubles.
+inline constexpr const char* times_array = "ratings/times";
+
 /// The one row of an id, or else the empty range where it would be.
 Range place_of_id(const Hdf5Reader& file, Side side, std::string_view id);
 
@@ -30,6 +33,9 @@ bool has_row_starts(const Hdf5Reader& file);
 Range positions_of_users(const Hdf5Reader& file, Range users);
 
 void look_up_values(const Hdf5Reader& file, Range positions, float* out);
+
+/// All NaN if the file has no times.
+void look_up_times(const Hdf5Reader& file, Range positions, double* out);
 
 /// The ratings of `users`, as the rows from zero on, with their values as floats. A user may be
 /// no_row.

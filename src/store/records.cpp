@@ -35,6 +35,7 @@ void name_fields(Is<TimeSummary> auto& times, auto field) {
   field("present", times.present);
   field("earliest", times.earliest);
   field("latest", times.latest);
+  field("per_second", times.per_second);
   field("fingerprint", as_hashes(times.fingerprint));
 }
 
@@ -65,22 +66,37 @@ void name_fields(Is<RatingSummary> auto& summary, auto field) {
   field("highest", summary.highest);
   field("levels", summary.levels);
   field("level_counts", summary.level_counts);
-  field("repeats", summary.repeats);
-  field("repeats_added", summary.repeats_added);
-  field("missing", summary.missing);
-  field("comments", summary.comments);
-  field("bad_lines", summary.bad_lines);
   field("cancelled", summary.cancelled);
-  field("has_values", summary.has_values);
-  field("count_name", summary.count_name);
-  field("are_counts", summary.are_counts);
-  field("has_stated_scale", summary.has_stated_scale);
+  field("mean_below_zero", summary.mean_below_zero);
   field("times", summary.times);
   field("user_features", summary.features.users);
   field("item_features", summary.features.items);
   field("unrated_users", summary.unrated.users);
   field("unrated_items", summary.unrated.items);
   field("fingerprint", as_hashes(summary.fingerprint));
+}
+
+void name_fields(Is<LedgerEntry> auto& entry, auto field) {
+  field("name", entry.name);
+  field("lines", entry.lines);
+  field("earliest", entry.earliest);
+  field("latest", entry.latest);
+  field("fingerprint", as_hashes(entry.fingerprint));
+  field("timed_fingerprint", as_hashes(entry.timed_fingerprint));
+}
+
+void name_fields(Is<Provenance> auto& provenance, auto field) {
+  field("has_values", provenance.has_values);
+  field("repeats_added", provenance.repeats_added);
+  field("count_name", provenance.count_name);
+  field("are_counts", provenance.are_counts);
+  field("has_stated_scale", provenance.has_stated_scale);
+  field("repeats", provenance.repeats);
+  field("missing", provenance.missing);
+  field("comments", provenance.comments);
+  field("bad_lines", provenance.bad_lines);
+  field("ledger", provenance.ledger.entries);
+  field("unlisted", provenance.ledger.unlisted);
 }
 
 void name_fields(Is<SweepRecord> auto& sweep, auto field) {
@@ -113,7 +129,8 @@ void name_fields(Is<RunRecord> auto& run, auto field) {
   field("output", run.output);
   field("given", run.given);
   field("replaces_init", run.replaces_init);
-  field("added_ratings", run.added_ratings);
+  field("sources", run.sources);
+  field("replays", run.replays);
 }
 
 void name_fields(Is<TrialRecord> auto& trial, auto field) {
@@ -124,8 +141,8 @@ void name_fields(Is<TrialRecord> auto& trial, auto field) {
 void name_fields(Is<ModelRecord> auto& model, auto field) {
   field("settings", model.settings);
   field("trained_on", model.trained_on);
-  field("user_id_type", model.trained_on.id_types.users);
-  field("item_id_type", model.trained_on.id_types.items);
+  field("user_id_type", model.id_types.users);
+  field("item_id_type", model.id_types.items);
   field("bulk", model.trained_on.bulk);
   field("run", model.run);
   field("progress", model.progress);
@@ -224,6 +241,7 @@ void decode(const Json& json, T& value) {
 template <class Record>
 std::string array_of_record() {
   if constexpr (Is<Record, RatingSummary>) return "records/summary";
+  if constexpr (Is<Record, Provenance>) return "records/provenance";
   if constexpr (Is<Record, Progress>) return "records/progress";
   if constexpr (Is<Record, RunRecord>) return "records/identity";
   return Is<Record, ModelRecord> ? "records/model" : "records/trials";
@@ -254,7 +272,10 @@ std::string trial_key(const Settings& settings, std::size_t fold) {
 
 ModelRecord ModelRecord::read(const Hdf5Reader& file) {
   file.expect("model");
-  return read_record<ModelRecord>(file);
+  auto record = read_record<ModelRecord>(file);
+  if (file.has(folded_items_array))
+    record.folded_items = file.values<RowNumber>(folded_items_array);
+  return record;
 }
 
 template <class Record>
@@ -266,7 +287,10 @@ void write_record(Hdf5Writer& file, const Record& record) {
 
 template <class Record>
 Record read_record(const Hdf5Reader& file) {
-  const std::string array = array_of_record<Record>();
+  // Up to format version 2, the summary had what there was of the provenance.
+  const bool is_in_summary = Is<Record, Provenance> && !has_record<Record>(file);
+  const std::string array =
+      is_in_summary ? array_of_record<RatingSummary>() : array_of_record<Record>();
   const std::string text = file.record(array);
   Record record;
   try {
@@ -277,6 +301,9 @@ Record read_record(const Hdf5Reader& file) {
     }
   } catch (const std::exception& error) {
     refuse("{}: cannot understand {}: {}", file.name().string(), array, error.what());
+  }
+  if constexpr (Is<Record, Provenance>) {
+    if (is_in_summary) record.ledger.unlisted = read_record<RatingSummary>(file).ratings;
   }
   if constexpr (Is<Record, RunRecord>) {
     if (version_1::is_record(text) && has_record<TrialErrors>(file))
@@ -291,14 +318,17 @@ bool has_record(const Hdf5Reader& file) {
 }
 
 template void write_record(Hdf5Writer&, const RatingSummary&);
+template void write_record(Hdf5Writer&, const Provenance&);
 template void write_record(Hdf5Writer&, const Progress&);
 template void write_record(Hdf5Writer&, const RunRecord&);
 template void write_record(Hdf5Writer&, const ModelRecord&);
 template void write_record(Hdf5Writer&, const TrialErrors&);
 template RatingSummary read_record(const Hdf5Reader&);
+template Provenance read_record(const Hdf5Reader&);
 template Progress read_record(const Hdf5Reader&);
 template RunRecord read_record(const Hdf5Reader&);
 template TrialErrors read_record(const Hdf5Reader&);
+template bool has_record<Provenance>(const Hdf5Reader&);
 template bool has_record<Progress>(const Hdf5Reader&);
 
 }  // namespace rankfold

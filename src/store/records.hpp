@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/settings.hpp"
+#include "data/provenance.hpp"
 #include "data/rating_summary.hpp"
 #include "store/hdf5.hpp"
 #include "store/progress.hpp"
@@ -30,7 +31,8 @@ struct RunRecord {
 
   // A run may replace a model that it reads. A rerun then finds the result in that input's place.
   bool replaces_init = false;  ///< The output is the model that the run started from.
-  std::string added_ratings;   ///< If the output is among RATINGS, this identifies the others.
+  std::string sources{};  ///< Identifies the ratings' times and ledger; empty if it is not known.
+  Count replays = 0;      ///< The inputs that were skipped, since the ledger had them.
 
   [[nodiscard]] bool is_search() const { return identity.contains("try-factors"); }
 
@@ -47,13 +49,19 @@ struct TrialRecord {
   std::vector<double> errors;  ///< Of each stage, as a mean over the folds.
 };
 
+inline constexpr const char* folded_items_array = "items/folded";
+
 struct ModelRecord {
   Settings settings;         ///< With `trained_on`, they rebuild the Method.
-  RatingSummary trained_on;  ///< Folding in leaves it as it is.
+  RatingSummary trained_on;  ///< Folding in can only widen its scale.
   RunRecord run;
   Progress progress;
   Count parts = 0;
   std::vector<TrialRecord> trials{};  ///< Those that led to `settings`.
+  PerSide<std::string> id_types{};    ///< As Model::id_types() has them.
+
+  /// The items whose ratings have all been folded in, ascending. They are an array of their own.
+  std::vector<RowNumber> folded_items{};
 
   /// Refuses a file that is not a model. Not collective.
   static ModelRecord read(const Hdf5Reader& file);
@@ -65,8 +73,8 @@ using TrialErrors = std::map<std::string, std::vector<double>>;
 /// The name of a trial there. It is part of the format, whichever front end ran the search.
 std::string trial_key(const Settings& settings, std::size_t fold);
 
-// A file holds at most one record of each type: RatingSummary, Progress, RunRecord, ModelRecord
-// and TrialErrors.
+// A file holds at most one record of each type: RatingSummary, Provenance, Progress, RunRecord,
+// ModelRecord and TrialErrors.
 
 /// Collective.
 template <class Record>

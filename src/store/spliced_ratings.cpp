@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "data/statistics.hpp"
 #include "store/ratings_file.hpp"
 #include "store/ratings_lookup.hpp"
 
@@ -36,6 +37,12 @@ SplicedArray values_in(const Hdf5Reader& file) {
           }};
 }
 
+SplicedArray times_in(const Hdf5Reader& file) {
+  return {{Element::f64, values_in(file).rows()}, [file](Range positions, void* out) {
+            look_up_times(file, positions, static_cast<double*>(out));
+          }};
+}
+
 std::vector<Count> counts_in(const SplicedArray& array, Range rows) {
   std::vector<Count> counts(rows.size());
   array.read(rows, counts.data());
@@ -56,7 +63,8 @@ Range extent_of(const Communicator& comm, const SplicedArray& lengths, Range row
 
 SplicedRatings::SplicedRatings(const Communicator& comm, const Hdf5Reader& source,
                                const ChangedUsers& users)
-    : comm_(comm),
+    : provenance(read_provenance(source)),
+      comm_(comm),
       source_(source),
       users_(users),
       id_bytes_(source, "users/id_bytes"),
@@ -65,7 +73,8 @@ SplicedRatings::SplicedRatings(const Communicator& comm, const Hdf5Reader& sourc
       lengths_(array_or_zeros(source, has_matrix(source), "users/counts",
                               {Element::u64, counts_.rows()})),
       items_(array_or_zeros(source, has_matrix(source), "ratings/items", {Element::u32, 0})),
-      values_(values_in(source)) {
+      values_(values_in(source)),
+      times_(times_in(source)) {
   for (std::size_t i = 0; i < users.ids.size(); ++i) splice_user(i);
   summarise();
 }
@@ -95,68 +104,77 @@ void SplicedRatings::splice_user(std::size_t i) {
   lengths_.replace(old, &length, 1);
   items_.replace(positions, users_.ratings.columns.data() + now.begin, length);
   values_.replace(positions, users_.ratings.values.floats.data() + now.begin, length);
+  std::vector<double> times = users_.ratings.times.read(now);
+  times.resize(length, NAN);
+  times_.replace(positions, times.data(), length);
 }
 
-// The figures come from the values alone, and the fingerprint is a sum over any pieces.
+// The figures come from the values and times alone, and a fingerprint is a sum over any pieces.
 void SplicedRatings::summarise() {
-  const Communicator& alone = Communicator::alone();
+  const RatingSummary before = read_summary(source_);
   const Range own = comm_.share_of(counts_.rows());
   const Range positions = extent_of(comm_, lengths_, own);
   own_id_bytes_ = extent_of(comm_, id_lengths_, own);
-  Ratings all{.by_user = {.offsets = {0, positions.size()}}};
-  all.by_user.values.floats = Buffer<float>(positions.size());
-  for (Count i = 0; i * users_at_a_time < positions.size(); ++i) {
-    const Range some = positions.chunk(i, users_at_a_time);
-    values_.read(some, &all.by_user.values.floats[some.begin - positions.begin]);
-  }
-  all.by_user.values.compact(comm_);
-  all.summarise(comm_);
-  summary = all.summary;
-  own_values_ = std::move(all.by_user.values);
 
-  Ratings items{.ids = {.items = read_dictionary(source_, comm_, Side::items)}};
-  items.summarise(comm_);
-  Count fingerprint = 0;
+  own_values_.floats = Buffer<float>(positions.size());
+  parallel_chunks(positions.size(), users_at_a_time, [&](Range some, int) {
+    values_.read({positions.begin + some.begin, positions.begin + some.end},
+                 &own_values_.floats[some.begin]);
+  });
+  describe_values(comm_, own_values_, summary);
+  TimeGrid grid = grid_of(before.times);
+  own_times_ = read_times(grid += users_.ratings.times.grid(), positions,
+                          [&](Range some, double* out) { times_.read(some, out); });
+  summary.times = describe_times(comm_, own_times_, positions.size());
+
+  std::array<Count, 2> fingerprints{
+      fingerprint_of_items(read_dictionary(source_, comm_, Side::items).own_ids()), 0};
   Count position = positions.begin;
   Count id_byte = own_id_bytes_.begin;
   for (Count i = 0; i * users_at_a_time < own.size(); ++i) {
     const Range rows = own.chunk(i, users_at_a_time);
-    Ratings piece = piece_at(rows, position, id_byte, position - positions.begin);
-    piece.summarise(alone);
-    fingerprint += piece.summary.fingerprint;
-    for (Count user = round_up(rows.begin, users_per_start); user < rows.end;
-         user += users_per_start)
-      own_starts_.push_back(position + piece.by_user.offsets[user - rows.begin]);
-    position += piece.by_user.size();
-    id_byte += piece.ids.users.own_ids().bytes.size();
+    std::ranges::transform(fingerprints,
+                           fingerprints_at(rows, position, id_byte, position - positions.begin),
+                           fingerprints.begin(), std::plus());
+    Count user = rows.begin;
+    for (const Count length : counts_in(lengths_, rows)) {
+      if (user++ % users_per_start == 0) own_starts_.push_back(position);
+      position += length;
+    }
+    for (const Count length : counts_in(id_lengths_, rows)) id_byte += length;
   }
-  summary.rows = {counts_.rows(), items.summary.rows.items};
-  summary.fingerprint = items.summary.fingerprint + comm_.sum(fingerprint);
+  comm_.sum_in_place(fingerprints);
+  summary.rows = {counts_.rows(), before.rows.items};
+  summary.unrated = before.unrated;
+  summary.times.fingerprint = fingerprints[1];
+  summary.fingerprint = fingerprints[0] + fingerprints[1];
 }
 
-Ratings SplicedRatings::piece_at(Range rows, Count position, Count id_byte, Count own_value) const {
+std::array<Count, 2> SplicedRatings::fingerprints_at(Range rows, Count position, Count id_byte,
+                                                     Count own_position) const {
   IdList ids;
   for (const Count length : counts_in(id_lengths_, rows))
     ids.offsets.push_back(ids.offsets.back() + length);
   ids.bytes.resize(ids.offsets.back());
   id_bytes_.read({id_byte, id_byte + ids.bytes.size()}, ids.bytes.data());
-  const std::vector<Count> lengths = counts_in(lengths_, rows);
 
-  Ratings piece{.ids = {.users = {Communicator::alone(), ids, lengths}},
-                .by_user = empty_rows(rows)};
-  RatingMatrix& matrix = piece.by_user;
+  const std::vector<Count> lengths = counts_in(lengths_, rows);
+  RatingMatrix matrix = empty_rows(rows);
   std::partial_sum(lengths.begin(), lengths.end(), matrix.offsets.begin() + 1);
   matrix.columns = Buffer<RowNumber>(matrix.size());
   items_.read({position, position + matrix.size()}, matrix.columns.data());
   const auto part_of = [&]<class T>(const Buffer<T>& values) {
-    return values.empty() ? Buffer<T>() : Buffer<T>({values.data() + own_value, matrix.size()});
+    return values.empty() ? Buffer<T>() : Buffer<T>({values.data() + own_position, matrix.size()});
   };
   matrix.values = {own_values_.levels, part_of(own_values_.codes), part_of(own_values_.floats)};
-  return piece;
+  matrix.times = RatingTimes(own_times_.grid(), matrix.size(),
+                             [&](Count at) { return own_times_[own_position + at]; });
+  return {fingerprint_of_users(ids, matrix),
+          summary.has_times() ? fingerprint_of_times(matrix) : 0};
 }
 
 void SplicedRatings::write(Hdf5Writer& file, bool with_matrix) const {
-  write_summary(file, summary);
+  write_summary(file, summary, provenance);
   id_bytes_.write(file, comm_, "users/id_bytes");
   // Each rank has the end of each of its ids, and the first has the zero before them.
   const Range own = comm_.share_of(counts_.rows());
@@ -183,6 +201,7 @@ void SplicedRatings::write(Hdf5Writer& file, bool with_matrix) const {
   item_counts.write(file, comm_, "items/counts");
   if (!with_matrix) return;
   items_.write(file, comm_, "ratings/items");
+  write_times(file, comm_, own_times_, summary);
   write_values(file, own_values_);
   file.joined<Count>(starts_array, own_starts_);
 }

@@ -10,11 +10,11 @@ namespace rankfold {
 struct ChangedUsers {
   IdList ids;                       ///< In the order of rows.
   RatingMatrix ratings;             ///< All that each has now, with their values as floats.
-  std::vector<RowNumber> arrivals;  ///< The item of each rating that is of a new pair; ascending.
+  std::vector<RowNumber> arrivals;  ///< The items that gain a rating, each as often; ascending.
 };
 
 /// A model's file with some users changed, for writing it anew. A rank holds its share of the
-/// ratings' values, and all else passes through. The file has no times.
+/// ratings' values and times, and all else passes through.
 class SplicedRatings {
  public:
   /// Of a file without ratings, the summary is that of all ids and the changed users' ratings.
@@ -22,6 +22,7 @@ class SplicedRatings {
   SplicedRatings(const Communicator& comm, const Hdf5Reader& source, const ChangedUsers& users);
 
   RatingSummary summary;
+  Provenance provenance;  ///< The file's, until it is changed.
 
   /// As write_ratings(), with the index of a model. Collective.
   void write(Hdf5Writer& file, bool with_matrix) const;
@@ -35,8 +36,10 @@ class SplicedRatings {
   void splice_user(std::size_t i);
   void summarise();
 
-  /// Some users with their ratings, given where these begin in the arrays and in `own_values_`.
-  [[nodiscard]] Ratings piece_at(Range rows, Count position, Count id_byte, Count own_value) const;
+  /// The fingerprints of some users' ratings and of their times, given where these begin in the
+  /// arrays and among this rank's own.
+  [[nodiscard]] std::array<Count, 2> fingerprints_at(Range rows, Count position, Count id_byte,
+                                                     Count own_position) const;
 
   Communicator comm_;
   Hdf5Reader source_;
@@ -48,9 +51,11 @@ class SplicedRatings {
   SplicedArray lengths_;  ///< Of the users' rows in the matrix.
   SplicedArray items_;
   SplicedArray values_;
+  SplicedArray times_;
 
   // For this rank's even share of the users.
   RatingValues own_values_;
+  RatingTimes own_times_;
   std::vector<Count> own_starts_;
   Range own_id_bytes_;
 };

@@ -32,6 +32,8 @@ class Archive {
     (*this)(model.settings, model.trained_on, job, model.progress, model.parts);
   }
 
+  Provenance provenance;  ///< What a summary has had of it.
+
  private:
   std::string_view take(std::size_t length) {
     if (length > rest_.size()) refuse("it ends too soon");
@@ -103,8 +105,8 @@ class Archive {
   void read(RatingSummary& data) {
     begin_object("summary");
     (*this)(data.rows.users, data.rows.items, data.ratings, data.mean, data.deviation, data.lowest,
-            data.highest, data.levels, data.level_counts, data.repeats, data.repeats_added,
-            data.missing, data.has_values, data.fingerprint);
+            data.highest, data.levels, data.level_counts, provenance.repeats,
+            provenance.repeats_added, provenance.missing, provenance.has_values, data.fingerprint);
   }
 
   void read(SweepRecord& sweep) {
@@ -150,6 +152,13 @@ RunRecord run_of(Settings options) {
 bool is_record(std::string_view text) { return text.starts_with(signature); }
 
 void migrate(std::string_view text, RatingSummary& summary) { Archive{text}(summary); }
+
+void migrate(std::string_view text, Provenance& provenance) {
+  Archive archive(text);
+  RatingSummary summary;
+  archive(summary);
+  provenance = archive.provenance;
+}
 
 void migrate(std::string_view text, Progress& progress) { Archive{text}(progress); }
 

@@ -14,6 +14,7 @@ bool is_record(std::string_view text);
 
 // Each throws an Error if the text is not such a record.
 void migrate(std::string_view text, RatingSummary& summary);
+void migrate(std::string_view text, Provenance& provenance);  ///< From a summary.
 void migrate(std::string_view text, Progress& progress);
 void migrate(std::string_view text, RunRecord& run);
 void migrate(std::string_view text, ModelRecord& model);

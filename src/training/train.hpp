@@ -30,4 +30,7 @@ Report compare(const Runtime& runtime, const TrainRequest& request);
 
 Report dry_run(const Runtime& runtime, const TrainRequest& request);
 
+/// The inside of Model::check(), which trains a small model to learn what is usual.
+Report check(const Runtime& runtime, const TrainedModel& model, RatingsSource& ratings);
+
 }  // namespace rankfold

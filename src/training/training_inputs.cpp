@@ -9,9 +9,10 @@
 namespace rankfold {
 namespace {
 
-std::string identify(const RatingSummary& data) {
+/// A model that does not use times is the same whatever they are.
+std::string identify(const RatingSummary& data, const ModelOptions& model) {
   return fmt::format("{} with fingerprint {:016x}", plural(data.ratings, "rating"),
-                     data.fingerprint);
+                     model.times == Times::none ? data.untimed_fingerprint() : data.fingerprint);
 }
 
 /// Says how much of the ratings a half-life leaves, and warns of one that cannot be meant.
@@ -19,8 +20,12 @@ void note_decay(const Runtime& runtime, const Ratings& ratings, const Settings& 
   OptionReader reader(settings);
   const Decay decay(read_half_life(reader), ratings.summary);
   if (!decay) return;
-  ExactSum own;
-  for (const double time : ratings.by_user.times) own += decay.of(time);
+  const RatingTimes& times = ratings.by_user.times;
+  const ExactSum own = parallel_sum(times.size(), task_length, [&](Range chunk) {
+    ExactSum some;
+    for (Count at = chunk.begin; at < chunk.end; ++at) some += decay.of(times[at]);
+    return some;
+  });
   const double share = runtime.comm.sum(own) / static_cast<double>(ratings.summary.ratings);
   runtime.notify.field("Half-life", fmt::format("a rating counts {:.2g} on average", share));
   if (share > 0.01 && share < 0.995) return;
@@ -58,19 +63,18 @@ TrainingInputs::TrainingInputs(const Runtime& runtime, const TrainRequest& reque
 void TrainingInputs::load_ratings(const ModelOptions& model, const Preview& preview,
                                   const TrainingOutput& output, RunRecord& run) {
   const Feedback feedback = model.feedback();
-  const std::optional<Input>& input = request_.ratings->input();
-  if (const auto* files = input ? std::get_if<Files>(&*input) : nullptr) {
-    Files added = *files;
-    replaces_ratings =
-        std::erase_if(added.paths, [&](const Path& path) { return output.replaces(path); }) > 0;
-    if (replaces_ratings && !added.paths.empty())
-      run.added_ratings = identify(rankfold::load_ratings(runtime_.comm, added, feedback).summary);
-  }
+  replaces_ratings = std::ranges::any_of(request_.ratings->paths(),
+                                         [&](const Path& path) { return output.replaces(path); });
   const auto loaded = request_.ratings->get(runtime_.comm, feedback, preview, model.times);
   ratings = loaded;
   note_input(runtime_.notify, *loaded);
-  if (feedback == Feedback::ratings) check_varies(ratings->summary, request_.ratings->name());
-  run.identity["data"] = identify(ratings->summary);
+  check_varies(ratings->summary, feedback, request_.ratings->name());
+  cut = loaded->cut;
+  run.identity["data"] = identify(ratings->summary, model);
+  run.replays = loaded->replays.size();
+  const LedgerEntry inputs = ratings->provenance.ledger.total();
+  run.sources = fmt::format("times {:016x}, inputs {:016x}", ratings->summary.times.fingerprint,
+                            inputs.fingerprint + inputs.timed_fingerprint);
   note_decay(runtime_, *ratings, model.settings);
   join_features(run);
 }
@@ -86,15 +90,14 @@ void TrainingInputs::join_features(RunRecord& run) {
                              features_option(side));
       continue;
     }
-    const FeatureTable& table = tables[side].emplace(load_features(comm, *input, side));
+    const FeatureTable& table =
+        tables[side].emplace(without_forgotten(comm, load_features(comm, *input, side), side, cut));
     note_features(runtime_, table, name_of(*input), side, ratings->ids[side]);
     run.identity[std::string(features_option(side).name)] =
         fmt::format("{} with fingerprint {:016x}", plural(table.matrix.ids.users.size(), "id"),
                     table.matrix.summary.fingerprint);
   }
-  // A model that stands for its ratings may have rows that it knew only from features.
-  const RatingSummary& data = ratings->summary;
-  if (tables.users || tables.items || data.unrated.users + data.unrated.items > 0)
+  if (tables.users || tables.items)
     ratings = std::make_shared<Ratings>(with_features(comm, *ratings, std::move(tables)));
 }
 
@@ -111,7 +114,7 @@ void TrainingInputs::load_others(const ModelOptions& model, bool includes_seen,
 void TrainingInputs::load_validation(const ModelOptions& model, bool includes_seen,
                                      RunRecord& run) {
   const Communicator& comm = runtime_.comm;
-  const auto given = request_.validation->get(comm, model.feedback(), {}, model.optional_times());
+  const auto given = request_.validation->get(comm, model.feedback());
   const TestPairs pairs(comm, *given, request_.validation->name(), KnownRatings(ratings),
                         includes_seen);
   pairs.note(runtime_.notify);
@@ -127,7 +130,7 @@ void TrainingInputs::load_validation(const ModelOptions& model, bool includes_se
         "the columns ({}) and how the ids are written",
         request_.validation->name(), option::columns);
   }
-  run.identity["validation"] = identify(given->summary);
+  run.identity["validation"] = identify(given->summary, model);
   runtime_.notify.field("Validation",
                         fmt::format("{}; {} more have an unknown user or item",
                                     plural(usable, "rating"), format_count(pairs.size() - usable)));

@@ -10,6 +10,7 @@ struct TrainingInputs {
   std::shared_ptr<const Ratings> ratings;  ///< With any features.
   std::optional<RatingMatrix> validation;  ///< By user, without ids that `ratings` lack.
   std::optional<WarmStart> warm_start;
+  Cut cut;                        ///< What has been left out of the ratings.
   bool replaces_ratings = false;  ///< The output is a model among the ratings.
 
   /// Opens the model to start from, if there is one.

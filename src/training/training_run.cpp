@@ -81,7 +81,9 @@ void TrainingRun::load(ModelOptions& model, Settings search) {
   };
   inputs_.load_ratings(model, preview, *output_, record_);
   bulk_ = Bulk::of(runtime_.comm, *inputs_.ratings, model.feedback());
-  data_ = inputs_.ratings->summary;
+  data_ = model.feedback() == Feedback::counts
+              ? inputs_.ratings->summary_without_zeros(runtime_.comm)
+              : inputs_.ratings->summary;
   data_.bulk = bulk_.summary;
   if (!bulk_.is_all()) {
     runtime_.notify.field(
@@ -118,7 +120,8 @@ void TrainingRun::check_start(const ModelOptions& largest) {
     refuse("{} is also an input, and {} would lose its ratings; choose another output",
            options_.output.value_or("").string(), option::no_history);
   }
-  if (inputs_.warm_start && record_.replaces_init) inputs_.warm_start->check_little_is_lost();
+  if (inputs_.warm_start && record_.replaces_init && !inputs_.replaces_ratings)
+    inputs_.warm_start->check_little_is_lost(*inputs_.ratings, inputs_.cut);
   const DiskCost disk = disk_cost(*largest.build(data()));
   if (options_.output) runtime_.notify.field("Disk", disk.describe());
   output_->check_room(disk);
@@ -172,8 +175,8 @@ std::vector<double> TrainingRun::try_out(const ModelOptions& model, std::optiona
   const auto checkpoints = output_->checkpoints(
       {record_, trial, *method, inputs_.ratings, bulk_.counts, cost.holds_parts});
   TrainingState state = checkpoints->resume();
-  TrainingData training(runtime_.comm, *inputs_.ratings, bulk_, *method, fold, inputs_.validation,
-                        cost.limits);
+  TrainingData training(runtime_.comm, *inputs_.ratings, model.feedback(), bulk_, *method, fold,
+                        inputs_.validation, cost.limits);
   // A trial stops as the final run will, which has no validation data.
   Trainer run = trainer(model, *method, training, *checkpoints);
   run.rule.keeps_best = false;
@@ -202,7 +205,7 @@ ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecor
     } else if (options_.holdout > 0) {
       holdout = {.seed = model.seed, .from = 0, .to = options_.holdout};
     }
-    TrainingData training(comm, *inputs_.ratings, bulk_, *method, holdout,
+    TrainingData training(comm, *inputs_.ratings, model.feedback(), bulk_, *method, holdout,
                           std::exchange(inputs_.validation, {}), limits);
     use.reads_text = reads_text_;
     const double peak = cost_of(runtime_, use).peak;
@@ -229,7 +232,8 @@ ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecor
                                             .run = record_,
                                             .progress = progress,
                                             .parts = progress.parts.size() + 1,
-                                            .trials = std::move(trials)},
+                                            .trials = std::move(trials),
+                                            .id_types = inputs_.ratings->provenance.id_types},
                                            std::move(state));
   note_result(runtime_, method->traits(), progress, options_.output, timekeeper_.elapsed());
   return result;

@@ -36,6 +36,15 @@ inline constexpr CountOption skip_bad_lines{
 inline constexpr Flag implicit{
     {.name = "implicit", .help = "The values are counts: those of a repeated pair add up"}};
 
+// What is left out of the ratings, whether they are stored or new.
+
+inline constexpr PathOption forget{
+    {.name = "forget", .value = "FILE", .help = "Leave out these users, one to a line"}};
+inline constexpr TextOption since{
+    {.name = "since",
+     .value = "DATE|DURATION",
+     .help = "Leave out what is older than this, such as 2024-01-31, or 90d before the latest"}};
+
 // Ratings to make up, or to plan for.
 
 inline constexpr CountOption users{

@@ -9,7 +9,7 @@ namespace rankfold {
 /// result is that of the general way. Every member is collective.
 class FewUsers {
  public:
-  /// Whether `fresh` is small, and names only known items of a file that suits.
+  /// Whether `fresh` is small, and bears only on trained items of a file that suits.
   static bool suit(const Communicator& comm, const TrainedModel& model, const Ratings& fresh);
 
   FewUsers(const Runtime& runtime, const TrainedModel& model, const Hdf5Reader& file,
@@ -26,7 +26,8 @@ class FewUsers {
   const Runtime& runtime_;
   const TrainedModel& model_;
   Buffer<RowNumber> own_rows_;  ///< In the model, of the users that this rank fits.
-  RatingMatrix own_ratings_;
+  RatingMatrix to_fit_;
+  Count repeats_ = 0;
   Count known_users_;
   ChangedUsers users_;
   SplicedRatings spliced_;

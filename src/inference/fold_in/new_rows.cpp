@@ -21,8 +21,10 @@ FeatureSchema stored_schema(const TrainedModel& model, Side side) {
 }  // namespace
 
 FreshFeatures::FreshFeatures(const Runtime& runtime, const TrainedModel& model, const Input& input,
-                             Side side)
-    : table(load_features(runtime.comm, input, side, stored_schema(model, side))),
+                             Side side, const Cut& cut)
+    : table(without_forgotten(runtime.comm,
+                              load_features(runtime.comm, input, side, stored_schema(model, side)),
+                              side, cut)),
       numbers(weigh_features(runtime.comm, table, model.known.feature_names(runtime.comm, side),
                              model.record.trained_on.features[side].ids)) {
   if (runtime.comm.any(table.matrix.by_user.size() > 0)) return;
@@ -34,8 +36,9 @@ NewRows::NewRows(const Runtime& runtime, const TrainedModel& model, std::size_t 
                  const RatingMatrix* features)
     : side_(side), features_(features), average_(model.parts->fallbacks(index)[side].row(0)) {
   const FeaturePrior* prior = model.method->for_part(index).feature_prior();
-  if (features == nullptr || prior == nullptr || !prior->has(side)) return;
+  if (prior == nullptr || !prior->has(side)) return;
   prior_ = prior;
+  if (features == nullptr) return;
   const RowShape shape = model.method->tables_of(index)[prior->shift_table(side)].shape;
   shifts_ = FactorTable(shape, features->rows.size());
   FusedSolver sums([&] { return std::make_unique<NeighbourSum>(shape, true); });
@@ -53,9 +56,19 @@ NewRows::NewRows(const Runtime& runtime, const TrainedModel& model, std::size_t 
 
 void NewRows::start(std::size_t i, Part& part, std::size_t at) const {
   part[side_].set_row(at, average_);
-  if (prior_ == nullptr || features_->positions(i).empty()) return;
+  if (prior_ == nullptr || features_ == nullptr || features_->positions(i).empty()) return;
   part.tables[prior_->shift_table(side_)].set_row(at, shifts_.row(i));
   prior_->place(part, side_, at);
+}
+
+void NewRows::restart(Part& part, std::size_t at) const {
+  part[side_].set_row(at, average_);
+  if (prior_ == nullptr) return;
+  const Factors& shifts = part.tables[prior_->shift_table(side_)];
+  const bool has_features = shifts.extras(at)[0] != 0 ||
+                            std::ranges::any_of(std::span(shifts.vector(at), shifts.stride()),
+                                                [](float x) { return x != 0; });
+  if (has_features) prior_->place(part, side_, at);
 }
 
 }  // namespace rankfold

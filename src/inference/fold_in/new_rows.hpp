@@ -3,6 +3,7 @@
 // Users and items that a model comes to know by their features. All is collective.
 
 #include "inference/trained_model.hpp"
+#include "ingest/selection.hpp"
 #include "ingest/side_features.hpp"
 
 namespace rankfold {
@@ -13,7 +14,8 @@ struct FreshFeatures {
   Buffer<RowNumber> numbers;  ///< In the model, of each feature of the table that this rank owns.
 
   /// Refuses a model that was trained without features of `side`.
-  FreshFeatures(const Runtime& runtime, const TrainedModel& model, const Input& input, Side side);
+  FreshFeatures(const Runtime& runtime, const TrainedModel& model, const Input& input, Side side,
+                const Cut& cut = {});
 };
 
 /// Where rows start that a part lacks: from their features, or else as the average one.
@@ -25,6 +27,9 @@ class NewRows {
 
   /// Sets row `at` of the side's tables in `part` from row i of the features. Not collective.
   void start(std::size_t i, Part& part, std::size_t at) const;
+
+  /// Puts a row of `part` back where it started. Not collective.
+  void restart(Part& part, std::size_t at) const;
 
  private:
   Side side_;

@@ -20,7 +20,8 @@ RatingSlice slice_of(const RatingMatrix& ratings, Range users) {
     matrix.offsets.push_back(ratings.offsets[i + 1] - positions.begin);
   matrix.values.floats = Buffer<float>(positions.size());
   ratings.values.read(positions, matrix.values.floats.data());
-  matrix.times = Buffer<double>(ratings.times_at(positions));
+  matrix.times = RatingTimes(ratings.times.grid(), positions.size(),
+                             [&](Count at) { return ratings.times[positions.begin + at]; });
   return {users, std::move(items.distinct), std::move(matrix)};
 }
 
@@ -84,21 +85,34 @@ void check_fit(const Method& method, Side side, RowLoss loss) {
       name_of(side), method.traits().advice);
 }
 
-RatingMatrix joined_ratings(const TrainedModel& model, const RatingMatrix& kept,
-                            std::span<const Entry> given, std::span<const double> times) {
-  std::vector<Count> counts(kept.rows.size());
-  for (std::size_t i = 0; i < counts.size(); ++i) counts[i] = kept.positions(i).size();
-  for (const Entry& entry : given) ++counts[entry.row];
-  const bool has_times = model.options.times != Times::none;
-  MatrixAssembler assembler(kept.rows, counts, {}, has_times);
-  const auto place = [&](std::span<const Entry> entries, std::span<const double> known) {
-    std::vector<double> all(known.begin(), known.end());
-    all.resize(has_times ? entries.size() : 0, NAN);
-    assembler.place(entries, all);
-  };
-  place(kept.entries({0, kept.size()}), kept.times);
-  place(given, times);
-  return std::move(assembler).finish(repeats_for(model));
+std::vector<Footing> footing_of(const Communicator& comm, const TrainedModel& model,
+                                std::span<const RowNumber> items) {
+  const std::vector<bool> is_new = model.known.are_new(comm, Side::items, items);
+  std::vector<Footing> footings(items.size());
+  parallel_steps(items.size(), [&](Count i) {
+    const bool is_folded = std::ranges::binary_search(model.record.folded_items, items[i]);
+    footings[i] = is_new[i]   ? Footing::no_ratings
+                  : is_folded ? Footing::folded_in
+                              : Footing::trained;
+  });
+  return footings;
+}
+
+Footing FootedRatings::best(std::size_t i) const {
+  const auto own = std::span(footings).subspan(matrix.offsets[i], matrix.positions(i).size());
+  return own.empty() ? Footing::no_ratings : std::ranges::max(own);
+}
+
+RatingMatrix users_to_fit(const TrainedModel& model, const FootedRatings& all,
+                          const FootedRatings& fresh) {
+  Buffer<bool> is_fitted(all.matrix.rows.size());
+  parallel_rows(fresh.matrix, [&](Range run, int) {
+    for (Count i = run.begin; i < run.end; ++i)
+      is_fitted[i] = fresh.best(i) != Footing::no_ratings && fresh.best(i) >= all.best(i);
+  });
+  return all.matrix.filtered([&](const Entry& entry, Count at) {
+    return is_fitted[entry.row - all.matrix.rows.begin] && all.counts(model, at);
+  });
 }
 
 void in_slices(const Runtime& runtime, const RatingMatrix& ratings, Count row_bytes,

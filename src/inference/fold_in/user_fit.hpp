@@ -10,14 +10,39 @@ void check_scale(const TrainedModel& model, double lowest, double highest, const
 /// Fails if the loss of Method::fit_rows() reports a row that could not be solved.
 void check_fit(const Method& method, Side side, RowLoss loss);
 
-/// What becomes of a repeated pair in this model's ratings.
-inline Repeats repeats_for(const TrainedModel& model) {
-  return model.takes_counts() ? Repeats::add_up : Repeats::last_stands;
+/// How new ratings join this model's. If it uses times, a rating without one is as new as the
+/// model, and then grows old like any other.
+inline MergeRule merge_rule(const TrainedModel& model) {
+  return {model.takes_counts() ? Repeats::add_up : Repeats::last_stands,
+          model.options.times != Times::none ? model.record.trained_on.times.present : NAN};
 }
 
-/// The ratings that a model has `kept` of some users, and then those `given` for the same rows.
-RatingMatrix joined_ratings(const TrainedModel& model, const RatingMatrix& kept,
-                            std::span<const Entry> given, std::span<const double> times = {});
+/// What a model's row of an item rests on.
+enum class Footing : std::uint8_t { no_ratings, folded_in, trained };
+
+/// That of each of a list of items, which may be no_row. Collective.
+std::vector<Footing> footing_of(const Communicator& comm, const TrainedModel& model,
+                                std::span<const RowNumber> items);
+
+/// Ratings, with the footing of each one's item.
+struct FootedRatings {
+  const RatingMatrix& matrix;
+  std::vector<Footing> footings;
+
+  /// The best among the items of own row i.
+  [[nodiscard]] Footing best(std::size_t i) const;
+
+  /// Whether a user's row can be fitted to the rating at a position.
+  [[nodiscard]] bool counts(const TrainedModel& model, Count at) const {
+    return footings[at] != Footing::no_ratings && (matrix.values[at] != 0 || !model.takes_counts());
+  }
+};
+
+/// The ratings that users are fitted to, given `all` that they have and the `fresh` ones among
+/// those. Fresh ratings of items that were only folded in refit those items and not the user,
+/// unless they are all there is to go by.
+RatingMatrix users_to_fit(const TrainedModel& model, const FootedRatings& all,
+                          const FootedRatings& fresh);
 
 /// Some users with their ratings, and the distinct items that these name.
 struct RatingSlice {

@@ -64,7 +64,7 @@ class SliceExplainer {
                        .rated = rated,
                        .rated_places = slice_.ratings.columns_at(positions),
                        .ratings = {&slice_.ratings.values.floats[positions.begin], size},
-                       .times = slice_.ratings.times_at(positions).data(),
+                       .times = slice_.ratings.times.read(positions),
                        .listed = listed,
                        .listed_places = places},
                       terms);

@@ -4,6 +4,7 @@
 
 #include "comm/router.hpp"
 #include "core/error.hpp"
+#include "data/merge.hpp"
 #include "inference/fold_in/user_fit.hpp"
 
 namespace rankfold {
@@ -13,8 +14,8 @@ UserPairs read_history(const Runtime& runtime, const TrainedModel& model, const 
   const Communicator& comm = runtime.comm;
   const bool counts = model.takes_counts();
   UserPairs history(runtime, model, input,
-                    {.fields = counts ? Fields::counts : Fields::ratings,
-                     .times = counts ? model.options.optional_times() : Times::if_any});
+                    {.fields = counts ? Fields::counts : Fields::ratings, .times = Times::if_any},
+                    model.has_history() ? &model.known.provenance().ledger : nullptr);
   if (history.total == 0) refuse("{} holds no ratings", name_of(input));
   history.check_items(runtime, input);
   double lowest = INFINITY;
@@ -97,13 +98,7 @@ ListMaker::ListMaker(const Runtime& runtime, const TrainedModel& model, const Li
       best_(prepare(inputs)) {}
 
 TopItems ListMaker::prepare(const Inputs& inputs) {
-  if (inputs.history) {
-    // Returns cancel counts.
-    history_ = audience_.gather(runtime_.comm, *inputs.history, repeats_for(model_))
-                   .filtered([takes_counts = model_.takes_counts()](const Entry& entry, Count) {
-                     return !takes_counts || entry.value > 0;
-                   });
-  }
+  if (inputs.history) history_ = audience_.gather(runtime_.comm, *inputs.history, Repeats::keep);
   if (inputs.features) features_ = audience_.gather(runtime_.comm, *inputs.features, Repeats::keep);
   if (inputs.candidates) shelf_.deal(audience_, *inputs.candidates);
   if (request_.exclude) excluded_ = Exclusions(runtime_, model_, *request_.exclude, audience_);
@@ -146,12 +141,20 @@ UserLists ListMaker::make(Range users) {
   return out;
 }
 
-/// What the model has kept of each user, and then any history, as fold-in joins them.
+/// What the model has kept of each user, merged with any history.
 RatingMatrix ListMaker::ratings_of(const Group& group) const {
   RatingMatrix kept = model_.known.ratings_of(runtime_.comm, group.rows);
   if (!history_) return kept;
-  const RatingMatrix given = picked_rows(*history_, group.positions);
-  return joined_ratings(model_, kept, given.entries({0, given.size()}), given.times);
+  return merge(kept, picked_rows(*history_, group.positions), merge_rule(model_));
+}
+
+/// Those of `ratings` that fold-in would fit the users to.
+RatingMatrix ListMaker::to_fit(const Group& group, const RatingMatrix& ratings) const {
+  if (!history_) return empty_rows(ratings.rows);
+  const Communicator& comm = runtime_.comm;
+  const RatingMatrix fresh = picked_rows(*history_, group.positions);
+  return users_to_fit(model_, {ratings, footing_of(comm, model_, ratings.columns)},
+                      {fresh, footing_of(comm, model_, fresh.columns)});
 }
 
 void ListMaker::make(ListSource source, const Group& group, UserLists& out) {
@@ -175,9 +178,10 @@ void ListMaker::make(ListSource source, const Group& group, UserLists& out) {
   if (source == ListSource::history || source == ListSource::features) {
     const RatingMatrix features =
         features_ ? picked_rows(*features_, group.positions) : RatingMatrix();
+    const RatingMatrix fitted = to_fit(group, ratings);
     for (const std::size_t part : scored_parts(model_, order_))
       users.push_back(
-          fit_users(runtime_, model_, part, ratings, group.rows, features_ ? &features : nullptr));
+          fit_users(runtime_, model_, part, fitted, group.rows, features_ ? &features : nullptr));
   } else {
     users = rows_of_queries(search.scoring(), group.rows);
   }
@@ -192,8 +196,11 @@ void ListMaker::make(ListSource source, const Group& group, UserLists& out) {
   const std::vector<Scored> lists = search.find(users, barred, own_items);
 
   std::vector<Reason> found;
-  if (reasons > 0 && source != ListSource::popular)
-    found = explain(runtime_, model_, {order_, users, ratings, lists, top()}, reasons);
+  if (reasons > 0 && source != ListSource::popular) {
+    const FootedRatings all{ratings, footing_of(runtime_.comm, model_, ratings.columns)};
+    const RatingMatrix causes = users_to_fit(model_, all, all);
+    found = explain(runtime_, model_, {order_, users, causes, lists, top()}, reasons);
+  }
   for (std::size_t i = 0; i < barred.size(); ++i) {
     const Count place = (group.positions[i] - group.first) * top();
     std::copy_n(&lists[i * top()], top(), &out.places[place]);

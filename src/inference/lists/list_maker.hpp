@@ -39,6 +39,7 @@ class ListMaker {
 
   TopItems prepare(const Inputs& inputs);
   [[nodiscard]] RatingMatrix ratings_of(const Group& group) const;
+  [[nodiscard]] RatingMatrix to_fit(const Group& group, const RatingMatrix& ratings) const;
   void make(ListSource source, const Group& group, UserLists& out);
 
   const Runtime& runtime_;

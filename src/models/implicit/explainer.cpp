@@ -26,8 +26,14 @@ class PickExplainer final : public Explainer {
                      .diagonal = diagonal_,
                      .ridge = problem_.charges.ridge.ridge(static_cast<double>(count))};
     const RatingValues values{.floats = Buffer<float>(items.ratings)};
-    const RatingRun run{values, {0, count}, items.rated, items.rated_places,
-                        0,      nullptr,    items.times};
+    const RatingTimes times(items.times);
+    const RatingRun run{values,
+                        {0, count},
+                        items.rated,
+                        items.rated_places,
+                        0,
+                        nullptr,
+                        times.empty() ? nullptr : &times};
     Buffer<float> weights(kernels::padded(count));
     Buffer<float> picks(kernels::padded(count));
     run.for_each_block([&](const Block& block) {

@@ -10,7 +10,9 @@
 namespace rankfold {
 namespace {
 
+/// The values' sizes, to a power.
 void raise(std::span<float> values, double exponent) {
+  for (float& value : values) value = std::abs(value);
   if (exponent == 1) return;
   if (exponent == 0.25) {
     for (float& value : values) value = std::sqrt(std::sqrt(value));
@@ -35,7 +37,7 @@ Implicit::Implicit(const ImplicitOptions& options, const RatingSummary& data)
     : options_(options.suited_to(data)),
       k_(options_.rows.k),
       alpha_(options_.alpha.value_or(0)),
-      mean_value_(options.ignores_values ? 1 : data.mean),
+      mean_value_(options.ignores_values ? 1 : data.mean_size()),
       unrated_(data.unrated),
       decay_(options.half_life, data),
       features_(data,

@@ -54,7 +54,7 @@ ImplicitOptions ImplicitOptions::suited_to(const RatingSummary& data) const {
   const double size = std::sqrt(data.rated(Side::users) * data.rated(Side::items));
   const double length = static_cast<double>(data.ratings) / size;  // Of a typical row.
   const double sparsity = std::sqrt(size / length);
-  const double mean = data.mean > 0 && !ignores_values ? data.mean : 1;
+  const double mean = data.mean_size() > 0 && !ignores_values ? data.mean_size() : 1;
 
   ImplicitOptions suited = *this;
   if (rows.k == 0) {

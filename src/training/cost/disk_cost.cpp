@@ -6,6 +6,7 @@
 #include "core/spelling.hpp"
 #include "core/units.hpp"
 #include "rankfold/options/training.hpp"
+#include "store/ratings_file.hpp"
 
 namespace rankfold {
 namespace {
@@ -24,7 +25,8 @@ double part_bytes(const DiskUse& job, std::size_t part) {
 
 double ratings_bytes(const DiskUse& job) {
   const Count rows = job.data.rows.users + job.data.rows.items;
-  const Count per_rating = sizeof(RowNumber) + (job.data.levels.empty() ? sizeof(float) : 1);
+  const Count per_rating = sizeof(RowNumber) + (job.data.levels.empty() ? sizeof(float) : 1) +
+                           time_bytes_in_file(job.data);
   return static_cast<double>(job.id_bytes + rows * 2 * sizeof(Count)) +
          (job.history ? static_cast<double>(job.data.ratings) * static_cast<double>(per_rating)
                       : 0);

@@ -82,7 +82,7 @@ Report dry_run(const Runtime& runtime, const TrainRequest& request) {
                            ? ratings_to_plan_for(comm, *request.ratings, model.feedback())
                            : nullptr;
   if (ratings) data = ratings->summary;
-  data.set_times({.known = model.times == Times::none ? 0 : data.ratings});
+  if (model.times != Times::none) data.times.known = data.ratings;
   for (const Side side : both_sides) {
     const std::optional<Input>& input = request.features[side];
     if (!input) continue;

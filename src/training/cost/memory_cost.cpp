@@ -11,6 +11,7 @@
 #include "core/spelling.hpp"
 #include "core/units.hpp"
 #include "data/ratings_builder.hpp"
+#include "data/statistics.hpp"
 #include "models/common/basis.hpp"
 #include "platform/resources.hpp"
 #include "rankfold/options/training.hpp"
@@ -109,14 +110,16 @@ MemoryCost cost_of(const MemoryUse& job, const Cluster& cluster, const MemoryLim
   const double share = 1.0 / cluster.ranks();
   const double ratings = share * static_cast<double>(job.data.ratings);
   const double rows = share * static_cast<double>(job.data.rows.users + job.data.rows.items);
+  const double time_bytes = stored_time_bytes(job.data.times);
   const double one_copy =
       ratings *
-      static_cast<double>(sizeof(RowNumber) + (job.data.levels.empty() ? sizeof(float) : 1) +
-                          (job.data.has_times() ? sizeof(double) : 0));
+          static_cast<double>(sizeof(RowNumber) + (job.data.levels.empty() ? sizeof(float) : 1)) +
+      (job.method.traits().uses_times ? ratings * time_bytes : 0);
   const double features =
       share * static_cast<double>(job.data.features.users.values + job.data.features.items.values);
   MemoryCost cost{
-      .ratings = 2 * one_copy + 2 * features * (sizeof(RowNumber) + sizeof(float)) +
+      .ratings = 2 * one_copy + (job.method.traits().uses_times ? 0 : ratings * time_bytes) +
+                 2 * features * (sizeof(RowNumber) + sizeof(float)) +
                  (job.holdout > 0 ? ratings / 8 : 0),
       .ids = rows * bytes_per_id,
       .factors = share * factor_bytes(job) + axes_bytes(job.method.traits().axes, cluster.threads)};
@@ -179,11 +182,9 @@ MemoryCost cost_of(const MemoryUse& job, const Cluster& cluster, const MemoryLim
   cost.holds_parts = resident() + cost.exchange + 4 * waiting <= available;
   if (cost.holds_parts) cost.factors += waiting;
 
-  const double reading =
-      program_bytes + reader_bytes + parser_bytes * cluster.threads +
-      ratings * (RatingsBuilder::peak_bytes_per_rating +
-                 (job.data.has_times() ? RatingsBuilder::peak_bytes_per_time : 0)) +
-      rows * numbering_bytes;
+  const double reading = program_bytes + reader_bytes + parser_bytes * cluster.threads +
+                         ratings * (RatingsBuilder::peak_bytes_per_rating + time_bytes) +
+                         rows * numbering_bytes;
   const double placing =
       routing_bytes *
       std::min(ratings, static_cast<double>(round_length(cluster.ranks(), cluster.threads)));

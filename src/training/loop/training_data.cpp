@@ -6,10 +6,10 @@
 
 namespace rankfold {
 
-TrainingData::TrainingData(const Communicator& comm, const Ratings& ratings, const Bulk& bulk,
-                           const Method& method, std::optional<HoldoutRule> rule,
+TrainingData::TrainingData(const Communicator& comm, const Ratings& ratings, Feedback feedback,
+                           const Bulk& bulk, const Method& method, std::optional<HoldoutRule> rule,
                            std::optional<RatingMatrix> validation, ExchangeLimits limits) {
-  RatingView by_user{&ratings.by_user};
+  RatingView by_user{.matrix = &ratings.by_user, .shows_times = method.traits().uses_times};
   const PerSide<Partition> rows{ratings.ids.users.rows(), ratings.ids.items.rows()};
   const Traits& traits = method.traits();
   if (rule) {
@@ -22,6 +22,7 @@ TrainingData::TrainingData(const Communicator& comm, const Ratings& ratings, con
       return bulk.counts.users[entry.row - ratings.by_user.rows.begin] == 0;
     };
     of_bots_ = {ratings.by_user.filtered(is_of_bot), empty_rows(ratings.by_user.rows)};
+    if (!by_user.shows_times) of_bots_.users.times = {};
     bots_ = std::make_unique<Engine>(
         comm, PerSide<RatingView>{{&of_bots_.users}, RatingView{&of_bots_.items}.transposed()},
         rows, traits.fold_in_half_sweeps.value_or(traits.half_sweeps), limits);
@@ -32,6 +33,11 @@ TrainingData::TrainingData(const Communicator& comm, const Ratings& ratings, con
     if (validation) validation = validation->filtered(std::not_fn(is_of_bot));
   }
   if (rule || !bulk.is_all()) by_user.left_out = &is_left_out_;
+  if (feedback == Feedback::counts && ratings.summary.cancelled > 0) {
+    is_left_out_ = ratings.by_user.where(
+        [&](const Entry& entry, Count at) { return entry.value == 0 || !by_user.has(at); });
+    by_user.left_out = &is_left_out_;
+  }
   engine_ = std::make_unique<Engine>(comm, PerSide<RatingView>{by_user, by_user.transposed()}, rows,
                                      traits.half_sweeps, limits);
   for (const Side side : both_sides) {
@@ -41,6 +47,7 @@ TrainingData::TrainingData(const Communicator& comm, const Ratings& ratings, con
     engine_->add_features(side, *ratings.features[side], taker.tables(0)[0].shape.k);
   }
   if (!validation) return;
+  if (!by_user.shows_times) validation->times = {};
   validation_ = std::make_unique<Validation>(comm, *engine_, method, std::move(*validation),
                                              by_user, limits.budget);
   if (validation_->size() == 0)

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "data/feedback.hpp"
 #include "data/holdout.hpp"
 #include "training/loop/bulk.hpp"
 #include "training/loop/validation.hpp"
@@ -12,8 +13,8 @@ namespace rankfold {
 class TrainingData {
  public:
   /// The `bulk` of the ratings, less any that `rule` holds out. Collective.
-  TrainingData(const Communicator& comm, const Ratings& ratings, const Bulk& bulk,
-               const Method& method, std::optional<HoldoutRule> rule,
+  TrainingData(const Communicator& comm, const Ratings& ratings, Feedback feedback,
+               const Bulk& bulk, const Method& method, std::optional<HoldoutRule> rule,
                std::optional<RatingMatrix> validation, ExchangeLimits limits);
 
   Engine& engine() { return *engine_; }

@@ -14,17 +14,20 @@ std::string difference_from_finished(const RunRecord& finished, const RunRecord&
   if (overwrite) compared.insert(finished.given.begin(), finished.given.end());
   if (compared.contains("factors")) compared.insert("try-factors");
 
-  // The finished run has replaced these inputs by its result.
-  if (now.replaces_init && finished.replaces_init) compared.erase("init");
-  if (!now.added_ratings.empty() && now.added_ratings == finished.added_ratings)
-    compared.erase("data");
+  // The finished run has replaced its start by its result, or has had what this one would add.
+  if (now.replaces_init && (finished.replaces_init || now.replays > 0)) compared.erase("init");
 
   const auto compared_options = [&](const RunRecord& run) {
     Settings options = run.options();
     std::erase_if(options, [&](const auto& option) { return !compared.contains(option.first); });
     return options;
   };
-  return describe_difference(compared_options(finished), compared_options(now));
+  std::string difference = describe_difference(compared_options(finished), compared_options(now));
+  // The factors would be the same, but a model also keeps its ratings' times and their ledger.
+  if (difference.empty() && overwrite && !finished.sources.empty() &&
+      finished.sources != now.sources)
+    return "its ratings have other times or inputs";
+  return difference;
 }
 
 }  // namespace rankfold

@@ -2,7 +2,9 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "data/merge.hpp"
 #include "exchange/row_fetch.hpp"
+#include "rankfold/options/data.hpp"
 #include "rankfold/options/training.hpp"
 
 namespace rankfold {
@@ -17,18 +19,29 @@ void WarmStart::match(const PerSide<Dictionary>& ids) {
     refuse("{}: {} has none of these users or items", option::init, old_.name);
 }
 
-void WarmStart::check_little_is_lost() const {
+void WarmStart::check_little_is_lost(const Ratings& ratings, const Cut& cut) const {
   const std::string& name = old_.name;
-  for (const Side side : both_sides) {
-    const Count before = old_.known.size(side);
-    if (2 * matched_[side] >= before) continue;
+  const auto check = [&](Count kept, Count before, std::string_view noun) {
+    if (2 * kept >= before) return;
     refuse("this would replace {} by a model with only {} of its {} {}; {}, or choose another {}",
-           name, format_count(matched_[side]), format_count(before), name_of(side),
+           name, format_count(kept), format_count(before), noun,
            old_.has_history()
-               ? fmt::format("put {} first among {} to keep them", name, ratings_argument)
+               ? fmt::format("put {} first among {} to keep them, say with {} or {} what may go",
+                             name, ratings_argument, option::since, option::forget)
                : fmt::format("add the earlier ratings to {}", ratings_argument),
            option::output);
+  };
+  if (!cut) {
+    for (const Side side : both_sides) check(matched_[side], old_.known.size(side), name_of(side));
   }
+  if (!old_.has_history()) {
+    if (!cut) check(ratings.summary.ratings, old_.known.summary().ratings, "ratings");
+    return;
+  }
+  const Ratings& old = old_.known.whole(comm_);
+  const Ratings remaining = cut ? cut.apply(comm_, old) : Ratings();
+  const Ratings& wanted = cut ? remaining : old;
+  check(common_pairs(comm_, wanted, ratings), wanted.summary.ratings, "ratings");
 }
 
 void WarmStart::check(const ModelOptions& options, const Method& method) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "inference/trained_model.hpp"
+#include "ingest/selection.hpp"
 
 namespace rankfold {
 
@@ -14,8 +15,9 @@ class WarmStart {
   /// Finds the earlier model's row of each id. Refuses a model that has none of them.
   void match(const PerSide<Dictionary>& ids);
 
-  /// For a run that replaces the earlier model: refuses to lose most of its users or items.
-  void check_little_is_lost() const;
+  /// For a run that replaces the earlier model: refuses to lose most of the ratings that `cut`
+  /// leaves it, or without history most of its users or items.
+  void check_little_is_lost(const Ratings& ratings, const Cut& cut) const;
 
   /// Refuses a model whose rows would not fit those of `method`.
   void check(const ModelOptions& options, const Method& method) const;

@@ -6,8 +6,9 @@
 #include "core/error.hpp"
 #include "core/units.hpp"
 #include "data/holdout.hpp"
-#include "data/ratings_builder.hpp"
+#include "data/merge.hpp"
 #include "inference/questions.hpp"
+#include "training/hushed.hpp"
 #include "training/train.hpp"
 
 namespace rankfold {
@@ -16,35 +17,15 @@ namespace {
 constexpr std::array<std::string_view, 6> compared_measures{"rmse", "mae",      "recall",
                                                             "ndcg", "coverage", "seconds"};
 
-/// Passes on only whether to stop: the folds' summaries would bury the result.
-class Hushed final : public Listener {
- public:
-  explicit Hushed(const Notifier& notify) : notify_(notify) {}
-
-  std::string stop_reason() override { return notify_.own_stop_reason(); }
-
- private:
-  const Notifier& notify_;
-};
-
 /// The ratings that `rule` draws, or the others.
 RatingsSource part_of(const Communicator& comm, const LoadedRatings& all, HoldoutRule rule,
                       bool drawn) {
   const std::string name = drawn ? "a fold" : "the other folds";
   RatingsSource source(name, [&, rule, drawn, name](const Communicator& ranks) {
-    std::vector<bool> is_drawn;
-    for (std::size_t i = 0; i < all.by_user.rows.size(); ++i) {
-      for (const RowNumber item : all.by_user.columns_at(all.by_user.positions(i)))
-        is_drawn.push_back(rule.draws(all.by_user.rows.begin + i, item));
-    }
-    RatingsBuilder builder(ranks, all.summary.has_times());
-    all.for_each_batch(
-        ranks, [&](Count at) { return is_drawn[at] == drawn; },
-        [&](const RatingBatch& batch) { builder.add(batch); });
-    LoadedRatings part{std::move(builder).finish(Repeats::last_stands), name};
+    const RatingMask chosen = all.by_user.where(
+        [&](const Entry& entry, Count) { return rule.draws(entry.row, entry.column) == drawn; });
+    LoadedRatings part{sample_of(ranks, all, chosen), name};
     if (part.summary.ratings == 0) refuse("there are too few ratings; lower {}", option::folds);
-    part.summary.has_values = all.summary.has_values;
-    part.summary.has_stated_scale = true;  // The whole has been checked.
     return part;
   });
   source.fix(comm);
@@ -99,9 +80,7 @@ Report compare(const Runtime& runtime, const TrainRequest& request) {
   EvaluateRequest measures(asking);
   const std::vector<ModelOptions> models = choose_models(names, reader.unread());
 
-  Hushed listener(runtime.notify);
-  Runtime hushed = runtime;
-  hushed.notify = Notifier(comm, listener);
+  const Hushed hushed(runtime);
   Report::List lines;
   // What cannot be read for one of the models is refused before any is trained.
   for (const ModelOptions& model : models) {
@@ -118,9 +97,9 @@ Report compare(const Runtime& runtime, const TrainRequest& request) {
       TrainRequest run{.ratings = &training, .features = request.features};
       for (const auto& [name, text] : model.settings) run.options.set({name, text});
       const Stopwatch clock;
-      ModelSource trained = train(hushed, run);
+      ModelSource trained = train(hushed.runtime, run);
       const double seconds = comm.max(clock.seconds());
-      Report found = evaluate(hushed, trained.get(comm), test, measures);
+      Report found = evaluate(hushed.runtime, trained.get(comm), test, measures);
       found.set("seconds", seconds);
       for (const std::string_view measure : compared_measures) {
         if (found.contains(measure)) values[measure].push_back(found[measure].number());

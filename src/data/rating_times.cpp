@@ -1,0 +1,47 @@
+#include "data/rating_times.hpp"
+
+#include <bit>
+
+namespace rankfold {
+
+static_assert(std::endian::native == std::endian::little);
+
+TimeGrid& TimeGrid::operator+=(const TimeGrid& that) {
+  earliest = std::min(earliest, that.earliest);
+  latest = std::max(latest, that.latest);
+  per_second = std::max(per_second, that.per_second);
+  return *this;
+}
+
+TimeGrid TimeGrid::joined(const Communicator& comm) const {
+  if (!comm.any(static_cast<bool>(*this))) return {};
+  return {comm.min(earliest), comm.max(latest), comm.max(per_second)};
+}
+
+std::size_t RatingTimes::width_for(const TimeGrid& grid) {
+  if (!grid) return 0;
+  return divide_up(std::bit_width(Count(grid.ticks(grid.latest) - grid.ticks(grid.earliest)) + 1),
+                   8);
+}
+
+RatingTimes::RatingTimes(const TimeGrid& grid, Count size) {
+  if (!grid) return;
+  grid_ = grid;
+  origin_ = grid.ticks(grid.earliest) - 1;
+  width_ = width_for(grid);
+  mask_ = ~std::uint64_t{0} >> (64 - 8 * width_);
+  size_ = size;
+  bytes_ = Buffer<std::uint8_t>(size * width_ + sizeof mask_);  // The last is read as eight too.
+}
+
+RatingTimes::RatingTimes(std::span<const double> times)
+    : RatingTimes(grid_of(times.size(), [&](Count i) { return times[i]; }), times.size(),
+                  [&](Count i) { return times[i]; }) {}
+
+std::vector<double> RatingTimes::read(Range range) const {
+  std::vector<double> times(empty() ? 0 : range.size());
+  for (std::size_t i = 0; i < times.size(); ++i) times[i] = (*this)[range.begin + i];
+  return times;
+}
+
+}  // namespace rankfold

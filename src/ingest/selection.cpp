@@ -1,0 +1,76 @@
+#include "ingest/selection.hpp"
+
+#include "core/error.hpp"
+#include "core/units.hpp"
+#include "data/merge.hpp"
+#include "data/ratings_builder.hpp"
+#include "data/times.hpp"
+#include "ingest/batch_source.hpp"
+#include "rankfold/options/data.hpp"
+
+namespace rankfold {
+namespace {
+
+/// None for an empty file: on most nights nobody asks to be forgotten.
+std::optional<Dictionary> read_users(const Communicator& comm, const Path& path) {
+  std::error_code ignored;
+  if (comm.any(comm.is_root() && std::filesystem::is_empty(path, ignored))) return {};
+  RatingsBuilder builder(comm);
+  open_ids(comm, Files(path), Side::users)->for_each_batch([&](const RatingBatch& batch) {
+    builder.add(RatingBatch{.ids = {.users = batch.ids.users}});
+  });
+  return std::move(builder).finish(Repeats::keep).ids.users;
+}
+
+}  // namespace
+
+std::vector<bool> Cut::staying(const Communicator& comm, const Dictionary& users) const {
+  std::vector<bool> stays(users.own().size(), true);
+  if (!forgotten) return stays;
+  const Buffer<RowNumber> found = forgotten->find_all(comm, users);
+  for (std::size_t i = 0; i < stays.size(); ++i) stays[i] = found[i] == no_row;
+  return stays;
+}
+
+RatingMask Cut::remaining(const Communicator& comm, const Ratings& ratings) const {
+  const RatingMatrix& matrix = ratings.by_user;
+  const std::vector<bool> stays = staying(comm, ratings.ids.users);
+  return matrix.where([&](const Entry& entry, Count at) {
+    return stays[entry.row - matrix.rows.begin] && period.contains(matrix.times.or_none(at));
+  });
+}
+
+Ratings Cut::apply(const Communicator& comm, const Ratings& ratings, PerSide<bool> spared) const {
+  SpareIds spare;
+  if (spared.users) spare.users = staying(comm, ratings.ids.users);
+  if (spared.items) spare.items.assign(ratings.ids.items.own().size(), true);
+  return derive(comm, ratings, remaining(comm, ratings), spare);
+}
+
+Selection::Selection(OptionReader& reader)
+    : forget_(reader.get(option::forget)),
+      since_(reader.get(option::since)),
+      duration_(parse_duration(since_)) {
+  if (since_.empty() || duration_) return;
+  const std::optional<double> moment = parse_moment(since_);
+  if (!moment) {
+    refuse("{} must be a date such as 2024-01-31 or a duration such as 90d, not \"{}\"",
+           option::since, since_);
+  }
+  from_ = *moment;
+}
+
+Cut Selection::cut(const Communicator& comm, const TimeSummary& times) const {
+  Cut made{.period = {.from = from_}};
+  if (!forget_.empty()) made.forgotten = read_users(comm, forget_);
+  if (!duration_ || times.known == 0) return made;
+  constexpr double month = 30 * 86400;
+  if (since_.ends_with('m') && *duration_ < 3600 && times.present - times.start > month) {
+    refuse("{} means minutes, and the ratings span months; for months, give days, such as {}",
+           option::since(since_), option::since("180d"));
+  }
+  made.period.from = times.present - *duration_;
+  return made;
+}
+
+}  // namespace rankfold
