@@ -16,7 +16,6 @@ from typing import Any
 REPOSITORY = Path(__file__).resolve().parents[1]
 BUILD = REPOSITORY / "build"
 PROGRAM = Path(os.environ.get("RANKFOLD", BUILD / "rankfold"))
-BASELINE = Path(os.environ["RANKFOLD_BASELINE"]) if "RANKFOLD_BASELINE" in os.environ else None
 WORK = Path(os.environ.get("RANKFOLD_BENCH_DIR", BUILD / "bench-data"))
 SEEDS = (1, 2, 3)
 
@@ -102,12 +101,11 @@ def train(
     launcher: Words = (),
     command: str = "train",
     name: str = "model",
-    program: Path = PROGRAM,
     code: int = 0,
 ) -> Trained:
     model, log = model_path(name), WORK / "log.jsonl"
     run = execute(
-        program,
+        PROGRAM,
         command,
         ratings,
         "-o",
@@ -121,10 +119,10 @@ def train(
     return Trained(model, run, [json.loads(line) for line in log.read_text().splitlines()])
 
 
-def generated(name: str, options: str, program: Path = PROGRAM) -> Path:
+def generated(name: str, options: str) -> Path:
     """Generated ratings, made once."""
     if not (WORK / name).exists():
-        execute(program, "generate", options, "-o", WORK / name)
+        execute(PROGRAM, "generate", options, "-o", WORK / name)
     return WORK / name
 
 
