@@ -140,7 +140,8 @@ TEST(Failure, RanksOutOfStepGetAnError) {
 TEST(Failure, AnMpiErrorIsReportedThoughTheHostsHandlerAborts) {
   if (world().size() == 1) GTEST_SKIP() << "one rank sends no message";
   const std::string message = error_of([] {
-    with_communicator(MPI_COMM_WORLD, [](const Communicator& comm) {
+    const Communicator comm = duplicate(MPI_COMM_WORLD);
+    comm.guarded([&] {
       // Rank 0 leaves too little room for what it is sent.
       const auto each = [&](Count length) {
         return Partition::of_sizes(std::vector<Count>(comm.size(), length));

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -90,6 +91,14 @@ class Sink {
   /// `empty` has the table's name and columns, and no lines.
   virtual void begin(const TableBatch& /*empty*/) {}
   virtual void add(const TableBatch& batch) = 0;
+
+  /// Consecutive batches, for a sink that can work on them at once.
+  virtual void add_several(std::span<const TableBatch> batches) {
+    for (const TableBatch& batch : batches) {
+      if (batch.size() > 0) add(batch);
+    }
+  }
+
   virtual void end() {}
   virtual void finish() {}
 };

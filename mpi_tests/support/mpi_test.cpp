@@ -16,6 +16,12 @@ void wait_for_all() {
   world().agree([] {});
 }
 
+/// Calls `work` with a duplicate of `comm`, guarded.
+void with_communicator(MPI_Comm comm, const std::function<void(const Communicator&)>& work) {
+  const Communicator own = duplicate(comm);
+  own.guarded([&] { work(own); });
+}
+
 }  // namespace
 
 const Communicator& world() { return *all_ranks; }

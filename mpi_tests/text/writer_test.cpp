@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/parallel.hpp"
 #include "ingest/sources/values.hpp"
 #include "output/table_writer.hpp"
 #include "text/reading.hpp"
@@ -16,12 +17,21 @@ using Table = std::vector<std::tuple<std::string, std::string, float>>;
 
 /// Each rank writes its share.
 Count write_table(const Destination& destination, const Table& table) {
-  TableWriter writer(world(), destination, {"user", "item", "rating"});
+  TableBatch::Texts users;
+  TableBatch::Texts items;
+  TableBatch::Numbers ratings;
   const Range share = world().share_of(table.size());
   for (const auto& [user, item, rating] : std::span(table).subspan(share.begin, share.size())) {
-    writer.text(user).text(item).number(rating);
+    users.push_back(user);
+    items.push_back(item);
+    ratings.push_back(rating);
   }
-  return writer.finish();
+  const TableBatch batch{{}, {{"user", users}, {"item", items}, {"rating", ratings}}};
+  return world().guarded([&] {
+    const auto writer = text_writer(world(), destination, batch);
+    writer->add({&batch, 1});
+    return writer->finish();
+  });
 }
 
 std::string written(const Path& name, const Table& table) {
@@ -57,11 +67,18 @@ TEST(TableWriter, LargeTablesGoThroughTheSpoolToFilesAndStandardOutput) {
   const std::string filler(1000, 'x');
   const Count lines = Count{1200} * world().size();
   const auto write = [&](const Path& path) {
-    TableWriter writer(world(), {path}, {"position", "id"});
+    const ThreadCountScope threads(3);
+    std::vector<TableBatch> batches;
     const Range share = world().share_of(lines);
-    for (Count i = share.begin; i < share.end; ++i) writer.integer(i).text(filler);
+    for (Count i = share.begin; i < share.end; ++i) {
+      batches.push_back(
+          {{}, {{"position", TableBatch::Integers{i}}, {"id", TableBatch::Texts{filler}}}});
+    }
+    const auto writer = text_writer(world(), {path}, batches[0]);
+    writer->add(std::span(batches).first(100));
+    writer->add(std::span(batches).subspan(100));
     EXPECT_FALSE(std::filesystem::exists(path));
-    writer.finish();
+    writer->finish();
   };
   std::string expected = "position\tid\n";
   for (Count i = 0; i < lines; ++i) expected += fmt::format("{}\t{}\n", i, filler);

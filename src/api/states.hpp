@@ -60,6 +60,7 @@ class SinkWithOrigins final : public Sink {
   }
   void begin(const TableBatch& empty) override { sink_.begin(empty); }
   void add(const TableBatch& batch) override { sink_.add(batch); }
+  void add_several(std::span<const TableBatch> batches) override { sink_.add_several(batches); }
   void end() override { sink_.end(); }
   void finish() override { sink_.finish(); }
 

@@ -80,11 +80,6 @@ Communicator duplicate(MPI_Comm comm) {
   }
 }
 
-void with_communicator(MPI_Comm comm, const std::function<void(const Communicator&)>& work) {
-  const Communicator own = duplicate(comm);
-  own.guarded([&] { work(own); });
-}
-
 Communicator::Communicator(std::shared_ptr<Channel> channel)
     : channel_(std::move(channel)), rank_(channel_->rank), size_(channel_->size) {}
 

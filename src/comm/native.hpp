@@ -14,7 +14,4 @@ MPI_Comm native_handle(const Communicator& comm);
 /// whatever handler `comm` has. Collective.
 Communicator duplicate(MPI_Comm comm);
 
-/// Calls `work` with a duplicate of `comm`, guarded. Collective.
-void with_communicator(MPI_Comm comm, const std::function<void(const Communicator&)>& work);
-
 }  // namespace rankfold

@@ -2,6 +2,7 @@
 #include <regex>
 
 #include "core/error.hpp"
+#include "core/parallel.hpp"
 #include "inference/questions.hpp"
 #include "inference/trained_model.hpp"
 #include "output/table_builder.hpp"
@@ -29,18 +30,20 @@ void write_side(const Runtime& runtime, const TrainedModel& model, const Part& p
   const double unit = model.traits().scale.unit;
   TableBuilder table(runtime.notify, sink, name, columns);
   const IdList& ids = model.known.ids(runtime.comm, side).own_ids();
-  std::vector<float> extras;
-  for (std::size_t i = 0; i < factors.size(); ++i) {
-    table.text(ids[i]);
-    for (const float value : std::span(factors.vector(i), k))
-      table.number(static_cast<float>(value * std::sqrt(unit)));
-    extras.assign(factors.extras(i), factors.extras(i + 1));
-    extras[0] = static_cast<float>(extras[0] * unit);
-    model.method->restate_extras(side, part.shared, extras);
-    for (std::size_t e = 0; e < extras.size(); ++e) {
-      if (!extra_names[e].empty()) table.number(extras[e]);
+  table.add(factors.size(), 1, [&](Range rows, Cells& cells) {
+    std::vector<float> extras;
+    for (Count i = rows.begin; i < rows.end; ++i) {
+      cells.text(ids[i]);
+      for (const float value : std::span(factors.vector(i), k))
+        cells.number(static_cast<float>(value * std::sqrt(unit)));
+      extras.assign(factors.extras(i), factors.extras(i + 1));
+      extras[0] = static_cast<float>(extras[0] * unit);
+      model.method->restate_extras(side, part.shared, extras);
+      for (std::size_t e = 0; e < extras.size(); ++e) {
+        if (!extra_names[e].empty()) cells.number(extras[e]);
+      }
     }
-  }
+  });
   table.end();
 }
 
@@ -56,10 +59,13 @@ std::shared_ptr<const Part> mean_of_parts(const Communicator& comm, const Traine
     };
     for (const Side side : both_sides) {
       Factors& rows = mean[side];
-      std::transform(rows.vector(0), rows.vector(rows.size()), sample[side].vector(0),
-                     rows.vector(0), pull);
-      std::transform(rows.extras(0), rows.extras(rows.size()), sample[side].extras(0),
-                     rows.extras(0), pull);
+      parallel_chunks(rows.size(), block_length, [&](Range some, int) {
+        const auto [first, end] = some;
+        std::transform(rows.vector(first), rows.vector(end), sample[side].vector(first),
+                       rows.vector(first), pull);
+        std::transform(rows.extras(first), rows.extras(end), sample[side].extras(first),
+                       rows.extras(first), pull);
+      });
     }
   }
   return std::make_shared<Part>(std::move(mean));

@@ -51,8 +51,9 @@ KnownRatings::KnownRatings(std::shared_ptr<const Ratings> ratings, bool has_matr
                                                .features = ratings_->features});
 }
 
-KnownRatings::KnownRatings(const Hdf5Reader& file)
+KnownRatings::KnownRatings(const Hdf5Reader& file, Cache& cache)
     : file_(file),
+      cache_(&cache),
       loaded_(std::make_shared<Ratings>(
           Ratings{.summary = read_summary(file), .provenance = read_provenance(file)})),
       ratings_(loaded_),
@@ -65,8 +66,10 @@ bool KnownRatings::looks_up(const Communicator& comm, Piece& piece, Count count,
 
 const Dictionary& KnownRatings::ids(const Communicator& comm, Side side) const {
   if (file_) {
-    ids_[side].loading.ensure(comm,
-                              [&] { loaded_->ids[side] = read_dictionary(*file_, comm, side); });
+    ids_[side].loading.ensure(comm, [&] {
+      const IdList& own = (loaded_->ids[side] = read_dictionary(*file_, comm, side)).own_ids();
+      cache_->pin(own.bytes.size() + 2 * sizeof(Count) * own.size());
+    });
   }
   return ratings_->ids[side];
 }
@@ -90,6 +93,10 @@ const Ratings& KnownRatings::whole(const Communicator& comm) const {
   matrix_.loading.ensure(comm, [&] {
     loaded_->by_user = empty_rows(loaded_->ids.users.own());
     if (has_matrix_) read_matrix(*file_, comm, *loaded_);
+    for (const std::string& array : file_->arrays()) {
+      const ArrayShape shape = file_->shape(array);
+      if (array.starts_with("ratings/")) cache_->pin(shape.rows * shape.row_bytes() / comm.size());
+    }
   });
   return *ratings_;
 }

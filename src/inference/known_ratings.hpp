@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "data/ratings.hpp"
-#include "inference/keeping.hpp"
+#include "store/cache.hpp"
 #include "store/hdf5.hpp"
 
 namespace rankfold {
@@ -14,7 +14,9 @@ namespace rankfold {
 class KnownRatings {
  public:
   explicit KnownRatings(std::shared_ptr<const Ratings> ratings, bool has_matrix = true);
-  explicit KnownRatings(const Hdf5Reader& file);
+
+  /// What it loads counts towards `cache`, which has to outlive it.
+  KnownRatings(const Hdf5Reader& file, Cache& cache);
 
   [[nodiscard]] const RatingSummary& summary() const { return ratings_->summary; }
   [[nodiscard]] const Provenance& provenance() const { return ratings_->provenance; }
@@ -56,6 +58,7 @@ class KnownRatings {
   bool looks_up(const Communicator& comm, Piece& piece, Count count, Count size) const;
 
   std::optional<Hdf5Reader> file_;
+  Cache* cache_ = nullptr;
   std::shared_ptr<Ratings> loaded_;  ///< With a file, `ratings_` as it fills.
   std::shared_ptr<const Ratings> ratings_;
   bool has_matrix_;

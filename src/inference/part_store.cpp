@@ -70,13 +70,11 @@ Count cost_of_reading(std::span<const RowNumber> rows) {
 
 class FileParts final : public PartStore {
  public:
-  FileParts(Hdf5Reader file, Count parts, const Method& method, const KnownRatings& known)
-      : file_(std::move(file)), known_(known) {
-    for (const std::size_t index : method.traits().part_indices(parts)) {
-      StoredPart& part = parts_[index];
-      part.specs = method.tables_of(index);
-      part.tables = std::vector<StoredTable>(part.specs.size());
-    }
+  FileParts(Hdf5Reader file, Count parts, const Method& method, const KnownRatings& known,
+            Cache& cache)
+      : file_(std::move(file)), known_(known), cache_(cache) {
+    for (const std::size_t index : method.traits().part_indices(parts))
+      parts_[index].specs = method.tables_of(index);
   }
 
   [[nodiscard]] std::shared_ptr<const Part> all_tables(const Communicator& comm,
@@ -119,15 +117,8 @@ class FileParts final : public PartStore {
   }
 
  private:
-  struct StoredTable {
-    Rent reads;
-    Once keeping;
-    std::shared_ptr<const Factors> kept;
-  };
-
   struct StoredPart {
     std::vector<TableSpec> specs;
-    std::vector<StoredTable> tables;
     Once reading;  ///< Of what follows.
     std::vector<double> shared;
     Fallbacks fallbacks;
@@ -155,18 +146,13 @@ class FileParts final : public PartStore {
   [[nodiscard]] std::shared_ptr<const Factors> kept_table(const Runtime& runtime, TableIndex index,
                                                           Count cost) const {
     const Communicator& comm = runtime.comm;
-    StoredTable& table = parts_.at(index.part).tables[index.table];
-    if (table.keeping.is_done(comm)) return table.kept;
     const Count size = size_of(index);
-    const Count bytes = divide_up(size, comm.size()) * spec_of(index).shape.bytes();
-    if (!table.reads.exceeds(comm, cost, size + size / 4) ||
-        comm.any(kept_bytes_ + bytes > runtime.budget()))
-      return nullptr;
-    table.keeping.ensure(comm, [&] {
-      table.kept = read_share(comm, index);
-      kept_bytes_ += bytes;
-    });
-    return table.kept;
+    const Cache::Terms terms{.budget = runtime.budget(),
+                             .bytes = divide_up(size, comm.size()) * spec_of(index).shape.bytes(),
+                             .cost = cost,
+                             .price = size + size / 4};
+    return cache_.get<Factors>(comm, std::to_string(index.part) + '/' + std::to_string(index.table),
+                               terms, [&] { return read_share(comm, index); });
   }
 
   /// An even share, which needs no ids.
@@ -191,8 +177,8 @@ class FileParts final : public PartStore {
 
   Hdf5Reader file_;
   const KnownRatings& known_;
+  Cache& cache_;
   mutable std::map<std::size_t, StoredPart> parts_;
-  mutable std::atomic<Count> kept_bytes_ = 0;
 };
 
 }  // namespace
@@ -202,8 +188,8 @@ std::unique_ptr<PartStore> parts_in_memory(std::vector<KeptPart> parts) {
 }
 
 std::unique_ptr<PartStore> parts_in_file(Hdf5Reader file, Count parts, const Method& method,
-                                         const KnownRatings& known) {
-  return std::make_unique<FileParts>(std::move(file), parts, method, known);
+                                         const KnownRatings& known, Cache& cache) {
+  return std::make_unique<FileParts>(std::move(file), parts, method, known, cache);
 }
 
 }  // namespace rankfold

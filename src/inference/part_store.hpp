@@ -61,8 +61,8 @@ struct KeptPart {
 
 std::unique_ptr<PartStore> parts_in_memory(std::vector<KeptPart> parts);
 
-/// Parts stay on disk until they are asked for. `method` and `known` have to outlive the store.
+/// Parts stay on disk until they are asked for. The last three have to outlive the store.
 std::unique_ptr<PartStore> parts_in_file(Hdf5Reader file, Count parts, const Method& method,
-                                         const KnownRatings& known);
+                                         const KnownRatings& known, Cache& cache);
 
 }  // namespace rankfold

@@ -1,3 +1,4 @@
+#include "core/bins.hpp"
 #include "core/error.hpp"
 #include "inference/predictor.hpp"
 #include "inference/questions.hpp"
@@ -28,30 +29,94 @@ std::string_view unknown_of(const Entry& pair) {
   return pair.column == no_row ? "item" : "none";
 }
 
+/// The ids of one side of all batches, back to back. Returns where each batch's begin.
+std::vector<Count> join_ids(std::span<const RatingBatch> batches, Side side, IdList& all) {
+  std::vector<Count> firsts{0};
+  std::vector<Count> bytes{0};
+  for (const RatingBatch& batch : batches) {
+    firsts.push_back(firsts.back() + batch.ids[side].size());
+    bytes.push_back(bytes.back() + batch.ids[side].bytes.size());
+  }
+  all.offsets.resize(firsts.back() + 1);
+  all.bytes.resize(bytes.back());
+  parallel_for(batches.size(), [&](std::size_t b, int) {
+    const IdList& ids = batches[b].ids[side];
+    std::ranges::copy(ids.bytes, all.bytes.data() + bytes[b]);
+    for (Count i = 1; i <= ids.size(); ++i) all.offsets[firsts[b] + i] = bytes[b] + ids.offsets[i];
+  });
+  return firsts;
+}
+
 /// Pairs that wait to be predicted together, so that each part of the model is read once for all.
-struct WaitingPairs {
-  std::vector<RatingBatch> batches;
+/// It keeps its memory from one lot to the next.
+class WaitingPairs {
+ public:
   std::vector<Entry> numbered;  ///< As the model numbers them.
-  std::vector<double> times;
+  std::vector<double> times;    ///< If the model has a use for them.
+  PerSide<Newcomers> newcomers;
+
+  /// Collective.
+  void add(const Communicator& comm, const TrainedModel& model,
+           std::span<const RatingBatch> round) {
+    PerSide<std::vector<Count>> firsts;
+    PerSide<Buffer<RowNumber>> rows;
+    for (const Side side : both_sides) {
+      firsts[side] = join_ids(round, side, ids_[side]);
+      rows[side] = model.known.find(comm, side, ids_[side]);
+      newcomers[side].add(ids_[side], rows[side]);
+    }
+    const std::size_t earlier = starts_.size() - 1;
+    for (const RatingBatch& batch : round) starts_.push_back(starts_.back() + batch.entries.size());
+    batches_.resize(std::max(batches_.size(), earlier + round.size()));
+    numbered.resize(starts_.back());
+    if (model.traits().predicts_by_time) times.resize(numbered.size(), NAN);
+    parallel_for(round.size(), [&](std::size_t b, int) {
+      const RatingBatch& batch = batches_[earlier + b] = round[b];
+      Count at = starts_[earlier + b];
+      if (!times.empty()) std::ranges::copy(batch.times, times.data() + at);
+      for (const Entry& entry : batch.entries) {
+        numbered[at++] = {rows.users[firsts.users[b] + entry.row],
+                          rows.items[firsts.items[b] + entry.column], 0};
+      }
+    });
+  }
+
+  /// Calls visit(place, user, item) for some of the pairs.
+  template <class Visit>
+  void for_each(Range places, Visit visit) const {
+    std::size_t b = std::ranges::upper_bound(starts_, places.begin) - starts_.begin() - 1;
+    for (Count at = places.begin; at < places.end; ++at) {
+      while (at >= starts_[b + 1]) ++b;
+      const Entry& entry = batches_[b].entries[at - starts_[b]];
+      visit(at, batches_[b].ids.users[entry.row], batches_[b].ids.items[entry.column]);
+    }
+  }
+
+  void clear() {
+    numbered.clear();
+    times.clear();
+    starts_.resize(1);
+  }
+
+ private:
+  std::vector<RatingBatch> batches_;
+  std::vector<Count> starts_{0};  ///< Of each batch that is in use.
+  PerSide<IdList> ids_;
 };
 
 void write_predictions(const WaitingPairs& pairs, std::span<const Prediction> predictions,
                        const Method& method, PredictOptions options, TableBuilder& table) {
   const std::vector<Method::Column> own_columns = method.own_columns();
-  std::size_t at = 0;
-  for (const RatingBatch& batch : pairs.batches) {
-    for (const Entry& entry : batch.entries) {
+  table.add(predictions.size(), 1, [&](Range places, Cells& cells) {
+    pairs.for_each(places, [&](Count at, std::string_view user, std::string_view item) {
       const Prediction& prediction = predictions[at];
-      table.text(batch.ids.users[entry.row])
-          .text(batch.ids.items[entry.column])
-          .number(prediction.value);
-      for (const Method::Column& own : own_columns) table.number(prediction.*own.field);
+      cells.text(user).text(item).number(prediction.value);
+      for (const Method::Column& own : own_columns) cells.number(prediction.*own.field);
       for (std::size_t q = 0; options.probabilities && q < prediction.probabilities.size(); ++q)
-        table.number(static_cast<float>(prediction.probabilities[q]));
-      table.text(unknown_of(pairs.numbered[at++]));
-    }
-  }
-  table.flush();
+        cells.number(static_cast<float>(prediction.probabilities[q]));
+      cells.text(unknown_of(pairs.numbered[at]));
+    });
+  });
 }
 
 }  // namespace
@@ -70,35 +135,24 @@ void predict(const Runtime& runtime, const TrainedModel& model, const Input& pai
   runtime.notify.field("Input", reader->description());
 
   UnknownTally tally;
-  PerSide<Newcomers> newcomers;
   WaitingPairs waiting;
   const auto write = [&](bool more_will_follow) {
     write_predictions(waiting, predictor.predict(waiting.numbered, waiting.times, more_will_follow),
                       *model.method, options, table);
-    waiting = {};
+    waiting.clear();
   };
   const Count batch_length = predictor.batch_length();
-  reader->for_each_batch([&](const RatingBatch& batch) {
+  reader->for_each_round([&](std::span<const RatingBatch> round) {
     if (comm.any(waiting.numbered.size() >= batch_length)) write(true);
-    PerSide<Buffer<RowNumber>> rows;
-    for (const Side side : both_sides) {
-      rows[side] = model.known.find(comm, side, batch.ids[side]);
-      newcomers[side].add(batch.ids[side], rows[side]);
-    }
-    for (const Entry& entry : batch.entries)
-      waiting.numbered.push_back({rows.users[entry.row], rows.items[entry.column], 0});
-    tally.add(std::span(waiting.numbered).last(batch.entries.size()));
-    if (model.traits().predicts_by_time) {
-      waiting.times.insert(waiting.times.end(), batch.times.begin(), batch.times.end());
-      waiting.times.resize(waiting.numbered.size(), NAN);
-    }
-    waiting.batches.push_back(batch);
+    const std::size_t earlier = waiting.numbered.size();
+    waiting.add(comm, model, round);
+    tally.add(std::span(waiting.numbered).subspan(earlier));
   });
   tally.finish(comm);
   note_skipped(runtime.notify, reader->total());
   if (tally.pairs() == 0 && !paths_of(pairs).empty()) refuse("{} holds no pairs", name_of(pairs));
   for (const Side side : both_sides) {
-    if (newcomers[side].are_a_mismatch(comm, pairs, tally.pairs()))
+    if (waiting.newcomers[side].are_a_mismatch(comm, pairs, tally.pairs()))
       tally.refuse_mismatch(name_of(pairs));
   }
   write(false);

@@ -4,12 +4,14 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "exchange/row_fetch.hpp"
+#include "inference/renumbered.hpp"
 #include "rankfold/options/questions.hpp"
 
 namespace rankfold {
 namespace {
 
-constexpr Count largest_fetch_bytes = Count{32} << 20U;
+/// So many bytes for each thread, and for at least two.
+Count megabytes_per_thread(Count count) { return (count << 20U) * std::max(2, thread_count()); }
 
 /// Scores of counts aim at 0 and 1. The average item is a popular one, and would beat most others.
 constexpr float unknown_item_score = -1;
@@ -19,12 +21,12 @@ struct Chunk {
   Range places;
   PerSide<Renumbering> needs;
 
-  Chunk(std::span<const Entry> pairs, Range range) : places(range) {
-    std::vector<RowNumber> rows(range.size());
+  Chunk(std::span<const Entry> pairs, Range range, const KnownRatings& known) : places(range) {
     for (const Side side : both_sides) {
-      std::ranges::transform(pairs.subspan(range.begin, range.size()), rows.begin(),
-                             side == Side::users ? &Entry::row : &Entry::column);
-      needs[side] = Renumbering(rows);
+      const auto field = side == Side::users ? &Entry::row : &Entry::column;
+      needs[side] =
+          renumbered(listed(range.size(), [&](Count i) { return pairs[range.begin + i].*field; }),
+                     known.size(side));
     }
   }
 };
@@ -83,25 +85,25 @@ Count Predictor::batch_length() const {
       model_bytes +=
           model_.known.size(side) * table_of(model_.method->tables(part), side).shape.bytes();
   }
-  constexpr Count least_bytes = Count{16} << 20U;
-  const bool stays_in_memory = model_bytes / runtime_.comm.size() < runtime_.budget();
-  return std::max(least_bytes, stays_in_memory ? 0 : runtime_.budget()) / pair_bytes;
+  const bool stays_in_memory = model_bytes / runtime_.comm.size() < runtime_.budget() / 2;
+  return std::max(megabytes_per_thread(8), stays_in_memory ? 0 : runtime_.budget()) / pair_bytes;
 }
 
-std::vector<Prediction> Predictor::predict(std::span<const Entry> pairs,
-                                           std::span<const double> times, bool more_will_follow,
-                                           std::span<ExactSum> part_losses) {
+std::span<const Prediction> Predictor::predict(std::span<const Entry> pairs,
+                                               std::span<const double> times, bool more_will_follow,
+                                               std::span<ExactSum> part_losses) {
   const Communicator& comm = runtime_.comm;
   const Method& method = *model_.method;
   const std::size_t width = method.evidence_size();
-  evidence_.assign(pairs.size() * width, 0);
-  const auto evidence_of = [&](Count i) { return std::span(evidence_).subspan(i * width, width); };
+  evidence_.resize_for_overwrite(pairs.size() * width);
+  const auto evidence_of = [&](Count i) { return std::span(&evidence_[i * width], width); };
 
   std::vector<Chunk> chunks;
   const Count row_bytes = table_of(method.tables(0), Side::users).shape.bytes();
-  const Count length = std::max(Count{block_length},
-                                std::min(runtime_.budget(), largest_fetch_bytes) / (3 * row_bytes));
-  in_rounds(comm, pairs.size(), length, [&](Range range) { chunks.emplace_back(pairs, range); });
+  const Count length = std::max(
+      Count{block_length}, std::min(runtime_.budget(), megabytes_per_thread(16)) / (3 * row_bytes));
+  in_rounds(comm, pairs.size(), length,
+            [&](Range range) { chunks.emplace_back(pairs, range, model_.known); });
   PerSide<Count> demand;
   for (const Chunk& chunk : chunks) {
     for (const Side side : both_sides) demand[side] += chunk.needs[side].distinct.size();
@@ -122,6 +124,7 @@ std::vector<Prediction> Predictor::predict(std::span<const Entry> pairs,
           const Pair pair{index, shared, users.row(chunk.needs.users.index[i]),
                           items.row(chunk.needs.items.index[i]),
                           times.empty() ? NAN : times[place]};
+          if (index == 0) std::ranges::fill(evidence_of(place), 0);
           method.add_evidence(pair, evidence_of(place));
           if (!part_losses.empty()) losses[thread] += method.loss(pair, pairs[place].value);
         }
@@ -132,16 +135,17 @@ std::vector<Prediction> Predictor::predict(std::span<const Entry> pairs,
   }
 
   const bool takes_counts = model_.takes_counts();
-  std::vector<Prediction> predictions;
-  predictions.reserve(pairs.size());
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    Prediction& prediction = predictions.emplace_back(method.predict(evidence_of(i)));
-    if (takes_counts && pairs[i].column == no_row) prediction = {.value = unknown_item_score};
-    if (levels_.empty()) continue;
-    prediction.value = levels_[nearest_level(levels_, prediction.value)];
-    prediction.median = levels_[nearest_level(levels_, prediction.median)];
-  }
-  return predictions;
+  predictions_.resize_for_overwrite(pairs.size());
+  parallel_chunks(pairs.size(), block_length, [&](Range range, int) {
+    for (Count i = range.begin; i < range.end; ++i) {
+      Prediction& prediction = predictions_[i] = method.predict(evidence_of(i));
+      if (takes_counts && pairs[i].column == no_row) prediction = {.value = unknown_item_score};
+      if (levels_.empty()) continue;
+      prediction.value = levels_[nearest_level(levels_, prediction.value)];
+      prediction.median = levels_[nearest_level(levels_, prediction.median)];
+    }
+  });
+  return predictions_;
 }
 
 }  // namespace rankfold

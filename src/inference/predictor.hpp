@@ -25,15 +25,16 @@ class Predictor {
   /// One prediction per pair, valid until the next call. A pair's user or item may be no_row, and
   /// `times` empty. If `part_losses` is given, each part's losses on the pairs' values are added to
   /// it. Collective.
-  std::vector<Prediction> predict(std::span<const Entry> pairs, std::span<const double> times,
-                                  bool more_will_follow, std::span<ExactSum> part_losses = {});
+  std::span<const Prediction> predict(std::span<const Entry> pairs, std::span<const double> times,
+                                      bool more_will_follow, std::span<ExactSum> part_losses = {});
 
  private:
   const Runtime& runtime_;
   const TrainedModel& model_;
   std::vector<float> levels_;
 
-  std::vector<double> evidence_;
+  Buffer<double> evidence_;
+  Buffer<Prediction> predictions_;
 };
 
 }  // namespace rankfold

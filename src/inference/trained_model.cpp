@@ -11,8 +11,8 @@ TrainedModel::TrainedModel(const Hdf5Reader& stored)
       record(ModelRecord::read(stored)),
       options(record.settings),
       method(options.build(record.trained_on)),
-      known(stored),
-      parts(parts_in_file(stored, record.parts, *method, known)) {
+      known(stored, cache),
+      parts(parts_in_file(stored, record.parts, *method, known, cache)) {
   record.run.history = has_history();
 }
 

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "data/ratings.hpp"
-#include "inference/lists/item_pool.hpp"
 #include "inference/part_store.hpp"
 #include "models/model_options.hpp"
 #include "store/records.hpp"
@@ -34,9 +33,9 @@ class TrainedModel {
   ModelRecord record;
   ModelOptions options;
   std::unique_ptr<Method> method;
+  mutable Cache cache;
   KnownRatings known;
   std::unique_ptr<PartStore> parts;
-  mutable RecentPools pools;  ///< The items as recent lists have laid them out.
 };
 
 /// A model that is at hand, or is opened when it is first needed: the inside of a Model.

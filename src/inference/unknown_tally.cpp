@@ -1,5 +1,8 @@
 #include "inference/unknown_tally.hpp"
 
+#include <atomic>
+
+#include "core/bins.hpp"
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/spelling.hpp"
@@ -15,8 +18,11 @@ constexpr Count most_newcomers = 10;
 
 void UnknownTally::add(std::span<const Entry> pairs) {
   pairs_ += pairs.size();
-  unknown_.users += std::ranges::count(pairs, no_row, &Entry::row);
-  unknown_.items += std::ranges::count(pairs, no_row, &Entry::column);
+  parallel_chunks(pairs.size(), task_length, [&](Range chunk, int) {
+    const auto some = pairs.subspan(chunk.begin, chunk.size());
+    std::atomic_ref(unknown_.users) += std::ranges::count(some, no_row, &Entry::row);
+    std::atomic_ref(unknown_.items) += std::ranges::count(some, no_row, &Entry::column);
+  });
 }
 
 void UnknownTally::finish(const Communicator& comm) {

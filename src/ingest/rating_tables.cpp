@@ -110,19 +110,16 @@ class Splitter {
 
 enum class TimeColumn { none, whole, text };
 
-void add_lines(TableBuilder& table, const RatingBatch& batch, bool has_values,
-               TimeColumn times = TimeColumn::none) {
-  IdList texts;
-  for (std::size_t i = 0; times == TimeColumn::text && i < batch.times.size(); ++i)
-    texts.push_back(std::isnan(batch.times[i]) ? "" : fmt::format("{}", batch.times[i]));
-  for (std::size_t i = 0; i < batch.entries.size(); ++i) {
+void write_lines(Cells& cells, const RatingBatch& batch, Range lines, bool has_values,
+                 TimeColumn times = TimeColumn::none) {
+  for (Count i = lines.begin; i < lines.end; ++i) {
     const Entry& entry = batch.entries[i];
-    table.text(batch.ids.users[entry.row]).text(batch.ids.items[entry.column]);
-    if (has_values) table.number(entry.value);
-    if (times == TimeColumn::whole) table.integer(static_cast<Count>(batch.times[i]));
-    if (times == TimeColumn::text) table.text(texts[i]);
+    cells.text(batch.ids.users[entry.row]).text(batch.ids.items[entry.column]);
+    if (has_values) cells.number(entry.value);
+    if (times == TimeColumn::whole) cells.integer(static_cast<Count>(batch.times[i]));
+    if (times == TimeColumn::text)
+      cells.kept_text(std::isnan(batch.times[i]) ? "" : fmt::format("{}", batch.times[i]));
   }
-  table.flush();
 }
 
 }  // namespace
@@ -153,10 +150,14 @@ Report split_to_tables(const Runtime& runtime, RatingsSource& source, const Spli
     Count size = 0;
     const auto [ratings, chosen] = splitter.choose(comm, part);
     ratings.for_each_round(comm, &chosen, [&](std::span<const RatingBatch> batches) {
-      for (const RatingBatch& batch : batches) {
-        add_lines(table, batch, splitter.has_values(), times);
-        size += batch.entries.size();
-      }
+      const Count before = size;
+      for (const RatingBatch& batch : batches) size += batch.entries.size();
+      if (size == before) return;
+      table.add(
+          batches.size(), divide_up(size - before, batches.size()), [&](Range some, Cells& cells) {
+            for (const RatingBatch& batch : batches.subspan(some.begin, some.size()))
+              write_lines(cells, batch, {0, batch.entries.size()}, splitter.has_values(), times);
+          });
     });
     table.end();
     sizes.set(part.name, comm.sum(size));
@@ -187,8 +188,10 @@ Report generate_table(const Runtime& runtime, const GenerateOptions& options, Si
   sink.announce({.call = "generate", .names = {"ratings"}});
   TableBuilder table(runtime.notify, sink, "ratings",
                      {text_column("user"), text_column("item"), number_column("rating")});
-  generate_ratings(runtime.comm, options,
-                   [&](const RatingBatch& batch) { add_lines(table, batch, true); });
+  generate_ratings(runtime.comm, options, [&](const RatingBatch& batch) {
+    table.add(batch.entries.size(), 1,
+              [&](Range lines, Cells& cells) { write_lines(cells, batch, lines, true); });
+  });
   table.end();
   sink.finish();
   return Report::Fields{{"ratings", options.ratings}};

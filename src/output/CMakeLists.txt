@@ -5,4 +5,4 @@ else()
   set(parquet EXCEPT parquet_writer.cpp)
 endif()
 
-rankfold_module(output PUBLIC rankfold_platform PRIVATE rankfold_sources ZLIB::ZLIB ${parquet})
+rankfold_module(output PUBLIC rankfold_platform PRIVATE rankfold_sources ${parquet})

@@ -1,10 +1,11 @@
 #include "ingest/sources/parquet/parquet.hpp"
-#include "output/parquet_writer.hpp"
+#include "output/table_writer.hpp"
 
 namespace rankfold {
 
-std::unique_ptr<Sink> parquet_writer(const Communicator& /*comm*/, const Destination& destination,
-                                     const TableBatch& /*empty*/) {
+std::unique_ptr<TableWriter> parquet_writer(const Communicator& /*comm*/,
+                                            const Destination& destination,
+                                            const TableBatch& /*empty*/) {
   require_parquet(destination.path);
   return nullptr;
 }

@@ -1,20 +1,29 @@
+// Row groups have one size, however the lines came. Each is encoded by one thread of the rank that
+// has its first line, as a file of its own. Their pages are joined, under one footer.
+
 #include <arrow/builder.h>
-#include <arrow/io/interfaces.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/table.h>
-#include <fcntl.h>
+#include <parquet/arrow/schema.h>
 #include <parquet/arrow/writer.h>
+#include <parquet/file_reader.h>
+#include <parquet/file_writer.h>
+#include <parquet/statistics.h>
 
+#include "comm/router.hpp"
 #include "core/error.hpp"
-#include "core/hash.hpp"
 #include "ingest/sources/values.hpp"
-#include "output/parquet_writer.hpp"
-#include "platform/job_lock.hpp"
+#include "output/joined_file.hpp"
+#include "output/table_writer.hpp"
 
-namespace rankfold::columnar {
+namespace rankfold {
 namespace {
+
+using Lines = std::shared_ptr<arrow::RecordBatch>;
+
+constexpr std::string_view magic = "PAR1";
 
 void written(const arrow::Status& status) {
   if (status.IsOutOfMemory()) throw std::bad_alloc();
@@ -27,13 +36,25 @@ T written(arrow::Result<T> result) {
   return std::move(result).ValueUnsafe();
 }
 
+/// Arrow's own allocator keeps what is freed, and that would count towards the peak.
+arrow::MemoryPool* pool() { return arrow::system_memory_pool(); }
+
+std::shared_ptr<parquet::WriterProperties> properties() {
+  return parquet::WriterProperties::Builder()
+      .memory_pool(pool())
+      ->compression(parquet::Compression::SNAPPY)
+      ->enable_page_checksum()
+      ->disable_write_page_index()
+      ->build();
+}
+
 /// Counts are signed, because Spark has no type for unsigned ones.
-std::shared_ptr<arrow::RecordBatch> to_arrow(const TableBatch& batch, const Path& path) {
+Lines to_arrow(const TableBatch& batch, const Path& path) {
   arrow::FieldVector fields;
   arrow::ArrayVector arrays;
   for (const TableBatch::Column& column : batch.columns) {
     if (const auto* texts = std::get_if<TableBatch::Texts>(&column.values)) {
-      arrow::StringBuilder builder(arrow::system_memory_pool());
+      arrow::StringBuilder builder(pool());
       for (const std::string_view text : *texts) {
         if (!is_utf8(text)) {
           refuse("{}: id {} is not UTF-8, which Parquet requires; write a .tsv file instead",
@@ -43,12 +64,12 @@ std::shared_ptr<arrow::RecordBatch> to_arrow(const TableBatch& batch, const Path
       }
       arrays.push_back(written(builder.Finish()));
     } else if (const auto* numbers = std::get_if<TableBatch::Numbers>(&column.values)) {
-      arrow::FloatBuilder builder(arrow::system_memory_pool());
+      arrow::FloatBuilder builder(pool());
       written(builder.AppendValues(*numbers));
       arrays.push_back(written(builder.Finish()));
     } else {
       const auto& integers = std::get<TableBatch::Integers>(column.values);
-      arrow::Int64Builder builder(arrow::system_memory_pool());
+      arrow::Int64Builder builder(pool());
       written(builder.AppendValues(integers.begin(), integers.end()));
       arrays.push_back(written(builder.Finish()));
     }
@@ -58,165 +79,179 @@ std::shared_ptr<arrow::RecordBatch> to_arrow(const TableBatch& batch, const Path
                                   arrays);
 }
 
-/// A file that is written in pieces, and that knows whether it gives them back.
-class Pieces {
- public:
-  explicit Pieces(File file) : file_(std::move(file)) {}
+std::string packed(const Lines& lines) {
+  return written(arrow::ipc::SerializeRecordBatch(*lines, {.memory_pool = pool()}))->ToString();
+}
 
-  void add(std::string_view bytes) {
-    file_.write_at(size_, bytes);
-    size_ += bytes.size();
-    pieces_.emplace_back(bytes.size(), hash_bytes(bytes));
+auto reader_of(std::string_view bytes) {
+  return std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(std::string(bytes)));
+}
+
+/// Sends some texts to one rank, and returns those that come to this one, in order. Collective.
+IdList sent_to(const Communicator& comm, int rank, const IdList& texts) {
+  return Router(comm, texts.size(), [&](std::size_t) { return rank; }).send_ids(texts);
+}
+
+/// Adds the row group that a `footer` describes, whose pages are now `shift` bytes further on.
+/// Returns their size.
+std::int64_t add_group(parquet::FileMetaDataBuilder& file, std::string_view footer,
+                       std::int64_t shift) {
+  const auto alone = parquet::ReadMetaData(reader_of(footer));
+  const auto given = alone->RowGroup(0);
+  parquet::RowGroupMetaDataBuilder& group = *file.AppendRowGroup();
+  group.set_num_rows(given->num_rows());
+  for (int c = 0; c < given->num_columns(); ++c) {
+    const auto chunk = given->ColumnChunk(c);
+    parquet::ColumnChunkMetaDataBuilder& column = *group.NextColumnChunk();
+    if (const auto statistics = chunk->statistics()) column.SetStatistics(statistics->Encode());
+    std::map<parquet::Encoding::type, std::int32_t> of_dictionary;
+    std::map<parquet::Encoding::type, std::int32_t> of_data;
+    for (const auto& [type, encoding, pages] : chunk->encoding_stats())
+      (type == parquet::PageType::DICTIONARY_PAGE ? of_dictionary : of_data)[encoding] = pages;
+    const bool is_coded = chunk->has_dictionary_page();
+    column.Finish(chunk->num_values(), is_coded ? chunk->dictionary_page_offset() + shift : 0, -1,
+                  chunk->data_page_offset() + shift, chunk->total_compressed_size(),
+                  chunk->total_uncompressed_size(), is_coded, of_data.size() > 1, of_dictionary,
+                  of_data);
   }
+  group.Finish(given->total_byte_size());
+  return given->total_compressed_size();
+}
 
-  /// Empty after the last.
-  std::string next() {
-    if (next_ == pieces_.size()) return {};
-    std::string bytes(pieces_[next_].first, '\0');
-    read_ += file_.read_at(read_, bytes);
-    if (hash_bytes(bytes) != pieces_[next_++].second)
-      fail("{}: cannot write: the file system gave back other bytes than it was given",
-           file_.name());
-    return bytes;
-  }
-
-  void sync() const { file_.sync(); }
-
- private:
-  File file_;
-  std::vector<std::pair<std::size_t, std::uint64_t>> pieces_;
-  std::size_t next_ = 0;
-  Count size_ = 0;
-  Count read_ = 0;
-};
-
-/// Holds what Arrow writes until it is taken, so that a full disk is met outside Arrow.
-struct HeldBytes final : arrow::io::OutputStream {
-  using OutputStream::Write;
-
-  arrow::Status Write(const void* data, std::int64_t size) override {  // NOLINT(*-naming)
-    bytes.append(static_cast<const char*>(data), size);
-    total += size;
-    return {};
-  }
-  arrow::Status Close() override { return {}; }  // NOLINT(*-naming)
-  [[nodiscard]] arrow::Result<std::int64_t> Tell() const override {
-    return total;
-  }  // NOLINT(*-naming)
-  [[nodiscard]] bool closed() const override { return false; }
-
-  std::string bytes;
-  std::int64_t total = 0;
-};
-
-/// Cuts the lines into row groups of one size, however they came.
-class Encoder {
- public:
-  Encoder(File file, std::shared_ptr<arrow::Schema> schema)
-      : file_(std::move(file)),
-        schema_(std::move(schema)),
-        group_rows_(std::max(1024, (1 << 21) / schema_->num_fields())),
-        writer_(
-            written(parquet::arrow::FileWriter::Open(*schema_, arrow::system_memory_pool(), held_,
-                                                     parquet::WriterProperties::Builder()
-                                                         .memory_pool(arrow::system_memory_pool())
-                                                         ->compression(parquet::Compression::SNAPPY)
-                                                         ->enable_page_checksum()
-                                                         ->build()))) {}
-
-  void add(const std::shared_ptr<arrow::RecordBatch>& batch) {
-    for (std::int64_t done = 0; done < batch->num_rows();) {
-      waiting_.push_back(batch->Slice(done, group_rows_ - rows_));
-      done += waiting_.back()->num_rows();
-      rows_ += waiting_.back()->num_rows();
-      if (rows_ == group_rows_) write_group();
-    }
-  }
-
-  void finish() {
-    if (rows_ > 0) write_group();
-    written(writer_->Close());
-    file_.add(held_->bytes);
-    file_.sync();
-    while (!file_.next().empty()) {
-    }
-  }
-
- private:
-  void write_group() {
-    const auto table =
-        written(arrow::Table::FromRecordBatches(schema_, std::exchange(waiting_, {})));
-    written(writer_->WriteTable(*written(table->CombineChunks(arrow::system_memory_pool())),
-                                group_rows_));
-    file_.add(std::exchange(held_->bytes, {}));
-    rows_ = 0;
-  }
-
-  Pieces file_;
-  std::shared_ptr<arrow::Schema> schema_;
-  std::int64_t group_rows_;
-  std::shared_ptr<HeldBytes> held_ = std::make_shared<HeldBytes>();
-  std::unique_ptr<parquet::arrow::FileWriter> writer_;
-  arrow::RecordBatchVector waiting_;
-  std::int64_t rows_ = 0;
-};
-
-/// Rank 0 encodes its lines as they come. The others keep theirs on the disk until it is their
-/// turn.
-class ParquetWriter final : public Sink {
+/// Rank 0 encodes its lines as they come. The others keep theirs on the disk until they know where
+/// the row groups begin.
+class ParquetWriter final : public TableWriter {
  public:
   ParquetWriter(const Communicator& comm, const Destination& destination, const TableBatch& empty)
       : comm_(comm),
-        lock_(comm, destination.path),
-        output_(comm, destination),
-        schema_(to_arrow(empty, {})->schema()) {
-    comm.agree([&] {
-      if (comm.is_root())
-        encoder_.emplace(File(output_.temporary(), O_RDWR, output_.name()), schema_);
-      if (!comm.is_root()) spool_.emplace(File::scratch_beside(output_.name()));
-    });
+        path_(destination.path),
+        file_(comm, destination),
+        schema_(to_arrow(empty, {})->schema()),
+        group_rows_(std::max(1024, (1 << 21) / schema_->num_fields())),
+        spool_([this] { return file_.scratch(); }) {
+    if (comm.is_root()) file_.append({&magic, 1});
   }
 
-  void add(const TableBatch& batch) override {
-    const auto lines = to_arrow(batch, output_.name());
-    if (encoder_) encoder_->add(lines);
-    if (spool_)
-      spool_->add(std::string_view(
-          *written(arrow::ipc::SerializeRecordBatch(*lines, arrow::ipc::IpcWriteOptions()))));
+  void add(std::span<const TableBatch> batches) override {
+    std::vector<Lines> lines(batches.size());
+    std::vector<std::string> pieces(batches.size());
+    parallel_for(batches.size(), [&](std::size_t i, int) {
+      lines[i] = to_arrow(batches[i], path_);
+      if (!comm_.is_root()) pieces[i] = packed(std::exchange(lines[i], {}));
+    });
+    for (const TableBatch& batch : batches) rows_ += batch.size();
+    if (!comm_.is_root())
+      return spool_.append(std::vector<std::string_view>(pieces.begin(), pieces.end()));
+    for (const Lines& some : lines) take(some);
   }
 
-  void end() override {
-    comm_.funnel([&] { return spool_ ? spool_->next() : std::string(); },
-                 [&](std::string_view bytes) {
-                   arrow::io::BufferReader message(arrow::Buffer::FromString(std::string(bytes)));
-                   const auto lines =
-                       written(arrow::ipc::ReadRecordBatch(schema_, nullptr, {}, &message));
-                   if (encoder_) encoder_->add(lines);
-                 });
-    comm_.agree([&] {
-      if (encoder_) encoder_->finish();
-    });
-    output_.publish();
+  Count finish() override {
+    const Partition rows = comm_.partition_of(rows_);
+    const Count first = rows.range(comm_.rank()).begin;
+    const auto group = static_cast<Count>(group_rows_);
+    const IdList theirs = take_spool(static_cast<std::int64_t>(round_up(first, group) - first));
+    const int owner = theirs.size() > 0 ? rows.owner(first / group * group) : comm_.rank();
+    const IdList rest = sent_to(comm_, owner, theirs);
+    for (std::size_t i = 0; i < rest.size(); ++i) take(unpacked(rest[i]));
+    encode();
+    const IdList footers = sent_to(comm_, comm_.size() - 1, footers_);
+    if (comm_.rank() == comm_.size() - 1) append_footer(footers);
+    file_.publish();
+    return 0;
   }
 
  private:
+  [[nodiscard]] Lines unpacked(std::string_view bytes) const {
+    return written(arrow::ipc::ReadRecordBatch(schema_, nullptr, {.memory_pool = pool()},
+                                               reader_of(bytes).get()));
+  }
+
+  /// Takes all but the first `foreign` lines, which complete an earlier rank's group. Returns
+  /// those.
+  IdList take_spool(std::int64_t foreign) {
+    IdList theirs;
+    const Count round = Count{16} * thread_count();
+    for (Count first = 0; first < spool_.pieces(); first += round) {
+      std::vector<Lines> lines(std::min(round, spool_.pieces() - first));
+      parallel_for(lines.size(),
+                   [&](std::size_t i, int) { lines[i] = unpacked(spool_.piece(first + i)); });
+      for (const Lines& some : lines) {
+        const std::int64_t cut = std::min(foreign, some->num_rows());
+        if (cut > 0) theirs.push_back(packed(some->Slice(0, cut)));
+        foreign -= cut;
+        take(some->Slice(cut));
+      }
+    }
+    return theirs;
+  }
+
+  /// Cuts lines into groups, and encodes those once there is one for each thread.
+  void take(const Lines& lines) {
+    for (std::int64_t done = 0; done < lines->num_rows();) {
+      if (room_ == 0) {
+        if (std::cmp_greater_equal(groups_.size(), thread_count())) encode();
+        groups_.emplace_back();
+        room_ = group_rows_;
+      }
+      const std::int64_t taken = groups_.back().emplace_back(lines->Slice(done, room_))->num_rows();
+      done += taken;
+      room_ -= taken;
+    }
+  }
+
+  void encode() {
+    std::vector<std::shared_ptr<arrow::Buffer>> files(groups_.size());
+    parallel_for(groups_.size(), [&](std::size_t i, int) {
+      const auto table =
+          written(written(arrow::Table::FromRecordBatches(schema_, std::exchange(groups_[i], {})))
+                      ->CombineChunks(pool()));
+      const auto stream = written(arrow::io::BufferOutputStream::Create(group_rows_, pool()));
+      written(parquet::arrow::WriteTable(*table, pool(), stream, group_rows_, properties()));
+      files[i] = written(stream->Finish());
+    });
+    groups_.clear();
+    std::vector<std::string_view> pages;
+    for (const auto& file : files) {
+      // A file ends with its footer, that one's length, and the magic.
+      const std::string_view bytes(*file);
+      std::uint32_t length = 0;
+      const std::size_t end = bytes.size() - magic.size() - sizeof length;
+      std::memcpy(&length, &bytes[end], sizeof length);
+      pages.push_back(bytes.substr(magic.size(), end - length - magic.size()));
+      footers_.push_back(bytes.substr(end - length));
+    }
+    file_.append(pages);
+  }
+
+  void append_footer(const IdList& footers) {
+    std::shared_ptr<parquet::SchemaDescriptor> schema;
+    written(parquet::arrow::ToParquetSchema(schema_.get(), *properties(), &schema));
+    const auto all = parquet::FileMetaDataBuilder::Make(schema.get(), properties());
+    std::int64_t shift = 0;
+    for (std::size_t i = 0; i < footers.size(); ++i) shift += add_group(*all, footers[i], shift);
+    const auto stream = written(arrow::io::BufferOutputStream::Create(group_rows_, pool()));
+    parquet::WriteFileMetaData(*all->Finish(), stream.get());
+    file_.append(std::array{std::string_view(*written(stream->Finish()))});
+  }
+
   Communicator comm_;
-  JobLock lock_;
-  AtomicFile output_;
+  Path path_;
+  JoinedFile file_;
   std::shared_ptr<arrow::Schema> schema_;
-  std::optional<Encoder> encoder_;
-  std::optional<Pieces> spool_;
+  std::int64_t group_rows_;
+  Count rows_ = 0;
+  Spool spool_;
+  std::vector<arrow::RecordBatchVector> groups_;  ///< Those that wait to be encoded,
+  std::int64_t room_ = 0;                         ///< and the lines that the last one lacks.
+  IdList footers_;                                ///< Of those that have been.
 };
 
 }  // namespace
-}  // namespace rankfold::columnar
 
-namespace rankfold {
-
-std::unique_ptr<Sink> parquet_writer(const Communicator& comm, const Destination& destination,
-                                     const TableBatch& empty) {
-  check_destination(comm, destination);
-  return std::make_unique<columnar::ParquetWriter>(comm, destination, empty);
+std::unique_ptr<TableWriter> parquet_writer(const Communicator& comm,
+                                            const Destination& destination,
+                                            const TableBatch& empty) {
+  return std::make_unique<ParquetWriter>(comm, destination, empty);
 }
 
 }  // namespace rankfold

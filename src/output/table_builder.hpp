@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/error.hpp"
+#include <forward_list>
+
 #include "platform/notifier.hpp"
 #include "rankfold/table.hpp"
 
@@ -16,61 +17,52 @@ inline TableBatch::Column integer_column(const std::string& name) {
   return {name, TableBatch::Integers()};
 }
 
-/// Takes one table cell by cell, and hands it to a sink in batches that stay in cache. Between
-/// batches it heeds a listener that wants to stop.
+/// Takes a batch cell by cell. The last cell of a line ends it.
+class Cells {
+ public:
+  Cells(TableBatch& batch, std::forward_list<std::string>& kept)
+      : columns_(batch.columns), kept_(kept) {}
+
+  /// The text has to stay where it is until TableBuilder::add() returns.
+  Cells& text(std::string_view text) { return add(text); }
+  Cells& kept_text(std::string text) {
+    return add<std::string_view>(kept_.emplace_front(std::move(text)));
+  }
+  Cells& number(float value) { return add(value); }
+  Cells& integer(Count value) { return add(value); }
+
+ private:
+  template <class T>
+  Cells& add(T value) {
+    std::get<std::vector<T>>(columns_[column_].values).push_back(value);
+    if (++column_ == columns_.size()) column_ = 0;
+    return *this;
+  }
+
+  std::span<TableBatch::Column> columns_;
+  std::forward_list<std::string>& kept_;
+  std::size_t column_ = 0;
+};
+
+/// Builds one table on all threads, and hands it to a sink in batches that stay in cache. Between
+/// them it heeds a listener that wants to stop.
 class TableBuilder {
  public:
   /// Collective.
   TableBuilder(const Notifier& notify, Sink& sink, const std::string& name,
-               std::vector<TableBatch::Column> columns)
-      : notify_(notify),
-        sink_(sink),
-        batch_{name, std::move(columns)},
-        width_(batch_.columns.size()),
-        capacity_(divide_up(batch_cells, width_)) {
-    sink.begin(batch_);
-  }
+               std::vector<TableBatch::Column> columns);
 
-  // Each call adds the next cell; the last cell of a line ends it. A text has to stay where it is
-  // until flush().
-  TableBuilder& text(std::string_view text) { return add(text); }
-  TableBuilder& number(float value) { return add(value); }
-  TableBuilder& integer(Count value) { return add(value); }
-
-  void flush() {
-    if (std::exchange(lines_, 0) == 0) return;
-    sink_.add(batch_);
-    for (TableBatch::Column& column : batch_.columns)
-      std::visit([](auto& values) { values.clear(); }, column.values);
-    if (const std::string reason = notify_.own_stop_reason(); !reason.empty())
-      throw Error(ExitCode::stopped, fmt::format("stopped ({})", reason));
-  }
+  /// Adds the lines of `count` things, in order. All threads call write(some things, cells), which
+  /// gives each about `lines` lines.
+  void add(Count count, Count lines, const std::function<void(Range, Cells&)>& write);
 
   /// Collective.
-  void end() {
-    flush();
-    sink_.end();
-  }
+  void end() { sink_.end(); }
 
  private:
-  static constexpr Count batch_cells = 16384;
-
-  template <class T>
-  TableBuilder& add(T value) {
-    std::get<std::vector<T>>(batch_.columns[column_].values).push_back(value);
-    if (++column_ < width_) return *this;
-    column_ = 0;
-    if (++lines_ == capacity_) flush();
-    return *this;
-  }
-
   const Notifier& notify_;
   Sink& sink_;
-  TableBatch batch_;
-  std::size_t width_;
-  std::size_t capacity_;
-  std::size_t column_ = 0;
-  std::size_t lines_ = 0;
+  std::vector<TableBatch> batches_;
 };
 
 }  // namespace rankfold

@@ -3,7 +3,6 @@
 #include "core/error.hpp"
 #include "core/units.hpp"
 #include "ingest/sources/parquet/parquet.hpp"
-#include "output/parquet_writer.hpp"
 #include "output/table_writer.hpp"
 #include "platform/file_set.hpp"
 #include "platform/output_names.hpp"
@@ -24,20 +23,14 @@ class WritingSink : public Sink {
   }
 
   void begin(const TableBatch& empty) final {
-    if (is_parquet()) {
-      parquet_ = parquet_writer(runtime->comm, destination_of(empty.name), empty);
-      return;
-    }
-    std::vector<std::string> columns;
-    columns.reserve(empty.columns.size());
-    for (const TableBatch::Column& column : empty.columns) columns.push_back(column.name);
-    writer_ = std::make_unique<TableWriter>(runtime->comm, destination_of(empty.name), columns);
+    writer_ = (is_parquet() ? parquet_writer : text_writer)(runtime->comm,
+                                                            destination_of(empty.name), empty);
   }
 
-  void add(const TableBatch& batch) final { parquet_ ? parquet_->add(batch) : writer_->add(batch); }
+  void add(const TableBatch& batch) final { writer_->add({&batch, 1}); }
+  void add_several(std::span<const TableBatch> batches) final { writer_->add(batches); }
 
   void end() final {
-    if (parquet_) return std::exchange(parquet_, nullptr)->end();
     const Count guarded = std::exchange(writer_, nullptr)->finish();
     if (guarded == 0) return;
     runtime->notify.warn(
@@ -51,10 +44,7 @@ class WritingSink : public Sink {
 
   [[nodiscard]] bool is_parquet() const { return format_named(path_) == NamedFormat::parquet; }
 
-  void abandon_table() {
-    writer_.reset();
-    parquet_.reset();
-  }
+  void abandon_table() { writer_.reset(); }
 
   std::shared_ptr<const Runtime> runtime;
   Destination destination;
@@ -63,7 +53,6 @@ class WritingSink : public Sink {
   Path path_;
   bool overwrite_;
   std::unique_ptr<TableWriter> writer_;
-  std::unique_ptr<Sink> parquet_;
 };
 
 class FileSink final : public WritingSink {

@@ -1,43 +1,35 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include "comm/communicator.hpp"
 #include "platform/files.hpp"
 #include "rankfold/table.hpp"
 
 namespace rankfold {
 
-/// Writes a table that the ranks produce in pieces: rank 0's lines, then rank 1's, and so on.
-///
-/// The format follows the name: `.csv`, `.jsonl`, or else tab-separated. An empty path means
-/// standard output. Memory is bounded, and nothing appears until finish().
+/// Writes a table that the ranks produce in pieces: rank 0's lines, then rank 1's, and so on. Its
+/// bytes do not depend on the ranks, the threads or the batches.
 class TableWriter {
  public:
-  /// Checks a destination that is a file, and locks it until finish(). Collective.
-  TableWriter(const Communicator& comm, const Destination& destination,
-              std::vector<std::string> columns);
-  ~TableWriter();
+  virtual ~TableWriter() = default;
 
-  // Each call adds the next cell; the last cell of a line ends it. They are not collective and do
-  // not throw: finish() reports what went wrong.
-  TableWriter& text(std::string_view text);
-  TableWriter& number(float value);  ///< In the shortest form that reads back exactly.
-  TableWriter& integer(Count value);
+  /// Works on all threads. Not collective.
+  virtual void add(std::span<const TableBatch> batches) = 0;
 
-  /// Adds all lines of a batch in that way.
-  void add(const TableBatch& batch);
-
-  /// Reads a file back and publishes it. Returns the number of cells, over all ranks, that were
-  /// marked as text so that a spreadsheet does not run them. Collective.
-  Count finish();
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
+  /// Publishes the file. Returns the number of cells, over all ranks, that were marked as text so
+  /// that a spreadsheet does not run them. Collective.
+  virtual Count finish() = 0;
 };
+
+// Each checks and locks its destination, and takes the columns of `empty`. Collective.
+
+/// The format follows the name: `.csv`, `.jsonl`, or else tab-separated. Numbers have the shortest
+/// form that reads back exactly.
+std::unique_ptr<TableWriter> text_writer(const Communicator& comm, const Destination& destination,
+                                         const TableBatch& empty);
+
+std::unique_ptr<TableWriter> parquet_writer(const Communicator& comm,
+                                            const Destination& destination,
+                                            const TableBatch& empty);
 
 }  // namespace rankfold

@@ -170,6 +170,10 @@ void File::sync() const {
   if (file_system_of(*this) == nfs) posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
 }
 
+void File::fail_read_back() const {
+  fail("{}: cannot write: the file system gave back other bytes than it was given", name_);
+}
+
 void check_destination(const Communicator& comm, const Destination& destination) {
   comm.on_root([&] {
     const Path& path = destination.path;
@@ -244,11 +248,6 @@ AtomicFile::AtomicFile(const Communicator& comm, Destination destination)
 
 AtomicFile::~AtomicFile() {
   if (comm_.is_root()) unlink(temporary_.c_str());
-}
-
-void AtomicFile::fail_read_back() const {
-  fail("{}: cannot write: the file system gave back other bytes than it was given",
-       name().string());
 }
 
 void AtomicFile::publish() {

@@ -44,6 +44,9 @@ class File {
   /// Puts what was written on the disk. On NFS, later reads then come from the server.
   void sync() const;
 
+  /// Throws the Error for a file that does not hold what was written to it.
+  [[noreturn]] void fail_read_back() const;
+
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const std::string& name() const { return name_; }
 
@@ -92,9 +95,6 @@ class AtomicFile {
   /// The temporary file, which each rank opens once, to read it and to write its own bytes.
   /// Nothing is written collectively, because that can report success on a full disk.
   [[nodiscard]] const File& file() const { return *file_; }  // NOLINT(*-optional-access)
-
-  /// Throws the Error for a file that does not hold what was written to it.
-  [[noreturn]] void fail_read_back() const;
 
   /// Gives the file its name and syncs the folder. Every writer has synced its data. Collective.
   void publish();

@@ -177,7 +177,7 @@ void Hdf5Writer::copy(const Hdf5Reader& source, const std::string& name) {
 std::uint64_t Hdf5Writer::publish() {
   const std::vector<Skeleton::Piece> pieces = state_->write_skeleton();
   comm_.agree([&] {
-    if (!state_->holds(pieces)) state_->target.fail_read_back();
+    if (!state_->holds(pieces)) state_->target.file().fail_read_back();
   });
   state_->target.publish();
   return fingerprint_of(state_->layout);

@@ -118,8 +118,7 @@ UserLists ListMaker::make(Range users) {
   } else {
     rows = model_.known.find(comm, Side::users, slice(audience_.own(), users));
   }
-  UserLists out{.places = std::vector<Scored>(users.size() * top()),
-                .reasons = std::vector<Reason>(users.size() * top() * request_.explain)};
+  UserLists out;
   for (Count i = 0; i < users.size(); ++i) {
     const bool has_history = history_ && !history_->positions(users.begin + i).empty();
     const bool has_features = features_ && !features_->positions(users.begin + i).empty();
@@ -193,7 +192,7 @@ void ListMaker::make(ListSource source, const Group& group, UserLists& out) {
     barred[i].lists[2] = excluded_.for_all;
     own_items.push_back(shelf_.own_items(group.positions[i]));
   }
-  const std::vector<Scored> lists = search.find(users, barred, own_items);
+  std::vector<Scored> lists = search.find(users, barred, own_items);
 
   std::vector<Reason> found;
   if (reasons > 0 && source != ListSource::popular) {
@@ -201,6 +200,14 @@ void ListMaker::make(ListSource source, const Group& group, UserLists& out) {
     const RatingMatrix causes = users_to_fit(model_, all, all);
     found = explain(runtime_, model_, {order_, users, causes, lists, top()}, reasons);
   }
+  if (barred.size() == out.sources.size()) {
+    found.resize(lists.size() * reasons);
+    out.places = std::move(lists);
+    out.reasons = std::move(found);
+    return;
+  }
+  out.places.resize(out.sources.size() * top());
+  out.reasons.resize(out.places.size() * reasons);
   for (std::size_t i = 0; i < barred.size(); ++i) {
     const Count place = (group.positions[i] - group.first) * top();
     std::copy_n(&lists[i * top()], top(), &out.places[place]);

@@ -3,6 +3,7 @@
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "inference/renumbered.hpp"
 #include "rankfold/options/questions.hpp"
 #include "rankfold/options/training.hpp"
 
@@ -85,8 +86,7 @@ Shelf::Shelf(const Runtime& runtime, const TrainedModel& model, const ListOption
       options_(options),
       guarded_(guarded && !options.candidates) {}
 
-const Shelf::Choice& Shelf::choice() {
-  if (choice_) return *choice_;
+std::shared_ptr<const ItemPool> Shelf::choose() const {
   const Communicator& comm = runtime_.comm;
   const Dictionary& items = model_.known.ids(comm, Side::items);
   // Features stand in for the ratings that an item lacks.
@@ -97,26 +97,27 @@ const Shelf::Choice& Shelf::choice() {
   const std::vector<bool> is_listed = options_.items
                                           ? listed_items(runtime_, items, *options_.items)
                                           : std::vector<bool>(items.own().size(), true);
-  Choice& chosen = choice_.emplace();
+  std::vector<RowNumber> own;
   for (std::size_t i = 0; i < is_listed.size(); ++i) {
     const Count ratings = items.own_counts()[i];
     if (is_listed[i] && ratings >= minimum && (ratings == 0 || !options_.only_unrated))
-      chosen.own.push_back(items.own().begin + i);
+      own.push_back(items.own().begin + i);
   }
-  const Count count = comm.sum(Count{chosen.own.size()});
+  const auto pool = std::make_shared<ItemPool>(comm, std::move(own));
+  const Count count = pool->places.total();
   if (count == 0)
     refuse("no item has {}; lower {}", plural(minimum, "rating"), option::min_ratings);
-  chosen.description =
+  pool->description =
       fmt::format("{} of {}, each with at least {} ({})", format_count(count),
                   plural(items.size(), "item"), plural(minimum, "rating"), option::min_ratings);
-  return chosen;
+  return pool;
 }
 
 void Shelf::deal(Audience& audience, const UserPairs& pairs) {
   RatingMatrix& dealt = dealt_.emplace(audience.gather(runtime_.comm, pairs, Repeats::last_stands));
   runtime_.notify.field("Candidates", pairs.description);
   if (!options_.items && !options_.min_ratings) return;
-  const std::vector<RowNumber> allowed = runtime_.comm.all_gather<RowNumber>(choice().own);
+  const std::vector<RowNumber> allowed = runtime_.comm.all_gather<RowNumber>(choose()->own);
   dealt = dealt.filtered(
       [&](const Entry& entry, Count) { return std::ranges::binary_search(allowed, entry.column); });
 }
@@ -127,41 +128,34 @@ std::span<const RowNumber> Shelf::own_items(std::size_t user) const {
 
 TopItems Shelf::search(std::string_view name, Scoring scoring) {
   const Communicator& comm = runtime_.comm;
-  Count top = options_.top;
-  std::shared_ptr<ItemPool> pool;
+  const Count budget = runtime_.budget();
   if (dealt_) {
     Count longest = 0;
     for (std::size_t i = 0; i < dealt_->rows.size(); ++i)
       longest = std::max(longest, dealt_->positions(i).size());
-    top = std::min(top, comm.max(longest));
-  } else {
-    const auto make = [&] {
-      auto made = std::make_shared<ItemPool>(comm, choice().own);
-      made->description = choice().description;
-      return made;
-    };
-    const std::string minimum = options_.only_unrated  ? "unrated"
-                                : options_.min_ratings ? std::to_string(*options_.min_ratings)
-                                : guarded_             ? "guarded"
-                                                       : "usual";
-    pool =
-        options_.items ? make() : model_.pools.get(comm, fmt::format("{} {}", name, minimum), make);
-    if (!std::exchange(has_noted_, true)) runtime_.notify.field("Candidates", pool->description);
+    return {comm, std::move(scoring), nullptr, std::min(options_.top, comm.max(longest)), budget};
   }
-  return {comm, std::move(scoring), std::move(pool), top, runtime_.budget()};
+  std::string key = options_.min_ratings ? std::to_string(*options_.min_ratings)
+                    : guarded_           ? "guarded"
+                                         : "usual";
+  if (options_.only_unrated) key = "unrated";
+  if (!pool_) {
+    const Count bytes = model_.known.size(Side::items) * sizeof(RowNumber) / comm.size();
+    if (!options_.items)
+      pool_ = model_.cache.get<ItemPool>(comm, key, {budget, bytes}, [&] { return choose(); });
+    if (!pool_) pool_ = choose();
+    runtime_.notify.field("Candidates", pool_->description);
+  }
+  TopItems best(comm, std::move(scoring), pool_, options_.top, budget);
+  if (!options_.items) best.share_in(model_.cache, std::move(key.append(" ").append(name)));
+  return best;
 }
 
 ItemNames::ItemNames(const Communicator& comm, const TrainedModel& model,
                      std::span<const RowNumber> items)
-    : rows_(items) {
-  std::erase(rows_.distinct, no_row);
+    : rows_(renumbered(items, model.known.size(Side::items))) {
+  if (!rows_.distinct.empty() && rows_.distinct.back() == no_row) rows_.distinct.pop_back();
   ids_ = model.known.ids_of(comm, Side::items, rows_.distinct);
-}
-
-std::vector<RowNumber> items_of_lists(std::span<const Scored> lists) {
-  std::vector<RowNumber> items(lists.size());
-  std::ranges::transform(lists, items.begin(), &Scored::item);
-  return items;
 }
 
 }  // namespace rankfold

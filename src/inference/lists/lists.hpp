@@ -54,20 +54,13 @@ class Shelf {
   TopItems search(std::string_view name, Scoring scoring);
 
  private:
-  /// The items among this rank's own that may be listed.
-  struct Choice {
-    std::vector<RowNumber> own;
-    std::string description;
-  };
-
-  const Choice& choice();
+  [[nodiscard]] std::shared_ptr<const ItemPool> choose() const;
 
   const Runtime& runtime_;
   const TrainedModel& model_;
   const ListOptions& options_;
   bool guarded_;
-  bool has_noted_ = false;
-  std::optional<Choice> choice_;
+  std::shared_ptr<const ItemPool> pool_;
   std::optional<RatingMatrix> dealt_;
 };
 
@@ -91,7 +84,5 @@ class ItemNames {
   Renumbering rows_;
   IdList ids_;
 };
-
-std::vector<RowNumber> items_of_lists(std::span<const Scored> lists);
 
 }  // namespace rankfold

@@ -36,25 +36,28 @@ std::vector<TableBatch::Column> list_columns(const TrainedModel& model, Count re
 void write_lists(const Communicator& comm, const TrainedModel& model, const ListMaker& maker,
                  Range users, const UserLists& lists, TableBuilder& table) {
   constexpr std::array<std::string_view, 4> source_names{"model", "history", "features", "popular"};
-  std::vector<RowNumber> items = items_of_lists(lists.places);
-  for (const Reason& reason : lists.reasons) items.push_back(reason.item);
+  const std::size_t places = lists.places.size();
+  const Buffer<RowNumber> items = listed(places + lists.reasons.size(), [&](Count at) {
+    return at < places ? lists.places[at].item : lists.reasons[at - places].item;
+  });
   const ItemNames names(comm, model, items);
   const bool predicts = !model.takes_counts();
   const std::size_t top = maker.top();
-  const std::size_t reasons = lists.reasons.size() / std::max<std::size_t>(lists.places.size(), 1);
-  for (Count i = 0; i < users.size(); ++i) {
-    for (Count at = i * top; at < (i + 1) * top && items[at] != no_row; ++at) {
-      table.text(maker.audience().own()[users.begin + i])
-          .text(names[at])
-          .number(lists.places[at].score)
-          .integer(at - i * top + 1)
-          .text(source_names[static_cast<std::size_t>(lists.sources[i])]);
-      if (predicts) table.number(prediction_of(model, lists.places[at].remark));
-      for (Count r = at * reasons; r < (at + 1) * reasons; ++r)
-        table.text(names[lists.places.size() + r]).number(lists.reasons[r].contribution);
+  const std::size_t reasons = lists.reasons.size() / std::max<std::size_t>(places, 1);
+  table.add(users.size(), top, [&](Range some, Cells& cells) {
+    for (Count i = some.begin; i < some.end; ++i) {
+      for (Count at = i * top; at < (i + 1) * top && items[at] != no_row; ++at) {
+        cells.text(maker.audience().own()[users.begin + i])
+            .text(names[at])
+            .number(lists.places[at].score)
+            .integer(at - i * top + 1)
+            .text(source_names[static_cast<std::size_t>(lists.sources[i])]);
+        if (predicts) cells.number(prediction_of(model, lists.places[at].remark));
+        for (Count r = at * reasons; r < (at + 1) * reasons; ++r)
+          cells.text(names[places + r]).number(lists.reasons[r].contribution);
+      }
     }
-  }
-  table.flush();
+  });
 }
 
 }  // namespace

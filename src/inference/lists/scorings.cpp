@@ -174,17 +174,21 @@ Scoring cosine_scoring(const Runtime& runtime, const TrainedModel& model, RankBy
     std::size_t at = 0;
     for (const auto& [part, weight] : weights) {
       const FactorTable piece = model.parts->rows(runtime, {part, Side::items}, rows);
-      for (std::size_t i = 0; i < rows.size(); ++i) {
-        for (std::size_t f = 0; f < piece.shape().k; ++f)
-          table.vector(i)[at + f] = weight * piece.vector(i)[f];
-      }
+      parallel_chunks(rows.size(), block_length, [&, factor = weight](Range some, int) {
+        for (Count i = some.begin; i < some.end; ++i) {
+          for (std::size_t f = 0; f < piece.shape().k; ++f)
+            table.vector(i)[at + f] = factor * piece.vector(i)[f];
+        }
+      });
       at += piece.shape().k;
     }
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      float* vector = table.vector(i);
-      const float length = std::sqrt(kernels::dot(vector, vector, table.stride()));
-      kernels::scale(length > 0 ? 1 / length : 0, vector, vector, table.stride());
-    }
+    parallel_chunks(rows.size(), block_length, [&](Range some, int) {
+      for (Count i = some.begin; i < some.end; ++i) {
+        float* vector = table.vector(i);
+        const float length = std::sqrt(kernels::dot(vector, vector, table.stride()));
+        kernels::scale(length > 0 ? 1 / length : 0, vector, vector, table.stride());
+      }
+    });
     return table;
   };
   return {.shared = {std::span<const double>()},

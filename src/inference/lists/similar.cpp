@@ -29,26 +29,28 @@ void similar(const Runtime& runtime, const TrainedModel& model, const std::optio
     const IdList ids = slice(asked.own(), batch);
     const Buffer<RowNumber> found = model.known.find(comm, Side::items, ids);
     std::vector<RowNumber> rows;
+    std::vector<std::string_view> known_ids;
     std::vector<Barred> themselves;
-    for (const RowNumber& row : found) {
-      if (row == no_row) continue;
-      rows.push_back(row);
-      themselves.push_back({{std::span(&row, 1)}});
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      if (found[i] == no_row) continue;
+      rows.push_back(found[i]);
+      known_ids.push_back(ids[i]);
+      themselves.push_back({{std::span(&found[i], 1)}});
     }
     unknown += found.size() - rows.size();
     const std::vector<Scored> places = best.find(rows_of_queries(best.scoring(), rows), themselves);
-    const ItemNames names(comm, model, items_of_lists(places));
-    for (std::size_t i = 0, first = 0; i < ids.size(); ++i) {
-      if (found[i] == no_row) continue;
-      for (std::size_t at = first; at < first + best.top() && places[at].item != no_row; ++at) {
-        table.text(ids[i])
+    const ItemNames names(comm, model,
+                          listed(places.size(), [&](Count at) { return places[at].item; }));
+    const std::size_t top = best.top();
+    table.add(rows.size(), top, [&](Range some, Cells& cells) {
+      for (Count at = some.begin * top; at < some.end * top; ++at) {
+        if (places[at].item == no_row) continue;
+        cells.text(known_ids[at / top])
             .text(names[at])
             .number(std::clamp(places[at].score, -1.0F, 1.0F))
-            .integer(at - first + 1);
+            .integer(at % top + 1);
       }
-      first += best.top();
-    }
-    table.flush();
+    });
   });
   unknown = comm.sum(unknown);
   if (items && unknown == asked.size()) {

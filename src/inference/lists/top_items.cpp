@@ -9,30 +9,35 @@ namespace rankfold {
 namespace {
 
 constexpr Count largest_batch_bytes = Count{128} << 20U;
-constexpr Count largest_batch = 8192;
+constexpr Count largest_passing_block = Count{128} << 20U;
+constexpr Count queries_per_thread = 4096;
 
 }  // namespace
 
 PartRows rows_of_queries(const Scoring& scoring, std::span<const RowNumber> queries) {
-  const Renumbering wanted(queries);
-  const bool is_in_order = std::ranges::equal(wanted.distinct, queries);
+  const bool is_in_order =
+      std::ranges::adjacent_find(queries, std::greater_equal()) == queries.end();
+  const Renumbering wanted = is_in_order ? Renumbering() : Renumbering(queries);
   PartRows parts;
   for (std::size_t part = 0; part < scoring.parts(); ++part) {
-    FactorTable& rows = parts.emplace_back(scoring.queries(part, wanted.distinct));
+    FactorTable& rows = parts.emplace_back(
+        scoring.queries(part, is_in_order ? queries : std::span(wanted.distinct)));
     if (is_in_order) continue;
     FactorTable ordered(rows.shape(), queries.size());
-    for (std::size_t i = 0; i < queries.size(); ++i) ordered.set_row(i, rows.row(wanted.index[i]));
+    parallel_chunks(queries.size(), 512, [&](Range chunk, int) {
+      for (Count i = chunk.begin; i < chunk.end; ++i) ordered.set_row(i, rows.row(wanted.index[i]));
+    });
     rows = std::move(ordered);
   }
   return parts;
 }
 
-TopItems::TopItems(const Communicator& comm, Scoring scoring, std::shared_ptr<ItemPool> pool,
+TopItems::TopItems(const Communicator& comm, Scoring scoring, std::shared_ptr<const ItemPool> pool,
                    Count top, Count budget)
     : comm_(comm),
       scoring_(std::move(scoring)),
       pool_(std::move(pool)),
-      top_(std::max(Count{1}, pool_ ? std::min(top, pool_->size()) : top)),
+      top_(std::max(Count{1}, pool_ ? std::min(top, pool_->places.total()) : top)),
       budget_(budget) {}
 
 TopItems::TopItems(const Communicator& comm, Scoring scoring, std::vector<RowNumber> candidates,
@@ -42,8 +47,10 @@ TopItems::TopItems(const Communicator& comm, Scoring scoring, std::vector<RowNum
 
 Count TopItems::batch_length() const {
   // A place in a list is copied a few times on its way out, as a number and as text.
-  return std::clamp(std::min(budget_ / 2, largest_batch_bytes) / (scoring_.row_bytes + 64 * top_),
-                    Count{8}, largest_batch);
+  const Count threads = std::max(2, thread_count());
+  const Count bytes = std::min(budget_, largest_batch_bytes * threads) / 2;
+  return std::clamp(bytes / (scoring_.row_bytes + 64 * top_), Count{8},
+                    queries_per_thread * threads);
 }
 
 std::vector<Scored> TopItems::find(const PartRows& queries, std::span<const Barred> barred,
@@ -51,15 +58,47 @@ std::vector<Scored> TopItems::find(const PartRows& queries, std::span<const Barr
   std::vector<Scored> lists(barred.size() * top_);
   const Search search{scoring_, queries, barred, lists, top_};
   if (pool_) {
-    pool_->offer(comm_, search, budget_);
+    offer_pool(search);
   } else {
     offer_own(search, own_items);
   }
-  parallel_chunks(search.size(), 256, [&](Range chunk, int) {
+  parallel_chunks(search.size(), divide_up(2048, top_), [&](Range chunk, int) {
     for (Count query = chunk.begin; query < chunk.end; ++query)
       std::ranges::sort(search.list(query), is_better);
   });
   return lists;
+}
+
+std::unique_ptr<ItemBlock> TopItems::load(const Search& search, Range places) const {
+  const Range own = pool_->places.range(comm_.rank());
+  const Range mine = own.within(places);
+  std::vector<RowNumber> items = comm_.all_gather<RowNumber>(
+      std::span(pool_->own).subspan(mine.begin - own.begin, mine.size()));
+  return can_be_sieved(scoring_) ? sieved_block(search, std::move(items))
+                                 : dense_block(scoring_, std::move(items));
+}
+
+void TopItems::offer_pool(const Search& search) {
+  const Range all{0, pool_->places.total()};
+  const Count item_bytes = scoring_.row_bytes * 3 / 2;
+  const Count fitting = budget_ / 2 / item_bytes;
+  const Count passing =
+      round_up(std::min(fitting, largest_passing_block / item_bytes) + 1, kernels::right_tile);
+  if (!all_items_ && all.size() <= std::max(passing, fitting)) {
+    // A first, small question does not take more memory than one block.
+    constexpr Count few_queries = 256;
+    const Count queries = std::max(comm_.sum(search.size()), few_queries);
+    const Cache::Terms terms{.budget = budget_,
+                             .bytes = std::min(all.size(), fitting) * item_bytes,
+                             .cost = comm_.is_root() ? queries : 0,
+                             .price = all.size() <= passing ? 0 : few_queries};
+    const auto make = [&] { return load(search, all); };
+    Cache none;
+    all_items_ = (cache_ != nullptr ? *cache_ : none).get<ItemBlock>(comm_, key_, terms, make);
+  }
+  if (all_items_) return all_items_->offer(search);
+  for (Count block = 0; block * passing < all.size(); ++block)
+    load(search, all.chunk(block, passing))->offer(search);
 }
 
 void TopItems::offer_own(const Search& search,

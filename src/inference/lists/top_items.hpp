@@ -1,24 +1,42 @@
 #pragma once
 
-#include "inference/lists/item_pool.hpp"
+#include "inference/lists/item_block.hpp"
+#include "store/cache.hpp"
 
 namespace rankfold {
 
 /// The rows of any queries, in their order. Collective.
 PartRows rows_of_queries(const Scoring& scoring, std::span<const RowNumber> queries);
 
+/// The items that may be listed.
+struct ItemPool {
+  std::vector<RowNumber> own;  ///< Ascending, and among this rank's own.
+  Partition places;            ///< Of each rank's among all.
+  std::string description;     ///< How they were chosen, for the summary.
+
+  /// Collective.
+  ItemPool(const Communicator& comm, std::vector<RowNumber> items)
+      : own(std::move(items)), places(comm.partition_of(own.size())) {}
+};
+
 /// Finds the exact best items for queries, in memory that does not grow with queries × items. The
-/// lists do not depend on how queries are grouped. Every member that finds is collective.
+/// items pass by in blocks, or stay in memory as one where that pays and fits. The lists do not
+/// depend on how queries are grouped. Every member that finds is collective.
 class TopItems {
  public:
-  /// `pool` has to be new, or to have served the same scoring. With none, every query has to bring
-  /// its own items.
-  TopItems(const Communicator& comm, Scoring scoring, std::shared_ptr<ItemPool> pool, Count top,
-           Count budget);
+  /// Without a pool, every query has to bring its own items.
+  TopItems(const Communicator& comm, Scoring scoring, std::shared_ptr<const ItemPool> pool,
+           Count top, Count budget);
 
   /// `candidates` are the items among this rank's own that may be listed. Collective.
   TopItems(const Communicator& comm, Scoring scoring, std::vector<RowNumber> candidates, Count top,
            Count budget);
+
+  /// Shares the items' block with other searches that have this key, for the same scoring and pool.
+  void share_in(Cache& cache, std::string key) {
+    cache_ = &cache;
+    key_ = std::move(key);
+  }
 
   [[nodiscard]] const Scoring& scoring() const { return scoring_; }
 
@@ -34,13 +52,18 @@ class TopItems {
                            std::span<const std::span<const RowNumber>> own_items = {});
 
  private:
+  [[nodiscard]] std::unique_ptr<ItemBlock> load(const Search& search, Range places) const;
+  void offer_pool(const Search& search);
   void offer_own(const Search& search, std::span<const std::span<const RowNumber>> own_items) const;
 
   Communicator comm_;
   Scoring scoring_;
-  std::shared_ptr<ItemPool> pool_;
+  std::shared_ptr<const ItemPool> pool_;
   std::size_t top_;
   Count budget_;
+  Cache* cache_ = nullptr;
+  std::string key_;
+  std::shared_ptr<const ItemBlock> all_items_;
 };
 
 }  // namespace rankfold

@@ -41,17 +41,19 @@ class PerUserTable {
 
   /// A line for each user who has test ratings left.
   void write(const Ratings& test, const Findings& findings) {
-    for (std::size_t i = 0; i < test.by_user.rows.size(); ++i) {
-      if (test.by_user.positions(i).empty()) continue;
-      table_.text(test.ids.users.own_ids()[i]).integer(test.by_user.positions(i).size());
-      for (const std::string& name : names_) {
-        if (name == "relevant") {
-          table_.integer(findings.relevant[i]);
-        } else {
-          table_.number(findings.per_user.at(name)[i]);
+    table_.add(test.by_user.rows.size(), 1, [&](Range users, Cells& cells) {
+      for (Count i = users.begin; i < users.end; ++i) {
+        if (test.by_user.positions(i).empty()) continue;
+        cells.text(test.ids.users.own_ids()[i]).integer(test.by_user.positions(i).size());
+        for (const std::string& name : names_) {
+          if (name == "relevant") {
+            cells.integer(findings.relevant[i]);
+          } else {
+            cells.number(findings.per_user.at(name)[i]);
+          }
         }
       }
-    }
+    });
     table_.end();
     sink_.finish();
   }

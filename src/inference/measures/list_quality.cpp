@@ -43,16 +43,18 @@ std::vector<ListMeasures> ListTally::add(std::span<const Scored> lists, std::siz
                                          std::span<const std::span<const RowNumber>> relevant) {
   const std::size_t cutoffs = cutoffs_.size();
   std::vector<ListMeasures> all(relevant.size() * cutoffs);
-  parallel_chunks(all.size(), 1024, [&](Range chunk, int) {
+  PerThread<std::vector<ExactSum>> sums(sums_.size());
+  parallel_chunks(all.size(), 256, [&](Range chunk, int thread) {
     for (Count at = chunk.begin; at < chunk.end; ++at) {
       const Count user = at / cutoffs;
       all[at] =
           measure_list(lists.subspan(user * top, top), relevant[user], cutoffs_[at % cutoffs]);
+      ExactSum* sum = &sums[thread][at % cutoffs * list_measures.size()];
+      for (const auto& [name, field] : list_measures) *sum++ += all[at].*field;
     }
   });
-  for (std::size_t at = 0; at < all.size(); ++at) {
-    ExactSum* sum = &sums_[at % cutoffs * list_measures.size()];
-    for (const auto& [name, field] : list_measures) *sum++ += all[at].*field;
+  for (int thread = 0; thread < thread_count(); ++thread) {
+    for (std::size_t i = 0; i < sums_.size(); ++i) sums_[i] += sums[thread][i];
   }
   users_ += relevant.size();
   note_places(lists, top);

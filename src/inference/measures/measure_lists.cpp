@@ -18,15 +18,19 @@ RatingMatrix relevant_items(const Communicator& comm, const TrainedModel& model,
                      .values = given.values};
   RowNumber* next = items.columns.data();
   test.in_rounds(comm, round_length(comm), [&](std::span<const Entry> pairs) {
-    next = std::ranges::transform(pairs, next, &Entry::column).out;
+    parallel_steps(pairs.size(), [&](Count i) { next[i] = pairs[i].column; });
+    next += pairs.size();
   });
   const bool takes_counts = model.takes_counts();
   items = items.filtered([&](const Entry& entry, Count) {
     return relevant_from ? entry.value >= static_cast<float>(*relevant_from)
                          : entry.value > 0 || !takes_counts;
   });
-  for (std::size_t i = 0; i < items.rows.size(); ++i)
-    std::sort(items.columns.data() + items.offsets[i], items.columns.data() + items.offsets[i + 1]);
+  parallel_rows(items, [&](Range rows, int) {
+    for (Count i = rows.begin; i < rows.end; ++i)
+      std::sort(items.columns.data() + items.offsets[i],
+                items.columns.data() + items.offsets[i + 1]);
+  });
   return items;
 }
 

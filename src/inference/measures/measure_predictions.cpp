@@ -22,149 +22,167 @@ double chance_error(const TrainedModel& model) {
   return total / static_cast<double>(levels.size() * levels.size());
 }
 
-/// The errors of predicted ratings.
-class Errors {
- public:
-  explicit Errors(const TrainedModel& model) : model_(model) {}
+/// Sums over test ratings. Each thread has its own.
+struct Sums {
+  /// For the pairs of each of Findings::kinds, and then for all: how many, and their errors.
+  enum Error : std::size_t { squares, distances, error_count };
+  static constexpr std::size_t all = Findings::kinds.size();
+  std::vector<Count> counts = std::vector<Count>(all + 1);
+  std::vector<ExactSum> errors = std::vector<ExactSum>((all + 1) * error_count);
+  ExactSum baseline_squares;
 
-  void add(float truth, const Prediction& prediction) {
+  std::vector<Count> confusion;  ///< Which level was predicted for which.
+  std::vector<ExactSum> level_distances;
+  std::vector<ExactSum> own;  ///< The method's.
+
+  Sums(std::size_t levels, std::size_t own_count)
+      : confusion(levels * levels), level_distances(levels), own(own_count) {}
+
+  void add_errors(std::size_t kind, float truth, const Prediction& prediction) {
     const double error = double{prediction.value} - truth;
-    const double spread = model_.record.trained_on.mean - truth;
-    sums_[squares] += error * error;
-    sums_[distances] += std::abs(double{prediction.median} - truth);
-    sums_[baseline_squares] += spread * spread;
+    ++counts[kind];
+    errors[kind * error_count + squares] += error * error;
+    errors[kind * error_count + distances] += std::abs(double{prediction.median} - truth);
   }
 
-  void report(const Communicator& comm, double count, Report& report) const {
-    const std::vector<double> sums = comm.sum(sums_);
-    const double chance = chance_error(model_);
-    report.set("rmse", std::sqrt(sums[squares] / count));
-    report.set("mae", sums[distances] / count);
-    report.set("nmae", chance > 0 ? Report(sums[distances] / count / chance) : Report());
-    report.set("baseline_rmse", std::sqrt(sums[baseline_squares] / count));
+  void add_level(std::span<const float> levels, float truth, const Prediction& prediction) {
+    const std::size_t level = nearest_level(levels, truth);
+    ++confusion[level * levels.size() + nearest_level(levels, prediction.median)];
+    level_distances[level] += std::abs(double{prediction.median} - truth);
   }
 
- private:
-  enum Sum : std::size_t { squares, distances, baseline_squares, sum_count };
-
-  const TrainedModel& model_;
-  std::vector<ExactSum> sums_{sum_count};
+  Sums& operator+=(const Sums& that) {
+    const auto add = [](auto& to, const auto& from) {
+      for (std::size_t i = 0; i < to.size(); ++i) to[i] += from[i];
+    };
+    add(counts, that.counts);
+    add(errors, that.errors);
+    baseline_squares += that.baseline_squares;
+    add(confusion, that.confusion);
+    add(level_distances, that.level_distances);
+    add(own, that.own);
+    return *this;
+  }
 };
 
-/// The errors on pairs whose user and item are known, whose user is new, and whose item is.
-class ErrorsApart {
- public:
-  /// It takes the ratings of `test` in order.
-  ErrorsApart(const Communicator& comm, const Ratings& test, const Findings& findings) {
-    RenumberedRatings flagged{test, {}};
-    for (const Side side : both_sides) {
-      flagged.numbers[side] = Buffer<RowNumber>(findings.is_new[side].size());
-      std::ranges::copy(findings.is_new[side], flagged.numbers[side].begin());
-    }
-    flagged.in_rounds(comm, round_length(comm), [&](std::span<const Entry> pairs) {
-      for (const Entry& pair : pairs) is_new_.push_back({pair.row == 1, pair.column == 1});
-    });
+/// Whether the model has no ratings of the user, and of the item, of each test rating.
+Buffer<PerSide<bool>> find_new(const Communicator& comm, const Ratings& test,
+                               const Findings& findings) {
+  RenumberedRatings flagged{test, {}};
+  for (const Side side : both_sides) {
+    const std::vector<bool>& flags = findings.is_new[side];
+    flagged.numbers[side] = listed(flags.size(), [&](Count i) { return RowNumber{flags[i]}; });
   }
+  Buffer<PerSide<bool>> is_new(test.by_user.size());
+  PerSide<bool>* next = is_new.data();
+  flagged.in_rounds(comm, round_length(comm), [&](std::span<const Entry> pairs) {
+    parallel_steps(pairs.size(),
+                   [&](Count i) { next[i] = {pairs[i].row == 1, pairs[i].column == 1}; });
+    next += pairs.size();
+  });
+  return is_new;
+}
 
-  void add(float truth, const Prediction& prediction) {
-    const auto [user, item] = is_new_[done_++];
-    const std::array<bool, Findings::kinds.size()> is_of_kind{!user && !item, user, item};
-    const double error = double{prediction.value} - truth;
-    for (std::size_t kind = 0; kind < is_of_kind.size(); ++kind) {
-      if (!is_of_kind[kind]) continue;
-      ++counts_[kind];
-      sums_[2 * kind] += error * error;
-      sums_[2 * kind + 1] += std::abs(double{prediction.median} - truth);
-    }
-  }
-
-  /// Only if anything is new.
-  void report(const Communicator& comm, Findings& findings) {
-    comm.sum_in_place(counts_);
-    if (counts_[1] + counts_[2] == 0) return;
-    const std::vector<double> sums = comm.sum(sums_);
-    for (std::size_t kind = 0; kind < counts_.size(); ++kind) {
-      if (counts_[kind] == 0) continue;
-      const auto count = static_cast<double>(counts_[kind]);
-      findings.report_apart(kind, {{"count", counts_[kind]},
-                                   {"rmse", std::sqrt(sums[2 * kind] / count)},
-                                   {"mae", sums[2 * kind + 1] / count}});
-    }
-  }
-
- private:
-  std::vector<PerSide<bool>> is_new_;
-  Count done_ = 0;
-  std::array<Count, Findings::kinds.size()> counts_{};
-  std::vector<ExactSum> sums_{2 * Findings::kinds.size()};
-};
-
-/// Which level was predicted for which.
-class Confusion {
- public:
-  explicit Confusion(const std::vector<float>& levels)
-      : levels_(levels), counts_(levels.size() * levels.size()), errors_(levels.size()) {}
-
-  void add(float truth, const Prediction& prediction) {
-    if (levels_.empty()) return;
-    const std::size_t level = nearest_level(levels_, truth);
-    ++counts_[level * levels_.size() + nearest_level(levels_, prediction.median)];
-    errors_[level] += std::abs(double{prediction.median} - truth);
-  }
-
-  void report(const Communicator& comm, Report& report) {
-    if (levels_.empty()) return;
-    comm.sum_in_place(counts_);
-    const std::vector<double> errors = comm.sum(errors_);
-    Report::List by_level;
-    Report::List rows;
-    for (std::size_t level = 0; level < levels_.size(); ++level) {
-      const auto first = counts_.begin() + static_cast<std::ptrdiff_t>(level * levels_.size());
-      const std::vector<Count> row(first, first + std::ssize(levels_));
-      const Count total = std::accumulate(row.begin(), row.end(), Count{0});
-      by_level.push_back(total > 0 ? Report(errors[level] / static_cast<double>(total)) : Report());
-      rows.emplace_back(row);
-    }
-    report.set({{"levels", shortest(levels_)}, {"mae_per_level", by_level}, {"confusion", rows}});
-  }
-
- private:
-  const std::vector<float>& levels_;
-  std::vector<Count> counts_;
-  std::vector<ExactSum> errors_;
-};
-
-/// The errors of each user. It takes the ratings of a matrix in order.
+/// The errors of each user, added up in the order of that user's ratings.
 class UserErrors {
  public:
   explicit UserErrors(const RatingMatrix& by_user)
-      : by_user_(by_user), rmse_(by_user.rows.size(), NAN), mae_(rmse_) {}
+      : by_user_(by_user), sums_(by_user.rows.size()) {}
 
-  void add(float truth, const Prediction& prediction) {
-    while (by_user_.positions(user_).end <= done_) ++user_;
-    const double error = double{prediction.value} - truth;
-    squares_ += error * error;
-    distances_ += std::abs(double{prediction.median} - truth);
-    if (++done_ < by_user_.positions(user_).end) return;
-    const auto count = static_cast<double>(by_user_.positions(user_).size());
-    rmse_[user_] = static_cast<float>(std::sqrt(std::exchange(squares_, 0) / count));
-    mae_[user_] = static_cast<float>(std::exchange(distances_, 0) / count);
+  /// Takes the ratings from position `first` on.
+  void add(Count first, std::span<const Entry> pairs, std::span<const Prediction> predictions) {
+    const Range given{first, first + pairs.size()};
+    const auto user_at = [&](Count at) -> Count {
+      return std::ranges::upper_bound(by_user_.offsets, at) - by_user_.offsets.begin() - 1;
+    };
+    if (given.empty()) return;
+    const Count lowest = user_at(first);
+    parallel_chunks(user_at(given.end - 1) + 1 - lowest, 16, [&](Range users, int) {
+      for (Count user = lowest + users.begin; user < lowest + users.end; ++user) {
+        const Range own = given.within(by_user_.positions(user));
+        for (Count i = own.begin - first; i < own.end - first; ++i) {
+          const double error = double{predictions[i].value} - pairs[i].value;
+          sums_[user].squares += error * error;
+          sums_[user].distances += std::abs(double{predictions[i].median} - pairs[i].value);
+        }
+      }
+    });
   }
 
-  void report(Findings& findings) && {
-    findings.per_user["rmse"] = std::move(rmse_);
-    findings.per_user["mae"] = std::move(mae_);
+  void report(Findings& findings) const {
+    std::vector<float>& rmse = findings.per_user.at("rmse");
+    std::vector<float>& mae = findings.per_user.at("mae");
+    parallel_steps(sums_.size(), [&](Count user) {
+      const auto count = static_cast<double>(by_user_.positions(user).size());
+      rmse[user] = static_cast<float>(std::sqrt(sums_[user].squares / count));
+      mae[user] = static_cast<float>(sums_[user].distances / count);
+    });
   }
 
  private:
+  struct Sum {
+    double squares;
+    double distances;
+  };
+
   const RatingMatrix& by_user_;
-  Table::Numbers rmse_;
-  Table::Numbers mae_;
-  std::size_t user_ = 0;
-  Count done_ = 0;
-  double squares_ = 0;
-  double distances_ = 0;
+  Buffer<Sum> sums_;
 };
+
+void report_levels(const Communicator& comm, const std::vector<float>& levels, Sums& sums,
+                   Report& report) {
+  comm.sum_in_place(sums.confusion);
+  const std::vector<double> errors = comm.sum(sums.level_distances);
+  Report::List by_level;
+  Report::List rows;
+  for (std::size_t level = 0; level < levels.size(); ++level) {
+    const auto first = sums.confusion.begin() + static_cast<std::ptrdiff_t>(level * levels.size());
+    const std::vector<Count> row(first, first + std::ssize(levels));
+    const Count total = std::accumulate(row.begin(), row.end(), Count{0});
+    by_level.push_back(total > 0 ? Report(errors[level] / static_cast<double>(total)) : Report());
+    rows.emplace_back(row);
+  }
+  report.set({{"levels", shortest(levels)}, {"mae_per_level", by_level}, {"confusion", rows}});
+}
+
+/// Predicts all test ratings, and adds up this rank's errors. Collective.
+Sums sum_errors(const Communicator& comm, const TrainedModel& model, Predictor& predictor,
+                const RenumberedRatings& test, const std::vector<float>& levels,
+                std::span<ExactSum> part_losses, Findings& findings) {
+  const Method& method = *model.method;
+  const RatingMatrix& by_user = test.ratings.by_user;
+  const Buffer<PerSide<bool>> is_new = find_new(comm, test.ratings, findings);
+  PerThread<Sums> all(levels.size(), method.measure_count());
+  std::optional<UserErrors> per_user;
+  if (!findings.per_user.empty()) per_user.emplace(by_user);
+  const Count length = predictor.batch_length();
+  const bool has_batches = comm.any(by_user.size() > length);
+  Count done = 0;
+  test.in_timed_rounds(comm, length, [&](std::span<const Entry> pairs, auto times) {
+    const auto predictions = predictor.predict(pairs, times, has_batches, part_losses);
+    parallel_chunks(pairs.size(), task_length, [&](Range chunk, int thread) {
+      Sums sums(levels.size(), method.measure_count());
+      for (Count i = chunk.begin; i < chunk.end; ++i) {
+        const float truth = pairs[i].value;
+        const auto [user, item] = is_new[done + i];
+        const std::array<bool, Sums::all + 1> is_of_kind{!user && !item, user, item, true};
+        for (std::size_t kind = 0; kind < is_of_kind.size(); ++kind) {
+          if (is_of_kind[kind]) sums.add_errors(kind, truth, predictions[i]);
+        }
+        const double spread = model.record.trained_on.mean - truth;
+        sums.baseline_squares += spread * spread;
+        if (!levels.empty()) sums.add_level(levels, truth, predictions[i]);
+        method.add_to_measures(truth, predictions[i], sums.own);
+      }
+      all[thread] += sums;
+    });
+    if (per_user) per_user->add(done, pairs, predictions);
+    done += pairs.size();
+  });
+  if (per_user) per_user->report(findings);
+  for (int thread = 1; thread < thread_count(); ++thread) all[0] += all[thread];
+  return all[0];
+}
 
 }  // namespace
 
@@ -174,38 +192,36 @@ void measure_predictions(const Runtime& runtime, const TrainedModel& model, cons
   const Communicator& comm = runtime.comm;
   const Method& method = *model.method;
   Predictor predictor(runtime, model, round);
-  Errors errors(model);
-  Confusion confusion(predictor.levels().empty() ? method.traits().levels : predictor.levels());
-  std::vector<ExactSum> own_sums(method.measure_count());
+  const std::vector<float>& levels =
+      predictor.levels().empty() ? method.traits().levels : predictor.levels();
   std::vector<ExactSum> part_losses(method.part_loss_name().empty() ? 0 : model.record.parts);
-  const RatingMatrix& by_user = test.matched().ratings.by_user;
-  UserErrors user_errors(by_user);
-  ErrorsApart apart(comm, test.matched().ratings, findings);
-  const Count length = predictor.batch_length();
-  const bool has_batches = comm.any(by_user.size() > length);
-  test.matched().in_timed_rounds(comm, length, [&](std::span<const Entry> pairs, auto times) {
-    const std::vector<Prediction> predictions =
-        predictor.predict(pairs, times, has_batches, part_losses);
-    for (std::size_t i = 0; i < pairs.size(); ++i) {
-      errors.add(pairs[i].value, predictions[i]);
-      apart.add(pairs[i].value, predictions[i]);
-      user_errors.add(pairs[i].value, predictions[i]);
-      confusion.add(pairs[i].value, predictions[i]);
-      method.add_to_measures(pairs[i].value, predictions[i], own_sums);
-    }
-  });
-  const auto count = static_cast<double>(test.size());
-  errors.report(comm, count, report);
-  const auto means_of = [&](const std::vector<ExactSum>& sums) {
-    std::vector<double> means = comm.sum(sums);
-    for (double& mean : means) mean /= count;
+  Sums sums = sum_errors(comm, model, predictor, test.matched(), levels, part_losses, findings);
+
+  comm.sum_in_place(sums.counts);
+  const std::vector<double> errors = comm.sum(sums.errors);
+  const auto mean = [&](std::size_t kind, Sums::Error error) {
+    return errors[kind * Sums::error_count + error] / static_cast<double>(sums.counts[kind]);
+  };
+  const auto means_of = [&](const std::vector<ExactSum>& totals) {
+    std::vector<double> means = comm.sum(totals);
+    for (double& value : means) value /= static_cast<double>(test.size());
     return means;
   };
-  method.report_measures(means_of(own_sums), report);
+  const double chance = chance_error(model);
+  report.set("rmse", std::sqrt(mean(Sums::all, Sums::squares)));
+  report.set("mae", mean(Sums::all, Sums::distances));
+  report.set("nmae", chance > 0 ? Report(mean(Sums::all, Sums::distances) / chance) : Report());
+  report.set("baseline_rmse", std::sqrt(means_of({sums.baseline_squares})[0]));
+  method.report_measures(means_of(sums.own), report);
   if (!part_losses.empty()) report.set(method.part_loss_name(), means_of(part_losses));
-  confusion.report(comm, report);
-  apart.report(comm, findings);
-  if (!findings.per_user.empty()) std::move(user_errors).report(findings);
+  if (!levels.empty()) report_levels(comm, levels, sums, report);
+  const bool is_anything_new = sums.counts.front() < sums.counts.back();
+  for (std::size_t kind = 0; is_anything_new && kind < Sums::all; ++kind) {
+    if (sums.counts[kind] == 0) continue;
+    findings.report_apart(kind, {{"count", sums.counts[kind]},
+                                 {"rmse", std::sqrt(mean(kind, Sums::squares))},
+                                 {"mae", mean(kind, Sums::distances)}});
+  }
 }
 
 }  // namespace rankfold

@@ -10,19 +10,26 @@ namespace rankfold {
 namespace {
 
 /// Whether each of this rank's test ratings is of a pair in `trained`.
-std::vector<bool> find_seen(const Communicator& comm, const RenumberedRatings& test,
-                            const KnownRatings& trained) {
-  constexpr Count pairs_at_a_time = 16384;
-  std::vector<bool> is_seen;
-  test.in_rounds(comm, pairs_at_a_time, [&](std::span<const Entry> pairs) {
-    std::vector<RowNumber> users(pairs.size());
-    std::ranges::transform(pairs, users.begin(), &Entry::row);
-    const Renumbering rows(users);
-    const RatingMatrix rated = trained.ratings_of(comm, rows.distinct);
-    for (std::size_t i = 0; i < pairs.size(); ++i) {
-      is_seen.push_back(std::ranges::binary_search(rated.columns_at(rated.positions(rows.index[i])),
-                                                   pairs[i].column));
-    }
+Buffer<bool> find_seen(const Communicator& comm, const RenumberedRatings& test,
+                       const KnownRatings& trained) {
+  const RatingMatrix& matrix = test.ratings.by_user;
+  Buffer<bool> is_seen(matrix.size());
+  Range done;
+  // So few users' ratings are fetched at a time, however few test ratings each has.
+  test.in_rounds(comm, 2 * task_length * thread_count(), [&](std::span<const Entry> pairs) {
+    done = {done.end, done.end + pairs.size()};
+    const auto user_at = [&](Count at) -> Count {
+      return std::ranges::upper_bound(matrix.offsets, at) - matrix.offsets.begin() - 1;
+    };
+    const Range users =
+        done.empty() ? Range{} : Range{user_at(done.begin), user_at(done.end - 1) + 1};
+    const RatingMatrix rated =
+        trained.ratings_of(comm, {test.numbers.users.data() + users.begin, users.size()});
+    matrix.parallel_for_each(done, [&](const Entry& entry, Count at) {
+      const Range own = rated.positions(entry.row - matrix.rows.begin - users.begin);
+      is_seen[at] =
+          std::ranges::binary_search(rated.columns_at(own), pairs[at - done.begin].column);
+    });
   });
   return is_seen;
 }
@@ -36,10 +43,12 @@ TestPairs::TestPairs(const Communicator& comm, const Ratings& test, const std::s
       size_(test.summary.ratings) {
   for (const Side side : both_sides)
     matched_->numbers[side] = trained.find(comm, side, test.ids[side].own_ids());
-  std::vector<bool> is_seen;
+  Buffer<bool> is_seen;
   if (trained.has_matrix()) {
     is_seen = find_seen(comm, *matched_, trained);
-    seen_ = comm.sum(Count(std::ranges::count(is_seen, true)));
+    seen_ = comm.sum(parallel_sum(is_seen.size(), 8 * task_length, [&](Range some) {
+      return Count(std::count(is_seen.data() + some.begin, is_seen.data() + some.end, true));
+    }));
   } else if (test.summary.fingerprint == trained.summary().fingerprint) {
     seen_ = size_;
   }

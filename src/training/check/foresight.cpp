@@ -44,9 +44,9 @@ Foresight foresight_of(const Runtime& runtime, const TrainedModel& model, const 
 
   const Range mine = comm.share_of(pairs.size());
   std::vector<double> own;
+  Predictor predictor(runtime, model, false);
   for (const Prediction& made :
-       Predictor(runtime, model, false)
-           .predict(std::span(pairs).subspan(mine.begin, mine.size()), {}, false))
+       predictor.predict(std::span(pairs).subspan(mine.begin, mine.size()), {}, false))
     own.push_back(made.value);
   const std::vector<double> scores = comm.all_gather<double>(own);
 
