@@ -7,3 +7,6 @@ set_target_properties(kernel_benchmarks PROPERTIES UNITY_BUILD OFF)
 
 add_executable(one_user one_user.cpp)
 target_link_libraries(one_user PRIVATE rankfold_library)
+
+add_library(task_times MODULE task_times.cpp)
+target_link_libraries(task_times PRIVATE ${CMAKE_DL_LIBS})
