@@ -1,6 +1,6 @@
 // Preloaded by bench/threads. It runs every parallel region on one thread, though the program has
-// cut its work for many, and times each task and the serial stretch before each region. At the end it
-// writes a line for each place in the program that starts regions:
+// cut its work for many, and times each task and the serial stretch before each region. At the end
+// it writes a line for each place in the program that starts regions:
 //
 //     regions, serial seconds before them, their work, their least time on the threads, and a stack
 
@@ -51,11 +51,13 @@ struct Recorder {
   ~Recorder() {
     places[{}].serial += lap();
     for (const auto& [stack, place] : places) {
-      std::fprintf(stderr, "tasks %ld %f %f %f", place.regions, place.serial, place.work, place.least);
+      std::fprintf(stderr, "tasks %ld %f %f %f", place.regions, place.serial, place.work,
+                   place.least);
       for (void* frame : stack) {
         Dl_info found{};
         if (frame == nullptr || dladdr(frame, &found) == 0) continue;
-        std::fprintf(stderr, " %tx", static_cast<char*>(frame) - static_cast<char*>(found.dli_fbase));
+        std::fprintf(stderr, " %tx",
+                     static_cast<char*>(frame) - static_cast<char*>(found.dli_fbase));
       }
       std::fputc('\n', stderr);
     }
@@ -98,7 +100,8 @@ extern "C" [[gnu::visibility("default")]] void GOMP_parallel(void (*body)(void*)
 /// A thread calls this when it has finished a task.
 extern "C" [[gnu::visibility("default")]] bool GOMP_loop_ull_nonmonotonic_dynamic_next(Bound* begin,
                                                                                        Bound* end) {
-  static auto* const next = original<bool(Bound*, Bound*)>("GOMP_loop_ull_nonmonotonic_dynamic_next");
+  static auto* const next =
+      original<bool(Bound*, Bound*)>("GOMP_loop_ull_nonmonotonic_dynamic_next");
   if (recorder.depth == 1) {
     const double task = recorder.lap();
     recorder.work += task;

@@ -1,6 +1,8 @@
 """implicit: popularity weights, many factors, and defaults that suit the data."""
 
 import re
+from collections import Counter
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -13,6 +15,7 @@ from support import (
     refusal,
     report,
     run,
+    table,
     train,
     unsanitized,
     write_table,
@@ -38,8 +41,9 @@ class Dense:
             values[at], seen[at] = value, 1
         lengths = seen.sum(axis=1), seen.sum(axis=0)
         popularity = np.outer(*(n / n.mean() for n in lengths))
-        raw = values ** options["value-exponent"] * popularity ** -options["confidence-exponent"]
-        self.confidence = 1 + options["alpha"] * raw * values.sum() / raw.sum()
+        sizes = abs(values)
+        raw = sizes ** options["value-exponent"] * popularity ** -options["confidence-exponent"]
+        self.confidence = 1 + options["alpha"] * raw * sizes.sum() / raw.sum()
         self.target = values > 0
         self.ridges = [
             options["lambda"] * np.sqrt(n.mean()) * (n / n.mean()) ** options["penalty-exponent"]
@@ -63,6 +67,22 @@ def test_weighted_pairs_match_a_dense_solve(data, solver, k):
     dense = Dense([line for line in counts if line[2] > 0], *exported(model), WEIGHED)
     for item, row in enumerate(dense.items):
         assert row == pytest.approx(dense.solution(1, item), abs=1e-3)
+
+
+def test_dislikes_teach_the_model_and_are_never_listed(data):
+    counts = [(user, item, value - 3) for user, item, value in ratings_in(data.train)]
+    options = f"--model implicit --factors 6 --sweeps 2 --solver cholesky {flags(WEIGHED)}"
+    model = train(write_table("counts.tsv", counts), "model.h5", options, ranks=3)
+    dense = Dense([line for line in counts if line[2] != 0], *exported(model), WEIGHED)
+    for item, row in enumerate(dense.items):
+        assert row == pytest.approx(dense.solution(1, item), abs=1e-3)
+
+    listed = {(x["user"], x["item"]) for x in table(run("recommend", model, "--top 120"))}
+    assert listed.isdisjoint(line[:2] for line in counts)
+    Path("users.txt").write_text("stranger\n1\n")
+    popular = table(run("recommend", model, "--users users.txt --top 5"))[:5]
+    likes = Counter(item for _, item, value in counts if value > 0)
+    assert [float(line["score"]) for line in popular] == [n for _, n in likes.most_common(5)]
 
 
 @unsanitized

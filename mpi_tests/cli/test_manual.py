@@ -44,6 +44,12 @@ def test_the_guide():
     assert report("info", "model.h5")["users"] == report("info", "ratings.csv")["users"] + 1
 
 
+@unsanitized
+def test_adding_ratings():
+    follow("docs/adding.md")
+    assert report("info", "model.h5")["fingerprint"] == report("info", "all.csv")["fingerprint"]
+
+
 def test_loading_a_model_in_python(data):
     train(data.train, "model.h5")
     names = {}

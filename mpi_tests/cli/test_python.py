@@ -277,3 +277,21 @@ def test_comparing(data):
     ours = rankfold.compare(read(data.train), models=["biases"], folds=2, quiet=True)
     theirs = report("compare", data.train, "--models biases --folds 2")
     assert ours.loc["biases", "rmse"] == theirs["models"][0]["rmse"]["mean"]
+
+
+def test_frames_have_their_entries_in_the_ledger():
+    clicks = rankfold.generate(users=60, items=30, ratings=900).rename(columns={"rating": "plays"})
+    past, day = clicks[::2], clicks[1::2]
+    model = rankfold.train(past, model="implicit", factors=4)
+    assert model.check(day)["departures"] == []
+    assert model.check(day.assign(plays=day.plays * 1000))["departures"] == ["typical_count"]
+    larger = model.fold_in(day)
+    assert [entry["lines"] for entry in larger.info()["ledger"]] == [450, 450]
+    day.to_csv("day.csv", index=False)
+    for replay in (day[::-1], past, "day.csv"):
+        with pytest.warns(rankfold.RankfoldWarning, match="already among the ratings"):
+            assert larger.fold_in(replay).info() == larger.info()
+
+    Path("forget.txt").write_text("7\n")
+    assert 7 in larger.user_ids and 7 not in larger.fold_in(forget="forget.txt").user_ids
+    assert 7 not in rankfold.train(past, model="implicit", forget="forget.txt").user_ids
