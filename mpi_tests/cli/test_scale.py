@@ -93,7 +93,11 @@ def test_bytes_between_nodes_do_not_depend_on_how_they_are_filled(model):
 
 @unsanitized
 def test_a_job_that_takes_half_of_the_memory_fits():
-    """Each random shape is scaled until its ratings and factors take just under half."""
+    """Each random shape is scaled until its ratings and factors take just under half.
+
+    A rating counts 10 bytes. Where both sides have over 200 million rows, plans hold a third copy
+    and an index, and it counts 15.
+    """
     draw = random.Random(1)
 
     def between(least, most):
@@ -116,8 +120,9 @@ def test_a_job_that_takes_half_of_the_memory_fits():
 
         # Row numbers have 32 bits, so where the memory is vast, it shrinks instead: to no
         # less than 512 MiB a rank and 8 GiB a node.
-        sample = plan(10**9)
-        per_rating = 10 + ranks * sample["memory_for"]["factors"] / 10**9
+        per_rating = 10 + ranks * plan(10**9)["memory_for"]["factors"] / 10**9
+        if min(shares) * min(ranks * per_rank / 2 / per_rating, 4e9 / max(shares)) > 2e8:
+            per_rating += 5
         ratings = int(min(ranks * per_rank / 2 / per_rating, 4e9 / max(shares)))
         per_rank = max(math.ceil(2 * per_rating * ratings / ranks), 2**29, 2**33 // per_node)
         found = plan(ratings, memory=per_rank * per_node)
@@ -176,7 +181,7 @@ def test_text_that_cannot_fit_is_refused_before_it_is_read():
 
 
 def test_the_default_budget_comes_from_the_memory_that_a_rank_has(million):
-    for megabytes, exchange in [("2000", "users by allgather"), ("180", "users stay")]:
+    for megabytes, exchange in [("2000", "users by allgather"), ("117", "users stay")]:
         env = {"SLURM_MEM_PER_NODE": megabytes}
         plan = report("train", million, "--dry-run --weighting sqrt", ranks=3, env=env)
         assert exchange in plan["exchange"]

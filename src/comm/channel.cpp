@@ -57,6 +57,12 @@ bool is_complete(MPI_Request& request) {
   return is_done != 0;
 }
 
+Count length_of(const MPI_Status& status) {
+  int length = 0;
+  check_mpi(MPI_Get_count(&status, MPI_BYTE, &length));
+  return length;
+}
+
 /// What a rank brings to a gate. It leaves with the maximum of each word.
 struct Channel::Ballot {
   Count has_failed = 0;
@@ -124,6 +130,12 @@ bool Channel::probe(int source, int tag, MPI_Status& status) const {
   int has_come = 0;
   check_mpi(MPI_Iprobe(source, tag, handle, &has_come, &status));
   return has_come != 0;
+}
+
+void Channel::await(int source, int tag, MPI_Status& status) {
+  while (!probe(source, tag, status)) {
+    if (idle()) throw Abandoned();
+  }
 }
 
 void Channel::raise_alarm() {

@@ -23,6 +23,9 @@ void check_mpi(int code);
 /// Moves a request along. MPICH's MPI_Testall would hand an error to the host's handler, not ours.
 bool is_complete(MPI_Request& request);
 
+/// The bytes in a message.
+Count length_of(const MPI_Status& status);
+
 /// Unwinds a rank because another has failed. It is no std::exception, so that only
 /// Communicator::guarded() catches it.
 struct Abandoned {};
@@ -102,6 +105,9 @@ class Channel {
 
   /// Whether a message has come that no receive was posted for.
   bool probe(int source, int tag, MPI_Status& status) const;
+
+  /// Waits for such a message.
+  void await(int source, int tag, MPI_Status& status);
 
   /// The most bytes in a message between two ranks.
   [[nodiscard]] Count piece_bytes() const { return std::min(message_cap, largest_piece); }

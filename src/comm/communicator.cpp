@@ -306,11 +306,8 @@ void Communicator::funnel(const std::function<std::string()>& next,
   }
   for (int source = 1; source < size_;) {
     MPI_Status status;
-    while (!channel_->probe(source, funnel_tag, status)) {
-      if (channel_->idle()) throw Abandoned();
-    }
-    int length = 0;
-    check_mpi(MPI_Get_count(&status, MPI_BYTE, &length));
+    channel_->await(source, funnel_tag, status);
+    const Count length = length_of(status);
     chunk.resize(length);
     requests.receive_one(source, funnel_tag, chunk);
     requests.wait();

@@ -13,24 +13,22 @@ constexpr std::size_t letters_ahead = 4;
 /// A rank may open the next mailbox while another still reads this one, so each has its own tags.
 struct MailboxTags {
   explicit MailboxTags(Count number)
-      : length(first_mailbox_tag + 3 * narrow<int>(number % 10'000)),  // MPI promises 32,767.
-        contents(length + 1),
-        finished(length + 2) {}
+      : first(first_mailbox_tag + 3 * narrow<int>(number % 10'000)),  // MPI promises 32,767.
+        further(first + 1),
+        finished(first + 2) {}
 
-  int length;
-  int contents;
+  int first;
+  int further;
   int finished;
 };
 
-/// A letter on the wire: its length, and then its contents.
+/// A letter on the wire. It goes in pieces of the largest size, up to one that is shorter, so most
+/// letters are one message.
 struct Envelope {
   Envelope(const std::shared_ptr<Channel>& channel, std::vector<char> contents)
-      : bytes(std::move(contents)), length(bytes.size()), requests(channel) {}
-
-  std::span<char> length_bytes() { return {reinterpret_cast<char*>(&length), sizeof length}; }
+      : bytes(std::move(contents)), requests(channel) {}
 
   std::vector<char> bytes;
-  Count length;
   Requests requests;
 };
 
@@ -60,8 +58,13 @@ class Mailbox::State {
       return;
     }
     Envelope& letter = leaving_.emplace_back(channel_, std::move(bytes));
-    letter.requests.send_one(rank, tags_.length, letter.length_bytes(), Requests::Until::received);
-    letter.requests.send(rank, tags_.contents, letter.bytes);
+    const Count piece = channel_->piece_bytes();
+    for (Count at = 0; at <= letter.bytes.size(); at += piece) {
+      letter.requests.send_one(
+          rank, at == 0 ? tags_.first : tags_.further,
+          std::span(letter.bytes).subspan(at, std::min(piece, letter.bytes.size() - at)),
+          at == 0 ? Requests::Until::received : Requests::Until::sent);
+    }
   }
 
   std::optional<std::vector<char>> receive() {
@@ -102,18 +105,27 @@ class Mailbox::State {
     }
     MPI_Status status;
     while (channel_->size > 1 && arriving_.size() < letters_ahead &&
-           channel_->probe(MPI_ANY_SOURCE, tags_.length, status)) {
+           channel_->probe(MPI_ANY_SOURCE, tags_.first, status)) {
       Envelope& letter = arriving_.emplace_back(channel_, std::vector<char>());
-      letter.requests.receive_one(status.MPI_SOURCE, tags_.length, letter.length_bytes());
-      letter.requests.wait();
-      letter.bytes.resize(letter.length);
-      letter.requests.receive(status.MPI_SOURCE, tags_.contents, letter.bytes);
-      channel_->bytes_received += letter.length;
+      while (receive_piece(letter, status) == channel_->piece_bytes()) {
+        letter.requests.wait();
+        channel_->await(status.MPI_SOURCE, tags_.further, status);
+      }
     }
     advance_barrier();
   }
 
  private:
+  /// Starts to append the message that a probe has found, and returns its length.
+  Count receive_piece(Envelope& letter, const MPI_Status& status) {
+    const Count length = length_of(status);
+    letter.bytes.resize(letter.bytes.size() + length);
+    letter.requests.receive_one(status.MPI_SOURCE, status.MPI_TAG,
+                                std::span(letter.bytes).last(length));
+    channel_->bytes_received += length;
+    return length;
+  }
+
   /// A dissemination barrier, because MPI's own cannot be given up when a rank fails. A rank enters
   /// it once its letters have been taken, then tells the ranks 1, 2, 4, … places ahead, and each
   /// time waits to hear from the rank as far behind.

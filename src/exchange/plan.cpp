@@ -44,6 +44,7 @@ double hops(const LengthClass& rows, double stops) {
 struct Room {
   Count pool;
   Count batches;
+  bool is_short;
 };
 
 class Planner {
@@ -81,7 +82,7 @@ class Planner {
     const ExchangePlan cheapest = cheapest_in_groups();
     const bool is_worth_it =
         gathering.traffic.price <= allgather_allowance * cheapest.traffic.price;
-    return fits && is_worth_it ? completed(gathering, all) : cheapest;
+    return fits && (is_worth_it || room_.is_short) ? completed(gathering, all) : cheapest;
   }
 
  private:
@@ -129,14 +130,17 @@ class Planner {
     // A last node with few ranks may do better to join the one before it.
     if (units > 2) choices.push_back(grouping(sharers_.nodes, units - 1));
 
-    ExchangePlan best{.traffic = {.price = INFINITY}};
+    const auto cost = [&](const ExchangePlan& plan) {
+      return std::pair(room_.is_short ? plan.index_bytes : 0, plan.traffic.price);
+    };
+    ExchangePlan best{.traffic = {.price = INFINITY}, .index_bytes = ~Count{0}};
     const Grouping* chosen = &choices.front();
     for (std::size_t at_home = 0; at_home <= fair_classes_; ++at_home) {
       const ExchangePlan fetching = in_batches(at_home);
       for (const Grouping& groups : choices) {
         if (!may_divide(at_home, groups.count)) continue;
         const ExchangePlan plan = with_travel(groups, at_home, fetching);
-        if (plan.pool_bytes > room_.pool || plan.traffic.price >= best.traffic.price) continue;
+        if (plan.pool_bytes > room_.pool || cost(plan) >= cost(best)) continue;
         best = plan;
         chosen = &groups;
       }
@@ -299,14 +303,14 @@ PerSide<ExchangePlan> plan_exchange(const RatingShape& ratings,
     };
     return PerSide<ExchangePlan>{plan(Side::users), plan(Side::items)};
   };
-  const auto plans =
-      plans_in({std::min(limits.budget, largest / sharers.most_on_a_node()), limits.budget});
+  const auto plans = plans_in({std::min(limits.budget, largest / sharers.most_on_a_node()),
+                               limits.budget, limits.saves_memory});
   // The pool stays while batches are fetched.
   const Count pool = std::max(plans.users.pool_bytes, plans.items.pool_bytes);
   const Count batches = std::max(plans.users.batch_bytes, plans.items.batch_bytes);
   if (pool == 0 || batches == 0 || pool + batches <= limits.budget) return plans;
   const Count for_pool = std::min(pool, limits.budget - limits.budget / 8);
-  return plans_in({for_pool, limits.budget - for_pool});
+  return plans_in({for_pool, limits.budget - for_pool, limits.saves_memory});
 }
 
 std::string describe(const ExchangePlan& plan, Side side) {

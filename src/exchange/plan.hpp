@@ -45,6 +45,7 @@ struct ExchangeLimits {
   Count budget;
   bool forces_allgather = false;   ///< The plain plan, whatever it costs.
   Count largest_pool = ~Count{0};  ///< What one rank has room to map.
+  bool saves_memory = false;       ///< The plan with the smallest indices, and not the cheapest.
 };
 
 /// What the ranks together receive in a sweep.

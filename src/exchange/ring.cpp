@@ -59,8 +59,9 @@ class Ring {
     Count ratings = 0;
     for (const TravellingRow& row : waiting_) ratings += placement_.counts[row.local];
     const Count groups = placement_.plan.groups.count();
+    const Count most_per_hop = solver->note_arrays() > 0 ? strand_length : 16 * strand_length;
     bundle_ratings_ = std::clamp(ratings / (bundles_per_slot * slots_.size()),
-                                 least_ratings_per_hop * groups, strand_length * groups);
+                                 least_ratings_per_hop * groups, most_per_hop * groups);
   }
 
   /// Gives a free slot the next rows, if any are left.

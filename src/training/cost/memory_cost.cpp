@@ -24,7 +24,8 @@ constexpr double mebibyte = 1 << 20;
 // Measured: the program with MPI and HDF5, what reading holds, the blocks that a thread parses, and
 // an id of about eight bytes with its offsets and counts, in training and while ids are being
 // numbered.
-constexpr double program_bytes = 32 * mebibyte;
+constexpr double program_bytes = 10 * mebibyte;
+constexpr double code_bytes = 22 * mebibyte;  // Which the ranks of a node share.
 constexpr double reader_bytes = 25 * mebibyte;
 constexpr double parser_bytes = 12 * mebibyte;
 constexpr double bytes_per_id = 48;
@@ -99,6 +100,71 @@ RatingShape shape_of(const MemoryUse& job) {
                                                    even_lengths(data.rows.items, data.ratings)})};
 }
 
+/// What the plans of a job add to a rank's memory.
+struct ExchangeCost {
+  ExchangeLimits limits;
+  PerSide<ExchangePlan> plans;
+  Traffic traffic{};
+  double placed = 0;   ///< Indices, and further copies of ratings.
+  double buffers = 0;  ///< All half-sweeps use one pool, which stays. The rest comes and goes.
+
+  /// `copy` is what a copy of the rank's ratings takes.
+  ExchangeCost(const MemoryUse& job, const Cluster& cluster, ExchangeLimits given, double copy)
+      : limits(given),
+        plans(plan_exchange(shape_of(job), job.method.traits().half_sweeps, cluster, limits)) {
+    double pool = 0;
+    const auto add = [&](const PerSide<ExchangePlan>& both, double its_copy, bool is_in_sweeps) {
+      // Under a plain plan, the users work on the ratings as they were read.
+      if (!both.users.is_plain()) placed += its_copy;
+      for (const Side side : both_sides) {
+        const ExchangePlan& plan = both[side];
+        placed += static_cast<double>(plan.index_bytes);
+        pool = std::max(pool, static_cast<double>(plan.pool_bytes));
+        buffers = std::max({buffers, static_cast<double>(plan.batch_bytes),
+                            plan.travelling_rows > 0 ? ring_bytes * cluster.threads : 0});
+        if (is_in_sweeps) traffic += plan.traffic;
+      }
+    };
+    add(plans, copy, true);
+    for (const Side side : both_sides) {
+      const auto& table = job.data.features[side];
+      if (table.count == 0) continue;
+      const Count rows = job.data.rows[side];
+      const RatingShape shape{
+          {rows, table.count},
+          {even_lengths(rows, table.values), even_lengths(table.count, table.values)}};
+      add(plan_exchange(shape, Engine::feature_costs(feature_factors(job.method)), cluster, limits),
+          static_cast<double>(table.values * (sizeof(RowNumber) + sizeof(float))) / cluster.ranks(),
+          job.method.feature_prior() != nullptr);
+    }
+    buffers += pool * (1 + page_table_share * (cluster.most_on_a_node() - 1));
+  }
+
+  [[nodiscard]] double bytes() const { return placed + buffers; }
+};
+
+/// The exchange of a rank that has `taken` some memory for the rest. Where the usual one does not
+/// fit, budgets shrink, and then plans save memory rather than traffic. If none fits, the smallest.
+ExchangeCost exchange_within(const MemoryUse& job, const Cluster& cluster,
+                             const MemoryLimits& memory, double taken, double copy) {
+  const auto spare = [&](Count all) {
+    return static_cast<Count>(0.8 * std::max(0.0, static_cast<double>(all) - taken));
+  };
+  const Count usual = memory.budget.value_or(std::min(memory.per_rank / 4, spare(memory.per_rank)));
+  ExchangeLimits limits{usual, job.forces_allgather, spare(memory.in_reach)};
+  ExchangeCost smallest(job, cluster, limits, copy);
+  for (const bool saves_memory : {false, true}) {
+    limits.saves_memory = saves_memory;
+    for (const Count share : {1, 2, 4, 8, 16}) {
+      if (taken + smallest.bytes() <= static_cast<double>(memory.per_rank)) return smallest;
+      limits.budget = memory.budget.value_or(usual / share);
+      ExchangeCost next(job, cluster, limits, copy);
+      if (next.bytes() < smallest.bytes()) smallest = std::move(next);
+    }
+  }
+  return smallest;
+}
+
 }  // namespace
 
 PerSide<RowLengths> lengths_of(const Communicator& comm, const PerSide<Dictionary>& ids) {
@@ -124,67 +190,29 @@ MemoryCost cost_of(const MemoryUse& job, const Cluster& cluster, const MemoryLim
       .ids = rows * bytes_per_id,
       .factors = share * factor_bytes(job) + axes_bytes(job.method.traits().axes, cluster.threads)};
   for (const Side side : both_sides) {
-    // A feature has an id, and each row with features has its offset and count once more.
+    // Each feature has an id, and each row that has features is known to their table too.
     if (const Count count = job.data.features[side].count; count > 0)
-      cost.ids += share * (bytes_per_id * static_cast<double>(count) +
-                           2 * sizeof(Count) * static_cast<double>(job.data.rows[side]));
+      cost.ids += share * bytes_per_id * static_cast<double>(count + 2 * job.data.rows[side]);
   }
   const auto resident = [&] {
-    return program_bytes + peer_bytes * (cluster.ranks() - 1) + cost.ratings + cost.ids +
-           cost.factors;
+    return program_bytes + code_bytes / cluster.most_on_a_node() +
+           peer_bytes * (cluster.ranks() - 1) + cost.ratings + cost.ids + cost.factors;
   };
-
-  const auto plan_within = [&](double taken) {
-    const auto spare = [&](Count all) {
-      return static_cast<Count>(0.8 * std::max(0.0, static_cast<double>(all) - taken));
-    };
-    cost.limits = {memory.budget.value_or(std::min(memory.per_rank / 4, spare(memory.per_rank))),
-                   job.forces_allgather, memory.budget ? memory.in_reach : spare(memory.in_reach)};
-    cost.plans =
-        plan_exchange(shape_of(job), job.method.traits().half_sweeps, cluster, cost.limits);
-  };
-  // Under a plain plan, the users work on the ratings as they were read.
-  const auto placed_bytes = [&] {
-    return static_cast<double>(cost.plans.users.index_bytes + cost.plans.items.index_bytes) +
-           (cost.plans.users.is_plain() ? 0 : one_copy * (1 - job.holdout));
-  };
-  plan_within(resident());
-  if (resident() + placed_bytes() + 1.25 * static_cast<double>(cost.limits.budget) > available)
-    plan_within(resident() + placed_bytes());
-  cost.ratings += placed_bytes();
-
-  std::vector<ExchangePlan> plans{cost.plans.users, cost.plans.items};
-  for (const Side side : both_sides) {
-    const auto& table = job.data.features[side];
-    if (table.count == 0) continue;
-    const RatingShape shape{
-        {job.data.rows[side], table.count},
-        {even_lengths(job.data.rows[side], table.values), even_lengths(table.count, table.values)}};
-    const auto [by_row, by_feature] = plan_exchange(
-        shape, Engine::feature_costs(feature_factors(job.method)), cluster, cost.limits);
-    cost.ratings += static_cast<double>(by_row.index_bytes + by_feature.index_bytes) +
-                    (by_row.is_plain() ? 0 : share * static_cast<double>(table.values) * 8);
-    plans.insert(plans.end(), {by_row, by_feature});
-  }
-  // All half-sweeps use one pool, which stays. Batches and letters come and go.
-  double pool = 0;
-  double buffers = 0;
-  for (const ExchangePlan& plan : plans) {
-    pool = std::max(pool, static_cast<double>(plan.pool_bytes));
-    buffers = std::max({buffers, static_cast<double>(plan.batch_bytes),
-                        plan.travelling_rows > 0 ? ring_bytes * cluster.threads : 0});
-  }
-  cost.exchange = pool * (1 + page_table_share * (cluster.most_on_a_node() - 1)) + buffers;
-  cost.traffic += cost.plans.users.traffic;
-  cost.traffic += cost.plans.items.traffic;
+  const ExchangeCost exchange =
+      exchange_within(job, cluster, memory, resident(), one_copy * (1 - job.holdout));
+  cost.ratings += exchange.placed;
+  cost.exchange = exchange.buffers;
+  cost.limits = exchange.limits;
+  cost.plans = exchange.plans;
+  cost.traffic = exchange.traffic;
 
   const double waiting = share * static_cast<double>(job.waiting_parts * widest_part_bytes(job));
   cost.holds_parts = resident() + cost.exchange + 4 * waiting <= available;
   if (cost.holds_parts) cost.factors += waiting;
 
-  const double reading = program_bytes + reader_bytes + parser_bytes * cluster.threads +
-                         ratings * (RatingsBuilder::peak_bytes_per_rating + time_bytes) +
-                         rows * numbering_bytes;
+  const double reading =
+      program_bytes + code_bytes + reader_bytes + parser_bytes * cluster.threads +
+      ratings * (RatingsBuilder::peak_bytes_per_rating + time_bytes) + rows * numbering_bytes;
   const double placing =
       routing_bytes *
       std::min(ratings, static_cast<double>(round_length(cluster.ranks(), cluster.threads)));
