@@ -208,9 +208,15 @@ def test_the_guides_nightly_job(pa, data):
 def test_row_groups_do_not_depend_on_the_ranks(pa):
     size = "--users 9000 --items 2000 --ratings 800k"
     run("generate", size, "-o", "one.parquet")
-    run("generate", size, "-o", "two.parquet", ranks=2)
-    assert Path("one.parquet").read_bytes() == Path("two.parquet").read_bytes()
-    assert pa.parquet.ParquetFile("one.parquet").num_row_groups == 2
+    # The second of three ranks has no group of its own, and the third completes the first's.
+    run("generate", size, "-o", "three.parquet", "--threads 2", ranks=3)
+    assert Path("one.parquet").read_bytes() == Path("three.parquet").read_bytes()
+    file = pa.parquet.ParquetFile("one.parquet", page_checksum_verification=True)
+    assert file.num_row_groups == 2
+    for group in range(2):
+        for column, values in enumerate(file.read_row_group(group).to_pydict().values()):
+            stated = file.metadata.row_group(group).column(column).statistics
+            assert (stated.min, stated.max, stated.null_count) == (min(values), max(values), 0)
     # Text ids in many pieces, with a dictionary that holds and one that overflows.
     lines = read(pa, "one.parquet")
     small = write(pa, "small.parquet", lines, row_group_size=90_000, dictionary_pagesize_limit=9000)
