@@ -163,7 +163,7 @@ GenerateOptions::GenerateOptions(OptionReader& reader)
 }
 
 void generate_ratings(const Communicator& comm, const GenerateOptions& options,
-                      const BatchVisitor& visit) {
+                      const RoundVisitor& visit) {
   const Generator generator(options);
   const Range users = comm.share_of(options.rows.users);
   const std::vector<Count> counts = generator.counts(comm, users);
@@ -178,7 +178,7 @@ void generate_ratings(const Communicator& comm, const GenerateOptions& options,
         generator.add_user(users.begin + i, counts[i], items, batches[index]);
       batches[index].ids.items = items.take();
     });
-    for (const RatingBatch& batch : batches) visit(batch);
+    visit(batches);
   });
 }
 

@@ -19,6 +19,6 @@ struct GenerateOptions {
 
 /// Makes up ratings from 1 to 5, the same on any number of ranks. Collective.
 void generate_ratings(const Communicator& comm, const GenerateOptions& options,
-                      const BatchVisitor& visit);
+                      const RoundVisitor& visit);
 
 }  // namespace rankfold

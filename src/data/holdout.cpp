@@ -18,7 +18,7 @@ Buffer<std::uint64_t> first_of_lost_items(const Communicator& comm, const Rating
   std::vector<Count> counts(own.size());
   std::vector<RowNumber> first_users(own.size(), no_row);
   in_rounds(comm, drawn.size(), round_length(comm), [&](Range chunk) {
-    const std::vector<Entry> mine = drawn.entries(chunk);
+    const Buffer<Entry> mine = drawn.entries(chunk);
     const Router router(comm, mine.size(),
                         [&](std::size_t i) { return ids.items.rows().owner(mine[i].column); });
     for (const Entry& entry : router.send([&](std::size_t i) { return mine[i]; })) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "core/id_list.hpp"
@@ -25,5 +26,9 @@ struct RatingBatch {
 /// Gets a rank's batches, and empty ones so that every rank calls it equally often. It may
 /// therefore be collective.
 using BatchVisitor = std::function<void(const RatingBatch&)>;
+
+/// Gets up to a batch for each thread, in input order. Every rank calls it equally often and with
+/// equally many, of which the last may be empty. It may therefore be collective.
+using RoundVisitor = std::function<void(std::span<const RatingBatch>)>;
 
 }  // namespace rankfold

@@ -4,8 +4,8 @@
 
 namespace rankfold {
 
-std::vector<Entry> RatingMatrix::entries(Range range) const {
-  std::vector<Entry> list(range.size());
+Buffer<Entry> RatingMatrix::entries(Range range) const {
+  Buffer<Entry> list(range.size());
   parallel_for_each(range, [&](const Entry& entry, Count at) { list[at - range.begin] = entry; });
   return list;
 }

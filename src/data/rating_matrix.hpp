@@ -99,7 +99,7 @@ struct RatingMatrix {
   }
 
   /// The ratings at some positions, with their row numbers.
-  [[nodiscard]] std::vector<Entry> entries(Range range) const;
+  [[nodiscard]] Buffer<Entry> entries(Range range) const;
 
   /// Where keep(entry, position) holds. All threads call it.
   template <class Keep>

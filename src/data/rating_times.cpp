@@ -38,6 +38,25 @@ RatingTimes::RatingTimes(std::span<const double> times)
     : RatingTimes(grid_of(times.size(), [&](Count i) { return times[i]; }), times.size(),
                   [&](Count i) { return times[i]; }) {}
 
+TimeGrid RatingTimes::tightest_grid() const {
+  return parallel_sum(size_, 8 * task_length, [&](Range chunk) {
+    // No time is finer than the grid, so once one is that fine, the codes' range says the rest.
+    TimeGrid grid;
+    Count at = chunk.begin;
+    for (; at < chunk.end && grid.per_second < grid_.per_second; ++at) grid.add((*this)[at]);
+    std::uint64_t least = ~std::uint64_t{0};
+    std::uint64_t most = 0;
+    for (; at < chunk.end; ++at) {
+      least = std::min(least, code_at(at) - 1);
+      most = std::max(most, code_at(at));
+    }
+    for (const std::uint64_t code : {least + 1, most}) {
+      if (code != 0) grid.add(grid_.time_of(origin_ + static_cast<std::int64_t>(code)));
+    }
+    return grid;
+  });
+}
+
 std::vector<double> RatingTimes::read(Range range) const {
   std::vector<double> times(empty() ? 0 : range.size());
   for (std::size_t i = 0; i < times.size(); ++i) times[i] = (*this)[range.begin + i];

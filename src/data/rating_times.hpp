@@ -30,13 +30,17 @@ struct TimeGrid {
     return std::llrint(std::clamp(time, -farthest, farthest) * per_second);
   }
 
+  [[nodiscard]] double time_of(std::int64_t ticks) const {
+    const auto number = static_cast<double>(ticks);
+    return per_second == 1 ? number : number / per_second;
+  }
+
   /// NaN stands for no time.
   void add(double time) {
     if (std::isnan(time)) return;
     earliest = std::min(earliest, time);
     latest = std::max(latest, time);
-    while (per_second < 1e6 && static_cast<double>(ticks(time)) / per_second != time)
-      per_second *= 1000;
+    while (per_second < 1e6 && time_of(ticks(time)) != time) per_second *= 1000;
   }
 
   TimeGrid& operator+=(const TimeGrid& that);
@@ -69,11 +73,9 @@ class RatingTimes {
 
   double operator[](Count at) const {
     RANKFOLD_ASSERT(at < size_);
-    std::uint64_t code = 0;
-    std::memcpy(&code, bytes_.data() + at * width_, sizeof code);
-    code &= mask_;
+    const std::uint64_t code = code_at(at);
     if (code == 0) return NAN;
-    return static_cast<double>(origin_ + static_cast<std::int64_t>(code)) / grid_.per_second;
+    return grid_.time_of(origin_ + static_cast<std::int64_t>(code));
   }
 
   /// The same, or NaN if it is empty.
@@ -96,12 +98,22 @@ class RatingTimes {
     }
   }
 
+  /// The grid of the times that it has now, which may be narrower or coarser than its own.
+  [[nodiscard]] TimeGrid tightest_grid() const;
+
   // For moving times without reading them.
   [[nodiscard]] std::size_t width() const { return width_; }
   [[nodiscard]] std::uint8_t* bytes() { return bytes_.data(); }
   void shrink(Count size) { size_ = std::min(size_, size); }
 
  private:
+  /// Zero for no time.
+  [[nodiscard]] std::uint64_t code_at(Count at) const {
+    std::uint64_t code = 0;
+    std::memcpy(&code, bytes_.data() + at * width_, sizeof code);
+    return code & mask_;
+  }
+
   TimeGrid grid_;
   std::int64_t origin_ = 0;  ///< The tick before the earliest.
   std::uint64_t mask_ = 0;

@@ -7,7 +7,7 @@ namespace {
 
 /// thing(entry, position) for each rating that a view has at some positions, on all threads.
 template <class T, class Thing>
-void collect(const RatingView& view, Range positions, Thing thing, std::vector<T>& list) {
+void collect(const RatingView& view, Range positions, Thing thing, Buffer<T>& list) {
   const auto piece = [&](Count i) { return positions.chunk(i, task_length); };
   std::vector<Count> starts(divide_up(positions.size(), task_length) + 1);
   parallel_for(starts.size() - 1, [&](std::size_t i, int) {
@@ -17,7 +17,7 @@ void collect(const RatingView& view, Range positions, Thing thing, std::vector<T
     starts[i + 1] = size;
   });
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  list.resize(starts.back());
+  list.resize_for_overwrite(starts.back());
   parallel_for(starts.size() - 1, [&](std::size_t i, int) {
     view.matrix->for_each(piece(i),
                           [&, out = list.data() + starts[i]](Entry entry, Count at) mutable {
@@ -28,8 +28,8 @@ void collect(const RatingView& view, Range positions, Thing thing, std::vector<T
 
 }  // namespace
 
-std::vector<Entry> RatingView::entries(Range positions) const {
-  std::vector<Entry> list;
+Buffer<Entry> RatingView::entries(Range positions) const {
+  Buffer<Entry> list;
   const auto turned = [&](Entry entry, Count) {
     if (is_transposed) std::swap(entry.row, entry.column);
     return entry;
@@ -38,8 +38,8 @@ std::vector<Entry> RatingView::entries(Range positions) const {
   return list;
 }
 
-std::vector<double> RatingView::times(Range positions) const {
-  std::vector<double> list;
+Buffer<double> RatingView::times(Range positions) const {
+  Buffer<double> list;
   if (time_table() != nullptr)
     collect(*this, positions, [&](const Entry&, Count at) { return matrix->times[at]; }, list);
   return list;
@@ -65,11 +65,12 @@ std::vector<Count> RatingView::own_counts(const Communicator& comm, const Partit
       for (std::size_t j = 0; j < size; ++j) ++counts[key(index(j))];
     });
   };
-  std::vector<RowNumber> kept;
+  Buffer<RowNumber> kept;
   in_rounds(comm, matrix->size(), bulk_length(comm), [&](Range chunk) {
     if (left_out != nullptr)
       collect(*this, chunk, [](const Entry& entry, Count) { return entry.column; }, kept);
-    const auto mine = left_out != nullptr ? kept : matrix->columns_at(chunk);
+    const auto mine =
+        left_out != nullptr ? std::span<const RowNumber>(kept) : matrix->columns_at(chunk);
     if (comm.size() == 1) return count(mine);
     count(tell_owners(comm, mine, [&](RowNumber row) { return rows.owner(row); }));
   });

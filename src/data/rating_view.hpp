@@ -33,10 +33,10 @@ struct RatingView {
   }
 
   /// The ratings at some positions of the matrix, with this view's rows and columns.
-  [[nodiscard]] std::vector<Entry> entries(Range positions) const;
+  [[nodiscard]] Buffer<Entry> entries(Range positions) const;
 
   /// Their times, if it shows any.
-  [[nodiscard]] std::vector<double> times(Range positions) const;
+  [[nodiscard]] Buffer<double> times(Range positions) const;
 
   /// The number of ratings in each row that this rank owns under `rows`. Collective.
   [[nodiscard]] std::vector<Count> own_counts(const Communicator& comm,

@@ -67,7 +67,7 @@ void Ratings::count_unrated(const Communicator& comm) {
 }
 
 void Ratings::for_each_round(const Communicator& comm, const RatingMask* chosen,
-                             const std::function<void(std::span<const RatingBatch>)>& visit) const {
+                             const RoundVisitor& visit) const {
   constexpr Count batch_length = 4 * task_length;
   std::vector<RatingBatch> batches;
   in_rounds(comm, by_user.size(), 2 * bulk_length(comm), [&](Range round) {

@@ -45,7 +45,7 @@ struct Ratings {
   /// The `chosen` ratings, or else all, with their ids and times: some batches at a time, which
   /// all threads have made. Collective.
   void for_each_round(const Communicator& comm, const RatingMask* chosen,
-                      const std::function<void(std::span<const RatingBatch>)>& visit) const;
+                      const RoundVisitor& visit) const;
 };
 
 /// The ratings that an assembler has collected for `ids`, whose counts are those of the lines.

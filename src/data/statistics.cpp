@@ -61,9 +61,10 @@ void find_bulk(const Communicator& comm, const RatingTimes& times, TimeSummary& 
   PerThread<std::vector<Count>> each;
   parallel_chunks(times.size(), values_per_task, [&](Range chunk, int thread) {
     each[thread].resize(bins);
+    Count* own = each[thread].data();
     for (Count at = chunk.begin; at < chunk.end; ++at) {
       if (const double time = times[at]; !std::isnan(time))
-        ++each[thread][static_cast<std::size_t>((time - all.earliest) / width)];
+        ++own[static_cast<int>((time - all.earliest) / width)];
     }
   });
   std::vector<Count> counts(bins);
@@ -136,7 +137,7 @@ void describe_values(const Communicator& comm, RatingValues& values, RatingSumma
 }
 
 TimeSummary describe_times(const Communicator& comm, RatingTimes& times, Count ratings) {
-  const TimeGrid grid = grid_of(times.size(), [&](Count at) { return times[at]; }).joined(comm);
+  const TimeGrid grid = times.tightest_grid().joined(comm);
   if (grid != times.grid())
     times = RatingTimes(grid, ratings, [&](Count at) { return times.or_none(at); });
   if (!grid) return {};

@@ -99,7 +99,7 @@ class Engine {
   }
 
   /// The times of one of this rank's users' ratings, if they are kept. Not collective.
-  [[nodiscard]] std::vector<double> times_of_user(std::size_t local) const {
+  [[nodiscard]] Buffer<double> times_of_user(std::size_t local) const {
     return by_user_.times(by_user_.matrix->positions(local));
   }
 

@@ -88,8 +88,8 @@ class Dispatcher {
   template <class Holder>
   void run(const RatingView& ratings, bool with_times, const Arrival& arrive, Holder holder) const {
     in_rounds(comm_, ratings.matrix->size(), bulk_length(comm_), [&](Range chunk) {
-      std::vector<Entry> read = ratings.entries(chunk);
-      const std::vector<double> read_times = ratings.times(with_times ? chunk : Range());
+      Buffer<Entry> read = ratings.entries(chunk);
+      const Buffer<double> read_times = ratings.times(with_times ? chunk : Range());
       std::span<Entry> entries = read;
       std::span<const double> times = read_times;
       if (comm_.size() == 1 && routes_.travelling.empty()) return arrive(entries, times);

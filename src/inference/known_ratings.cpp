@@ -26,7 +26,7 @@ RatingMatrix fetched_rows(const Communicator& comm, const Ratings& ratings,
       picked_rows(ratings.by_user, there.send([&](std::size_t i) { return users[i]; }));
   const auto places = there.send([](std::size_t i) { return static_cast<RowNumber>(i); });
   const Buffer<Count> sizes = there.reply([&](std::size_t j) { return asked.positions(j).size(); });
-  const std::vector<Entry> entries = asked.entries({0, asked.size()});
+  const Buffer<Entry> entries = asked.entries({0, asked.size()});
   const Router back(comm, entries.size(),
                     [&](std::size_t at) { return there.arrivals().owner(entries[at].row); });
   const bool has_times = ratings.summary.has_times();

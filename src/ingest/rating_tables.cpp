@@ -188,9 +188,11 @@ Report generate_table(const Runtime& runtime, const GenerateOptions& options, Si
   sink.announce({.call = "generate", .names = {"ratings"}});
   TableBuilder table(runtime.notify, sink, "ratings",
                      {text_column("user"), text_column("item"), number_column("rating")});
-  generate_ratings(runtime.comm, options, [&](const RatingBatch& batch) {
-    table.add(batch.entries.size(), 1,
-              [&](Range lines, Cells& cells) { write_lines(cells, batch, lines, true); });
+  generate_ratings(runtime.comm, options, [&](std::span<const RatingBatch> batches) {
+    for (const RatingBatch& batch : batches) {
+      table.add(batch.entries.size(), 1,
+                [&](Range lines, Cells& cells) { write_lines(cells, batch, lines, true); });
+    }
   });
   table.end();
   sink.finish();
@@ -200,7 +202,8 @@ Report generate_table(const Runtime& runtime, const GenerateOptions& options, Si
 RatingsSource generated_ratings(const GenerateOptions& options) {
   return {"the generated data", [options](const Communicator& comm) {
             RatingsBuilder builder(comm);
-            generate_ratings(comm, options, [&](const RatingBatch& batch) { builder.add(batch); });
+            generate_ratings(comm, options,
+                             [&](std::span<const RatingBatch> batches) { builder.add(batches); });
             LoadedRatings ratings{std::move(builder).finish(Repeats::last_stands)};
             ratings.provenance.ledger.entries = {entry_for(ratings.summary)};
             return ratings;

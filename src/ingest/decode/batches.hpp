@@ -20,10 +20,6 @@ class BadLines : public Error {
   std::size_t length_;
 };
 
-/// Gets up to a batch for each thread, in input order. Every rank calls it equally often and with
-/// equally many, of which the last may be empty. It may therefore be collective.
-using RoundVisitor = std::function<void(std::span<const RatingBatch>)>;
-
 /// One pass over an input, each rank its share. Input order is rank 0's batches, then rank 1's, and
 /// so on. Bad input throws the same Error on every rank, and so does a file that changes meanwhile.
 class BatchSource {
