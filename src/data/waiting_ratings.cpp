@@ -27,13 +27,31 @@ void WaitingRatings::add(std::span<const Entry> entries, std::span<const double>
                             call, narrow<std::uint32_t>(bins.range(s).begin + before)});
     }
     starts[s] = std::exchange(shelf.size, shelf.size + mine.size());
-    while (shelf.slabs.size() * slab_entries < shelf.size) shelf.slabs.emplace_back(slab_entries);
   }
+  make_room();
   parallel_steps(entries.size(), [&](Count slot) {
     const Entry& entry = entries[bins.order[slot]];
     const std::size_t s = WaitingIds::shelf_of(entry.row);
     const Count at = starts[s] + slot - bins.range(s).begin;
     shelves_[s].slabs[at / slab_entries][at % slab_entries] = entry;
+  });
+}
+
+void WaitingRatings::make_room() {
+  const auto lacks_room = [](const Shelf& shelf) {
+    return shelf.slabs.size() * slab_entries < shelf.size;
+  };
+  if (std::ranges::none_of(shelves_, lacks_room)) return;
+  // Many threads would all wait for the same few fresh pages, so they touch a good many ahead.
+  const bool looks_ahead = thread_count() >= 16 && shelves_[0].size >= task_length;
+  std::vector<Entry*> fresh;
+  for (Shelf& shelf : shelves_) {
+    while (shelf.slabs.size() * slab_entries < shelf.size + (looks_ahead ? slab_entries / 2 : 0))
+      fresh.push_back(shelf.slabs.emplace_back(slab_entries).data());
+  }
+  constexpr std::size_t pages = slab_entries * sizeof(Entry) >> 21U;
+  parallel_for(looks_ahead ? fresh.size() * pages : 0, [&](std::size_t page, int) {
+    fresh[page / pages][(page % pages * slab_entries + slab_entries / 2) / pages] = {};
   });
 }
 

@@ -51,6 +51,9 @@ class WaitingRatings {
     Count size = 0;
   };
 
+  /// Gives each shelf the slabs for its size.
+  void make_room();
+
   std::array<Shelf, WaitingIds::shelf_count> shelves_;
   std::vector<RatingTimes> times_;  ///< Of each call of add(), shelf after shelf.
   TimeGrid grid_;
