@@ -38,6 +38,7 @@ struct FrameColumn {
 
   /// What the caller calls the type of these ids. Model::id_types() gives it back.
   std::string type{};
+  std::string zone{};  ///< That of dates, such as "Europe/Paris" or "+09:00", if they have one.
 
   /// Set by the reader that read_arrow() gives, whose cells are decoded as they are needed.
   struct {

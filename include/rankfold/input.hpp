@@ -20,7 +20,7 @@ namespace rankfold {
 /// they keep.
 struct Files {
   std::vector<std::filesystem::path> paths;
-  Options format;  ///< option::columns, separator, format, missing, range and skip_bad_lines.
+  Options format;  ///< Those of options_of(Call::files), such as option::columns.
 
   explicit Files(const std::filesystem::path& path, Options options = {})
       : paths{path}, format(std::move(options)) {}

@@ -155,7 +155,7 @@ def test_mean_median_and_deviation_follow_from_the_probabilities(data):
         name: np.array([float(line[name]) for line in lines]) for name in list(lines[0])[2:-1]
     }
     levels = np.arange(1, 6)
-    chances = np.array([column[f"p{level}"] for level in levels]).T
+    chances = np.array([column[f"p{level}".replace(".", "_")] for level in levels]).T
     assert chances.min() >= 0 and chances.sum(axis=1) == pytest.approx(1, abs=1e-5)
     assert column["prediction"] == pytest.approx(chances @ levels, abs=1e-5)
     assert column["sd"] ** 2 == pytest.approx(

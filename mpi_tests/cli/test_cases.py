@@ -52,7 +52,7 @@ READ = {
     "hive": lambda name: rows(f"{name}/000000_0", THREE, 0, delimiter="\1"),
     "line-break-in-text.csv": lambda name: rows(name, (1, 2, 3)),
     "backslash-in-text.csv": lambda name: rows(name, THREE, escapechar="\\", doublequote=False),
-    "backslash-in-id.csv": lambda name: rows(
+    "backslash-in-id.csv --range 0,10": lambda name: rows(
         name, THREE, delimiter=";", escapechar="\\", doublequote=False
     ),
     "stray-quote.tsv --implicit --columns 1,2,4": lambda name: netted(
@@ -74,7 +74,8 @@ READ = {
 def test_a_case_gives_what_its_clean_copy_does(case):
     name, *options = case.split()
     clean = write_table("clean.tsv", READ[case](name))
-    expected = report("info", clean, ["--implicit"] if "--implicit" in options else [])
+    meaning = [words for words in ("--implicit", "--range 0,10") if words in case]
+    expected = report("info", clean, meaning)
     for ranks in (1, 3):
         assert (
             report("info", CASES / name, options, ranks=ranks)["fingerprint"]
@@ -104,8 +105,9 @@ def test_a_case_is_refused(name, message):
 
 
 def test_zero_may_be_a_rating():
-    result = run("train", CASES / "unrated-zero.csv", "-o", "m.h5", QUICK)
-    assert re.search("lowest level, 0, holds 61%.*--missing 0", result.stderr)
+    message = refusal("train", CASES / "unrated-zero.csv", "-o", "m.h5")
+    assert re.search("0 is 61%.*--missing 0.*--range 0,10", message)
+    result = run("train", CASES / "unrated-zero.csv", "-o", "m.h5", QUICK, "--range 0,10")
     assert 'user "100", item "0031374218", rating 0' in result.stderr
     # The options hold for ratings in HDF5 too.
     result = run("prepare", "m.h5", "-o", "rated.h5", "--missing 0", ranks=2)
@@ -141,9 +143,9 @@ def test_a_split_at_a_folders_date():
 
 def test_dates_that_cannot_be_read_are_named():
     header = ("user", "item", "rating", "date")
-    slashed = write_table("us.tsv", [(1, 1, 2, "01/02/2024"), (1, 1, 5, "01/01/2024")], header)
-    assert "no time is kept for 2 lines" in run("info", slashed).stderr
-    assert "us.tsv:2: time" in refusal("split", slashed, "-o", "parts", "--protocol latest")
+    weeks = write_table("weeks.tsv", [(1, 1, 2, "week 2"), (1, 1, 5, "week 1")], header)
+    assert "no time is kept for 2 lines" in run("info", weeks).stderr
+    assert "weeks.tsv:2: time" in refusal("split", weeks, "-o", "parts", "--protocol latest")
     serial = write_table("days.tsv", [(1, 1, 2, 45308)], header)
     assert "perhaps of days" in run("info", serial).stderr
 

@@ -127,6 +127,25 @@ def test_partitioned_folders_beside_text(pa):
     )
 
 
+def test_files_from_warehouses(pa):
+    for name in ("decimal-ids", "mixed-encodings"):
+        path = REPOSITORY / f"mpi_tests/cli/cases/exports/{name}.parquet"
+        lines = [
+            [int(x) if isinstance(x, decimal.Decimal) else x for x in line.values()]
+            for line in read(pa, path).to_pylist()
+        ]
+        assert prints(path) == prints(path, ranks=3) == prints(write_table("text.tsv", lines))
+    Path("secret.parquet").write_bytes(b"PARE" + bytes(range(99)) + b"PARE")
+    assert "encrypted" in refusal("info", "secret.parquet")
+
+
+def test_a_long_row_group_is_decoded_in_pieces(pa):
+    lines = np.arange(4_300_000, dtype=np.int32)
+    columns = {"user": lines // 1000, "item": lines % 1000, "rating": 1 + lines % 5}
+    whole = write(pa, "whole.parquet", columns, row_group_size=len(lines))
+    assert prints(whole, "--threads 2") == prints(write(pa, "groups.parquet", columns))
+
+
 def test_bad_parquet_is_refused(pa):
     stars = {"user": list(range(200)), "item": [1] * 200, "rating": [1, 2, 3, 4, 5] * 40}
     stars["rating"][170] = 9999

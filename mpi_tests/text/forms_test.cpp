@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <set>
 
 #include "core/units.hpp"
@@ -53,6 +54,7 @@ TEST(TextForms, Numbers) {
       {"1 20 3,5\n7 30 4,0\n", clean},
       {"1\t20\t3,500\n7\t30\t4,0\n", clean},
       {"1,20,\"3,5\"\n7,30,4\n", clean},
+      {"1,20,３．５\n7,30,４\n", clean},
       {"1,20,+35e-1\n7,30,4.\n", clean},
       {"1,2,0\n1,3,-0\n1,4,-9.95\n1,5,0.1\n1,6,1e30\n",
        "1|2|0\n1|3|0\n1|4|-9.95\n1|5|0.1\n1|6|1e+30\n"},
@@ -210,6 +212,9 @@ TEST(TextForms, Counts) {
       {"a,b\nc,d\n", "a|b|1\nc|d|1\n", counts},
       {"user,timestamp,song,plays\na,5,b,120\n", "a|b|120\n", counts},
       {"user,item,timestamp\na,b,5\n", "a|b|1\n", counts},
+      {"user,item,price\na,b,5\n", "a|b|1\n", counts},
+      {"user,item,event,qty\na,b,Add to cart,2\na,c,return,-1\na,(not set),odd,\n",
+       "a|b|6\na|c|-5\n", counts},
       {"a,b,5\n", "a|b|1\n", {.fields = Fields::counts, .columns = "1,2"}},
   });
   const Scratch scratch;
@@ -262,6 +267,29 @@ TEST(TextForms, Times) {
        "1|2|1|5\n",
        {.fields = Fields::counts, .times = Times::required, .columns = "2,3,,1"}},
   });
+}
+
+TEST(TextForms, Dates) {
+  const Scratch scratch;
+  // 2024-01-31 21:30:00 UTC, or the start of that day.
+  const std::map<std::string, std::vector<const char*>> forms{
+      {"1706736600",
+       {"2024-01-31 09:30 PM", "2024-1-31 21:30", "2024-01-31 21:30:00.000 UTC", "2024.01.31 21:30",
+        "2024-01-31 22:30:00+01", "1/31/2024 9:30:00 pm", "31.01.2024, 21:30", "1/31/24 21:30",
+        "31-JAN-24 09.30.00.000000 PM", "January 31, 2024 at 9:30 PM", "31/Jan/2024:14:30:00 -0700",
+        "Wed, 31 Jan 2024 21:30:00 GMT", "Wed Jan 31 14:30:00 -0700 2024",
+        "Wed Jan 31 21:30:00 2024", "Wed Jan 31 2024 22:30:00 GMT+0100 (CET)", "20240131T213000Z",
+        "202401312130", "20240131213000", "20240131213000000"}},
+      {"1706659200", {"31 January 2024", "31-01-2024", "31.01.24", "2024-01-31 12:00 AM"}},
+      {"nan", {"21:30:00", "2024-02-30", "2024-01-31 25:00", "2024-01-31 21:30 EST", "1.2.10"}}};
+  for (const auto& [seconds, texts] : forms) {
+    for (const char* text : texts) {
+      const Path path =
+          scratch.write("in", fmt::format("user\titem\trating\ttime\n1\t2\t3\t{}", text));
+      EXPECT_EQ(read_input(path, {.times = Times::if_any}).lines, "1|2|3|" + seconds + '\n')
+          << text;
+    }
+  }
 }
 
 TEST(TextForms, MissingRatingsAreSkippedAndCounted) {

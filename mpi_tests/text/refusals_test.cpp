@@ -43,7 +43,10 @@ TEST(TextRefusals, BadLines) {
       {"1,2,3\n1,\"a\"b,4\n", "in:2: text follows a closing quote"},
       {"1:\n7,3,2005-09-06\n2\0:\n7,3,2005-09-06\n"s, "in:3: the item id contains a NUL byte"},
       {"1,2,3\n1,a\0b,4\n"s, "in:2: the line contains a NUL byte"},
-      {"1,2,3,01/02/2024\n", "in:1: time \"01/02/2024\" is not", {.times = Times::required}},
+      {"1,2,3,01/02/2024\n",
+       "`time_format=%d/%m/%Y` if it is 2024-02-01",
+       {.times = Times::required}},
+      {"1,2,3,31/02/2024\n", "in:1: time \"31/02/2024\" is not", {.times = Times::required}},
   });
 }
 
@@ -74,7 +77,7 @@ TEST(TextRefusals, AmbiguousColumns) {
       {"0 22 14 39\n1 7 5\n2 38 13 26 19 12\n", "`format=adjacency`", {Fields::counts}},
       {"1 0:1 82:1\n5 0:1 74:1\n", "libFM"},
       {"id,item,rating\n1,2,3\n", "cannot tell which column is the user"},
-      {"user,item,price\n1,2,3\n", "whether a column holds the counts", {Fields::counts}},
+      {"user,item,amount\n1,2,3\n", "whether a column holds the counts", {Fields::counts}},
       {"0,196,242,3\n1,186,302,3\n2,22,377,1\n", "looks like row numbers"},
       {"9,196,242,3\n4,186,302,3\n", "fourth column looks more like ratings"},
       {"1,2,881250949\n", "looks like times", {Fields::counts}},

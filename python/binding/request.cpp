@@ -39,6 +39,7 @@ class PythonFrame final : public FrameReader {
       column.are_dates = given.attr("are_dates").cast<bool>();
       column.width = given.attr("width").cast<std::size_t>();
       column.type = given.attr("type").cast<std::string>();
+      if (column.zone.empty()) column.zone = given.attr("zone").cast<std::string>();
     });
     return column;
   }

@@ -12,6 +12,8 @@ from ._progress import Listener, OnProgress
 
 Result = TypeVar("Result")
 
+ANY_INPUTS = ("separator", "time-format")
+
 
 class ArrowStream(Protocol):
     def __arrow_c_stream__(self) -> object: ...
@@ -47,12 +49,12 @@ class Call:
         self.tables: Mapping[str, RawTable] = {}
 
     def add(self, name: str, data: object, kind: str = "lines", *, is_main: bool = False) -> None:
-        """As for the command, only the separator applies to other inputs than the main one."""
+        """As for the command, little of the format applies to other inputs than the main one."""
         if data is None and name != "main":
             return
         form = self.options_of.get("files", {})
         if not is_main and name != "main":
-            form = {key: text for key, text in form.items() if key == "separator"}
+            form = {key: text for key, text in form.items() if key in ANY_INPUTS}
         elif self._columns is not None:
             form = form | sort_options({"columns": by_position(self._columns, data)}, "files")[0]
         if name == "main":

@@ -25,6 +25,7 @@ class Column:
     missing: Array | None = None
     are_dates: bool = False
     width: int = 1
+    zone: str = ""
 
     def taken(self, codes: Array) -> "Column":
         """With this column as the dictionary. A negative code is a missing cell."""

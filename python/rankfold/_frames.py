@@ -11,6 +11,7 @@ import pandas as pd
 
 from ._columns import Column, objects_of, of_array, of_objects
 from ._core import ArrowColumn, read_stream
+from ._errors import BadInput
 
 
 @dataclass
@@ -78,6 +79,30 @@ def of_sparse(matrix: Any, is_features: bool) -> Table:
     users = np.repeat(np.arange(rows.shape[0], dtype=rows.indices.dtype), np.diff(rows.indptr))
     ids = [replace(of_array(numbers), type="int64") for numbers in (users, rows.indices)]
     return Table(rows.nnz, 3, [*ids, rows.data].__getitem__, ["user", "item", "value"])
+
+
+@dataclass
+class SparseHistory:
+    """A matrix with a row for each of some users."""
+
+    matrix: Any
+    users: Any
+
+    def table(self) -> Table:
+        # Codes cannot point into an Arrow column.
+        is_arrow = hasattr(self.users, "__arrow_c_stream__") and hasattr(self.users, "__array__")
+        users = table_of(np.asarray(self.users) if is_arrow else self.users, "ids")
+        rows = self.matrix.reshape(1, -1) if self.matrix.ndim == 1 else self.matrix
+        if users.width > 1 or users.lines != rows.shape[0]:
+            raise BadInput(
+                "the rows of a sparse `history` belong to `users`; give one id for each of its "
+                f"{rows.shape[0]} rows"
+            )
+        lines = of_sparse(rows, False)
+        ids = column_of(users.cells(0)) if users.lines else None
+        own = lines.cells(0)
+        columns = [own if ids is None else ids.taken(own.values), lines.cells(1), lines.cells(2)]
+        return replace(lines, cells=columns.__getitem__)
 
 
 def of_iterable(data: Iterable[Any]) -> Table:
@@ -154,6 +179,14 @@ def column_of(cells: Any) -> Column:
     )
 
 
+def zone_of(zone: Any) -> str:
+    """Its offset if that is fixed, and otherwise its name."""
+    if (offset := zone.utcoffset(None)) is not None:
+        minutes = int(offset.total_seconds() // 60)
+        return f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+    return str(getattr(zone, "_filename", zone))
+
+
 def of_extension(cells: Any) -> Column:
     dtype = cells.dtype
     if isinstance(dtype, pd.CategoricalDtype):
@@ -164,7 +197,7 @@ def of_extension(cells: Any) -> Column:
     if isinstance(dtype, pd.PeriodDtype):
         return of_array(cells.to_timestamp().to_numpy())
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return of_array(cells.tz_convert(None).to_numpy())
+        return replace(of_array(cells.tz_convert(None).to_numpy()), zone=zone_of(dtype.tz))
     if getattr(dtype, "storage", None) == "pyarrow" and hasattr(
         chunks := cells.__arrow_array__(), "__arrow_c_stream__"
     ):
@@ -189,6 +222,8 @@ class Reader:
 
     @cached_property
     def table(self) -> Table:
+        if isinstance(self._data, SparseHistory):
+            return self._data.table()
         return table_of(self._data, self._kind)
 
     def head(self) -> tuple[int, int, list[bytes]]:
@@ -207,9 +242,11 @@ class Reader:
             try:
                 column = column_of(self.table.cells(place))
             except TypeError:
-                if use != "times":
-                    raise
                 # A column may have the name of a time by accident.
+                if use != "times" and (use, self._kind) != ("sample", "lines"):
+                    raise
+                if use == "sample":
+                    return Column(np.full(self.table.lines, np.nan), "")
                 column = Column(np.full(self.table.lines, np.nan), "")
             if self.table.lines == 0 and column.codes is not None and len(column.codes) == 0:
                 column = Column(np.empty(0), column.type)

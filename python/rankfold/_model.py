@@ -3,7 +3,7 @@
 import copy
 import os
 import tempfile
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from . import _core
 from ._calls import Call, Communicator, Data, FileName
 from ._columns import Array
 from ._errors import BadInput
+from ._frames import SparseHistory
 from ._ids import choose_types, frame_of, id_array
 from ._options import takes_options
 
@@ -78,16 +79,19 @@ class Model:
         """Columns user, item, score, position and source, and a rating model's prediction.
 
         users: one id or several; by default those of `candidates`, else of `history`, else all.
-        history: ratings, whose users are fitted for this call alone.
+        history: ratings, whose users are fitted for this call alone. A sparse matrix has a row for
+            each of `users`.
         user_features: those of users whom the model does not know.
         candidates: pairs; each user's own items are ranked.
         items: list only among these.
         exclude: items, or pairs, to leave out.
         """
         call = Call(options, "recommend", "files", quiet=quiet)
+        users = list(users) if isinstance(users, Iterator) else users
         call.add("users", users, "ids", is_main=history is None and candidates is None)
         call.add("candidates", candidates, is_main=history is None)
-        call.add("history", history, is_main=True)
+        rows = SparseHistory(history, users) if hasattr(history, "tocsr") else history
+        call.add("history", rows, is_main=True)
         call.add_features(user_features)
         call.add("items", items, "list")
         call.add("exclude", exclude, "list")

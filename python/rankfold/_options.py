@@ -40,6 +40,8 @@ def text_of(value: object) -> str:
         return f"{value.total_seconds():f}s"
     if isinstance(value, datetime.date):
         return value.isoformat()
+    if isinstance(value, Mapping):
+        return ",".join(f"{name}={text_of(number)}" for name, number in value.items())
     if isinstance(value, Iterable):
         return ",".join("" if element is None else text_of(element) for element in value)
     return str(value)

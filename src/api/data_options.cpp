@@ -6,7 +6,8 @@ std::vector<OptionGroup> data_options(Call call) {
   using namespace option;
   switch (call) {
     case Call::files:
-      return {group("Input", {columns, separator, format, missing, range, skip_bad_lines})};
+      return {group("Input", {columns, separator, format, missing, range, skip_bad_lines,
+                              time_format, events})};
     case Call::selection:
       return {group("Input", {forget, since})};
     case Call::dataset:

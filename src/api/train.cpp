@@ -6,6 +6,18 @@
 namespace rankfold {
 namespace {
 
+/// Tables of features in files have the dates of the ratings, unless they say otherwise.
+void share_time_format(const Input& ratings, PerSide<std::optional<Input>>& tables) {
+  const std::optional<std::string> format =
+      OptionReader(format_of(ratings)).find(option::time_format);
+  for (const Side side : both_sides) {
+    auto& table = tables[side];
+    Files* files = format && table ? std::get_if<Files>(&*table) : nullptr;
+    if (files != nullptr && files->format.given().empty())
+      files->format.set(option::time_format(*format));
+  }
+}
+
 /// Runs `work` with the request that a call's arguments come to.
 template <class Work>
 auto run_training(const Context& context, Call call, const Dataset* ratings,
@@ -38,6 +50,8 @@ auto run_training(const Context& context, Call call, const Dataset* ratings,
       own = own.made_from({*path});
     }
     request.features = features_of(reader, options.user_features, options.item_features);
+    if (request.ratings != nullptr && request.ratings->input())
+      share_time_format(*request.ratings->input(), request.features);
     for (const auto& [name, text] : reader.unread()) request.options.set({name, text});
     return work(own.made_from(request.other_paths()), request);
   });

@@ -31,8 +31,9 @@ std::optional<Files> file_of(const Session& session, const PathOption& option, b
   if (path.empty()) return std::nullopt;
   if (is_main) return Files(path, session.options_for(Call::files));
   Options format;
-  if (const std::string separator = session.get(option::separator); !separator.empty())
-    format.set(option::separator(separator));
+  for (const TextOption& shared : {option::separator, option::time_format}) {
+    if (const std::string text = session.get(shared); !text.empty()) format.set(shared(text));
+  }
   return Files(path, format);
 }
 

@@ -101,8 +101,9 @@ std::string as_table(const Report& lines) {
 
 void print_text(const Communicator& comm, std::string_view text) {
   comm.on_root([&] {
-    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() ||
-        std::fflush(stdout) != 0) {
+    if ((std::fwrite(text.data(), 1, text.size(), stdout) != text.size() ||
+         std::fflush(stdout) != 0) &&
+        errno != EPIPE) {
       fail("cannot write to standard output: {}", std::strerror(errno));
     }
   });

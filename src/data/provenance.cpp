@@ -1,6 +1,21 @@
 #include "data/provenance.hpp"
 
+#include <fmt/ranges.h>
+
+#include <map>
+#include <ranges>
+
+#include "core/units.hpp"
+
 namespace rankfold {
+
+std::string joined_events(const std::string& earlier, const std::string& later) {
+  std::map<std::string, std::string> weights;
+  for (const std::string& entry : split(earlier + ',' + later, ',')) {
+    if (!entry.empty()) weights[entry.substr(0, entry.find('='))] = entry;
+  }
+  return fmt::to_string(fmt::join(weights | std::views::values, ","));
+}
 
 void Provenance::add(const Provenance& later) {
   has_values = has_values || later.has_values;
@@ -11,6 +26,9 @@ void Provenance::add(const Provenance& later) {
   for (const Side side : both_sides) {
     if (id_types[side].empty()) id_types[side] = later.id_types[side];
   }
+  events = joined_events(events, later.events);
+  is_vague = is_vague || later.is_vague;
+  if (zone.empty()) zone = later.zone;
   repeats += later.repeats;
   missing += later.missing;
   comments += later.comments;

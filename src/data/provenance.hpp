@@ -7,6 +7,9 @@
 
 namespace rankfold {
 
+/// Two lists of weights as one. The later one wins where both have a kind.
+std::string joined_events(const std::string& earlier, const std::string& later);
+
 /// Where a set of ratings came from, and what its values mean. Every rank has the same, and it
 /// passes to whatever is merged or derived from them.
 struct Provenance {
@@ -16,6 +19,11 @@ struct Provenance {
   bool are_counts = false;     ///< They have such a name, and the user did not choose the column.
   bool has_stated_scale = false;  ///< The user has said which values are ratings.
   PerSide<std::string> id_types;  ///< As Model::id_types() has them.
+  std::string events{};           ///< What each kind of event counted, as option::events.
+
+  // These are not stored.
+  bool is_vague = false;  ///< The values' column is called just "value".
+  std::string zone{};     ///< That of a frame's times.
 
   // The lines that did not become a rating of their own.
   Count repeats = 0;  ///< They named a pair again.

@@ -80,7 +80,7 @@ SplitOptions::SplitOptions(OptionReader& reader)
   check_applies(option::folds, protocol == Protocol::folds);
   if (protocol == Protocol::folds) folds = reader.get(option::folds);
   if (protocol == Protocol::time) {
-    const std::optional<double> time = parse_moment(reader.get(option::cutoff));
+    const std::optional<double> time = parse_moment(cutoff_text = reader.get(option::cutoff));
     if (!time)
       refuse("{} needs {}, as a date such as 2024-01-31 or a number", option::protocol("time"),
              option::cutoff);

@@ -17,6 +17,7 @@ struct SplitOptions {
   std::optional<Count> users;
   std::uint64_t seed;
   double cutoff = 0;  ///< For `time`.
+  std::string cutoff_text;
   Count folds = 1;
 
   explicit SplitOptions(OptionReader& reader);

@@ -2,8 +2,10 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "comm/router.hpp"
+#include "core/units.hpp"
 
 namespace rankfold {
 namespace {
@@ -108,6 +110,21 @@ std::string_view without_padding(std::string_view id) {
   return zeros == 0 && rest.empty() ? std::string_view() : id.substr(zeros, point - zeros);
 }
 
+/// The elements of "a,b", "a|b", "a;b", "1 2" or "['a', 'b']". Words with spaces are a title.
+std::vector<std::string> elements_of(std::string_view id) {
+  std::size_t mark = id.find_first_of(",;|");
+  if (mark == id.npos) mark = id.find(' ');
+  if (mark == id.npos) return {};
+  std::vector<std::string> elements = split(id, id[mark]);
+  for (std::string& element : elements) {
+    constexpr const char* wrapping = " []{}()'\"";
+    element.erase(element.find_last_not_of(wrapping) + 1)
+        .erase(0, element.find_first_not_of(wrapping));
+    if (id[mark] == ' ' && element.find_first_of("0123456789") == element.npos) return {};
+  }
+  return elements;
+}
+
 }  // namespace
 
 std::vector<Level> levels_of(const Communicator& comm, const Ratings& ratings) {
@@ -142,6 +159,80 @@ Range plausible_levels(std::span<const Level> levels) {
   std::vector<Level> mirrored(levels.rbegin(), levels.rend());
   for (Level& level : mirrored) level = {-level.high, -level.low, level.count};
   return {levels.size() - UpperEnd(mirrored).cut(), levels.size()};
+}
+
+bool are_plain_counts(std::span<const Level> levels) {
+  constexpr Count enough = 30;
+  constexpr float widest_stars = 10;
+  if (levels.size() < 5 || levels[0].low < 0 || levels.back().high - levels[0].low <= widest_stars)
+    return false;
+  Count total = 0;
+  for (const Level& level : levels) {
+    if (level.low != std::floor(level.low) || level.high != std::floor(level.high)) return false;
+    // A level of large counts holds several.
+    if (static_cast<double>(level.count) / (level.high - level.low + 1) >
+        static_cast<double>(levels[0].count))
+      return false;
+    total += level.count;
+  }
+  // Ratings fill their scale, whereas nine tenths of counts lie in the lower half of their range.
+  Count upper = 0;
+  for (const Level& level : levels)
+    upper += 2 * level.low > levels[0].low + levels.back().high ? level.count : 0;
+  return total >= enough && 10 * upper <= total;
+}
+
+bool has_unrated_zeros(std::span<const Level> levels) {
+  constexpr Count by_chance = 20;
+  if (levels.size() < 4 || levels.size() > 21 || levels[0].low != 0 || levels.back().high > 10)
+    return false;
+  // Grades of relevance also start high, but go on falling.
+  const Count later = std::ranges::max(levels.subspan(2), {}, &Level::count).count;
+  const Count total =
+      std::accumulate(levels.begin(), levels.end(), Count{0},
+                      [](Count sum, const Level& level) { return sum + level.count; });
+  const Count zeros = levels[0].count;
+  return zeros >= std::max(by_chance, total / 10) && zeros > 2 * levels[1].count &&
+         4 * later >= 3 * levels[1].count;
+}
+
+std::optional<std::string> listed_ids(const Communicator& comm, const Dictionary& ids) {
+  // Rows are in the order of their hashes, so the first are a fair sample.
+  const Range sample{0, std::min<Count>(ids.size(), 2000)};
+  const Range mine = ids.own().within(sample);
+  IdList elements;
+  std::vector<std::size_t> ends{0};
+  for (Count row = mine.begin; row < mine.end; ++row) {
+    for (const std::string& element : elements_of(ids.own_ids()[row - ids.own().begin]))
+      elements.push_back(element);
+    ends.push_back(elements.size());
+  }
+  if (!comm.any(elements.size() > 0)) return {};
+  const Buffer<RowNumber> rows = ids.find(comm, elements);
+  // The lists; those of known ids; and those of numbers or in brackets, by their length.
+  std::array<Count, 8> counts{};
+  Count first = no_row;
+  for (std::size_t i = 0; i < mine.size(); ++i) {
+    const std::size_t length = ends[i + 1] - ends[i];
+    if (length == 0) continue;
+    const std::string_view id = ids.own_ids()[mine.begin + i - ids.own().begin];
+    const bool are_known = std::count(&rows[ends[i]], &rows[ends[i]] + length, no_row) == 0;
+    const bool is_plain = (id.starts_with('[') && id.ends_with(']')) ||
+                          id.find_first_not_of("0123456789,;| ") == id.npos;
+    ++counts[0];
+    counts[1] += are_known ? 1 : 0;
+    counts[std::min(length, counts.size() - 1)] += is_plain ? 1 : 0;
+    if (are_known || is_plain) first = std::min(first, mine.begin + i);
+  }
+  comm.sum_in_place(counts);
+  const std::span by_length = std::span(counts).subspan(2);
+  // Keys of several parts have one length, and so do most numbers with thousands separators.
+  const bool are_ragged = std::ranges::count(by_length, 0) + 3 <= std::ssize(by_length) &&
+                          2 * std::reduce(by_length.begin(), by_length.end()) > sample.size();
+  if (!are_ragged && counts[1] < std::max({Count{3}, counts[0] / 2, sample.size() / 100}))
+    return {};
+  const auto row = static_cast<RowNumber>(comm.min(first));
+  return std::string(ids.ids_of(comm, {&row, 1})[0]);
 }
 
 std::optional<Doubles> doubled_ids(const Communicator& comm, const Dictionary& ids) {

@@ -1,4 +1,5 @@
 #include "data/times.hpp"
+#include "core/error.hpp"
 #include "core/units.hpp"
 
 #include <absl/strings/ascii.h>
@@ -8,6 +9,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+
+#include "data/date_forms.hpp"
 
 namespace rankfold {
 namespace {
@@ -24,9 +27,10 @@ int digits_at(std::string_view text, std::size_t first, std::size_t count) {
   return number;
 }
 
-/// Whole seconds in UTC, as nearly all files have them, at a twentieth of ParseTime's cost.
+/// Whole seconds in UTC, as nearly all files have them, at a tenth of strptime()'s cost.
 std::optional<double> parse_plain_date(std::string_view text) {
   if (text.size() == 20 && text.back() == 'Z') text.remove_suffix(1);
+  if (text.ends_with(" UTC") && text.size() == 23) text.remove_suffix(4);
   const std::chrono::year_month_day date(std::chrono::year(digits_at(text, 0, 4)),
                                          std::chrono::month(digits_at(text, 5, 2)),
                                          std::chrono::day(digits_at(text, 8, 2)));
@@ -47,25 +51,27 @@ std::optional<double> parse_plain_date(std::string_view text) {
 }  // namespace
 
 std::optional<double> parse_date(std::string_view text) {
-  // %Y takes any number of digits, and would read 01-02-03 as a day in the year 1.
-  if (text.size() < 10 || digits_at(text, 0, 4) < 0 || (text[4] != '-' && text[4] != '/'))
-    return {};
-  if (const auto plain = parse_plain_date(text)) return plain;
-  std::string date(text.ends_with(" UTC") ? text.substr(0, text.size() - 4) : text);
-  std::ranges::replace(date, '/', '-');
-  if (date.size() > 10 && date[10] == ' ') date[10] = 'T';
-  for (const char* format :
-       {"%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d%ET%H:%M:%E*S %Ez", "%Y-%m-%d%ET%H:%M"}) {
-    if (absl::Time time; absl::ParseTime(format, date, &time, nullptr)) {
-      return absl::ToDoubleSeconds(time - absl::UnixEpoch());
-    }
+  if (text.size() >= 10 && text[4] == '-' && digits_at(text, 0, 4) >= 1000) {
+    if (const auto plain = parse_plain_date(text)) return plain;
   }
-  return {};
+  const std::optional<WrittenDate> date = read_date(text);
+  return date ? std::optional(date->seconds) : std::nullopt;
 }
 
-std::optional<double> parse_moment(std::string_view text) {
-  const std::optional<double> number = parse_number(text);
-  return number ? to_seconds(*number) : parse_date(text);
+std::optional<double> parse_moment(std::string_view text, const std::string& zone) {
+  if (const std::optional<double> number = parse_number(text)) return to_seconds(*number);
+  const std::optional<WrittenDate> date = read_date(text);
+  if (!date) return {};
+  if (date->has_zone || zone.empty()) return date->seconds;
+  if (const auto offset = read_date("1970-01-01 00:00" + zone))
+    return date->seconds + offset->seconds;
+  absl::TimeZone rules;
+  if (!absl::LoadTimeZone(zone, &rules))
+    refuse("the time zone {} is unknown here; give {} an offset, such as +01:00", zone, text);
+  const double whole = std::floor(date->seconds);
+  const absl::CivilSecond local = absl::CivilSecond(1970) + static_cast<std::int64_t>(whole);
+  return static_cast<double>(absl::ToUnixSeconds(absl::FromCivil(local, rules))) + date->seconds -
+         whole;
 }
 
 std::string format_time(double seconds) {

@@ -16,11 +16,12 @@ inline double to_seconds(double number) {
   return number / (number < 1e14 ? 1e3 : number < 1e17 ? 1e6 : 1e9);
 }
 
-/// An ISO 8601 date or date-time, or nothing.
+/// A date that can mean only one day, perhaps with a time of day, or nothing.
 std::optional<double> parse_date(std::string_view text);
 
-/// A date or a number, as an option gives one, or nothing.
-std::optional<double> parse_moment(std::string_view text);
+/// A date or a number, as an option gives one, or nothing. A date without a zone is in `zone`, such
+/// as "Europe/Paris" or "+09:00", or else in UTC.
+std::optional<double> parse_moment(std::string_view text, const std::string& zone = {});
 
 /// A time within a year of 1970 is more likely a number of days or a position in a sequence.
 inline bool is_bare_number(double seconds) { return std::abs(seconds) < 365 * 86400.0; }

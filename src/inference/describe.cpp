@@ -97,6 +97,7 @@ Report describe_ratings(const RatingSummary& data, const Provenance& provenance)
                 {"latest_time", format_time(data.times.latest)},
                 {"times_fingerprint", fmt::format("{:016x}", data.times.fingerprint)}});
   }
+  if (!provenance.events.empty()) report.set({{"events", provenance.events}});
   if (data.is_ordinal())
     report.set({{"levels", shortest(data.levels)}, {"level_counts", data.level_counts}});
   Report::List entries;

@@ -1,4 +1,6 @@
+#include <absl/strings/str_replace.h>
 #include "core/bins.hpp"
+
 #include "core/error.hpp"
 #include "inference/predictor.hpp"
 #include "inference/questions.hpp"
@@ -18,7 +20,10 @@ std::vector<TableBatch::Column> prediction_columns(const Method& method, Predict
       refuse("{} needs a bayes model of ratings with at most {} distinct values",
              option::probabilities, max_levels);
     }
-    std::ranges::transform(names, std::back_inserter(columns), number_column);
+    // Warehouses take only letters, digits and underscores for a name.
+    for (const std::string& name : names)
+      columns.push_back(
+          number_column(absl::StrReplaceAll(name, {{".", "_"}, {"-", "_minus_"}, {"+", ""}})));
   }
   columns.push_back(text_column("unknown"));
   return columns;

@@ -40,6 +40,7 @@ void note_skipped(const Notifier& notify, const Tally& tally) {
   if (tally.missing > 0)
     parts.push_back(plural(tally.missing, "line") + " with a missing rating or id");
   if (tally.comments > 0) parts.push_back(plural(tally.comments, "comment line"));
+  if (tally.totals > 0) parts.push_back(plural(tally.totals, "totals row"));
   if (tally.bad > 0) {
     const std::string& cause = tally.first_bad.cause;
     parts.push_back(plural(tally.bad, "bad line") +

@@ -28,6 +28,10 @@ std::unique_ptr<BatchSource> open_ids(const Communicator& comm, const Input& ids
 /// Collective.
 ingest::TableReader open_features(const Communicator& comm, const Input& input, Side side);
 
+inline const Options& format_of(const Input& input) {
+  return std::visit([](const auto& table) -> const Options& { return table.format; }, input);
+}
+
 /// An input's name in messages.
 std::string name_of(const Input& input);
 

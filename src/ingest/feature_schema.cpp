@@ -12,6 +12,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(FeatureSchema::Kind, {{FeatureSchema::Kind::ignored
                                                    {FeatureSchema::Kind::number, "number"},
                                                    {FeatureSchema::Kind::flag, "flag"},
                                                    {FeatureSchema::Kind::category, "category"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(DateOrder, {{DateOrder::day_first, "day first"},
+                                         {DateOrder::month_first, "month first"},
+                                         {DateOrder::year_first, "year first"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FeatureSchema::Column, name, kind, centre, scale, group)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FeatureSchema::Group, name, kind, features)
 
@@ -32,14 +35,18 @@ FeatureSchema::FeatureSchema(std::vector<Column> columns, std::vector<Group> gro
 
 FeatureSchema FeatureSchema::from_json(std::string_view text) try {
   const auto json = nlohmann::json::parse(text);
-  return {json.at("columns").get<std::vector<Column>>(),
-          json.at("groups").get<std::vector<Group>>()};
+  FeatureSchema schema(json.at("columns").get<std::vector<Column>>(),
+                       json.at("groups").get<std::vector<Group>>());
+  if (json.contains("date_orders")) json.at("date_orders").get_to(schema.date_orders);
+  return schema;
 } catch (const nlohmann::json::exception& error) {
   refuse("cannot understand the stored columns of features: {}", error.what());
 }
 
 std::string FeatureSchema::to_json() const {
-  return nlohmann::json{{"columns", columns_}, {"groups", groups_}}.dump();
+  nlohmann::json json{{"columns", columns_}, {"groups", groups_}};
+  if (!date_orders.empty()) json["date_orders"] = date_orders;
+  return json.dump();
 }
 
 std::size_t FeatureSchema::group_of(std::string_view feature) const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/types.hpp"
+#include "data/date_forms.hpp"
 
 namespace rankfold {
 
@@ -52,6 +53,9 @@ class FeatureSchema {
 
   /// One line for each group, for the start-up summary.
   [[nodiscard]] std::vector<std::string> describe() const;
+
+  /// By the name in the table, for the columns with dates such as 31/01/2024.
+  std::map<std::string, DateOrder> date_orders;
 
  private:
   std::vector<Column> columns_;

@@ -9,6 +9,7 @@
 #include "ingest/decode/cell_lists.hpp"
 #include "ingest/decode/feature_cells.hpp"
 #include "ingest/sources/values.hpp"
+#include "rankfold/options/data.hpp"
 
 namespace rankfold {
 namespace {
@@ -80,7 +81,7 @@ class FeatureBatch {
           (cell.text.size() < 16 && rankfold::is_number(cell.text) && !std::isnan(cell.number));
       const std::string spelled = is_number ? fmt::format("{}", cell.number + 0.0) : "";
       own.clear();
-      ingest::split_cell(is_number ? spelled : cell.text, tags);
+      ingest::split_cell(is_number ? spelled : cell.text, tags, cells.has_words);
       for (const std::string_view tag : tags) {
         if (tag.size() > longest_tag) continue;
         name.resize(column.name.size() + 1);
@@ -118,12 +119,16 @@ void check_no_repeats(const Communicator& comm, const Ratings& table, const std:
       name, example, others > 0 ? fmt::format(", and so are {} more", format_count(others)) : "");
 }
 
+std::optional<DateOrder> stated_order(const Input& input) {
+  return order_of(OptionReader(format_of(input)).get(option::time_format));
+}
+
 /// With every feature that occurs, and the line mark.
 Ratings read_table(const Communicator& comm, ingest::TableReader& reader, const std::string& name,
-                   Side side, const FeatureSchema& schema, bool needs_all_columns) {
+                   Side side, const FeatureSchema& schema, bool needs_all_columns, Count& totals) {
   RatingsBuilder builder(comm);
   std::vector<FeatureBatch> batches(comm.max(static_cast<Count>(thread_count())));
-  ingest::read_feature_cells(
+  totals = ingest::read_feature_cells(
       comm, reader, side,
       [&](std::size_t slot, const IdList& ids, auto columns) {
         batches[slot].add(ids, columns, schema, needs_all_columns);
@@ -169,8 +174,10 @@ void select_features(const Communicator& comm, Ratings& table,
 
 FeatureTable load_features(const Communicator& comm, const Input& input, Side side) {
   ingest::TableReader reader = open_features(comm, input, side);
+  reader.settle_dates([&](const std::string&) { return stated_order(input); });
+  Count totals = 0;
   const FeatureSchema first = infer_schema(comm, reader, side);
-  Ratings table = read_table(comm, reader, name_of(input), side, first, false);
+  Ratings table = read_table(comm, reader, name_of(input), side, first, false, totals);
   const auto is_useful = [&, ids = table.ids.users.size()](std::string_view name, Count count) {
     return name.find('=') == name.npos || (count > 1 && count < ids);
   };
@@ -203,15 +210,27 @@ FeatureTable load_features(const Communicator& comm, const Input& input, Side si
   for (FeatureSchema::Column& column : columns) {
     if (groups[column.group].kind == Kind::ignored) column.kind = Kind::ignored;
   }
-  return {std::move(table), {std::move(columns), std::move(groups)}};
+  FeatureSchema schema(std::move(columns), std::move(groups));
+  for (const ingest::TablePlan& plan : reader.plans()) {
+    for (const auto& [column, order] : plan.date_orders) {
+      if (is_utf8(plan.names[column])) schema.date_orders[plan.names[column]] = order;
+    }
+  }
+  return {std::move(table), std::move(schema), totals};
 }
 
 FeatureTable load_features(const Communicator& comm, const Input& input, Side side,
                            const FeatureSchema& schema) {
   ingest::TableReader reader = open_features(comm, input, side);
-  Ratings table = read_table(comm, reader, name_of(input), side, schema, true);
+  reader.settle_dates([&](const std::string& name) {
+    const auto stored = schema.date_orders.find(name);
+    return stored == schema.date_orders.end() || stated_order(input) ? stated_order(input)
+                                                                     : stored->second;
+  });
+  Count totals = 0;
+  Ratings table = read_table(comm, reader, name_of(input), side, schema, true, totals);
   select_features(comm, table, [](std::string_view, Count) { return true; });
-  return {std::move(table), schema};
+  return {std::move(table), schema, totals};
 }
 
 }  // namespace rankfold

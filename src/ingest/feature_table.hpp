@@ -14,6 +14,7 @@ struct FeatureTable {
   /// category or a tag has the value 1. What is missing, and a number at its centre, is absent.
   Ratings matrix;
   FeatureSchema schema;
+  Count totals = 0;  ///< The rows of totals that were left out.
 };
 
 /// Works out how to take each column, and leaves out the categories and tags that only one id has.

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <charconv>
 #include <cstring>
+#include <set>
 
 #include "core/error.hpp"
 #include "core/record.hpp"
@@ -98,14 +99,32 @@ DataFile data_file(const Path& path) {
   return {.path = path, .source = std::string(ingest::kind_of_file(path).name)};
 }
 
+bool is_iceberg_table(const Path& folder) {
+  std::error_code ignored;
+  const auto is_snapshot = [](const Path& path) {
+    return path.string().ends_with(".metadata.json");
+  };
+  return fs::exists(folder / "data", ignored) &&
+         std::any_of(fs::directory_iterator(folder / "metadata", ignored), {}, is_snapshot);
+}
+
+/// Only the log of such a table says which of its files are live.
+void refuse_versioned(const Path& input, const Path& folder) {
+  std::error_code ignored;
+  const char* kind = fs::exists(folder / "_delta_log", ignored) ? "a Delta"
+                     : fs::exists(folder / ".hoodie", ignored)  ? "a Hudi"
+                     : is_iceberg_table(folder)                 ? "an Iceberg"
+                                                                : nullptr;
+  if (kind == nullptr) return;
+  refuse(
+      "{} is {}{} table, whose files include rows that were deleted or replaced; write its current "
+      "rows as plain Parquet elsewhere",
+      input.string(), input == folder ? "" : "part of ", kind);
+}
+
 void add_folder(const Path& folder, std::vector<DataFile>& files) {
   std::error_code ignored;
-  if (fs::exists(folder / "_delta_log", ignored) || fs::exists(folder / ".hoodie", ignored)) {
-    refuse(
-        "{} is a Delta or Hudi table, whose files include rows that were deleted or replaced; "
-        "write its current rows as plain Parquet",
-        folder.string());
-  }
+  refuse_versioned(folder, folder);
   for (const Path& entry : visible_entries(folder)) {
     if (is_left_by_training(entry)) continue;
     if (!is_folder(entry)) {
@@ -141,7 +160,14 @@ std::vector<DataFile> list_input_files(const Communicator& comm, std::span<const
   if (inputs.empty()) refuse("the list of files to read is empty");
   return from_record<std::vector<DataFile>>(comm.from_root([&] {
     std::vector<DataFile> files;
-    for (const Path& input : inputs) add_input(input, inputs.size() == 1, files);
+    std::set<Path> checked;
+    for (const Path& input : inputs) {
+      std::error_code ignored;
+      for (Path above = fs::canonical(input, ignored).parent_path();
+           !above.empty() && checked.insert(above).second; above = above.parent_path())
+        refuse_versioned(input, above);
+      add_input(input, inputs.size() == 1, files);
+    }
     return to_record(files);
   }));
 }

@@ -13,6 +13,7 @@
 #include "ingest/input_files.hpp"
 #include "ingest/sources/values.hpp"
 #include "platform/resources.hpp"
+#include "rankfold/options/data.hpp"
 #include "store/ratings_file.hpp"
 
 namespace rankfold {
@@ -65,6 +66,9 @@ class PartReader {
                           .count_name = facts.count_name,
                           .are_counts = !facts.count_name.empty() && rules_.reading.columns.empty(),
                           .id_types = facts.id_types,
+                          .events = facts.events,
+                          .is_vague = facts.is_vague,
+                          .zone = facts.zone,
                           .missing = tally.missing,
                           .comments = tally.comments,
                           .bad_lines = tally.bad,
@@ -79,6 +83,7 @@ class PartReader {
                     .repeats = part.provenance.repeats});
     part.provenance = std::move(provenance);
     part.count_likes(comm_);
+    if (tally.totals > 0) part.warnings.push_back("left out " + plural(tally.totals, "totals row"));
     warn_of_times(part, comm_.sum(untimed), facts.has_dates);
     return part;
   }
@@ -159,9 +164,10 @@ class PartReader {
 
   static void warn_of_times(InputPart& part, Count untimed, bool has_dates) {
     if (untimed > 0) {
-      part.warnings.push_back(fmt::format(
-          "no time is kept for {}, because it is not a number or a date such as 2024-01-31",
-          plural(untimed, "line")));
+      part.warnings.push_back(
+          fmt::format("no time is kept for {}, because it is not a number or a date such as "
+                      "2024-01-31; {} takes other forms",
+                      plural(untimed, "line"), option::time_format));
     }
     if (const double latest = part.summary.times.latest;
         has_dates && part.summary.has_times() && is_bare_number(latest)) {
@@ -254,9 +260,11 @@ struct PartList {
     std::vector<DataFile>& files = runs[run];
     const bool is_in_memory = files.empty();
     const bool merges = runs.size() == 1 && rules.known == nullptr;
+    ReadOptions reading = rules.reading;
+    reading.rules.events = joined_events(taken.events, reading.rules.events);
     const auto read = [&] {
-      const auto source = is_in_memory ? open_batches(comm, input, rules.reading)
-                                       : open_files(comm, files, rules.reading);
+      const auto source =
+          is_in_memory ? open_batches(comm, input, reading) : open_files(comm, files, reading);
       parts[run] = reader.read_lines(*source, files, merges);
     };
     read();

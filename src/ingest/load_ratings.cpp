@@ -90,6 +90,11 @@ Joined without_outliers(const Communicator& comm, const Input& input, PartRules 
 void check_ids(const Communicator& comm, const Input& input, PartRules rules,
                const Ratings& ratings) {
   for (const Side side : both_sides) {
+    if (const std::optional<std::string> list = listed_ids(comm, ratings.ids[side])) {
+      refuse(
+          "{}: the {} {} is a list of others; give each pair a line of its own (explode in pandas)",
+          name_of(input), side == Side::users ? "user" : "item", shown(*list));
+    }
     const std::optional<Doubles> doubles = doubled_ids(comm, ratings.ids[side]);
     if (!doubles) continue;
     std::string line = name_of(input) + ": " + shown(doubles->padded);
@@ -126,6 +131,20 @@ void check_values(const Communicator& comm, const Input& input, const PartRules&
       plausible = {std::min(plausible.begin, i), std::max(plausible.end, i + 1)};
   }
   const RatingSummary& summary = ratings.summary;
+  const bool is_new = ratings.accepted.lowest > 0 && !ratings.provenance.has_stated_scale;
+  if (is_new && has_unrated_zeros(std::span(levels).first(plausible.end))) {
+    refuse(
+        "{}: 0 is {:.0f}% of the ratings, and far commoner than {:g}. If it means \"not rated\", "
+        "give {}; if it is a rating, {}",
+        name_of(input),
+        100.0 * static_cast<double>(levels[0].count) / static_cast<double>(summary.ratings),
+        levels[1].low, Setting(option::missing.name, 0),
+        Setting(option::range.name, std::array{0.0F, levels[plausible.end - 1].high}));
+  }
+  // Training refuses counts for what they are, and their tail is no error.
+  if (rules.feedback == Feedback::ratings && rules.known == nullptr &&
+      are_plain_counts(std::span(levels).first(plausible.end)))
+    return;
   if (plausible.size() < levels.size()) {
     ratings = {};
     ratings = without_outliers(comm, input, rules, levels, plausible);
@@ -207,10 +226,10 @@ LoadedRatings load_ratings(const Communicator& comm, const Input& input, const L
   };
   Cut cut = selection.cut(comm);
   LoadedRatings ratings = load(cut);
-  if (selection.is_relative()) {
+  if (selection.is_relative() || (selection.needs_times() && !ratings.provenance.zone.empty())) {
     // Counts have been added up, so only the lines can tell how much of a sum is recent.
-    cut = selection.cut(comm, ratings.summary.times);
-    if (cut.period.from > ratings.summary.times.earliest) {
+    cut = selection.cut(comm, ratings.summary.times, ratings.provenance.zone);
+    if (!selection.is_relative() || cut.period.from > ratings.summary.times.earliest) {
       ratings = {};
       ratings = load(cut);
     }

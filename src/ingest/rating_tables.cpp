@@ -4,6 +4,7 @@
 
 #include "data/merge.hpp"
 #include "data/ratings_builder.hpp"
+#include "data/suspects.hpp"
 #include "data/times.hpp"
 #include "ingest/sources/values.hpp"
 #include "output/table_builder.hpp"
@@ -48,19 +49,21 @@ class Splitter {
         ratings_(
             source.get(runtime.comm, options.needs_times() ? Times::required : Times::if_any)) {
     note_input(runtime.notify, *ratings_);
-    if (options.protocol != SplitOptions::Protocol::time) return;
     const Communicator& comm = runtime.comm;
+    check_repeats(comm);
+    if (options.protocol != SplitOptions::Protocol::time) return;
+    options_.cutoff = parse_moment(options.cutoff_text, provenance().zone).value_or(options.cutoff);
     const TimeSummary& times = summary().times;
     // A pair may recur after the cutoff, and its past must not depend on that.
-    if (options.cutoff <= times.latest && provenance().repeats > 0 &&
+    if (options_.cutoff <= times.latest && provenance().repeats > 0 &&
         !is_prepared(comm, source.input().value_or(Frame()))) {
-      periods_ = {source.between(comm, {.until = options.cutoff}),
-                  source.between(comm, {.from = options.cutoff})};
+      periods_ = {source.between(comm, {.until = options_.cutoff}),
+                  source.between(comm, {.from = options_.cutoff})};
     }
     if (periods_[0] == nullptr &&
-        (options.cutoff <= times.earliest || options.cutoff > times.latest)) {
+        (options_.cutoff <= times.earliest || options_.cutoff > times.latest)) {
       refuse("{} is {}, but the times in {} are from {} to {}; one part would be empty",
-             option::cutoff, format_time(options.cutoff), name_, format_time(times.earliest),
+             option::cutoff, format_time(options_.cutoff), name_, format_time(times.earliest),
              format_time(times.latest));
     }
   }
@@ -100,6 +103,18 @@ class Splitter {
   }
 
  private:
+  /// Of a pair's counts all would have to be kept, and of its ratings only the last.
+  void check_repeats(const Communicator& comm) const {
+    const Provenance& known = provenance();
+    if (known.repeats == 0 || known.repeats_added || known.has_stated_scale) return;
+    if (!known.is_vague && !are_plain_counts(levels_of(comm, *ratings_))) return;
+    refuse(
+        "{} has {}, whose values may be counts, which add up, or ratings, of which the last "
+        "stands; give {} for counts, or {} for ratings",
+        name_, plural(known.repeats, "repeated pair"), option::implicit,
+        Setting(option::range.name, std::array{summary().lowest, summary().highest}));
+  }
+
   SplitOptions options_;
   std::string name_;
   std::shared_ptr<const LoadedRatings> ratings_;

@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "core/units.hpp"
 #include "data/ratings_builder.hpp"
+#include "data/suspects.hpp"
 #include "data/times.hpp"
 #include "ingest/input_parts.hpp"
 #include "platform/file_kinds.hpp"
@@ -16,7 +17,19 @@ bool is_prepared(const Communicator& comm, const Input& input) {
   return comm.any(comm.is_root() && paths.size() == 1 && is_hdf5_file(paths[0]));
 }
 
-void check_varies(const RatingSummary& summary, Feedback feedback, const std::string& name) {
+void check_varies(const Communicator& comm, const Ratings& ratings, Feedback feedback,
+                  const std::string& name) {
+  const RatingSummary& summary = ratings.summary;
+  const auto is_whole = [](double value) { return value == std::floor(value); };
+  if (feedback == Feedback::ratings && !ratings.provenance.has_stated_scale &&
+      is_whole(summary.lowest) && is_whole(summary.highest) &&
+      are_plain_counts(levels_of(comm, ratings))) {
+    refuse(
+        "the values in {} look like counts: whole numbers up to {}, of which {} is the commonest; "
+        "use {}, or give {} if they are ratings",
+        name, summary.highest, summary.lowest, option::model("implicit"),
+        Setting(option::range.name, std::array{summary.lowest, summary.highest}));
+  }
   if (feedback == Feedback::counts && summary.highest <= 0)
     refuse("{} holds no ratings: the counts of all its pairs come to zero or less", name);
   if (feedback == Feedback::counts || summary.ratings < 2 || summary.lowest < summary.highest)
@@ -64,6 +77,8 @@ void note_input(const Notifier& notify, const LoadedRatings& ratings) {
                                    plural(data.ratings, "rating"), data.lowest, data.highest,
                                    data.mean, plural(data.rows.users - data.unrated.users, "user"),
                                    plural(data.rows.items - data.unrated.items, "item")));
+  if (!provenance.events.empty())
+    notify.field("Events", fmt::to_string(fmt::join(split(provenance.events, ','), ", ")));
   if (data.has_times()) {
     const Count unknown = data.ratings - data.times.known;
     notify.field("Times",
@@ -115,28 +130,38 @@ RatingsSource::RatingsSource(std::string name, Maker make)
     : name_(std::move(name)), make_(std::move(make)) {}
 
 std::shared_ptr<const LoadedRatings> RatingsSource::get(const Communicator& comm, Feedback feedback,
-                                                        const Preview& preview, Times times) {
+                                                        const Preview& preview, Times times,
+                                                        const std::string& events) {
   const bool may_read = input_ && !is_fixed_;
   // A failure may have left some ranks with the ratings, and others without.
-  if (comm.any(!loaded_ || (may_read && loaded_as_ != feedback))) {
+  if (comm.any(!loaded_ || (may_read && (loaded_as_ != feedback || loaded_with_ != events)))) {
     loaded_.reset();
+    LineRules rules = rules_;
+    rules.events = loaded_with_ = events;
     loaded_ = std::make_shared<LoadedRatings>(
-        input_ ? load_ratings(comm, *input_, {feedback, times, rules_, selection_}, preview)
+        input_ ? load_ratings(comm, *input_, {feedback, times, rules, selection_}, preview)
                : make_(comm));
     loaded_as_ = feedback;
   }
+  if (const std::string& own = loaded_->provenance.events;
+      !may_read && joined_events(events, own) != joined_events(own, events))
+    refuse("{} was loaded with other weights than the model has; load it with {}", name_,
+           option::events(events));
   check_suits(loaded_->summary, loaded_->provenance, may_read ? Feedback::either : feedback, times,
               name_);
   return loaded_;
 }
 
 std::shared_ptr<const LoadedRatings> RatingsSource::lines(const Communicator& comm,
-                                                          Feedback feedback, const Ledger& known) {
+                                                          Feedback feedback, const Ledger& known,
+                                                          const std::string& events) {
   if (input_ && !is_fixed_) {
+    LineRules rules = rules_;
+    rules.events = events;
     return std::make_shared<LoadedRatings>(
-        load_ratings(comm, *input_, {.feedback = feedback, .rules = rules_, .known = &known}));
+        load_ratings(comm, *input_, {.feedback = feedback, .rules = rules, .known = &known}));
   }
-  const auto all = get(comm, feedback);
+  const auto all = get(comm, feedback, {}, Times::if_any, events);
   if (!is_replay(replay_check(comm, known, feedback == Feedback::counts), all->provenance.ledger,
                  name_))
     return all;
@@ -149,6 +174,7 @@ std::shared_ptr<const LoadedRatings> RatingsSource::between(const Communicator& 
                                                             Period period) const {
   if (!input_ || is_fixed_ || !loaded_) return nullptr;
   LineRules rules = rules_;
+  rules.events = loaded_->provenance.events;
   // The whole has passed the checks of its scale, which a part of it might not.
   if (!loaded_->provenance.repeats_added && !rules.scale && loaded_->provenance.bad_lines == 0)
     rules.scale = {-max_rating, max_rating};

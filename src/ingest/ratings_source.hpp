@@ -12,8 +12,9 @@ namespace rankfold {
 /// Whether the input is a single HDF5 file.
 bool is_prepared(const Communicator& comm, const Input& input);
 
-/// Refuses ratings from which a model could learn nothing.
-void check_varies(const RatingSummary& summary, Feedback feedback, const std::string& name);
+/// Refuses ratings from which a model could learn nothing, and plain counts for a rating model.
+void check_varies(const Communicator& comm, const Ratings& ratings, Feedback feedback,
+                  const std::string& name);
 
 /// The start-up summary's lines on how an input was understood and what it held.
 void note_input(const Notifier& notify, const LoadedRatings& ratings);
@@ -48,10 +49,10 @@ class RatingsSource {
   [[nodiscard]] const Selection& selection() const { return selection_; }
 
   /// Reads the input again if it was last read for another `feedback`. Refuses ratings that do not
-  /// suit that, or lack the `times`.
+  /// suit that, or lack the `times`. `events` are the weights of a model that they are to go with.
   std::shared_ptr<const LoadedRatings> get(const Communicator& comm, Feedback feedback,
-                                           const Preview& preview = {},
-                                           Times times = Times::if_any);
+                                           const Preview& preview = {}, Times times = Times::if_any,
+                                           const std::string& events = {});
   std::shared_ptr<const LoadedRatings> get(const Communicator& comm, Times times = Times::if_any) {
     return get(comm, usual_, {}, times);
   }
@@ -59,7 +60,7 @@ class RatingsSource {
   /// Its lines, to be merged with ratings that have the `known` ledger: without replays, and before
   /// any selection.
   std::shared_ptr<const LoadedRatings> lines(const Communicator& comm, Feedback feedback,
-                                             const Ledger& known);
+                                             const Ledger& known, const std::string& events);
 
   /// The ratings that the input's lines of a period come to. Null if it cannot be
   /// read again.
@@ -77,6 +78,7 @@ class RatingsSource {
   LineRules rules_;
   Selection selection_;
   Feedback usual_ = Feedback::either;
+  std::string loaded_with_;  ///< Weights of events.
   Feedback loaded_as_ = Feedback::either;
   bool is_fixed_ = false;
   std::shared_ptr<LoadedRatings> loaded_;

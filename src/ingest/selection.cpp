@@ -52,16 +52,15 @@ Selection::Selection(OptionReader& reader)
       since_(reader.get(option::since)),
       duration_(parse_duration(since_)) {
   if (since_.empty() || duration_) return;
-  const std::optional<double> moment = parse_moment(since_);
-  if (!moment) {
+  if (!parse_moment(since_)) {
     refuse("{} must be a date such as 2024-01-31 or a duration such as 90d, not \"{}\"",
            option::since, since_);
   }
-  from_ = *moment;
 }
 
-Cut Selection::cut(const Communicator& comm, const TimeSummary& times) const {
-  Cut made{.period = {.from = from_}};
+Cut Selection::cut(const Communicator& comm, const TimeSummary& times,
+                   const std::string& zone) const {
+  Cut made{.period = {.from = parse_moment(since_, zone).value_or(-HUGE_VAL)}};
   if (!forget_.empty()) made.forgotten = read_users(comm, forget_);
   if (!duration_ || times.known == 0) return made;
   constexpr double month = 30 * 86400;

@@ -54,14 +54,14 @@ class Selection {
   /// The file that it reads; empty if there is none.
   [[nodiscard]] const Path& path() const { return forget_; }
 
-  /// The cut of ratings with these `times`.
-  [[nodiscard]] Cut cut(const Communicator& comm, const TimeSummary& times = {}) const;
+  /// The cut of ratings with these `times`. A date without a zone is in `zone`, or else in UTC.
+  [[nodiscard]] Cut cut(const Communicator& comm, const TimeSummary& times = {},
+                        const std::string& zone = {}) const;
 
  private:
   Path forget_;
   std::string since_;
   std::optional<double> duration_;
-  double from_ = -HUGE_VAL;
 };
 
 }  // namespace rankfold

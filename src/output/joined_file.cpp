@@ -31,8 +31,10 @@ bool is_stream(const Communicator& comm, const Path& path) {
 }
 
 void write_standard_output(std::string_view bytes) {
-  if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() ||
-      std::fflush(stdout) != 0) {
+  // A reader such as `head` closes the pipe once it has enough.
+  if ((std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() ||
+       std::fflush(stdout) != 0) &&
+      errno != EPIPE) {
     fail("standard output: cannot write: {}", std::strerror(errno));
   }
 }

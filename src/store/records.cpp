@@ -91,6 +91,7 @@ void name_fields(Is<Provenance> auto& provenance, auto field) {
   field("count_name", provenance.count_name);
   field("are_counts", provenance.are_counts);
   field("has_stated_scale", provenance.has_stated_scale);
+  field("events", provenance.events);
   field("repeats", provenance.repeats);
   field("missing", provenance.missing);
   field("comments", provenance.comments);

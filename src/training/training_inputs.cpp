@@ -51,6 +51,7 @@ void note_features(const Runtime& runtime, const FeatureTable& table, const std:
                                    format_count(ids.size() - unrated), format_count(rated.size()),
                                    name_of(side), format_count(unrated)));
   for (const std::string& line : table.schema.describe()) runtime.notify.field(" ", line);
+  note_skipped(runtime.notify, {.totals = table.totals});
 }
 
 }  // namespace
@@ -65,10 +66,12 @@ void TrainingInputs::load_ratings(const ModelOptions& model, const Preview& prev
   const Feedback feedback = model.feedback();
   replaces_ratings = std::ranges::any_of(request_.ratings->paths(),
                                          [&](const Path& path) { return output.replaces(path); });
-  const auto loaded = request_.ratings->get(runtime_.comm, feedback, preview, model.times);
+  const std::string events =
+      request_.init != nullptr ? request_.init->get(runtime_.comm).known.provenance().events : "";
+  const auto loaded = request_.ratings->get(runtime_.comm, feedback, preview, model.times, events);
   ratings = loaded;
   note_input(runtime_.notify, *loaded);
-  check_varies(ratings->summary, feedback, request_.ratings->name());
+  check_varies(runtime_.comm, *ratings, feedback, request_.ratings->name());
   cut = loaded->cut;
   run.identity["data"] = identify(ratings->summary, model);
   run.replays = loaded->replays.size();
@@ -114,7 +117,8 @@ void TrainingInputs::load_others(const ModelOptions& model, bool includes_seen,
 void TrainingInputs::load_validation(const ModelOptions& model, bool includes_seen,
                                      RunRecord& run) {
   const Communicator& comm = runtime_.comm;
-  const auto given = request_.validation->get(comm, model.feedback());
+  const auto given = request_.validation->get(comm, model.feedback(), {}, Times::if_any,
+                                              ratings->provenance.events);
   const TestPairs pairs(comm, *given, request_.validation->name(), KnownRatings(ratings),
                         includes_seen);
   pairs.note(runtime_.notify);

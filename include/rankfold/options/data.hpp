@@ -33,6 +33,14 @@ inline constexpr ListOption<double> range{{.name = "range",
                                            .help = "The scale; a rating outside it is a bad line"}};
 inline constexpr CountOption skip_bad_lines{
     {.name = "skip-bad-lines", .value = "N", .help = "Skip and count up to N bad lines"}};
+inline constexpr TextOption time_format{
+    {.name = "time-format",
+     .value = "FORMAT",
+     .help = "As for strptime, such as %d/%m/%Y, where dates are ambiguous"}};
+inline constexpr TextOption events{
+    {.name = "events",
+     .value = "NAME=WEIGHT,...",
+     .help = "What each kind of event counts; a negative weight is a dislike"}};
 inline constexpr Flag implicit{
     {.name = "implicit", .help = "The values are counts: those of a repeated pair add up"}};
 

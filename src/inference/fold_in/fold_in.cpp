@@ -25,7 +25,8 @@ std::shared_ptr<const LoadedRatings> read_lines(const Runtime& runtime, const Tr
   const Ledger& ledger = model.known.provenance().ledger;
   const Ledger none;
   const auto lines =
-      ratings->lines(comm, model.options.feedback(), refit && !model.has_history() ? none : ledger);
+      ratings->lines(comm, model.options.feedback(), refit && !model.has_history() ? none : ledger,
+                     model.known.provenance().events);
   note_input(runtime.notify, *lines);
   note_unlisted(runtime.notify, ledger);
   if (lines->summary.ratings == 0) return lines;
@@ -107,13 +108,14 @@ struct FoldIn {
 };
 
 Cut cut_for(const Communicator& comm, const TrainedModel& model, const Selection& selection,
-            const RatingSummary& fresh) {
+            const Ratings& lines) {
+  const RatingSummary& fresh = lines.summary;
   const RatingSummary& known = model.known.summary();
   if (selection.needs_times() && !(model.has_history() && (known.has_times() || fresh.has_times())))
     refuse("{} needs ratings with times, and {} keeps none", option::since, model.name);
   const bool is_later =
       fresh.has_times() && (!known.has_times() || fresh.times.present > known.times.present);
-  return selection.cut(comm, is_later ? fresh.times : known.times);
+  return selection.cut(comm, is_later ? fresh.times : known.times, lines.provenance.zone);
 }
 
 }  // namespace
@@ -142,7 +144,7 @@ ModelSource fold_in(const Runtime& runtime, ModelSource& source, RatingsSource* 
 
   const TrainedModel& model = source.get(comm);
   std::shared_ptr<const Ratings> fresh = read_lines(runtime, model, ratings, options.refit);
-  const Cut cut = cut_for(comm, model, selection, fresh->summary);
+  const Cut cut = cut_for(comm, model, selection, *fresh);
   if (cut) fresh = std::make_shared<Ratings>(cut.apply(comm, *fresh));
   FreshTables tables;
   for (const Side side : both_sides) {

@@ -27,6 +27,7 @@ FreshFeatures::FreshFeatures(const Runtime& runtime, const TrainedModel& model, 
                               side, cut)),
       numbers(weigh_features(runtime.comm, table, model.known.feature_names(runtime.comm, side),
                              model.record.trained_on.features[side].ids)) {
+  note_skipped(runtime.notify, {.totals = table.totals});
   if (runtime.comm.any(table.matrix.by_user.size() > 0)) return;
   runtime.notify.warn("the model knows none of the features in {}; check how they are written",
                       name_of(input));

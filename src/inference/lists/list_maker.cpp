@@ -14,7 +14,9 @@ UserPairs read_history(const Runtime& runtime, const TrainedModel& model, const 
   const Communicator& comm = runtime.comm;
   const bool counts = model.takes_counts();
   UserPairs history(runtime, model, input,
-                    {.fields = counts ? Fields::counts : Fields::ratings, .times = Times::if_any},
+                    {.fields = counts ? Fields::counts : Fields::ratings,
+                     .times = Times::if_any,
+                     .rules = {.events = model.known.provenance().events}},
                     model.has_history() ? &model.known.provenance().ledger : nullptr);
   if (history.total == 0) refuse("{} holds no ratings", name_of(input));
   history.check_items(runtime, input);

@@ -106,7 +106,8 @@ Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource
   const bool has_lists = takes_counts || request.asks_for_lists || request.lists.candidates;
   if (has_lists) check_seen_are_known(model, request.lists);
   const auto loaded =
-      ratings.get(comm, has_lists && !takes_counts ? Feedback::either : model.options.feedback());
+      ratings.get(comm, has_lists && !takes_counts ? Feedback::either : model.options.feedback(),
+                  {}, Times::if_any, model.known.provenance().events);
   note_input(runtime.notify, *loaded);
   const bool has_errors = !takes_counts && loaded->provenance.has_values;
   Findings findings;

@@ -5,22 +5,26 @@
 
 namespace rankfold {
 
-BadLines::BadLines(const std::string& line, Count allowed)
+BadLines::BadLines(const std::string& line, Count allowed, bool are_all)
     : Error(ExitCode::bad_input,
-            allowed == 0
+            are_all
+                ? fmt::format("{} (no line can be read so; check the header, or choose with {})",
+                              line, option::columns)
+            : allowed == 0
                 ? fmt::format("{} ({} leaves such lines out)", line, option::skip_bad_lines)
                 : fmt::format("{} (there are more bad lines than {} allows)", line,
                               option::skip_bad_lines(allowed))),
       length_(line.size()) {}
 
 Tally BatchSource::total() const {
-  std::array counts{tally.kept, tally.missing, tally.comments, tally.bad};
+  std::array counts{tally.kept, tally.missing, tally.comments, tally.bad, tally.totals};
   ranks.sum_in_place(counts);
   return {counts[0],
           counts[1],
           counts[2],
           counts[3],
-          {.cause = counts[3] > 0 ? first_text(ranks, tally.first_bad.cause) : ""}};
+          {.cause = counts[3] > 0 ? first_text(ranks, tally.first_bad.cause) : ""},
+          counts[4]};
 }
 
 void BatchSource::check_bad_lines() const {
@@ -31,7 +35,7 @@ void BatchSource::check_bad_lines() const {
     if (first == Count(ranks.rank()))
       line = place_of(tally.first_bad) + ": " + tally.first_bad.cause;
   });
-  throw BadLines(first_text(ranks, line), asked.rules.most_bad_lines);
+  throw BadLines(first_text(ranks, line), asked.rules.most_bad_lines, ranks.sum(tally.kept) == 0);
 }
 
 std::string first_text(const Communicator& comm, std::string text) {

@@ -12,7 +12,7 @@ namespace rankfold {
 /// The Error for a bad line past those that may be skipped.
 class BadLines : public Error {
  public:
-  BadLines(const std::string& line, Count allowed);
+  BadLines(const std::string& line, Count allowed, bool are_all = false);
 
   [[nodiscard]] std::string_view line() const { return {what(), length_}; }  ///< Place and cause.
 

@@ -9,23 +9,25 @@ namespace rankfold::ingest {
 namespace {
 
 /// How many numbers a list has, of which some have a point. Otherwise zero.
-std::size_t embedding_width(std::string_view text) {
-  if (text.find('.') == text.npos || (!text.starts_with('[') && text.find('|') == text.npos))
+std::size_t embedding_width(std::string_view text, bool at_spaces) {
+  if (!at_spaces &&
+      (text.find('.') == text.npos || (!text.starts_with('[') && text.find('|') == text.npos)))
     return 0;
   std::vector<std::string_view> values;
-  split_cell(text, values);
+  split_cell(text, values, at_spaces);
   return values.size() > 1 && std::ranges::all_of(values, is_number) ? values.size() : 0;
 }
 
 }  // namespace
 
-void split_cell(std::string_view text, std::vector<std::string_view>& values) {
+void split_cell(std::string_view text, std::vector<std::string_view>& values, bool at_spaces) {
   const bool is_bracketed = text.starts_with('[') && text.ends_with(']');
   if (is_bracketed) text = trimmed(text.substr(1, text.size() - 2));
   const char* marks =
       text.find('|') != text.npos || (!is_bracketed && is_number(text)) ? "|" : ",;";
   // NumPy leaves out the commas.
   if (is_bracketed && text.find_first_not_of("0123456789+-.e \n") == text.npos) marks = " \n";
+  if (at_spaces) marks = " ";
   values.clear();
   while (!text.empty()) {
     const std::size_t end = std::min(text.find_first_of(marks), text.size());
@@ -48,10 +50,11 @@ void read_embedding(FrameColumn& column, Count rows, std::string_view name, Aren
         !at ? "" : trimmed(views != nullptr ? (*views)[*at] : (*strings)[*at]);
     return is_missing(text) ? "" : text;
   };
+  const bool at_spaces = name.ends_with(":float_seq");
   std::size_t width = 0;
   int lead = 0;  // Of the lists of numbers over other cells.
   for (Count row = 0; row < rows; ++row) {
-    const std::size_t own = embedding_width(cell(row));
+    const std::size_t own = embedding_width(cell(row), at_spaces);
     width = std::max(width, own);
     if (!cell(row).empty()) lead += own > 0 ? 1 : -1;
   }
@@ -59,7 +62,7 @@ void read_embedding(FrameColumn& column, Count rows, std::string_view name, Aren
   const std::span<float> numbers = arena.make<float>(rows * width);
   std::vector<std::string_view> values;
   for (Count row = 0; row < rows; ++row) {
-    split_cell(cell(row), values);
+    split_cell(cell(row), values, at_spaces);
     if (values.empty()) values.resize(width);
     if (values.size() != width)
       refuse("{} has lists of {} and of {} numbers", shown(name), width, values.size());

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "core/error.hpp"
-#include "data/times.hpp"
 #include "ingest/decode/cell_lists.hpp"
 #include "ingest/decode/rating_decoder.hpp"
 #include "ingest/sources/values.hpp"
@@ -36,15 +35,7 @@ std::optional<double> to_amount(std::string_view text) {
   return std::nullopt;
 }
 
-/// An ISO date, or one such as 01-Jan-1995.
-std::optional<double> to_date(std::string_view text) {
-  constexpr std::string_view months = "JanFebMarAprMayJunJulAugSepOctNovDec";
-  if (text.size() != 11 || text[2] != '-' || text[6] != '-') return parse_date(text);
-  return parse_date(fmt::format("{}-{:02}-{}", text.substr(7),
-                                months.find(text.substr(3, 3)) / 3 + 1, text.substr(0, 2)));
-}
-
-FeatureCell cell_of(std::string_view text, bool decimal_comma) {
+FeatureCell cell_of(std::string_view text, bool decimal_comma, std::optional<DateOrder> order) {
   // 1,234 could be either of two numbers, so it is neither.
   if (!decimal_comma && may_group_thousands(text, ',')) return {NAN, text};
   if (const auto number = to_number(text)) return {*number, text};
@@ -52,7 +43,7 @@ FeatureCell cell_of(std::string_view text, bool decimal_comma) {
   if (text == "true" || text == "True" || text == "TRUE") return {1};
   if (text == "false" || text == "False" || text == "FALSE") return {0};
   if (const auto amount = to_amount(text)) return {*amount};
-  return {to_date(text).value_or(NAN), text};
+  return {TimeForm{.order = order}.read(text), text};
 }
 
 /// Leaves out the ids, and the row numbers of pandas and R. Text that holds lists of numbers
@@ -72,12 +63,28 @@ std::vector<CellColumn> cell_columns(std::span<FrameColumn> table, Count rows,
     const std::string name = tidy_name(given);
     for (std::size_t place = 0; place < column.width; ++place) {
       columns.push_back({column.width == 1 ? name : fmt::format("{}[{}]", name, place), &column,
-                         place, plan.decimal_comma});
+                         place, plan.decimal_comma, plan.order_of_dates(index),
+                         given.ends_with(":token_seq")});
       if (!taken.insert(columns.back().name).second)
         refuse("more than one column is named {}", shown(columns.back().name));
     }
   }
   return columns;
+}
+
+/// A row of totals has such a word for its id, and no other words.
+IdList without_totals(const IdList& ids, std::span<const CellColumn> columns, Tally& tally) {
+  IdList kept;
+  for (std::size_t row = 0; row < ids.size(); ++row) {
+    const auto is_no_word = [&](const CellColumn& column) {
+      const FeatureCell cell = column.at(row);
+      return cell.text.empty() || is_number(cell.text) || is_total(cell.text) || cell.text == "-";
+    };
+    const bool is_totals = is_total(ids[row]) && std::ranges::all_of(columns, is_no_word);
+    tally.totals += is_totals ? 1 : 0;
+    kept.push_back(is_totals ? "" : ids[row]);
+  }
+  return kept;
 }
 
 }  // namespace
@@ -90,29 +97,36 @@ FeatureCell CellColumn::at(std::size_t row) const {
         if constexpr (std::is_arithmetic_v<Value>) {
           return FeatureCell{static_cast<double>(values[*position])};
         } else {
-          return cell_of(trimmed(values[*position]), decimal_comma);
+          return cell_of(trimmed(values[*position]), decimal_comma, date_order);
         }
       },
       source->values);
   return std::isinf(cell.number) ? FeatureCell() : cell;
 }
 
-void read_feature_cells(const Communicator& comm, TableReader& table, Side side,
-                        const CellVisitor& visit, const std::function<void(std::size_t)>& deliver) {
+Count read_feature_cells(const Communicator& comm, TableReader& table, Side side,
+                         const CellVisitor& visit,
+                         const std::function<void(std::size_t)>& deliver) {
   const auto decode = [&](Task& task) {
     task.read([&](const ColumnBatch& batch) {
       Arena arena;
       std::vector<FrameColumn> columns = batch.columns;
-      visit(task.slot, decode_ids(batch, task.plan, side),
-            cell_columns(columns, batch.size, task.plan, arena));
+      const std::vector<CellColumn> cells = cell_columns(columns, batch.size, task.plan, arena);
+      visit(task.slot, without_totals(decode_ids(batch, task.plan, side), cells, task.tally),
+            cells);
       return true;
     });
     Tally::Fault& fault = task.tally.first_bad;
     fault.file = task.file;
     if (task.tally.bad > 0) refuse("{}: {}", table.place_of(fault), fault.cause);
   };
-  table.read(decode,
-             [&](std::span<const Tally> pieces) { deliver(comm.max(Count{pieces.size()})); });
+  Count totals = 0;
+  table.read(decode, [&](std::span<const Tally> pieces) {
+    for (const Tally& piece : pieces) totals += piece.totals;
+    deliver(comm.max(Count{pieces.size()}));
+    return true;
+  });
+  return comm.sum(totals);
 }
 
 }  // namespace rankfold::ingest

@@ -20,6 +20,8 @@ struct CellColumn {
   const FrameColumn* source;
   std::size_t place;
   bool decimal_comma;
+  std::optional<DateOrder> date_order;
+  bool has_words;  ///< Its tags are separated by spaces, as RecBole marks by the name.
 
   [[nodiscard]] FeatureCell at(std::size_t row) const;
 };
@@ -30,8 +32,9 @@ using CellVisitor =
     std::function<void(std::size_t slot, const IdList& ids, std::span<const CellColumn> columns)>;
 
 /// One pass over this rank's share of a table. After each round, `deliver` gets the number of slots
-/// that any rank has used, which are in input order. Collective.
-void read_feature_cells(const Communicator& comm, TableReader& table, Side side,
-                        const CellVisitor& visit, const std::function<void(std::size_t)>& deliver);
+/// that any rank has used, which are in input order. Returns the number of rows of totals, which
+/// are left out. Collective.
+Count read_feature_cells(const Communicator& comm, TableReader& table, Side side,
+                         const CellVisitor& visit, const std::function<void(std::size_t)>& deliver);
 
 }  // namespace rankfold::ingest

@@ -41,7 +41,7 @@ bool check_value(float value, const LineRules& rules) {
 
 bool check_id(std::string_view id, Side side, const LineRules& rules) {
   const char* noun = side == Side::users ? "user" : "item";
-  if (id.empty() || id == "\\N") return false;
+  if (is_missing_id(id)) return false;
   if (id.size() > max_id_bytes)
     refuse("the {} id {} is longer than {} bytes", noun, shown(id), max_id_bytes);
   if (has_break(id)) refuse("the {} id {} contains a line break or a NUL byte", noun, shown(id));
@@ -60,7 +60,7 @@ void screen(RatingBatch& batch, const ReadOptions& options, const Faults& faults
   const LineRules& rules = options.rules;
   // These hold only where the checks pass, and for nearly all that does.
   const auto is_plain_id = [&](std::string_view id) {
-    return id.size() - 1 < max_id_bytes && id[0] != '\\' &&
+    return id.size() - 1 < max_id_bytes && id[0] != '\\' && id[0] != '(' &&
            (id.size() < 5 || id[id.size() - 3] != '+') && rules.wanted_id.empty();
   };
   const LineRules::Scale scale = rules.scale.value_or(LineRules::Scale{-max_rating, max_rating});
@@ -106,7 +106,7 @@ void screen(RatingBatch& batch, const ReadOptions& options, const Faults& faults
   };
   Count bad = 0;
   batch = batch.filtered([&](std::size_t i) {
-    if (bad > rules.most_bad_lines) return false;
+    if (bad > rules.bad_lines_to_read()) return false;
     try {
       const bool is_kept = is_there(i);
       ++(is_kept ? tally.kept : tally.missing);

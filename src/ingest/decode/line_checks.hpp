@@ -10,6 +10,10 @@
 
 namespace rankfold {
 
+inline bool is_missing_id(std::string_view id) {
+  return id.empty() || id == "\\N" || id == "(not set)";
+}
+
 /// Whether an id is there, as opposed to missing. Throws an Error with the cause if it is bad.
 bool check_id(std::string_view id, Side side, const LineRules& rules);
 

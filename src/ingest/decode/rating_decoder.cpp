@@ -2,9 +2,12 @@
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
+#include "core/units.hpp"
 #include "ingest/decode/id_numbers.hpp"
 #include "ingest/plan/dates.hpp"
+#include "ingest/plan/events.hpp"
 #include "ingest/plan/guess.hpp"
+#include "rankfold/options/data.hpp"
 
 namespace rankfold::ingest {
 namespace {
@@ -12,9 +15,10 @@ namespace {
 /// Calls take(line, cell) with a number or a text for each cell, and lack(line) for each that is
 /// marked as missing.
 void for_each_cell(const ColumnBatch& batch, const FrameColumn& column, auto take, auto lack) {
+  const bool is_trimmed = batch.is_trimmed;
   std::visit(
       [&]<class Value>(std::span<const Value> values) {
-        const auto cell = [&, is_trimmed = batch.is_trimmed](std::size_t at) {
+        const auto cell = [&](std::size_t at) {
           if constexpr (std::is_arithmetic_v<Value>) {
             return values[at];
           } else {
@@ -49,16 +53,16 @@ const FrameColumn& single_cells(const ColumnBatch& batch, const TablePlan& plan,
 }
 
 /// Calls take(line, number) for each line, with the number of the empty id for a missing one.
-void number_ids(const ColumnBatch& batch, const TablePlan& plan, Side side, IdNumbers& ids,
-                auto take) {
-  const FrameColumn& column = single_cells(batch, plan, role_of(side));
+void number_cells(const ColumnBatch& batch, const FrameColumn& column, std::string_view noun,
+                  IdNumbers& ids, auto take) {
+  if (column.width != 1) refuse("the {} has several values on each line", noun);
   const auto number_of = [&]<class Cell>(Cell id) {
     if constexpr (std::floating_point<Cell>) {
       if (may_be_rounded(id)) {
         refuse(
             "the {} id {} has been rounded: it is too large for a {}-bit float, so that different "
             "ids may look alike; keep ids as integers or as text",
-            name_of(role_of(side)), id, 8 * sizeof id);
+            noun, id, 8 * sizeof id);
       }
       return id == std::floor(id) ? ids.number(static_cast<std::int64_t>(id))
                                   : ids.number(spell_real(id));
@@ -79,6 +83,11 @@ void number_ids(const ColumnBatch& batch, const TablePlan& plan, Side side, IdNu
         take(line, number != no_row ? number : number = number_of(id));
       },
       lack);
+}
+
+void number_ids(const ColumnBatch& batch, const TablePlan& plan, Side side, IdNumbers& ids,
+                auto take) {
+  number_cells(batch, single_cells(batch, plan, role_of(side)), name_of(role_of(side)), ids, take);
 }
 
 /// NaN if it is missing. Throws an Error with the cause if it is no rating.
@@ -105,12 +114,16 @@ class RatingDecoder {
  public:
   explicit RatingDecoder(const ReadOptions& options) : options_(options) {}
 
+  std::set<std::string> kinds;  ///< Of the events so far.
+  Count weightless = 0;         ///< Those of them that were left out for their weight of zero.
+
   void decode(Task& task, RatingBatch& batch) {
     batch.entries.clear();
     batch.times.clear();
     batch.file = narrow<std::uint32_t>(task.file);
     places_.clear();
     faults_ = {};
+    kind_of_line_.clear();
     for (const Side side : both_sides) {
       if (options_.wants(side)) ids_[side].expect(task.plan.size);
     }
@@ -119,9 +132,10 @@ class RatingDecoder {
       if (batch.entries.empty()) first_row = lines.first;
       places_.insert(places_.end(), lines.places.begin(), lines.places.end());
       add(lines, task.plan, batch);
-      return faults_.of_values.size() <= options_.rules.most_bad_lines;
+      return faults_.of_values.size() <= options_.rules.bad_lines_to_read();
     });
     for (const Side side : both_sides) batch.ids[side] = ids_[side].take();
+    if (task.plan.columns.kinds != no_column) weigh(batch);
     screen(batch, options_, faults_, task.tally,
            [&](std::size_t i) { return places_.empty() ? first_row + i : places_[i]; });
   }
@@ -138,6 +152,11 @@ class RatingDecoder {
                  [entries, field](Count line, RowNumber number) { entries[line].*field = number; });
     }
     if (plan.columns.has(Role::value)) add_values(lines, plan, entries, first);
+    if (plan.columns.kinds != no_column) {
+      kind_of_line_.resize(first + lines.size);
+      number_cells(lines, lines.columns[plan.columns.kinds], "event", kind_numbers_,
+                   [&](Count line, RowNumber kind) { kind_of_line_[first + line] = kind; });
+    }
     if (plan.columns.has(Role::time)) {
       batch.times.resize(first + lines.size, NAN);
       add_times(lines, plan, &batch.times[first], first);
@@ -173,24 +192,77 @@ class RatingDecoder {
   void add_times(const ColumnBatch& lines, const TablePlan& plan, double* times, Count first) {
     const FrameColumn& column = lines.columns[plan.columns[Role::time]];
     if (column.width != 1) return;
-    const bool has_dates = plan.facts.has_dates;
+    const TimeForm form{plan.facts.has_dates, plan.order_of_dates(plan.columns[Role::time]),
+                        options_.time_format};
+    // A log has long runs of one date.
+    std::string_view last_text;
+    double last_number = NAN;
+    double last_time = NAN;
     const auto take = [&]<class Cell>(Count line, Cell cell) {
       if constexpr (std::is_arithmetic_v<Cell>) {
         const auto number = static_cast<double>(cell);
-        times[line] = column.are_dates ? number : to_time(number, has_dates);
+        if (std::exchange(last_number, number) != number)
+          last_time = column.are_dates ? number : form.read(number);
       } else {
-        times[line] = to_time(cell, has_dates);
-        if (std::isnan(times[line]) && options_.times == Times::required)
-          faults_.times[first + line] = cell;
+        if (std::exchange(last_text, cell) != cell) last_time = form.read(cell);
+        if (std::isnan(last_time)) note_no_time(cell, form, first + line);
       }
+      times[line] = last_time;
     };
     for_each_cell(lines, column, take, [](Count) {});
+  }
+
+  void note_no_time(std::string_view cell, const TimeForm& form, Count line) {
+    if (!form.format.empty() && !is_missing(cell))
+      refuse("the time {} does not have {}", shown(cell), option::time_format(form.format));
+    if (form.order && needs_order(cell)) {
+      refuse(
+          "the date {} is not written as the others of its column; write them all in one form, or "
+          "give {}",
+          shown(cell), option::time_format);
+    }
+    if (options_.times == Times::required) faults_.times[line] = cell;
+  }
+
+  /// An event counts its kind's weight, times its quantity if it has one. One that has no kind, or
+  /// no weight, is left to be skipped.
+  void weigh(RatingBatch& batch) {
+    constexpr std::size_t most_kinds = 200;
+    const IdList names = kind_numbers_.take();
+    const EventWeights all(options_.rules.events);
+    std::vector<std::optional<float>> weights(names.size());
+    for (std::size_t line = 0; line < batch.entries.size(); ++line) {
+      Entry& entry = batch.entries[line];
+      // The kinds of lines without an item, such as the start of a session, need no weight.
+      if (faults_.of_values.contains(line) || is_missing_id(batch.ids.users[entry.row]) ||
+          is_missing_id(batch.ids.items[entry.column])) {
+        continue;
+      }
+      std::optional<float>& weight = weights[kind_of_line_[line]];
+      if (!weight) {
+        const std::string_view cell = names[kind_of_line_[line]];
+        const std::string kind = is_missing(cell) ? "" : kind_name(cell);
+        weight = kind.empty() ? NAN : all.find(kind).value_or(NAN);
+        kinds.insert(kind);
+        if (kinds.size() > most_kinds) {
+          refuse(
+              "there are over {} kinds of event; to count every line 1, name the user and the item "
+              "with {}",
+              most_kinds, option::columns);
+        }
+      }
+      const float quantity = std::isnan(entry.value) ? 1 : entry.value;
+      entry.value = *weight == 0 ? NAN : *weight * (*weight < 0 ? std::abs(quantity) : quantity);
+      weightless += *weight == 0 ? 1 : 0;
+    }
   }
 
   const ReadOptions& options_;
   PerSide<IdNumbers> ids_;
   std::vector<Count> places_;
   Faults faults_;
+  IdNumbers kind_numbers_;
+  std::vector<RowNumber> kind_of_line_;
 };
 
 class DecodedRatings final : public BatchSource {
@@ -204,6 +276,10 @@ class DecodedRatings final : public BatchSource {
     const std::size_t slots = ranks.max(static_cast<Count>(thread_count()));
     std::vector<std::unique_ptr<RatingDecoder>> decoders(slots);
     std::vector<RatingBatch> batches(slots);
+    // Whoever has chosen the columns, and no time among them, has not asked for one.
+    const bool is_unasked = !asked.columns.empty() && std::ranges::count(asked.columns, ',') < 3;
+    reader_.settle_dates([](const std::string&) { return std::nullopt; },
+                         asked.times == Times::required || !is_unasked);
     const auto decode = [&](Task& task) {
       if (!decoders[task.slot]) decoders[task.slot] = std::make_unique<RatingDecoder>(asked);
       // Neighbours in the vector share cache lines.
@@ -217,7 +293,11 @@ class DecodedRatings final : public BatchSource {
       const std::span round = std::span(batches).first(ranks.max(Count{tallies.size()}));
       std::ranges::fill(round.subspan(tallies.size()), RatingBatch());
       visit(round);
+      return true;
     });
+    std::erase(decoders, nullptr);
+    settle_events(decoders);
+    check_missing();
   }
 
   [[nodiscard]] Count ratings_at_least() const override {
@@ -227,6 +307,41 @@ class DecodedRatings final : public BatchSource {
  private:
   [[nodiscard]] std::string place_of(const Tally::Fault& fault) const override {
     return reader_.place_of(fault);
+  }
+
+  void settle_events(std::span<const std::unique_ptr<RatingDecoder>> decoders) {
+    const auto has_kinds = [](const TablePlan& plan) { return plan.columns.kinds != no_column; };
+    if (std::ranges::none_of(reader_.plans(), has_kinds)) return;
+    std::string mine;
+    for (const auto& decoder : decoders) {
+      for (const std::string& kind : decoder->kinds) mine += kind + ',';
+      tally.missing -= decoder->weightless;
+    }
+    std::set<std::string> kinds;
+    for (const std::string& list : all_texts(ranks, mine)) {
+      for (std::string& kind : split(list, ',')) kinds.insert(std::move(kind));
+    }
+    kinds.erase("");
+    try {
+      found.events = EventWeights(asked.rules.events).with(kinds);
+    } catch (const Error& error) {
+      refuse("{}: {}", reader_.name(), error.what());
+    }
+  }
+
+  /// Nobody means to use only a small part of a table, unless they have said what is missing.
+  void check_missing() const {
+    constexpr Count by_chance = 20;
+    if (asked.is_list() || !asked.rules.missing.empty()) return;
+    const Count missing = ranks.sum(tally.missing);
+    if (missing < by_chance || missing <= asked.rules.most_bad_lines) return;
+    if (const Count kept = ranks.sum(tally.kept); missing > kept) {
+      refuse(
+          "{}: {} of {} lack a value or an id ({}); if those are the wrong columns, choose with "
+          "{}, and if such lines are to be left out, give {}",
+          reader_.name(), format_count(missing), plural(missing + kept, "line"), found.description,
+          option::columns, option::skip_bad_lines(missing));
+    }
   }
 
   TableReader reader_;

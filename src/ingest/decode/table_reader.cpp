@@ -91,7 +91,8 @@ TableReader::TableReader(const Communicator& comm, std::span<const DataFile> fil
                          const ReadOptions& options)
     : comm_(comm),
       files_(files.begin(), files.end()),
-      most_bad_lines_(options.rules.most_bad_lines) {
+      most_bad_lines_(options.rules.bad_lines_to_read()),
+      are_features_(options.are_features) {
   parse_separator(options.separator);
   const Range own = comm.share_of(files.size());
   std::vector<TablePlan> mine(own.size());
@@ -121,7 +122,11 @@ TableReader::TableReader(const Communicator& comm, std::span<const DataFile> fil
 
 /// The first rank with lines plans for all, or else the first with columns.
 TableReader::TableReader(const Communicator& comm, FrameReader& frame, const ReadOptions& options)
-    : comm_(comm), files_(1), plans_(1), most_bad_lines_(options.rules.most_bad_lines) {
+    : comm_(comm),
+      files_(1),
+      plans_(1),
+      most_bad_lines_(options.rules.bad_lines_to_read()),
+      are_features_(options.are_features) {
   std::shared_ptr<FrameSource> source;
   comm.agree([&] { frame_ = source = std::make_shared<FrameSource>(frame, comm.rank()); });
   const FrameReader::Head& head = source->head;
@@ -138,6 +143,7 @@ TableReader::TableReader(const Communicator& comm, FrameReader& frame, const Rea
         chosen.facts.id_types.users = source->fetch(column, use).type;
       if (use == FrameReader::Use::items)
         chosen.facts.id_types.items = source->fetch(column, use).type;
+      if (use == FrameReader::Use::times) chosen.facts.zone = source->fetch(column, use).zone;
     }
   });
   if (ranks > 1) {
@@ -216,7 +222,7 @@ void TableReader::give(std::size_t file, const Piece& piece, Receiver& receiver,
 }
 
 void TableReader::read(const std::function<void(Task&)>& decode,
-                       const std::function<void(std::span<const Tally>)>& deliver) {
+                       const std::function<bool(std::span<const Tally>)>& deliver) {
   Queue queue(*this);
   std::deque<Receiver> receivers;
   std::vector<Count> records(plans_.size());
@@ -244,7 +250,7 @@ void TableReader::read(const std::function<void(Task&)>& decode,
       }
     });
     if (!comm_.any(!tallies.empty())) break;
-    deliver(tallies);
+    if (!deliver(tallies)) return;
   }
   if (frame_) return;
   comm_.agree([&] { watch_.check(); });

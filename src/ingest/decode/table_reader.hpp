@@ -31,16 +31,26 @@ class TableReader {
 
   [[nodiscard]] std::span<const TablePlan> plans() const { return plans_; }
 
+  /// The order to take for a column with this name, where its dates leave a choice.
+  using UsualOrder = std::function<std::optional<DateOrder>(const std::string&)>;
+
+  /// Finds the plans' date_orders, which may take a pass of its own. Where they are unclear, it
+  /// refuses, or else leaves the dates unread.
+  void settle_dates(const UsualOrder& usual, bool refuses = true);
+
   /// One pass, in rounds of a piece for each thread. `decode` runs on all threads. Then `deliver`
-  /// gets the tallies of the round's pieces, in input order, on every rank equally often.
+  /// gets the tallies of the round's pieces, in input order, on every rank equally often. It
+  /// returns whether to go on.
   void read(const std::function<void(Task&)>& decode,
-            const std::function<void(std::span<const Tally>)>& deliver);
+            const std::function<bool(std::span<const Tally>)>& deliver);
 
   /// A low guess at the lines that this rank's share has for each one so far. Not collective.
   [[nodiscard]] double growth() const;
 
   /// Such as "ratings.csv:7". Not collective.
   [[nodiscard]] std::string place_of(const Tally::Fault& fault) const;
+
+  [[nodiscard]] std::string name() const { return frame_ ? "the input in memory" : files_[0].path; }
 
   /// The share of this rank, which tests may change.
   Range share;
@@ -62,6 +72,7 @@ class TableReader {
   std::shared_ptr<Source> frame_;
   std::vector<TablePlan> plans_;
   Count most_bad_lines_;
+  bool are_features_;
   FileWatch watch_;
   Count size_read_ = 0;
 };

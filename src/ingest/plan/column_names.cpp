@@ -21,7 +21,8 @@ constexpr std::string_view count_names =
     " purchases quantity qty weight frequency freq confidence interactions ";
 constexpr std::string_view events =
     " event review rating rated created updated added order invoice purchase purchased transaction"
-    " click view viewed watched played interaction visit log ";
+    " click view viewed watched played interaction visit log sale sales txn trans action activity"
+    " play listen checkin ";
 
 bool is_in(std::string_view words, std::string_view word) {
   for (std::size_t at = 0; !word.empty() && (at = words.find(word, at + 1)) != words.npos;) {
@@ -62,7 +63,10 @@ IdName id_name(const std::string& word, Role role) {
       !noun.empty()) {
     return {word == noun + 's' && noun == name_of(role) ? Fit::likely : Fit::possible, noun};
   }
+  if (role == Role::user && is_in(" userpseudoid anonymousid fullvisitorid ", word))
+    return {Fit::possible};
   if (role == Role::user) return {word == "uid" ? Fit::likely : Fit::none};
+  if (is_in(" stockcode skuid skucode ", word)) return {Fit::possible, "product"};
   if (word == "isbn") return {Fit::likely, "book"};
   if (is_in(" asin sku ", word)) return {Fit::likely, "product"};
   if (is_in(" iid mid ", word)) return {Fit::likely};
@@ -81,7 +85,8 @@ Fit fit_value(const std::string& word, Fields fields) {
 Fit fit_time(const std::string& word) {
   if (is_in(" timestamp unixtime unixreviewtime ", word)) return Fit::certain;
   if (is_in(" datetime date ts ", word)) return Fit::likely;
-  const bool is_time = is_in(" time dt ", word) || word.find("timestamp") != std::string::npos ||
+  const bool is_time = is_in(" time dt ds tdat datum tstamp epoch ", word) ||
+                       word.find("timestamp") != std::string::npos ||
                        !stem_of(word, events, " time date datetime at on ts ").empty() ||
                        !stem_of(word, " date ", events).empty();
   return is_time ? Fit::possible : Fit::none;
@@ -114,7 +119,36 @@ bool is_count_name(std::string_view name) { return is_in(count_names, simplified
 
 bool is_date_name(std::string_view name) {
   const std::string word = simplified(name);
-  return word.ends_with("date") || is_in(" dt day ", word);
+  return word.ends_with("date") || is_in(" dt ds day tdat datum ", word) ||
+         !stem_of(word, " date ", events).empty();
+}
+
+int time_preference(std::string_view name) {
+  return simplified(name).find("timestamp") != std::string::npos ? 2 : is_date_name(name) ? 1 : 0;
+}
+
+bool is_rating_name(std::string_view name) { return is_in(rating_names, simplified(name)); }
+
+bool is_vague_name(std::string_view name) { return simplified(name) == "value"; }
+
+bool is_event_name(std::string_view name) {
+  constexpr std::string_view nouns = " event action behavior behaviour interaction activity ";
+  const std::string word = simplified(name);
+  return is_in(nouns, word) || !stem_of(word, nouns, " type name kind ").empty();
+}
+
+bool is_key_name(std::string_view name) {
+  const std::string word = simplified(name);
+  constexpr std::array endings{"id", "code", "key", "no", "number", "asin"};
+  return std::ranges::any_of(endings, [&](const char* ending) { return word.ends_with(ending); });
+}
+
+bool is_no_count_name(std::string_view name) {
+  const std::string word = simplified(name);
+  constexpr std::array endings{"price", "cost",     "year", "month",    "week",    "hour", "age",
+                               "order", "position", "rank", "category", "session", "zip"};
+  return is_key_name(name) ||
+         std::ranges::any_of(endings, [&](const char* ending) { return word.ends_with(ending); });
 }
 
 bool is_index_name(std::string_view name) {

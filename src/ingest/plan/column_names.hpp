@@ -38,6 +38,15 @@ bool are_rivals(std::string_view best, std::string_view other, Role role);
 
 bool is_count_name(std::string_view name);
 bool is_date_name(std::string_view name);
+bool is_rating_name(std::string_view name);
+bool is_vague_name(std::string_view name);     ///< "value", which may be a rating or a count.
+bool is_event_name(std::string_view name);     ///< Such as "event_type".
+bool is_key_name(std::string_view name);       ///< Such as "parent_asin", and not "title".
+bool is_no_count_name(std::string_view name);  ///< Such as "price" or "order_id".
+
+/// Among names that fit the time equally well, a timestamp goes first, and then a date, since
+/// "order_time" may be only the time of day.
+int time_preference(std::string_view name);
 
 /// Whether a name is one that row numbers get, such as "", "id" or "Unnamed: 0".
 bool is_index_name(std::string_view name);

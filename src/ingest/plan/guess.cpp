@@ -54,11 +54,36 @@ void ask_for_columns(TablePlan& plan, std::size_t own_columns, bool are_features
   plan.batch_lines = are_features ? cells_at_a_time / 16 : cells_at_a_time;
   for (int column = 0; std::cmp_less(column, own_columns); ++column) {
     const auto role = std::ranges::find(plan.columns.positions, column);
-    if (role == plan.columns.positions.end() && !are_features) continue;
+    if (!plan.columns.uses(column) && !are_features) continue;
     const Use use = role == plan.columns.positions.end()
-                        ? Use::features
+                        ? (are_features ? Use::features : Use::values)
                         : uses_of_roles[role - plan.columns.positions.begin()];
     plan.wanted.push_back({column, use, use == Use::features || use == Use::times});
+  }
+}
+
+/// Marks the columns whose dates may need an order. Where the sample has no cells, any of text may.
+void find_doubtful_dates(TablePlan& plan, const Sample& sample, const DataFile& file,
+                         const ReadOptions& options) {
+  std::vector<SampleRow> rows = sample.rows;
+  std::vector<std::string> keys = plan.keys;
+  std::erase_if(rows, [&](const SampleRow& row) { return row.offset < plan.data_start; });
+  if (plan.format == Format::json_lines) {
+    rows = json_rows(rows, keys, !options.are_features);
+  } else if (sample.is_text) {
+    rows = split_rows(rows, plan.separator);
+  }
+  const auto own_columns = static_cast<int>(plan.names.size() - file.keys.size());
+  for (int column = 0; column < std::ssize(plan.names); ++column) {
+    const bool is_time = column == plan.columns[Role::time] && options.time_format.empty();
+    if (options.are_features ? plan.columns.uses(column) : !is_time) continue;
+    DateVotes votes;
+    if (column >= own_columns) votes.add(file.values[column - own_columns]);
+    for (const SampleRow& row : rows) votes.add(row.cell(column));
+    const bool is_unseen = rows.empty() && column < own_columns && !sample.is_text;
+    // Those of features are counted later.
+    if (votes.dates() > 0 || (is_unseen && sample.has_text(column)))
+      plan.doubtful_dates[column] = options.are_features ? DateVotes() : votes;
   }
 }
 
@@ -77,6 +102,7 @@ TablePlan guess(const Sample& sample, const DataFile& file, const ReadOptions& o
   }
   if (plan.is_empty()) return plan;
   ask_for_columns(plan, plan.names.size() - file.keys.size(), options.are_features);
+  find_doubtful_dates(plan, sample, file, options);
   if (!sample.format.empty())
     plan.facts.description.insert(0, sample.format + (sample.is_text ? ", " : "; "));
   return plan;
@@ -115,7 +141,9 @@ InputFacts joined(std::span<const TablePlan> plans) {
     all.has_values = all.has_values || file.has_values;
     all.has_times = all.has_times || file.has_times;
     all.has_dates = all.has_dates || file.has_dates;
+    all.is_vague = all.is_vague || file.is_vague;
     all.id_types = file.id_types;
+    all.zone = file.zone;
   }
   if (layouts.empty()) all.description = "no data";
   if (layouts.size() > 1)

@@ -20,8 +20,8 @@ bool is_small_or_missing(std::string_view cell) {
 /// Whether a column holds dates, or numbers that stand for times from 1985 to 2049.
 bool holds_times(SampleRows rows, std::size_t column) {
   const auto is_time = [](std::string_view cell) {
-    const double time = to_time(cell);
-    return (time > 5e8 && time < 2.5e9) || parse_date(cell);
+    const double time = TimeForm().read(cell);
+    return (time > 5e8 && time < 2.5e9) || parse_date(cell) || needs_order(cell);
   };
   return any_in_column(rows, column, is_time) &&
          all_in_column(rows, column, [&](auto cell) { return is_time(cell) || is_missing(cell); });
@@ -113,6 +113,11 @@ Columns by_position(const TableHead& head, SampleRows rows, const TablePlan& pla
   if (!columns.has(Role::value) && next < width) {
     if (holds_times(rows, next))
       head.refuse_columns(fmt::format("column {} looks like times, not ratings", next + 1));
+    const auto is_word = [](std::string_view cell) {
+      return !is_missing(cell) && !is_number(cell) && !std::ranges::any_of(cell, is_digit);
+    };
+    if (rows.size() > 1 && all_in_column(rows, next, is_word))
+      head.refuse_columns(fmt::format("column {} holds words, not ratings or counts", next + 1));
     columns[Role::value] = next;
   }
   if (options.fields == Fields::ratings && !columns.has(Role::value)) refuse("{}", no_ratings());

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "ingest/plan/events.hpp"
 #include "ingest/sources/values.hpp"
 #include "rankfold/options/data.hpp"
 
@@ -23,6 +24,13 @@ void ReadOptions::read(const Options& format) {
   columns = reader.get(option::columns);
   separator = reader.get(option::separator);
   is_adjacency = reader.choice(option::format) == 1;
+  time_format = reader.get(option::time_format);
+  if (!time_format.empty() && time_format.find('%') == std::string::npos)
+    refuse("{} takes a format of strptime, such as %d/%m/%Y", option::time_format);
+  if (const std::string events = reader.get(option::events); !events.empty()) {
+    rules.events += (rules.events.empty() ? "" : ",") + ingest::EventWeights(events).with({});
+    names_events = true;
+  }
   rules.read(reader);
   reader.refuse_unread("the format of files");
   if (columns.empty() || is_list()) return;

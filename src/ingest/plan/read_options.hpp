@@ -30,6 +30,10 @@ struct LineRules {
   Count most_bad_lines = 0;
   std::string wanted_id{};  ///< Makes a line with this id bad, so that a message can show one.
   bool needs_ids = false;   ///< A line without one is bad, and not missing.
+  std::string events{};     ///< As option::events.
+
+  /// How many to go through before giving up: enough to tell whether all are bad.
+  [[nodiscard]] Count bad_lines_to_read() const { return std::max(most_bad_lines, Count{100}); }
 
   /// Takes those of option::missing, range and skip_bad_lines that are given.
   void read(OptionReader& reader);
@@ -43,6 +47,8 @@ struct ReadOptions {
   bool is_adjacency = false;
   LineRules rules{};
   bool are_features = false;  ///< A list of ids is wanted with all other columns.
+  std::string time_format{};
+  bool names_events = false;  ///< The input itself was given option::events.
 
   /// Takes the format of some Files.
   void read(const Options& format);

@@ -39,9 +39,12 @@ void TableHead::refuse_columns(std::string_view cause) const {
 
 int TableHead::named(Role role, std::size_t first, std::size_t end) const {
   const Names names = Names(names_).subspan(first, end - first);
-  const auto fit_of = [&](const std::string& name) { return fit(name, role, options_.fields); };
+  const auto fit_of = [&](const std::string& name) {
+    const Fit own = fit(name, role, options_.fields);
+    return std::pair(own, role == Role::time && own != Fit::none ? time_preference(name) : 0);
+  };
   const auto best = std::ranges::max_element(names, {}, fit_of);
-  if (best == names.end() || fit_of(*best) == Fit::none) return no_column;
+  if (best == names.end() || fit_of(*best).first == Fit::none) return no_column;
   if (std::ranges::count(names, fit_of(*best), fit_of) == 1 &&
       std::ranges::none_of(names_, [&](const auto& name) { return are_rivals(*best, name, role); }))
     return static_cast<int>(first + (best - names.begin()));
@@ -74,13 +77,17 @@ Columns TableHead::by_name(const std::function<bool(int)>& has_numbers) const {
                                shown(*count), option::model("implicit")));
   }
   if (options_.fields == Fields::ratings) refuse_columns(no_ratings());
+  // In a wide export, numbers are one more fact about a line. Alone beside the ids, they may be
+  // what the table is about.
+  std::vector<int> others;
   for (int column = 0; std::cmp_less(column, width_); ++column) {
     const auto fits = [&](Role role) { return fit(names_[column], role) != Fit::none; };
-    if (has_numbers(column) && !is_index_name(names_[column]) &&
-        std::ranges::none_of(all_roles, fits)) {
-      refuse_columns(
-          "cannot tell whether a column holds the counts; name two columns if none does");
-    }
+    if (!is_index_name(names_[column]) && std::ranges::none_of(all_roles, fits))
+      others.push_back(column);
+  }
+  if (others.size() == 1 && !is_no_count_name(names_[others[0]]) &&
+      !is_event_name(names_[others[0]]) && has_numbers(others[0])) {
+    refuse_columns("cannot tell whether a column holds the counts; name two columns if none does");
   }
   return columns;
 }
@@ -116,7 +123,28 @@ Columns TableHead::by_choice() const {
 }
 
 Columns TableHead::find(const std::function<bool(int)>& has_numbers) const {
-  return options_.columns.empty() || options_.is_list() ? by_name(has_numbers) : by_choice();
+  Columns columns =
+      options_.columns.empty() || options_.is_list() ? by_name(has_numbers) : by_choice();
+  if (options_.fields == Fields::counts) add_kinds(columns, has_numbers);
+  return columns;
+}
+
+void TableHead::add_kinds(Columns& columns, const std::function<bool(int)>& has_numbers) const {
+  const int value = columns[Role::value];
+  const bool is_chosen = !options_.columns.empty();
+  // The weights of a model hold for its new lines, if those have kinds.
+  const bool has_weights = !options_.rules.events.empty() && value != no_column;
+  const auto named = std::ranges::find_if(names_, is_event_name);
+  if (is_chosen && value != no_column && is_event_name(names_[value])) {
+    columns.kinds = value;
+  } else if (named != names_.end()) {
+    const bool has_ratings = value != no_column && is_rating_name(names_[value]);
+    if (options_.names_events || (!has_ratings && (has_weights || !is_chosen)))
+      columns.kinds = static_cast<int>(named - names_.begin());
+  } else if (is_chosen && has_weights && std::cmp_less(value, width_)) {
+    if (options_.names_events || !has_numbers(value)) columns.kinds = value;
+  }
+  if (columns.kinds == value) columns[Role::value] = no_column;
 }
 
 Columns TableHead::find_typed(const std::function<bool(int)>& has_numbers) const {
@@ -145,7 +173,8 @@ void TableHead::describe(TablePlan& plan) const {
   const Columns& columns = plan.columns;
   plan.names = names_;
   InputFacts& facts = plan.facts;
-  facts.has_values = columns.has(Role::value);
+  facts.has_values = columns.has(Role::value) || columns.kinds != no_column;
+  facts.is_vague = columns.has(Role::value) && is_vague_name(names_[columns[Role::value]]);
   facts.has_times = columns.has(Role::time);
   facts.has_dates = facts.has_times && is_date_name(names_[columns[Role::time]]);
   for (const Role role : all_roles) {
@@ -158,6 +187,19 @@ void TableHead::describe(TablePlan& plan) const {
         name.empty() ? fmt::format("in column {}", columns[role] + 1) : shown(name),
         std::cmp_less(columns[role], width_) ? "" : " from the folders");
   }
+  if (columns.kinds == no_column) {
+    if (options_.names_events && options_.fields == Fields::counts) {
+      refuse_columns(
+          fmt::format("{} needs a column of kinds of event, such as event_type, or else one that "
+                      "is chosen in place of the rating",
+                      option::events));
+    }
+    return;
+  }
+  if (facts.count_name.empty()) facts.count_name = "count";
+  const std::string& name = names_[columns.kinds];
+  facts.description += name.empty() ? fmt::format(", event in column {}", columns.kinds + 1)
+                                    : ", event " + shown(name);
 }
 
 std::vector<std::string> numbered_names(std::size_t count) {
@@ -172,6 +214,10 @@ std::size_t id_column(Names names, Side side) {
   if (best != names.end() && fit_of(*best) == Fit::certain) return best - names.begin();
   if (const int id = column_named(names, "id"); id != no_column) return id;
   if (best != names.end() && fit_of(*best) == Fit::likely) return best - names.begin();
+  const auto key = std::ranges::find_if(names, [&](const std::string& name) {
+    return fit_of(name) != Fit::none && is_key_name(name);
+  });
+  if (key != names.end()) return key - names.begin();
   if (!names.empty() && fit(names[0], role_of(other(side))) == Fit::certain) {
     refuse("these look like features of {}; if {} holds {}, name it \"id\"", name_of(other(side)),
            shown(names[0]), name_of(side));

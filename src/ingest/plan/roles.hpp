@@ -38,6 +38,7 @@ class TableHead {
  private:
   [[nodiscard]] int named(Role role, std::size_t first, std::size_t end) const;
   [[nodiscard]] int chosen(std::string_view choice) const;
+  void add_kinds(Columns& columns, const std::function<bool(int)>& has_numbers) const;
   [[nodiscard]] Columns by_choice() const;
   [[nodiscard]] Columns by_name(const std::function<bool(int)>& has_numbers) const;
 

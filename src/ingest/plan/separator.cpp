@@ -1,5 +1,7 @@
 #include "ingest/plan/separator.hpp"
 
+#include <map>
+
 #include "core/error.hpp"
 #include "core/spelling.hpp"
 #include "ingest/plan/header.hpp"
@@ -71,6 +73,14 @@ std::string parse_separator(std::string_view option) {
   return std::string(option);
 }
 
+std::string announced_separator(const SampleRow& row) {
+  std::string_view line = row.line;
+  if (line.starts_with('"')) line.remove_prefix(1);
+  const bool announces = line.starts_with("sep=") && line.size() > 4 && line[4] != '"' &&
+                         line.find_first_not_of(std::string{line[4], '"'}, 4) == line.npos;
+  return announces ? std::string(1, line[4]) : "";
+}
+
 std::string guess_separator(SampleRows rows, const ReadOptions& options) {
   std::string_view best;
   std::size_t best_score = 0;
@@ -93,10 +103,12 @@ std::string guess_any_separator(SampleRows rows) {
   for (const auto& [name, separator] : usual_separators) {
     const std::vector<SampleRow> split = split_rows(rows, separator);
     if (usual_width(split) < 2 || (separator == blanks && !best.empty())) continue;
-    const auto width = [](const SampleRow& row) { return row.cells.size(); };
-    const std::size_t first = width(split[0]);
-    const std::pair points(first > 1 ? std::ranges::count(split, first, width) : 1,
-                           ~split.back().line.find(separator));
+    std::map<std::size_t, std::ptrdiff_t> widths;
+    std::ptrdiff_t alike = 0;
+    for (const SampleRow& row : split) {
+      if (row.cells.size() > 1) alike = std::max(alike, ++widths[row.cells.size()]);
+    }
+    const std::pair points(alike, ~split.back().line.find(separator));
     if (points > best_score) std::tie(best, best_score) = std::pair(separator, points);
   }
   return std::string(best);

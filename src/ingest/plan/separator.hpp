@@ -11,6 +11,9 @@ namespace rankfold::ingest {
 /// The separator that --separator names; empty if the option is. Refuses any other value.
 std::string parse_separator(std::string_view option);
 
+/// The separator that Excel's first line "sep=;" announces, or nothing.
+std::string announced_separator(const SampleRow& row);
+
 /// The separator under which the rows look most like ratings; empty if none splits them.
 std::string guess_separator(SampleRows rows, const ReadOptions& options);
 

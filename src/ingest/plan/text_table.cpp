@@ -11,15 +11,6 @@
 namespace rankfold::ingest {
 namespace {
 
-/// The separator that Excel's first line "sep=;" announces, or nothing.
-std::string announced_separator(const SampleRow& row) {
-  std::string_view line = row.line;
-  if (line.starts_with('"')) line.remove_prefix(1);
-  const bool announces = line.starts_with("sep=") && line.size() > 4 && line[4] != '"' &&
-                         line.find_first_not_of(std::string{line[4], '"'}, 4) == line.npos;
-  return announces ? std::string(1, line[4]) : "";
-}
-
 /// Ids in a list may contain spaces and commas, so it is a table only on good evidence.
 bool is_table_of_ids(SampleRows sample, SampleRows rows, std::string_view separator,
                      const ReadOptions& options) {
@@ -44,7 +35,9 @@ bool has_row_names(SampleRows rows, std::size_t named_width) {
 
 bool has_decimal_commas(SampleRows rows, int column, const TablePlan& plan, Fields fields) {
   // Spreadsheets separate with semicolons where the comma is taken, and ratings rarely reach 1000.
-  const bool expected = plan.separator == ";" && fields == Fields::ratings;
+  // Among whole numbers, though, 1,204 looks like one of them.
+  const bool expected =
+      plan.separator == ";" && fields == Fields::ratings && !any_in_column(rows, column, is_digits);
   return any_in_column(rows, column, [&](std::string_view cell) {
     return cell.find(',') != cell.npos && is_number(cell) &&
            (expected || !may_group_thousands(cell, ','));
@@ -53,7 +46,7 @@ bool has_decimal_commas(SampleRows rows, int column, const TablePlan& plan, Fiel
 
 /// Cells at the end of a line may be left out, unless a number could then slip into a wrong column.
 std::size_t least_width(SampleRows rows, const TablePlan& plan) {
-  std::size_t used = 0;
+  std::size_t used = std::cmp_less(plan.columns.kinds, plan.width) ? plan.columns.kinds + 1 : 0;
   for (const int column : plan.columns.positions) {
     // A line without a time is still a rating.
     if (column != plan.columns[Role::time] && std::cmp_less(column, plan.width))

@@ -34,6 +34,7 @@ struct Sample {
   std::vector<std::string> names{};
   /// Whether a named column's type is numeric, and not one of dates or flags.
   std::function<bool(int)> has_numbers = [](int) { return false; };
+  std::function<bool(int)> has_text = [](int) { return false; };
   std::vector<SampleRow> rows{};
   bool is_text = false;
 };

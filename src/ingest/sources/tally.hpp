@@ -19,6 +19,7 @@ struct Tally {
   Count comments = 0;
   Count bad = 0;
   Fault first_bad;
+  Count totals = 0;   ///< Rows of totals, as spreadsheets add them.
   Count records = 0;  ///< Counted only in a file that declares their number.
 
   /// Of the file that all its lines are in.
@@ -32,6 +33,7 @@ struct Tally {
     missing += later.missing;
     comments += later.comments;
     bad += later.bad;
+    totals += later.totals;
     return *this;
   }
 };

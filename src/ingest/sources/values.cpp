@@ -2,6 +2,7 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <fast_float/fast_float.h>
 
 #include <array>
@@ -11,8 +12,24 @@
 namespace rankfold {
 namespace {
 
+/// East Asian keyboards give digits and signs of their own, and typesetters a minus.
+std::string in_ascii(std::string_view cell) {
+  std::string plain = absl::StrReplaceAll({cell.data(), cell.size()}, {{"−", "-"}});
+  // U+FF0B to U+FF19 stand for '+' to '9'.
+  for (std::size_t at = 0; (at = plain.find("\xEF\xBC", at)) != plain.npos; ++at) {
+    const auto last = static_cast<unsigned char>(plain[at + 2]);
+    if (last >= 0x8B && last <= 0x99) plain.replace(at, 3, 1, static_cast<char>(last - 0x60));
+  }
+  return plain;
+}
+
 template <class Number>
 std::optional<Number> parse(std::string_view cell) {
+  if (cell.starts_with("\xEF\xBC") || cell.starts_with("−")) {
+    // Callers look for thousands separators only among plain digits.
+    const std::string plain = in_ascii(cell);
+    return plain == cell || may_group_thousands(plain, ',') ? std::nullopt : parse<Number>(plain);
+  }
   if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
   const char* const begin = cell.data();
   const char* const end = begin + cell.size();
@@ -46,7 +63,18 @@ std::string shown(std::string_view cell) {
 }
 
 bool is_missing(std::string_view cell) {
-  constexpr std::array words{"", "NA", "NaN", "null", "None", "N/A", "#N/A", "<NA>", "\\N"};
+  constexpr std::array words{"",    "NA",   "NaN",  "null", "None",
+                             "N/A", "#N/A", "<NA>", "\\N",  "(not set)"};
+  return std::ranges::any_of(words, [&](const char* word) {
+    return absl::EqualsIgnoreCase({cell.data(), cell.size()}, word);
+  });
+}
+
+bool is_total(std::string_view cell) {
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  constexpr std::array words{"Total",  "Totals", "Grand Total",   "Subtotal",
+                             "Sum",    "Summe",  "Gesamt",        "Gesamtergebnis",
+                             "Totale", "Totaal", "Total général", "Total general"};
   return std::ranges::any_of(words, [&](const char* word) {
     return absl::EqualsIgnoreCase({cell.data(), cell.size()}, word);
   });

@@ -30,6 +30,9 @@ std::string shown(std::string_view cell);
 /// Whether a cell is empty, NA, NaN, null or the like.
 bool is_missing(std::string_view cell);
 
+/// Whether it is a word such as "Total".
+bool is_total(std::string_view cell);
+
 /// The number in a cell, with a decimal point or comma. It may be infinite.
 std::optional<double> to_number(std::string_view cell);
 std::optional<float> to_float(std::string_view cell);

@@ -176,10 +176,11 @@ class Comparison {
 
 Report check(const Runtime& runtime, const TrainedModel& model, RatingsSource& ratings) {
   const Communicator& comm = runtime.comm;
-  const auto lines = ratings.lines(comm, model.options.feedback(), model.known.provenance().ledger);
+  const auto lines = ratings.lines(comm, model.options.feedback(), model.known.provenance().ledger,
+                                   model.known.provenance().events);
   note_input(runtime.notify, *lines);
   note_unlisted(runtime.notify, model.known.provenance().ledger);
-  const Cut cut = ratings.selection().cut(comm, lines->summary.times);
+  const Cut cut = ratings.selection().cut(comm, lines->summary.times, lines->provenance.zone);
   const Ratings chosen = cut ? cut.apply(comm, *lines) : Ratings();
   const Ratings* given = cut ? &chosen : lines.get();
   Report report = Report::Fields{{"figures", Report::Fields()},

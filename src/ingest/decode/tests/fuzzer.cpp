@@ -1,5 +1,6 @@
-// Any bytes must either be refused with an Error or give valid ratings, and the same ones wherever
-// the boundaries of ranks and blocks fall and whether or not lines take the fast path.
+// Any bytes must either be refused with an Error or give valid ratings or features, and the same
+// ones wherever the boundaries of ranks and blocks fall and whether or not lines take the fast
+// path.
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include <tuple>
 
 #include "core/error.hpp"
+#include "ingest/decode/feature_cells.hpp"
 #include "ingest/decode/rating_decoder.hpp"
 #include "ingest/sources/text/block_cutter.hpp"
 #include "ingest/sources/text/cells.hpp"
@@ -38,7 +40,9 @@ ReadOptions options_from(unsigned bits, unsigned more_bits) {
           .columns = columns[bits / 20 % columns.size()],
           .separator = bits >= 240 ? "," : "",
           .is_adjacency = more_bits % 16 == 15,
-          .rules = {.most_bad_lines = more_bits % 2 == 0 ? 0 : ~Count{0}}};
+          // With a mark for what is missing, a share of mostly such lines is not refused.
+          .rules = {.missing = {99}, .most_bad_lines = more_bits % 2 == 0 ? 0 : ~Count{0}},
+          .time_format = more_bits % 11 == 10 ? "%d/%m/%Y" : ""};
 }
 
 std::string id_of(const IdList& ids, RowNumber number) {
@@ -54,6 +58,7 @@ std::optional<Ratings> read(TableReader table, const ReadOptions& options, Count
   Ratings ratings;
   Tally tally;
   const Count size = table.share.size();
+  table.settle_dates([](const std::string&) { return std::nullopt; });
   // A rank that is alone would miss the other's entries.
   const bool is_whole = table.plans()[0].format == Format::matrix_market;
   for (const Range share : {Range{0, is_whole ? size : cut}, Range{cut, size}}) {
@@ -77,6 +82,30 @@ std::optional<Ratings> read(TableReader table, const ReadOptions& options, Count
   return std::nullopt;
 }
 
+/// The same for a table of features.
+std::optional<Ratings> read_features(TableReader table, Count cut) try {
+  Ratings cells;
+  const auto take = [&](std::size_t, const IdList& ids, std::span<const CellColumn> columns) {
+    for (std::size_t row = 0; row < ids.size(); ++row) {
+      if (ids[row].empty()) continue;
+      cells.emplace_back(id_of(ids, row), "", 0, 0);
+      for (const CellColumn& column : columns) {
+        const FeatureCell cell = column.at(row);
+        require(!std::isinf(cell.number));
+        if (!std::isnan(cell.number)) cells.emplace_back(ids[row], column.name, 0, cell.number);
+      }
+    }
+  };
+  table.settle_dates([](const std::string&) { return std::nullopt; });
+  for (const Range share : {Range{0, cut}, Range{cut, table.share.size()}}) {
+    table.share = share;
+    read_feature_cells(Communicator::alone(), table, Side::items, take, [](std::size_t) {});
+  }
+  return cells;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 void check_fast_path(std::string_view bytes, const Layout& layout) {
   if (layout.separator.empty() || layout.width < 2) return;
   const std::string padded = std::string(bytes).append(TextBlock::padding, '\n');
@@ -94,7 +123,11 @@ void check_fast_path(std::string_view bytes, const Layout& layout) {
 /// The first two bytes choose the options and the boundaries.
 void check(std::string_view input) try {
   const auto boundaries = static_cast<unsigned char>(input[1]);
-  const ReadOptions options = options_from(static_cast<unsigned char>(input[0]), boundaries);
+  ReadOptions options = options_from(static_cast<unsigned char>(input[0]), boundaries);
+  options.are_features = options.fields == Fields::items && boundaries % 4 != 3;
+  const auto read_at = [&](const TableReader& table, Count cut) {
+    return options.are_features ? read_features(table, cut) : read(table, options, cut);
+  };
   DataFile named{store(input.substr(2))};
   if (boundaries % 7 == 6) {
     named.keys = {"user_id", "date"};
@@ -104,9 +137,13 @@ void check(std::string_view input) try {
   const Count size = input.size() - 2;
   check_fast_path(input.substr(2), table.plans()[0]);
   piece_bytes = max_line_bytes;
-  const std::optional<Ratings> whole = read(table, options, 0);
+  const std::optional<Ratings> whole = read_at(table, 0);
   piece_bytes = 1 + boundaries % 61 + size / 16;
-  require(whole == read(table, options, size * boundaries / 255));
+  const std::optional<Ratings> parts = read_at(table, size * boundaries / 255);
+  // Whether a cell is an embedding depends on those around it.
+  const bool may_have_lists = options.are_features && (input.find_first_of("[|") != input.npos ||
+                                                       input.find("_seq") != input.npos);
+  require(whole == parts || may_have_lists);
 } catch (const Error& error) {
   require(error.code() == ExitCode::bad_input);
 }

@@ -41,7 +41,10 @@ class ArrowBatches final : public FrameReader {
   }
 
   FrameColumn column(std::size_t index, Use /*use*/) override {
-    return {.type = std::string(ingest::arrow_type(type(index))), .arrow = {this, index}};
+    const std::string_view format = type(index).format;
+    return {.type = std::string(ingest::arrow_type(type(index))),
+            .zone = std::string(format.starts_with("ts") ? format.substr(4) : ""),
+            .arrow = {this, index}};
   }
 
   /// The lines of the batch that has `line`.
@@ -57,13 +60,13 @@ class ArrowBatches final : public FrameReader {
                                {lines.begin - starts_[batch], lines.end - starts_[batch]}, arena);
   }
 
- private:
-  [[nodiscard]] bool is_table() const { return std::string_view(schema_.format) == "+s"; }
-
   [[nodiscard]] const ArrowSchema& type(std::size_t index) const {
     if (is_table()) return *schema_.children[index];
     return schema_;
   }
+
+ private:
+  [[nodiscard]] bool is_table() const { return std::string_view(schema_.format) == "+s"; }
 
   [[nodiscard]] std::size_t batch_of(Count line) const {
     return std::ranges::upper_bound(starts_, line) - starts_.begin() - 1;
@@ -132,6 +135,13 @@ FrameColumn FrameSource::fetch(std::size_t index, FrameReader::Use use) const {
 
 Sample FrameSource::sample(std::string_view /*separator*/) {
   Sample sample{"in memory", head.names, [this](int column) { return frame_.has_numbers(column); }};
+  sample.has_text = [this](int index) {
+    const FrameColumn column = frame_.column(index, FrameReader::Use::sample);
+    if (column.arrow.batches != nullptr)
+      return ingest::arrow_type(column.arrow.batches->type(column.arrow.index)) == "str";
+    return std::visit([]<class T>(std::span<const T>) { return !std::is_arithmetic_v<T>; },
+                      column.values);
+  };
   if (!head.names.empty() || head.lines == 0) return sample;
   constexpr std::size_t most_lines = 200;
   constexpr std::size_t most_columns = 24;

@@ -36,7 +36,7 @@ void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leav
   for (const auto& child : field.children) add_leaves(child, leaves);
 }
 
-/// Writers give up on a dictionary that grows large.
+/// Writers give up on a dictionary that grows large, and may choose anew for each row group.
 bool is_coded(const parquet::ColumnChunkMetaData& chunk) {
   return chunk.has_dictionary_page() &&
          std::ranges::all_of(chunk.encoding_stats(), [](const parquet::PageEncodingStats& pages) {
@@ -51,6 +51,7 @@ class ParquetSource final : public Source {
   /// Text that is stored with a dictionary comes with it, so that each distinct id is looked at
   /// once.
   explicit ParquetSource(std::string path) : path_(std::move(path)) {
+    if (file_starts_with(path_, encrypted_parquet)) refuse_encrypted();
     // Arrow's own allocator keeps what is freed, and that would count towards the peak.
     parquet::ReaderProperties pages(arrow::system_memory_pool());
     pages.enable_buffered_stream();
@@ -63,11 +64,19 @@ class ParquetSource final : public Source {
     arrays.set_pre_buffer(false);
     arrays.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     const auto metadata = builder.raw_reader()->metadata();
-    for (int group = 0; group < metadata->num_row_groups(); ++group)
-      starts_.push_back(starts_.back() + metadata->RowGroup(group)->num_rows());
-    for (int leaf = 0; metadata->num_row_groups() > 0 && leaf < metadata->num_columns(); ++leaf) {
-      if (metadata->schema()->Column(leaf)->max_repetition_level() == 0)
-        arrays.set_read_dictionary(leaf, is_coded(*metadata->RowGroup(0)->ColumnChunk(leaf)));
+    if (metadata->is_encryption_algorithm_set()) refuse_encrypted();
+    for (int leaf = 0; leaf < metadata->num_columns(); ++leaf) {
+      const parquet::ColumnDescriptor& column = *metadata->schema()->Column(leaf);
+      arrays.set_read_dictionary(leaf, column.max_repetition_level() == 0 &&
+                                           column.physical_type() == parquet::Type::BYTE_ARRAY);
+    }
+    for (int number = 0; number < metadata->num_row_groups(); ++number) {
+      const auto group = metadata->RowGroup(number);
+      starts_.push_back(starts_.back() + group->num_rows());
+      for (int leaf = 0; leaf < metadata->num_columns(); ++leaf) {
+        if (arrays.read_dictionary(leaf) && !is_coded(*group->ColumnChunk(leaf)))
+          arrays.set_read_dictionary(leaf, false);
+      }
     }
     file_ = checked(builder.memory_pool(arrow::system_memory_pool())->properties(arrays)->Build());
   }
@@ -75,10 +84,11 @@ class ParquetSource final : public Source {
   Sample sample(std::string_view /*separator*/) override {
     std::shared_ptr<arrow::Schema> schema;
     check(file_->GetSchema(&schema));
-    return {"Parquet", schema->field_names(), [schema](int column) {
-              const arrow::Type::type type = schema->field(column)->type()->id();
-              return arrow::is_numeric(type) || arrow::is_decimal(type);
-            }};
+    const auto type_of = [schema](int column) { return schema->field(column)->type()->id(); };
+    return {
+        "Parquet", schema->field_names(),
+        [=](int at) { return arrow::is_numeric(type_of(at)) || arrow::is_decimal(type_of(at)); },
+        [=](int at) { return arrow::is_string(type_of(at)) || arrow::is_dictionary(type_of(at)); }};
   }
 
   /// The rows are taken to lie evenly in the file, and a row group goes with its middle.
@@ -104,6 +114,10 @@ class ParquetSource final : public Source {
 
  private:
   using Batch = std::shared_ptr<arrow::RecordBatch>;
+
+  [[noreturn]] void refuse_encrypted() const {
+    refuse("{} is an encrypted Parquet file; read it with its keys, and write a plain copy", path_);
+  }
 
   void check(const arrow::Status& status) const {
     if (status.IsOutOfMemory()) throw std::bad_alloc();

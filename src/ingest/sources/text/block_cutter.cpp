@@ -33,8 +33,9 @@ class BlockCutter {
     const std::string_view separator = layout_.separator;
     const bool may_be_plain = layout_.width > 1 && !separator.empty();
     const std::string_view text = block_.text;
+    const char* const stop = text.data() + size_without_totals();
     place_ = block_.offset;
-    for (const char* line = text.data(); line < text.data() + block_.size;) {
+    for (const char* line = text.data(); line < stop;) {
       place_ = block_.offset + (line - text.data());
       const char* end = may_be_plain ? split_plain_line(line, separator, own_cells) : nullptr;
       try {
@@ -61,6 +62,27 @@ class BlockCutter {
     int position;
     std::vector<std::string_view> cells{};
   };
+
+  /// A file's last line is a row of totals if it starts with such a word, and has no other words.
+  std::size_t size_without_totals() {
+    const std::string_view text = block_.text;
+    if (layout_.format != Format::table || layout_.width < 2 ||
+        text.size() > block_.size + max_line_bytes)
+      return block_.size;
+    const std::size_t last = text.find_last_not_of(" \t\r\n" + layout_.separator);
+    const std::size_t start = text.find_last_of("\r\n", last) + 1;
+    CellSplitter splitter(layout_.separator);
+    if (last == text.npos || start >= block_.size ||
+        !splitter.split(first_line(text.substr(start))))
+      return block_.size;
+    const auto is_no_word = [](std::string_view cell) {
+      return is_number(cell) || is_missing(cell) || is_total(cell) || cell == "-";
+    };
+    if (!is_total(splitter.cells()[0]) || !std::ranges::all_of(splitter.cells(), is_no_word))
+      return block_.size;
+    ++receiver_.tally.totals;
+    return start;
+  }
 
   [[gnu::always_inline]] void gather() {
     if (size_ == places_.size()) {
