@@ -185,7 +185,12 @@ TEST(RatedPrior, DrawsFromTheRidgePosterior) {
     const bayes::Constants constants({.k = 1, .rated_prior = true, .seed = 1}, rig.ratings.summary);
     Factors rows = rig.engine.make_factors(Side::users, {1, 2});
     for (std::size_t i = 0; i < 3; ++i) rows.vector(i)[0] = 3;
-    std::vector<double> numbers{1, 2, 0, 4, 0, 0, 0};
+    Numbers numbers;
+    bayes::RowPrior::declare(numbers, Side::users, 1);
+    const bayes::RowPrior row_prior(numbers, Side::users);
+    row_prior.weight_precision() = 1;
+    row_prior.mean().front() = 2;
+    row_prior.precision().front() = 4;
     Factors weights = rig.engine.make_factors(Side::items, {1, 1});
     RatedPrior prior(rig.engine, Side::users, weights);
 
@@ -195,8 +200,7 @@ TEST(RatedPrior, DrawsFromTheRidgePosterior) {
     double sum = 0;
     double squares = 0;
     for (std::uint32_t sweep = 0; sweep < draws; ++sweep) {
-      bayes::draw_weights(rig.engine, constants, prior, rows, nullptr, bayes::RowPrior(numbers, 1),
-                          {0, sweep}, {});
+      bayes::draw_weights(rig.engine, constants, prior, rows, nullptr, row_prior, {0, sweep}, {});
       sum += weights.vector(x)[0];
       squares += std::pow(weights.vector(x)[0] - mean, 2);
     }

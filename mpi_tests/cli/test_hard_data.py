@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import bits, predictions, ratings_in, report, run, train, write_table
+from support import bits, predictions, ratings_in, report, run, table, train, write_table
 
 SIZE = "--factors 8"
 
@@ -89,6 +89,41 @@ def test_short_rows_are_predicted_as_well_as_by_the_mean(short_rows, model):
     found = report("evaluate", train(training, "model.h5", f"--model {model} --no-interest"), test)
     # The mean lies between two levels, which is the worst case for a model that has to pick one.
     assert found["rmse"] < found["baseline_rmse"] + {"hmf": 0.025, "mmmf": 0.01}.get(model, 0)
+
+
+@pytest.mark.parametrize("model", ["als", "implicit"])
+def test_short_rows_get_lists_as_good_as_the_most_popular(short_rows, data, model):
+    training, test = short_rows
+    options = f"--model {model} --factors 16"
+    found = report("evaluate", train(training, "model.h5", options), test, "--top 10")
+    assert found["ndcg"] > 0.95 * found["most_popular"]["ndcg"]
+
+    write_table("new.tsv", [("new", 250, 4)])
+    lines = table(run("recommend", "model.h5", "--history new.tsv --top 3"))
+    assert len(lines) == 3 and all(int(line["item"]) < 20 for line in lines)
+
+    # Once there are tastes to find, a warm start finds them.
+    warm = train(data.train, "warm.h5", "--init model.h5")
+    found = report("evaluate", warm, data.test, "--top 10")
+    fresh = report("evaluate", train(data.train, "fresh.h5", options), data.test, "--top 10")
+    assert found["ndcg"] > 0.9 * fresh["ndcg"]
+
+
+@pytest.mark.parametrize("options", ["--windows 4", "--samples 10 --no-ordinal"])
+@pytest.mark.parametrize("side", [0, 1])
+def test_bayes_is_as_unsure_of_an_unknown_id_as_it_should_be(data, side, options):
+    model = train(
+        data.train, "model.h5", f"--model bayes {SIZE} --sweeps 40 --no-interest", options
+    )
+    test = [list(rating) for rating in ratings_in(data.test)]
+    for rating in test[1:]:
+        rating[side] = "unknown"
+    lines = table(run("predict", model, write_table("pairs.tsv", test)))
+    errors = [
+        float(line["prediction"]) - rating[2] for line, rating in zip(lines, test, strict=True)
+    ]
+    variance = np.mean([float(line["sd"]) ** 2 for line in lines])
+    assert variance == pytest.approx(np.mean(np.square(errors)), rel=0.15)
 
 
 @pytest.mark.parametrize("level", [0.5, 3.5])

@@ -111,7 +111,7 @@ def test_fold_in_solves_exactly_also_after_new_items(data):
     # Users come first, and the item is then fitted again.
     users, items = exported(model)[0], exported("1.h5")[1]
     with h5py.File(model) as file:
-        unit = file["parts/0/shared"][0]
+        unit = file["parts/0/numbers/confidence_unit"][0]
     raters = {"novel": 79, "7": sum(item == "7" for _, item, _ in counts)}
     length = 2 / (len(counts) / 300)
     fixed = np.array(list(items.values()))

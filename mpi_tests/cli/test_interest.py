@@ -154,7 +154,9 @@ def test_a_timed_checkpoint_that_falls_due_in_it_is_written_once(data):
     os.mkfifo("log")
     words = ["train", data.test, "-o", "model.h5", "--factors 2 --sweeps 1 --log log"]
     with subprocess.Popen(["sh", "-c", "sleep 4; cat log"], stdout=subprocess.DEVNULL):
-        written = traced("rename", words, "--checkpoint-every 3s", path="model.h5.checkpoints/")
+        written = traced(
+            "rename", words, "--checkpoint-every 3s", path="model.h5.checkpoints/sweep"
+        )
     assert len(written) == 1
 
 

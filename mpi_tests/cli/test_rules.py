@@ -163,7 +163,8 @@ def stored_picks(model, group):
     ids = exported(model)[1]
     with h5py.File(model) as file:
         vectors = file[f"{group}/items/vectors"][:].astype(float)
-        return *file[f"{group}/shared"][:2], dict(zip(ids, vectors, strict=True))
+        numbers = [file[f"{group}/numbers/{name}"][0] for name in ("confidence_unit", "lambda")]
+        return *numbers, dict(zip(ids, vectors, strict=True))
 
 
 @pytest.mark.parametrize("folded", [False, True])

@@ -20,22 +20,23 @@ def load(path):
             group = file[f"parts/0/{name}"]
             return np.c_[group["vectors"][:], group["extras"][:]].astype(float)
 
-        shared = file["parts/0/shared"][:]
+        numbers = file["parts/0/numbers"]
         sides = [
             SimpleNamespace(
                 x=rows(name),
                 weights=rows(f"{name[:-1]}_prior"),
-                precision=arrays[0],
-                mean=arrays[1],
-                variance=arrays[2],
+                precision=numbers[f"{name[:-1]}_precision"][:],
+                mean=numbers[f"{name[:-1]}_mean"][:],
+                variance=numbers[f"{name[:-1]}_variance"][:],
             )
-            for name, arrays in zip(SIDES, shared[2:].reshape(2, 4, -1), strict=True)
+            for name in SIDES
         ]
         counts = file["users/counts"][:].astype(int)
         ratings = np.full((len(counts), len(sides[1].x)), np.nan)
         values = file["ratings/levels"][:][file["ratings/codes"][:]]
         ratings[np.repeat(np.arange(len(counts)), counts), file["ratings/items"][:]] = values
-        return sides, shared[1], (ratings - file.attrs["offset"]) / file.attrs["unit"]
+        noise = numbers["noise_precision"][0]
+        return sides, noise, (ratings - file.attrs["offset"]) / file.attrs["unit"]
 
 
 def classed(counts):

@@ -42,10 +42,11 @@ void Model::save(const Path& path, const Options& options) const {
     check_hdf5_name(output.path);
     const JobLock lock(comm, path);
     const TrainedModel& model = state_->source.get(comm);
-    save_model(
-        comm, output, model.record, *model.method, model.known.whole(comm), [&](std::size_t index) {
-          return KeptPart{model.parts->all_tables(comm, index), model.parts->fallbacks(index)};
-        });
+    save_model(comm, output, model.record, model.components, model.known.whole(comm),
+               [&](std::size_t index) {
+                 return KeptPart{model.parts->all_tables(comm, index),
+                                 model.parts->fallbacks(index)};
+               });
   });
 }
 

@@ -17,10 +17,15 @@ struct RowShape {
   bool operator==(const RowShape&) const = default;
 };
 
+/// The position of the bias among the extras of a row that has one.
+inline constexpr std::size_t bias_column = 0;
+
 /// A read-only factor row.
 struct RowView {
   const float* vector;
   const float* extras;
+
+  [[nodiscard]] float bias() const { return extras[bias_column]; }
 };
 
 /// Factor rows in one rank's memory, zero to begin with. The extras are stored apart from the
@@ -55,6 +60,13 @@ class FactorTable {
   [[nodiscard]] const float* extras(std::size_t i) const {
     return extras_.data() + i * shape_.extras;
   }
+  [[nodiscard]] float& bias(std::size_t i) { return extras(i)[bias_column]; }
+  [[nodiscard]] float bias(std::size_t i) const { return extras(i)[bias_column]; }
+
+  /// In a table of weights, which is all that its rows have.
+  [[nodiscard]] float& weight(std::size_t i) { return *extras(i); }
+  [[nodiscard]] float weight(std::size_t i) const { return *extras(i); }
+
   [[nodiscard]] RowView row(std::size_t i) const { return {vector(i), extras(i)}; }
 
   void set_row(std::size_t i, RowView row) {

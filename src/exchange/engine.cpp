@@ -94,8 +94,7 @@ void Engine::for_each_row(Side side, const std::function<void(const OwnRow&)>& v
 
 Factors Engine::row_weights(Side side, const std::function<float(Count)>& weight) const {
   Factors weights = make_factors(side, {.extras = 1});
-  for_each_row(side,
-               [&](const OwnRow& row) { weights.extras(row.local)[0] = weight(row.ratings); });
+  for_each_row(side, [&](const OwnRow& row) { weights.weight(row.local) = weight(row.ratings); });
   return weights;
 }
 

@@ -178,7 +178,7 @@ std::vector<ExactSum> sum_products(const RowTiles& left, const RowTiles* right,
     double ones = 0;
     for (Count i = rows.begin; i < rows.end; ++i) {
       const double times = weight != nullptr ? weight[i - rows.begin] : 1;
-      extras += times * x.extras(i)[0] * (y != nullptr ? y->extras(i)[0] : 1);
+      extras += times * x.bias(i) * (y != nullptr ? y->bias(i) : 1);
       ones += times;
     }
     sums[thread][k] += extras;

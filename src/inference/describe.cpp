@@ -44,7 +44,7 @@ Report describe_entry(const LedgerEntry& entry) {
 
 void add_run(const Settings& settings, const RunRecord& run, Report& report) {
   for (const auto& [name, text] : settings) {
-    std::string key = name == "levels" ? "levels_option" : name;
+    std::string key = name == option::levels.name ? "levels_option" : name;
     std::ranges::replace(key, '-', '_');
     report.set(key, value_of(text));
   }
@@ -52,11 +52,11 @@ void add_run(const Settings& settings, const RunRecord& run, Report& report) {
 }
 
 void add_model(const ModelRecord& record, bool has_history, Report& report) {
-  const auto method = ModelOptions(record.settings).build(record.trained_on);
-  const Traits& traits = method->traits();
+  const Components components = ModelOptions(record.settings).build(record.trained_on);
+  const Outcomes& outcomes = components.main().outcomes;
   add_run(record.settings, record.run, report);
-  report.set("offset", traits.scale.offset);
-  if (!traits.levels.empty()) report.set("model_levels", shortest(traits.levels));
+  report.set("offset", outcomes.scale.offset);
+  if (!outcomes.levels.empty()) report.set("model_levels", shortest(outcomes.levels));
   report.set({{"parts", record.parts},
               {"history", has_history},
               {"sweeps_done", record.progress.curve.size()}});
@@ -65,7 +65,7 @@ void add_model(const ModelRecord& record, bool has_history, Report& report) {
     Report::List values;
     for (const SweepRecord& kept : record.progress.kept)
       values.emplace_back(std::invoke(field, kept));
-    report.set(key, method->stages().noun() ? Report(values) : values.front());
+    report.set(key, components.main().regimen.stages.noun() ? Report(values) : values.front());
   };
   add_by_stage("kept_sweep", &SweepRecord::sweep);
   add_by_stage("objective", &SweepRecord::objective);

@@ -6,9 +6,28 @@
 #include "inference/questions.hpp"
 #include "inference/trained_model.hpp"
 #include "output/table_builder.hpp"
+#include "rankfold/options/questions.hpp"
 
 namespace rankfold {
 namespace {
+
+/// A table of users and one of items: the mean of some parts.
+struct Export {
+  std::string suffix;  ///< Of the tables' names.
+  Range parts;
+};
+
+std::vector<Export> exports_of(const TrainedModel& model, bool each_sample) {
+  const Stages& stages = model.method.regimen.stages;
+  if (each_sample && !stages.is_chain())
+    refuse("{} needs a model that has samples", option::each_sample);
+  if (!each_sample && !stages.noun()) return {{.parts = {0, model.record.parts}}};
+  std::vector<Export> exports(model.record.parts);
+  for (Count part = 0; part < exports.size(); ++part)
+    exports[part] = {fmt::format("-{}{}", stages.noun().value_or("sample"), part + 1),
+                     {part, part + 1}};
+  return exports;
+}
 
 bool is_factor_table(std::string_view name) {
   static const std::regex pattern(R"((users|items)(-(layer|sample)[1-9][0-9]*)?)");
@@ -20,14 +39,17 @@ void write_side(const Runtime& runtime, const TrainedModel& model, const Part& p
                 const std::string& name, Sink& sink) {
   const Factors& factors = part[side];
   const std::size_t k = factors.shape().k;
-  const std::vector<std::string> extra_names = model.method->extra_names(side, part.shared);
+  std::vector<std::string> extra_names;
+  for (const ExtraColumn& extra : table_of(model.method.layout.tables, side).columns)
+    extra_names.push_back(extra.exported_as);
+  if (model.method.restates_bias(side, part.numbers)) extra_names[bias_column] = "bias";
   std::vector columns{text_column("id")};
   for (std::size_t f = 0; f < k; ++f) columns.push_back(number_column(fmt::format("f{}", f)));
   for (const std::string& extra : extra_names) {
     if (!extra.empty()) columns.push_back(number_column(extra));
   }
 
-  const double unit = model.traits().scale.unit;
+  const double unit = model.method.outcomes.scale.unit;
   TableBuilder table(runtime.notify, sink, name, columns);
   const IdList& ids = model.known.ids(runtime.comm, side).own_ids();
   table.add(factors.size(), 1, [&](Range rows, Cells& cells) {
@@ -37,8 +59,8 @@ void write_side(const Runtime& runtime, const TrainedModel& model, const Part& p
       for (const float value : std::span(factors.vector(i), k))
         cells.number(static_cast<float>(value * std::sqrt(unit)));
       extras.assign(factors.extras(i), factors.extras(i + 1));
-      extras[0] = static_cast<float>(extras[0] * unit);
-      model.method->restate_extras(side, part.shared, extras);
+      extras[bias_column] = static_cast<float>(extras[bias_column] * unit);
+      model.method.restate_extras(side, part.numbers, extras);
       for (std::size_t e = 0; e < extras.size(); ++e) {
         if (!extra_names[e].empty()) cells.number(extras[e]);
       }
@@ -75,24 +97,24 @@ std::shared_ptr<const Part> mean_of_parts(const Communicator& comm, const Traine
 
 Report export_factors(const Runtime& runtime, const TrainedModel& model, bool each_sample,
                       Sink& sink) {
-  const std::vector<Stages::Export> exports =
-      model.method->stages().exports(model.record.parts, each_sample);
+  const std::vector<Export> exports = exports_of(model, each_sample);
   TableSet tables{.call = "export",
                   .sources = {model.path},
                   .is_related = is_factor_table,
                   .first_columns = {"id", "f0"}};
-  for (const Stages::Export& one : exports) {
+  for (const Export& one : exports) {
     for (const Side side : both_sides)
       tables.names.push_back(std::string(name_of(side)) + one.suffix);
   }
   sink.announce(tables);
   auto name = tables.names.begin();
-  for (const Stages::Export& one : exports) {
+  for (const Export& one : exports) {
     const std::shared_ptr<const Part> part = mean_of_parts(runtime.comm, model, one.parts);
     for (const Side side : both_sides) write_side(runtime, model, *part, side, *name++, sink);
   }
   sink.finish();
-  return Report::Fields{{"tables", tables.names.size()}, {"offset", model.traits().scale.offset}};
+  return Report::Fields{{"tables", tables.names.size()},
+                        {"offset", model.method.outcomes.scale.offset}};
 }
 
 }  // namespace rankfold

@@ -1,7 +1,5 @@
 #include "inference/part_store.hpp"
 
-#include <map>
-
 #include "core/hash.hpp"
 #include "exchange/row_fetch.hpp"
 
@@ -14,27 +12,27 @@ class MemoryParts final : public PartStore {
 
   [[nodiscard]] std::shared_ptr<const Part> all_tables(const Communicator& /*comm*/,
                                                        std::size_t index) const override {
-    return at(index).part;
+    return parts_[index].part;
   }
 
   [[nodiscard]] FactorTable rows(const Runtime& runtime, TableIndex index,
                                  std::span<const RowNumber> wanted) const override {
-    return fetch_rows(runtime.comm, at(index.part).part->tables[index.table], wanted);
+    return fetch_rows(runtime.comm, parts_[index.part].part->tables[index.table], wanted);
   }
 
   [[nodiscard]] std::shared_ptr<const Factors> table_for(const Runtime& /*runtime*/,
                                                          TableIndex index, Count /*demand*/,
                                                          bool /*is_needed_again*/) const override {
-    const std::shared_ptr<const Part>& part = at(index.part).part;
+    const std::shared_ptr<const Part>& part = parts_[index.part].part;
     return {part, &part->tables[index.table]};
   }
 
-  [[nodiscard]] const std::vector<double>& shared(std::size_t index) const override {
-    return at(index).part->shared;
+  [[nodiscard]] const Numbers& numbers(std::size_t index) const override {
+    return parts_[index].part->numbers;
   }
 
   [[nodiscard]] const Fallbacks& fallbacks(std::size_t index) const override {
-    return at(index).fallbacks;
+    return parts_[index].fallbacks;
   }
 
   [[nodiscard]] std::uint64_t fingerprint(const Communicator& comm) const override {
@@ -51,10 +49,6 @@ class MemoryParts final : public PartStore {
   }
 
  private:
-  [[nodiscard]] const KeptPart& at(std::size_t index) const {
-    return index == interest_part ? parts_.back() : parts_[index];
-  }
-
   std::vector<KeptPart> parts_;
 };
 
@@ -70,28 +64,25 @@ Count cost_of_reading(std::span<const RowNumber> rows) {
 
 class FileParts final : public PartStore {
  public:
-  FileParts(Hdf5Reader file, Count parts, const Method& method, const KnownRatings& known,
+  FileParts(Hdf5Reader file, std::span<const PartSpec> specs, const KnownRatings& known,
             Cache& cache)
-      : file_(std::move(file)), known_(known), cache_(cache) {
-    for (const std::size_t index : method.traits().part_indices(parts))
-      parts_[index].specs = method.tables_of(index);
-  }
+      : file_(std::move(file)), specs_(specs), known_(known), cache_(cache), parts_(specs.size()) {}
 
   [[nodiscard]] std::shared_ptr<const Part> all_tables(const Communicator& comm,
                                                        std::size_t index) const override {
-    return read(comm, index, parts_.at(index).specs);
+    return read(comm, index, specs_[index].tables);
   }
 
   [[nodiscard]] std::shared_ptr<const Part> main_tables(const Communicator& comm,
                                                         std::size_t index) const override {
-    return read(comm, index, std::span(parts_.at(index).specs).first(both_sides.size()));
+    return read(comm, index, std::span(specs_[index].tables).first(both_sides.size()));
   }
 
   [[nodiscard]] FactorTable rows(const Runtime& runtime, TableIndex index,
                                  std::span<const RowNumber> wanted) const override {
     if (const auto kept = kept_table(runtime, index, cost_of_reading(wanted)))
       return fetch_rows(runtime.comm, *kept, wanted);
-    return read_rows(file_, part_group(index.part), spec_of(index), wanted);
+    return read_rows(file_, specs_[index.part].group, spec_of(index), wanted);
   }
 
   [[nodiscard]] std::shared_ptr<const Factors> table_for(const Runtime& runtime, TableIndex index,
@@ -104,8 +95,8 @@ class FileParts final : public PartStore {
     return kept || !is_dense ? kept : read_share(runtime.comm, index);
   }
 
-  [[nodiscard]] const std::vector<double>& shared(std::size_t index) const override {
-    return with_numbers(index).shared;
+  [[nodiscard]] const Numbers& numbers(std::size_t index) const override {
+    return with_numbers(index).numbers;
   }
 
   [[nodiscard]] const Fallbacks& fallbacks(std::size_t index) const override {
@@ -118,14 +109,13 @@ class FileParts final : public PartStore {
 
  private:
   struct StoredPart {
-    std::vector<TableSpec> specs;
     Once reading;  ///< Of what follows.
-    std::vector<double> shared;
+    Numbers numbers;
     Fallbacks fallbacks;
   };
 
   [[nodiscard]] const TableSpec& spec_of(TableIndex index) const {
-    return parts_.at(index.part).specs[index.table];
+    return specs_[index.part].tables[index.table];
   }
 
   [[nodiscard]] Count size_of(TableIndex index) const {
@@ -135,8 +125,8 @@ class FileParts final : public PartStore {
   [[nodiscard]] const StoredPart& with_numbers(std::size_t index) const {
     StoredPart& part = parts_.at(index);
     part.reading.ensure(Communicator::alone(), [&] {
-      part.shared = file_.values<double>(part_group(index) + "/shared");
-      part.fallbacks = read_fallbacks(file_, part_group(index), part.specs);
+      part.numbers = read_numbers(file_, specs_[index]);
+      part.fallbacks = read_fallbacks(file_, specs_[index]);
     });
     return part;
   }
@@ -161,24 +151,26 @@ class FileParts final : public PartStore {
     const TableSpec& spec = spec_of(index);
     const Partition shares = comm.partition_of(comm.share_of(size_of(index)).size());
     return std::make_shared<Factors>(
-        read_table(file_, part_group(index.part), spec, shares, comm.rank()));
+        read_table(file_, specs_[index.part].group, spec, shares, comm.rank()));
   }
 
   [[nodiscard]] std::shared_ptr<const Part> read(const Communicator& comm, std::size_t index,
                                                  std::span<const TableSpec> tables) const {
-    const auto part = std::make_shared<Part>(Part{.shared = shared(index)});
+    const auto part = std::make_shared<Part>(Part{.numbers = numbers(index)});
     for (const TableSpec& table : tables) {
       const Dictionary& ids = table.is_by_feature ? known_.feature_names(comm, table.side)
                                                   : known_.ids(comm, table.side);
-      part->tables.push_back(read_table(file_, part_group(index), table, ids.rows(), comm.rank()));
+      part->tables.push_back(
+          read_table(file_, specs_[index].group, table, ids.rows(), comm.rank()));
     }
     return part;
   }
 
   Hdf5Reader file_;
+  std::span<const PartSpec> specs_;
   const KnownRatings& known_;
   Cache& cache_;
-  mutable std::map<std::size_t, StoredPart> parts_;
+  mutable std::vector<StoredPart> parts_;
 };
 
 }  // namespace
@@ -187,9 +179,9 @@ std::unique_ptr<PartStore> parts_in_memory(std::vector<KeptPart> parts) {
   return std::make_unique<MemoryParts>(std::move(parts));
 }
 
-std::unique_ptr<PartStore> parts_in_file(Hdf5Reader file, Count parts, const Method& method,
+std::unique_ptr<PartStore> parts_in_file(Hdf5Reader file, std::span<const PartSpec> specs,
                                          const KnownRatings& known, Cache& cache) {
-  return std::make_unique<FileParts>(std::move(file), parts, method, known, cache);
+  return std::make_unique<FileParts>(std::move(file), specs, known, cache);
 }
 
 }  // namespace rankfold

@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "inference/known_ratings.hpp"
-#include "models/method.hpp"
 #include "platform/runtime.hpp"
 #include "store/part_file.hpp"
 
@@ -46,7 +45,7 @@ class PartStore {
                                                                  TableIndex index, Count demand,
                                                                  bool is_needed_again) const = 0;
 
-  [[nodiscard]] virtual const std::vector<double>& shared(std::size_t index) const = 0;
+  [[nodiscard]] virtual const Numbers& numbers(std::size_t index) const = 0;
   [[nodiscard]] virtual const Fallbacks& fallbacks(std::size_t index) const = 0;
 
   /// Tells this model from any other.
@@ -62,7 +61,7 @@ struct KeptPart {
 std::unique_ptr<PartStore> parts_in_memory(std::vector<KeptPart> parts);
 
 /// Parts stay on disk until they are asked for. The last three have to outlive the store.
-std::unique_ptr<PartStore> parts_in_file(Hdf5Reader file, Count parts, const Method& method,
+std::unique_ptr<PartStore> parts_in_file(Hdf5Reader file, std::span<const PartSpec> specs,
                                          const KnownRatings& known, Cache& cache);
 
 }  // namespace rankfold

@@ -11,9 +11,11 @@
 namespace rankfold {
 namespace {
 
-std::vector<TableBatch::Column> prediction_columns(const Method& method, PredictOptions options) {
+std::vector<TableBatch::Column> prediction_columns(const Reporting& method,
+                                                   PredictOptions options) {
   std::vector columns{text_column("user"), text_column("item"), number_column("prediction")};
-  for (const Method::Column& own : method.own_columns()) columns.push_back(number_column(own.name));
+  for (const Reporting::Column& own : method.own_columns())
+    columns.push_back(number_column(own.name));
   if (options.probabilities) {
     const std::vector<std::string> names = method.probability_columns();
     if (names.empty()) {
@@ -74,7 +76,7 @@ class WaitingPairs {
     for (const RatingBatch& batch : round) starts_.push_back(starts_.back() + batch.entries.size());
     batches_.resize(std::max(batches_.size(), earlier + round.size()));
     numbered.resize(starts_.back());
-    if (model.traits().predicts_by_time) times.resize(numbered.size(), NAN);
+    if (model.method.outcomes.depend_on_time) times.resize(numbered.size(), NAN);
     parallel_for(round.size(), [&](std::size_t b, int) {
       const RatingBatch& batch = batches_[earlier + b] = round[b];
       Count at = starts_[earlier + b];
@@ -110,13 +112,13 @@ class WaitingPairs {
 };
 
 void write_predictions(const WaitingPairs& pairs, std::span<const Prediction> predictions,
-                       const Method& method, PredictOptions options, TableBuilder& table) {
-  const std::vector<Method::Column> own_columns = method.own_columns();
+                       const Reporting& method, PredictOptions options, TableBuilder& table) {
+  const std::vector<Reporting::Column> own_columns = method.own_columns();
   table.add(predictions.size(), 1, [&](Range places, Cells& cells) {
     pairs.for_each(places, [&](Count at, std::string_view user, std::string_view item) {
       const Prediction& prediction = predictions[at];
       cells.text(user).text(item).number(prediction.value);
-      for (const Method::Column& own : own_columns) cells.number(prediction.*own.field);
+      for (const Reporting::Column& own : own_columns) cells.number(prediction.*own.field);
       for (std::size_t q = 0; options.probabilities && q < prediction.probabilities.size(); ++q)
         cells.number(static_cast<float>(prediction.probabilities[q]));
       cells.text(unknown_of(pairs.numbered[at]));
@@ -133,7 +135,7 @@ void predict(const Runtime& runtime, const TrainedModel& model, const Input& pai
   sources.push_back(model.path);
   sink.announce({.call = "predict", .names = {"predictions"}, .sources = sources});
   TableBuilder table(runtime.notify, sink, "predictions",
-                     prediction_columns(*model.method, options));
+                     prediction_columns(model.method, options));
   Predictor predictor(runtime, model, options.round);
   const auto reader =
       open_batches(comm, pairs, {.fields = Fields::pairs, .times = Predictor::times_for(model)});
@@ -143,7 +145,7 @@ void predict(const Runtime& runtime, const TrainedModel& model, const Input& pai
   WaitingPairs waiting;
   const auto write = [&](bool more_will_follow) {
     write_predictions(waiting, predictor.predict(waiting.numbered, waiting.times, more_will_follow),
-                      *model.method, options, table);
+                      model.method, options, table);
     waiting.clear();
   };
   const Count batch_length = predictor.batch_length();

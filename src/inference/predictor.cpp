@@ -66,8 +66,8 @@ class RowSource {
 
 Predictor::Predictor(const Runtime& runtime, const TrainedModel& model, bool round)
     : runtime_(runtime), model_(model) {
-  if (model.traits().predicts_levels) {
-    levels_ = model.traits().levels;
+  if (model.method.outcomes.are_levels) {
+    levels_ = model.method.outcomes.levels;
   } else if (round) {
     if (!model.record.trained_on.is_ordinal() || model.takes_counts()) {
       refuse("{} needs a model of ratings with 2 to {} distinct values", option::round, max_levels);
@@ -77,13 +77,12 @@ Predictor::Predictor(const Runtime& runtime, const TrainedModel& model, bool rou
 }
 
 Count Predictor::batch_length() const {
-  const Count pair_bytes =
-      sizeof(double) * model_.method->evidence_size() + sizeof(Prediction) + 64;
+  const Count pair_bytes = sizeof(double) * model_.method.evidence_size() + sizeof(Prediction) + 64;
   Count model_bytes = 0;
   for (std::size_t part = 0; part < model_.record.parts; ++part) {
     for (const Side side : both_sides)
       model_bytes +=
-          model_.known.size(side) * table_of(model_.method->tables(part), side).shape.bytes();
+          model_.known.size(side) * table_of(model_.specs[part].tables, side).shape.bytes();
   }
   const bool stays_in_memory = model_bytes / runtime_.comm.size() < runtime_.budget() / 2;
   return std::max(megabytes_per_thread(8), stays_in_memory ? 0 : runtime_.budget()) / pair_bytes;
@@ -93,7 +92,7 @@ std::span<const Prediction> Predictor::predict(std::span<const Entry> pairs,
                                                std::span<const double> times, bool more_will_follow,
                                                std::span<ExactSum> part_losses) {
   const Communicator& comm = runtime_.comm;
-  const Method& method = *model_.method;
+  const Method& method = model_.method;
   const std::size_t width = method.evidence_size();
   evidence_.resize_for_overwrite(pairs.size() * width);
   const auto evidence_of = [&](Count i) { return std::span(&evidence_[i * width], width); };
@@ -111,7 +110,7 @@ std::span<const Prediction> Predictor::predict(std::span<const Entry> pairs,
 
   for (std::size_t index = 0; index < model_.record.parts; ++index) {
     const PartStore& parts = *model_.parts;
-    const std::vector<double>& shared = parts.shared(index);
+    const Numbers& numbers = parts.numbers(index);
     RowSource users(runtime_, parts, index, Side::users, demand.users, more_will_follow);
     RowSource items(runtime_, parts, index, Side::items, demand.items, more_will_follow);
     PerThread<ExactSum> losses;
@@ -121,7 +120,7 @@ std::span<const Prediction> Predictor::predict(std::span<const Entry> pairs,
       parallel_chunks(chunk.places.size(), block_length, [&](Range range, int thread) {
         for (Count i = range.begin; i < range.end; ++i) {
           const Count place = chunk.places.begin + i;
-          const Pair pair{index, shared, users.row(chunk.needs.users.index[i]),
+          const Pair pair{index, numbers, users.row(chunk.needs.users.index[i]),
                           items.row(chunk.needs.items.index[i]),
                           times.empty() ? NAN : times[place]};
           if (index == 0) std::ranges::fill(evidence_of(place), 0);

@@ -16,7 +16,7 @@ class Predictor {
 
   /// Whether it has any use for the pairs' times.
   static Times times_for(const TrainedModel& model) {
-    return model.traits().predicts_by_time ? Times::if_any : Times::none;
+    return model.method.outcomes.depend_on_time ? Times::if_any : Times::none;
   }
 
   /// The levels that predictions are confined to, if any.

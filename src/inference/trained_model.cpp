@@ -10,9 +10,8 @@ TrainedModel::TrainedModel(const Hdf5Reader& stored)
       name(path),
       record(ModelRecord::read(stored)),
       options(record.settings),
-      method(options.build(record.trained_on)),
       known(stored, cache),
-      parts(parts_in_file(stored, record.parts, *method, known, cache)) {
+      parts(parts_in_file(stored, specs, known, cache)) {
   record.run.history = has_history();
 }
 
@@ -21,9 +20,13 @@ TrainedModel::TrainedModel(ModelRecord made, std::shared_ptr<const Ratings> rati
     : name("the model"),
       record(std::move(made)),
       options(record.settings),
-      method(options.build(record.trained_on)),
       known(std::move(ratings), record.run.history),
       parts(parts_in_memory(std::move(kept))) {}
+
+std::optional<std::size_t> TrainedModel::part_of(std::string_view component) const {
+  const auto found = std::ranges::find(specs, component, &PartSpec::group);
+  return found == specs.end() ? std::nullopt : std::optional<std::size_t>(found - specs.begin());
+}
 
 ModelSource::ModelSource(const Path& path, std::optional<std::uint64_t> fingerprint)
     : path_(path), fingerprint_(fingerprint) {
@@ -43,15 +46,17 @@ const TrainedModel& ModelSource::get(const Communicator& comm) {
 }
 
 ModelSource save_model(const Communicator& comm, const Destination& destination,
-                       const ModelRecord& record, const Method& method, const Ratings& ratings,
+                       const ModelRecord& record, const Components& components,
+                       const Ratings& ratings,
                        const std::function<KeptPart(std::size_t index)>& part) {
+  const std::vector<PartSpec> specs = components.parts(record.parts);
   const auto write = [&](Hdf5Writer& file, std::size_t index) {
     const KeptPart kept = part(index);
-    write_part(file, part_group(index), *kept.part, method.tables_of(index));
-    write_fallbacks(file, part_group(index), kept.fallbacks);
+    write_part(file, specs[index], *kept.part);
+    write_fallbacks(file, specs[index].group, kept.fallbacks);
   };
   return ModelSource(destination.path,
-                     write_model(comm, destination, record, method.traits(), ratings, write));
+                     write_model(comm, destination, record, components, ratings, write));
 }
 
 }  // namespace rankfold

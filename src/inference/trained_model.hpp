@@ -21,7 +21,9 @@ class TrainedModel {
   TrainedModel(ModelRecord made, std::shared_ptr<const Ratings> ratings,
                std::vector<KeptPart> kept);
 
-  [[nodiscard]] const Traits& traits() const { return method->traits(); }
+  /// The index of the part of a further component, if the model has it.
+  [[nodiscard]] std::optional<std::size_t> part_of(std::string_view component) const;
+
   [[nodiscard]] bool takes_counts() const { return options.feedback() == Feedback::counts; }
 
   /// Whether it keeps its ratings.
@@ -32,7 +34,9 @@ class TrainedModel {
   std::string name;                ///< For messages.
   ModelRecord record;
   ModelOptions options;
-  std::unique_ptr<Method> method;
+  Components components = options.build(record.trained_on);
+  const Method& method = components.main();
+  std::vector<PartSpec> specs = components.parts(record.parts);  ///< Of each part, by its index.
   mutable Cache cache;
   KnownRatings known;
   std::unique_ptr<PartStore> parts;
@@ -61,7 +65,8 @@ class ModelSource {
 
 /// Writes a model, holding one part at a time. The caller has checked and locked the destination.
 ModelSource save_model(const Communicator& comm, const Destination& destination,
-                       const ModelRecord& record, const Method& method, const Ratings& ratings,
+                       const ModelRecord& record, const Components& components,
+                       const Ratings& ratings,
                        const std::function<KeptPart(std::size_t index)>& part);
 
 }  // namespace rankfold

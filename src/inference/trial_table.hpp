@@ -1,11 +1,11 @@
 #pragma once
 
-#include "models/method.hpp"
+#include "models/learning.hpp"
 #include "store/records.hpp"
 
 namespace rankfold {
 
 /// A line for each setting that a search tried, once for each stage.
-Report trial_table(const std::vector<TrialRecord>& trials, const Traits& traits);
+Report trial_table(const std::vector<TrialRecord>& trials, const Regimen& regimen);
 
 }  // namespace rankfold

@@ -1,18 +1,10 @@
 #include "models/method.hpp"
 
-#include <numeric>
-
 #include "models/common/feature_prior.hpp"
+#include "models/common/rows.hpp"
 #include "solvers/point.hpp"
 
 namespace rankfold {
-
-std::vector<std::size_t> Traits::part_indices(Count numbered) const {
-  std::vector<std::size_t> indices(numbered);
-  std::iota(indices.begin(), indices.end(), 0);
-  if (interest) indices.push_back(interest_part);
-  return indices;
-}
 
 SweepLoss Method::whole_sweep(Engine& engine, Part& part, Step step) const {
   const SweepLoss loss = sweep(engine, part, step);
@@ -20,26 +12,33 @@ SweepLoss Method::whole_sweep(Engine& engine, Part& part, Step step) const {
     const bool are_placed = feature_prior() != nullptr && feature_prior()->has(side);
     if (are_placed || engine.rated_rows(side) == engine.rows(side)) continue;
     // In lists, the average item is a popular one.
-    const Point mean = side == Side::items && own_traits.measure == Measure::ndcg
+    const Point mean = side == Side::items && regimen.measure == Measure::ndcg
                            ? Point(part[side].shape().k)
                            : Point(engine.column_means(part[side], engine.rating_counts(side)));
     engine.for_each_row(side, [&](const Engine::OwnRow& row) {
       if (row.ratings > 0) return;
       std::copy_n(mean.vector(), part[side].stride(), part[side].vector(row.local));
-      part[side].extras(row.local)[0] = mean.bias();
+      part[side].bias(row.local) = mean.bias();
     });
   }
   return loss;
 }
 
-void Method::add_interest(std::shared_ptr<const Method> interest) {
-  // Its few sweeps do not decide the plan, but its rows have to fit the same buffers.
-  for (HalfSweepCost cost : interest->traits().half_sweeps) {
-    cost.times = 0;
-    own_traits.half_sweeps.push_back(cost);
-    if (own_traits.fold_in_half_sweeps) own_traits.fold_in_half_sweeps->push_back(cost);
-  }
-  own_traits.interest = std::move(interest);
+void Method::add_evidence(const Pair& pair, std::span<double> evidence) const {
+  evidence[0] = score_of(pair, layout.shape(Side::users).k);
+}
+
+double Method::loss(const Pair& pair, float rating) const {
+  std::array<double, 2 * max_levels> space;
+  const auto evidence = std::span(space).first(evidence_size());
+  std::ranges::fill(evidence, 0);
+  add_evidence(pair, evidence);
+  const double error = predict(evidence).value - rating;
+  return error * error;
+}
+
+void Method::add_scores(const ScoreRun& run) const {
+  std::copy_n(run.products, run.count, run.scores);
 }
 
 }  // namespace rankfold

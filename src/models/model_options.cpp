@@ -1,9 +1,7 @@
 #include "models/model_options.hpp"
 
 #include "core/error.hpp"
-#include "models/common/decay.hpp"
 #include "models/common/feature_prior.hpp"
-#include "models/implicit/interest.hpp"
 #include "rankfold/options/training.hpp"
 
 namespace rankfold {
@@ -11,8 +9,8 @@ namespace rankfold {
 ModelOptions::ModelOptions(const Settings& given, bool stops_early, const Settings& inherited) {
   const OptionReader reader = read(given, stops_early, inherited);
   std::string what = fmt::format("{}", option::model(kind->name));
-  if (settings.contains("solver"))
-    what += fmt::format(" with {}", option::solver(settings.at("solver")));
+  if (settings.contains(key_of(option::solver)))
+    what += fmt::format(" with {}", option::solver(settings.at(key_of(option::solver))));
   reader.refuse_unread(what);
 }
 
@@ -22,8 +20,9 @@ Settings ModelOptions::unread(const Settings& given) {
 
 OptionReader ModelOptions::read(const Settings& given, bool stops_early,
                                 const Settings& inherited) {
-  const bool is_other_model = given.contains("model") && inherited.contains("model") &&
-                              given.at("model") != inherited.at("model");
+  const bool is_other_model =
+      given.contains(key_of(option::model)) && inherited.contains(key_of(option::model)) &&
+      given.at(key_of(option::model)) != inherited.at(key_of(option::model));
   OptionReader reader(given, is_other_model ? Settings() : inherited);
   std::vector<std::string> names;
   for (const ModelKind& known : model_kinds()) names.push_back(known.name);
@@ -32,30 +31,12 @@ OptionReader ModelOptions::read(const Settings& given, bool stops_early,
   reader.use_defaults(kind->defaults);
 
   seed = reader.get(option::seed);
-  build = kind->read(reader, seed);
+  main_ = kind->read(reader, seed);
+  for (const ComponentKind read_component : component_kinds()) {
+    if (auto factory = read_component(reader, *kind, seed)) further_.push_back(std::move(factory));
+  }
   OptionReader taken(reader.resolved());
-  const std::optional<double> half_life = read_half_life(taken);
-  if (half_life || taken.get(option::time)) {
-    times = Times::required;
-    build = [plain = build](const RatingSummary& data) {
-      auto method = plain(data);
-      method->use_times();
-      return method;
-    };
-  }
-  if (kind->feedback == Feedback::ratings && !reader.get(option::no_interest)) {
-    build = [plain = build, interest_seed = seed, half_life](const RatingSummary& data) {
-      auto method = plain(data.of_bulk());
-      method->add_interest(make_interest(data.of_bulk(), interest_seed, half_life));
-      return method;
-    };
-  } else {
-    build = [plain = build](const RatingSummary& data) {
-      auto method = plain(data.of_bulk());
-      if (method->feature_prior() == nullptr) refuse_features(data, option::no_interest());
-      return method;
-    };
-  }
+  if (taken.has(option::half_life) || taken.has(option::time)) times = Times::required;
   sweeps = reader.get(option::sweeps);
   if (kind->converges) {
     tolerance = reader.is_word(option::tolerance, automatic)
@@ -67,15 +48,24 @@ OptionReader ModelOptions::read(const Settings& given, bool stops_early,
   return reader;
 }
 
+Components ModelOptions::build(const RatingSummary& data) const {
+  const RatingSummary bulk = data.of_bulk();
+  Components components{.use_times = times != Times::none};
+  components.all.push_back({main_(bulk)});
+  for (const ComponentFactory& make : further_) components.all.push_back(make(bulk));
+  if (components.feature_factors() == 0) refuse_features(data, option::no_interest());
+  return components;
+}
+
 double ModelOptions::tolerance_for(const Method& method) const {
   const double declared = OptionReader(Settings()).get(option::tolerance);
-  return tolerance.value_or(method.traits().tolerance.value_or(declared));
+  return tolerance.value_or(method.regimen.tolerance.value_or(declared));
 }
 
 Settings ModelOptions::settings_of(const Method& method) const {
   Settings all = settings;
-  for (const auto& [name, value] : method.traits().decided) all[name] = value;
-  for (const Hyperparameter& searched : method.traits().hyperparameters) {
+  for (const auto& [name, value] : method.regimen.decided) all[name] = value;
+  for (const Hyperparameter& searched : method.regimen.hyperparameters) {
     if (all[searched.name] != automatic) all[searched.name] = canonical(searched.values);
   }
   return all;

@@ -7,7 +7,6 @@ namespace rankfold {
 /// The options that decide what training produces, read and checked.
 struct ModelOptions {
   const ModelKind* kind = nullptr;
-  MethodFactory build;
   std::uint64_t seed = 0;
   std::uint32_t sweeps = 0;             ///< At most, in each stage.
   std::optional<double> tolerance = 0;  ///< Zero for none, and nothing if the method decides.
@@ -24,6 +23,8 @@ struct ModelOptions {
   /// Those of the options that their model has no use for.
   static Settings unread(const Settings& given);
 
+  [[nodiscard]] Components build(const RatingSummary& data) const;
+
   [[nodiscard]] Feedback feedback() const { return kind->feedback; }
 
   [[nodiscard]] double tolerance_for(const Method& method) const;
@@ -34,6 +35,9 @@ struct ModelOptions {
  private:
   ModelOptions() = default;
   OptionReader read(const Settings& given, bool stops_early, const Settings& inherited);
+
+  MethodFactory main_;
+  std::vector<ComponentFactory> further_;
 };
 
 }  // namespace rankfold

@@ -12,6 +12,11 @@ namespace rankfold {
   MODEL(bayes)                 \
   MODEL(biases)                \
   /* The first is the default. */
+
+// One line for each further component, whose folder defines read_NAME().
+#define RANKFOLD_COMPONENTS(COMPONENT) \
+  COMPONENT(interest)                  \
+  /* They are trained in this order. */
 // clang-format on
 
 #define RANKFOLD_DECLARE(name) ModelKind name##_kind();
@@ -21,6 +26,16 @@ RANKFOLD_MODELS(RANKFOLD_DECLARE)
 
 const std::vector<ModelKind>& model_kinds() {
   static const std::vector<ModelKind> kinds{RANKFOLD_MODELS(RANKFOLD_CALL)};
+  return kinds;
+}
+
+#define RANKFOLD_DECLARE_READ(name) std::remove_pointer_t<ComponentKind> read_##name;
+#define RANKFOLD_READ(name) read_##name,
+
+RANKFOLD_COMPONENTS(RANKFOLD_DECLARE_READ)
+
+const std::vector<ComponentKind>& component_kinds() {
+  static const std::vector<ComponentKind> kinds{RANKFOLD_COMPONENTS(RANKFOLD_READ)};
   return kinds;
 }
 

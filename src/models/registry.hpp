@@ -5,10 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "core/option_key.hpp"
 #include "core/option_reader.hpp"
 #include "data/feedback.hpp"
 #include "data/rating_summary.hpp"
-#include "models/method.hpp"
+#include "models/components.hpp"
 #include "rankfold/options/training.hpp"
 
 namespace rankfold {
@@ -47,5 +48,15 @@ struct ModelKind {
 
 /// Every model; the first is the default.
 const std::vector<ModelKind>& model_kinds();
+
+/// Makes a further component once the ratings are known. It is empty if the model has none.
+using ComponentFactory = std::function<Component(const RatingSummary&)>;
+
+/// Reads the options of a further component, after those of the `main` model.
+using ComponentKind = ComponentFactory (*)(OptionReader& reader, const ModelKind& main,
+                                           std::uint64_t seed);
+
+/// In the order in which they are trained.
+const std::vector<ComponentKind>& component_kinds();
 
 }  // namespace rankfold

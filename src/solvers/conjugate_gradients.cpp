@@ -18,7 +18,7 @@ ConjugateGradients::ConjugateGradients(const LeastSquaresProblem& problem, int s
 
 void ConjugateGradients::begin(const Row& row) {
   pass_ = Pass::residual;
-  probe_.assign(row.vector, row.extras[0]);
+  probe_.assign(row.vector, row.bias());
   terms_.begin(row);
   direction_.size = INFINITY;
   steps_begun_ = 0;
@@ -74,7 +74,7 @@ bool ConjugateGradients::take_step(const Row& row) {
   if (curvature <= 0) return false;
   const float alpha = direction_.size / curvature;
   kernels::mix(alpha, probe_.vector(), 1, row.vector, stride_);
-  row.extras[0] += alpha * probe_.bias();
+  row.bias() += alpha * probe_.bias();
   objective_ -= alpha * direction_.size;
   if (is_last) return false;
   kernels::move_residual(charges_.of(row), alpha, sum_.vector(), probe_.vector(),

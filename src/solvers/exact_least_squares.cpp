@@ -59,7 +59,7 @@ double ExactLeastSquares::solve_equations(const Row& row) {
   } else if (!system.solve(row.vector)) {
     return NAN;
   }
-  if (problem_.has_bias) row.extras[0] = system.bias_for(row.vector);
+  if (problem_.has_bias) row.bias() = system.bias_for(row.vector);
   return objective - system.gain();
 }
 

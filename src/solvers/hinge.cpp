@@ -147,7 +147,7 @@ StepSearch::Quadratic HingeSolver::penalty_along(const Row& row) const {
   return line;
 }
 
-void HingeSolver::move(const Row& row, const Point& direction, float length) const {
+void HingeSolver::move(const Row& row, const Coordinates& direction, float length) const {
   mix(length, direction.data(), 1, row.vector, stride_);
   for (std::size_t b = 0; b < problem_.biases; ++b) {
     row.extras[b] += length * direction[stride_ + b];
@@ -190,7 +190,7 @@ std::optional<RowLoss> HingeSolver::advance(const Row& row) {
   return std::nullopt;
 }
 
-void HingeSolver::list(const Wire& wire, Point& point) const {
+void HingeSolver::list(const Wire& wire, Coordinates& point) const {
   wire.numbers(point.data(), problem_.k);
   wire.numbers(point.data() + stride_, problem_.biases);
 }

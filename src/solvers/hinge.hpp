@@ -61,7 +61,7 @@ class HingeSolver final : public RowSolver {
 
  private:
   /// A vector, then the biases, each padded.
-  using Point = Buffer<float>;
+  using Coordinates = Buffer<float>;
 
   enum class Pass : std::uint8_t {
     start,      ///< Scores the probe, and sums the gradient and the value there.
@@ -80,11 +80,11 @@ class HingeSolver final : public RowSolver {
   [[nodiscard]] bool sums_gradient() const {
     return pass_ == Pass::start || pass_ == Pass::gradient;
   }
-  void list(const Wire& wire, Point& point) const;
+  void list(const Wire& wire, Coordinates& point) const;
   void complete_gradient(const Row& row);
   bool choose_direction(const Row& row);
   [[nodiscard]] StepSearch::Quadratic penalty_along(const Row& row) const;
-  void move(const Row& row, const Point& direction, float length) const;
+  void move(const Row& row, const Coordinates& direction, float length) const;
   [[nodiscard]] RowLoss loss(const Row& row) const;
 
   [[nodiscard]] float excess(const Row& row, std::size_t b) const {
@@ -93,7 +93,7 @@ class HingeSolver final : public RowSolver {
   [[nodiscard]] std::size_t bias_of(std::size_t plane) const {
     return stride_ + std::min(plane, problem_.biases - 1);
   }
-  [[nodiscard]] float bias_in(const Point& point, std::size_t plane) const {
+  [[nodiscard]] float bias_in(const Coordinates& point, std::size_t plane) const {
     return problem_.biases > 0 ? point[bias_of(plane)] : 0;
   }
 
@@ -105,16 +105,16 @@ class HingeSolver final : public RowSolver {
 
   // The probe. Its point is the row itself, and from then on the direction.
   Pass pass_ = Pass::start;
-  Point probe_{length_};
+  Coordinates probe_{length_};
   float step_ = 0;
 
   // The sums.
-  Point gradient_{length_};
+  Coordinates gradient_{length_};
   Buffer<kernels::LaneSum> slopes_{problem_.planes};
   kernels::LineSums line_;
 
   // The state.
-  Point scaled_{length_};  ///< The preconditioned gradient.
+  Coordinates scaled_{length_};  ///< The preconditioned gradient.
   struct State {
     float ridge = 0;
     float bias_ridge = 0;

@@ -23,6 +23,7 @@ struct Block {
   [[nodiscard]] const float* extras(std::size_t j) const {
     return extras_table + vectors.index[j] * extras_per_row;
   }
+  [[nodiscard]] float bias(std::size_t j) const { return extras(j)[bias_column]; }
   [[nodiscard]] RowView neighbour(std::size_t j) const { return {vectors.row(j), extras(j)}; }
 };
 

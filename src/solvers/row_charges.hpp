@@ -29,14 +29,14 @@ class RowCharges {
     if (!charges_.shifts.empty()) centre_.assign(charges_.mean.vector(), charges_.mean.bias());
     for (const FactorTable* shifts : charges_.shifts) {
       kernels::mix(1, shifts->vector(row.local), 1, centre_.vector(), shifts->stride());
-      centre_.bias() += shifts->extras(row.local)[0];
+      centre_.bias() += shifts->bias(row.local);
     }
     return diagonal_;
   }
 
   /// Splits a row's objective into its penalty and the rest.
   RowLoss loss(const Row& row, double objective) {
-    point_.assign(row.vector, row.extras[0]);
+    point_.assign(row.vector, row.bias());
     const double penalty = kernels::penalty_at(of(row), point_.vector());
     return {objective - penalty, penalty};
   }

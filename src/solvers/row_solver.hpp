@@ -15,6 +15,8 @@ struct Row {
   Count ratings;
   float* vector;
   float* extras;
+
+  [[nodiscard]] float& bias() const { return extras[bias_column]; }
 };
 
 /// What a row adds to the objective. A NaN reports that the row could not be solved.

@@ -23,10 +23,12 @@ void NeighbourSum::clear() {
 void NeighbourSum::add_by_values(const RatingRun& run, const Block& block) {
   run.read_ratings(block, values_.data());
   kernels::add_combination(block.vectors, values_.data(), sum_.vector(0));
+  constexpr std::size_t squared = bias_column + 1;
   float* extras = sum_.extras(0);
   for (std::size_t j = 0; j < block.size(); ++j) {
-    extras[0] += values_[j] * block.extras(j)[0];
-    if (sum_.shape().extras > 1) extras[1] += values_[j] * values_[j] * block.extras(j)[1];
+    extras[bias_column] += values_[j] * block.bias(j);
+    if (sum_.shape().extras > squared)
+      extras[squared] += values_[j] * values_[j] * block.extras(j)[squared];
   }
 }
 

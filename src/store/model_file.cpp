@@ -27,34 +27,36 @@ void write_curve(Hdf5Writer& file, std::span<const SweepRecord> curve) {
 }  // namespace
 
 std::uint64_t write_model(const Communicator& comm, const Destination& destination,
-                          const ModelRecord& record, const Traits& traits, const Ratings& ratings,
-                          const PartWriter& write_part) {
+                          const ModelRecord& record, const Components& components,
+                          const Ratings& ratings, const PartWriter& write_part) {
   const auto write_known = [&](Hdf5Writer& file) {
     write_ratings(file, comm, ratings, record.run.history);
     if (record.run.history) write_row_starts(file, comm, ratings.by_user);
   };
-  return write_model(comm, destination, record, traits, write_known, write_part);
+  return write_model(comm, destination, record, components, write_known, write_part);
 }
 
 std::uint64_t write_model(const Communicator& comm, const Destination& destination,
-                          const ModelRecord& record, const Traits& traits,
+                          const ModelRecord& record, const Components& components,
                           const std::function<void(Hdf5Writer&)>& write_known,
                           const PartWriter& write_part) {
+  const Method& main = components.main();
   Hdf5Writer file(comm, destination, "model");
   file.attribute("rankfold_version", RANKFOLD_VERSION);
   for (const auto& [name, value] : record.settings) file.attribute(name, value);
   file.attribute("part_count", record.parts);
-  file.attribute("training_error", traits.training_error);
-  file.attribute("validation_error", std::string(name_of(traits.measure)));
-  const auto [offset, unit] = traits.scale;
+  file.attribute("training_error", main.regimen.training_error);
+  file.attribute("validation_error", std::string(name_of(main.regimen.measure)));
+  const auto [offset, unit] = main.outcomes.scale;
   file.attribute("offset", offset);
   file.attribute("unit", unit);
-  file.values<float>("level_values", traits.levels);
+  file.values<float>("level_values", main.outcomes.levels);
   write_record(file, record);
   if (!record.folded_items.empty()) file.values<RowNumber>(folded_items_array, record.folded_items);
   write_curve(file, record.progress.curve);
   write_known(file);
-  for (const std::size_t index : traits.part_indices(record.parts)) write_part(file, index);
+  for (std::size_t index = 0; index < record.parts + components.all.size() - 1; ++index)
+    write_part(file, index);
   return file.publish();
 }
 

@@ -1,6 +1,8 @@
 #include "store/part_file.hpp"
 
 #include "core/error.hpp"
+#include "models/common/rows.hpp"
+#include "store/version_2.hpp"
 
 namespace rankfold {
 namespace {
@@ -54,31 +56,33 @@ struct Consecutive {
 
 }  // namespace
 
-Fallbacks mean_rows(const Communicator& comm, const Part& part,
-                    const PerSide<std::vector<Count>>& weights) {
+Fallbacks fallbacks_of(const Communicator& comm, const Method& method, const Part& part,
+                       const PerSide<std::vector<Count>>& weights) {
   Fallbacks means;
   for (const Side side : both_sides) {
     const Factors& factors = part[side];
-    const auto [k, extras] = factors.shape();
-    std::vector<ExactSum> sums(k + extras + 1);
-    for (std::size_t i = 0; i < factors.size(); ++i) {
-      const auto weight = static_cast<double>(weights[side][i]);
-      const RowView row = factors.row(i);
-      for (std::size_t f = 0; f < k; ++f) sums[f] += weight * row.vector[f];
-      for (std::size_t e = 0; e < extras; ++e) sums[k + e] += weight * row.extras[e];
-      sums.back() += weight;
-    }
-    const std::vector<double> totals = comm.sum(std::move(sums));
+    const std::size_t k = factors.shape().k;
+    const std::size_t extras = factors.shape().extras;
+    const std::vector<double> totals =
+        comm.sum(sums_over(factors.size(), k + extras + 1, [&](Count i, std::span<ExactSum> sums) {
+          const auto weight = static_cast<double>(weights[side][i]);
+          const RowView row = factors.row(i);
+          for (std::size_t f = 0; f < k; ++f) sums[f] += weight * row.vector[f];
+          for (std::size_t e = 0; e < extras; ++e) sums[k + e] += weight * row.extras[e];
+          sums.back() += weight;
+        }));
     const auto mean = [&](double total) { return static_cast<float>(total / totals.back()); };
     means[side] = FactorTable(factors.shape(), 1);
     std::transform(&totals[0], &totals[k], means[side].vector(0), mean);
     std::transform(&totals[k], &totals[k + extras], means[side].extras(0), mean);
+    method.make_stranger(side, part.numbers, means[side].extras(0));
   }
   return means;
 }
 
-void write_part(Hdf5Writer& file, const std::string& group, const Part& part,
-                std::span<const TableSpec> tables) {
+void write_part(Hdf5Writer& file, const PartSpec& spec, const Part& part) {
+  const std::string& group = spec.group;
+  const std::vector<TableSpec>& tables = spec.tables;
   for (std::size_t t = 0; t < tables.size(); ++t) {
     const Factors& factors = part.tables[t];
     const RowShape shape = factors.shape();
@@ -97,7 +101,34 @@ void write_part(Hdf5Writer& file, const std::string& group, const Part& part,
                              static_cast<float*>(out));
                });
   }
-  file.values<double>(group + "/shared", part.shared);
+  write_numbers(file, spec, part.numbers);
+}
+
+void write_numbers(Hdf5Writer& file, const PartSpec& spec, const Numbers& numbers) {
+  for (const Side side : both_sides) {
+    std::string names;
+    for (const ExtraColumn& column : table_of(spec.tables, side).columns)
+      names += (names.empty() ? "" : ",") + column.name;
+    file.record(path_of(spec.group, name_of(side), "columns"), names);
+  }
+  for (const Numbers::Array& array : numbers.arrays) {
+    if (!array.values.empty())
+      file.values<double>(path_of(spec.group, "numbers", array.name), array.values);
+  }
+}
+
+Numbers read_numbers(const Hdf5Reader& file, const PartSpec& spec) {
+  Numbers numbers = spec.method.layout.numbers;
+  if (const std::string old = spec.group + "/shared"; file.has(old))
+    name_positions(file.values<double>(old), table_of(spec.tables, Side::items).shape.k, numbers);
+  for (Numbers::Array& array : numbers.arrays) {
+    const std::string path = path_of(spec.group, "numbers", array.name);
+    if (!file.has(path)) continue;
+    if (!array.values.empty() && file.shape(path).rows != array.values.size())
+      refuse("{} is damaged: {} has the wrong shape", file.name().string(), path);
+    array.values = file.values<double>(path);
+  }
+  return numbers;
 }
 
 void write_fallbacks(Hdf5Writer& file, const std::string& group, const Fallbacks& fallbacks) {
@@ -116,25 +147,24 @@ Factors read_table(const Hdf5Reader& file, const std::string& group, const Table
   return factors;
 }
 
-Part read_part(const Hdf5Reader& file, const Communicator& comm, const std::string& group,
-               std::span<const TableSpec> tables, const Ratings& ratings) {
+Part read_part(const Hdf5Reader& file, const Communicator& comm, const PartSpec& spec,
+               const Ratings& ratings) {
   Part part;
   comm.agree([&] {
-    for (const TableSpec& table : tables) {
+    for (const TableSpec& table : spec.tables) {
       const Dictionary& ids =
           table.is_by_feature ? ratings.features[table.side]->names : ratings.ids[table.side];
-      part.tables.push_back(read_table(file, group, table, ids.rows(), comm.rank()));
+      part.tables.push_back(read_table(file, spec.group, table, ids.rows(), comm.rank()));
     }
-    part.shared = file.values<double>(group + "/shared");
+    part.numbers = read_numbers(file, spec);
   });
   return part;
 }
 
-Fallbacks read_fallbacks(const Hdf5Reader& file, const std::string& group,
-                         std::span<const TableSpec> tables) {
+Fallbacks read_fallbacks(const Hdf5Reader& file, const PartSpec& spec) {
   Fallbacks fallbacks;
-  for (const TableSpec& table : tables.first(2)) {
-    const std::string array = path_of(group, table.name, "fallback");
+  for (const TableSpec& table : std::span(spec.tables).first(both_sides.size())) {
+    const std::string array = path_of(spec.group, table.name, "fallback");
     FactorTable& row = fallbacks[table.side] = FactorTable(table.shape, 1);
     file.read(array, {0, table.shape.k}, row.vector(0));
     file.read(array, {table.shape.k, table.shape.k + table.shape.extras}, row.extras(0));

@@ -5,39 +5,35 @@
 #include <string>
 
 #include "data/ratings.hpp"
-#include "models/part.hpp"
+#include "models/components.hpp"
 #include "store/hdf5.hpp"
 
 namespace rankfold {
 
-/// The group of part `index` in a model.
-inline std::string part_group(std::size_t index) {
-  return index == interest_part ? "interest" : "parts/" + std::to_string(index);
-}
-
 /// The rows that stand in for an unknown user and an unknown item.
 using Fallbacks = PerSide<FactorTable>;
 
-/// The mean user and the mean item, with a weight for each own row. Collective.
-Fallbacks mean_rows(const Communicator& comm, const Part& part,
-                    const PerSide<std::vector<Count>>& weights);
+/// From the mean user and the mean item, with a weight for each own row. Collective.
+Fallbacks fallbacks_of(const Communicator& comm, const Method& method, const Part& part,
+                       const PerSide<std::vector<Count>>& weights);
 
-/// Collective.
-void write_part(Hdf5Writer& file, const std::string& group, const Part& part,
-                std::span<const TableSpec> tables);
+// These are collective.
+void write_part(Hdf5Writer& file, const PartSpec& spec, const Part& part);
+/// What write_part() adds to the tables' rows: the numbers, and the names of the columns.
+void write_numbers(Hdf5Writer& file, const PartSpec& spec, const Numbers& numbers);
 void write_fallbacks(Hdf5Writer& file, const std::string& group, const Fallbacks& fallbacks);
 
 /// One rank's rows of a table. Not collective.
 Factors read_table(const Hdf5Reader& file, const std::string& group, const TableSpec& table,
                    const Partition& rows, int rank);
 
-/// This rank's rows of the tables named. Collective.
-Part read_part(const Hdf5Reader& file, const Communicator& comm, const std::string& group,
-               std::span<const TableSpec> tables, const Ratings& ratings);
+/// This rank's rows of all tables. Collective.
+Part read_part(const Hdf5Reader& file, const Communicator& comm, const PartSpec& spec,
+               const Ratings& ratings);
 
-/// Not collective.
-Fallbacks read_fallbacks(const Hdf5Reader& file, const std::string& group,
-                         std::span<const TableSpec> tables);
+// These are not collective. A number that the file lacks keeps its starting value.
+Numbers read_numbers(const Hdf5Reader& file, const PartSpec& spec);
+Fallbacks read_fallbacks(const Hdf5Reader& file, const PartSpec& spec);
 
 /// Any ascending rows of one table, whoever owns them. Not collective.
 FactorTable read_rows(const Hdf5Reader& file, const std::string& group, const TableSpec& table,

@@ -25,10 +25,10 @@ struct SweepRecord {
 
 /// How far training has come. With the factors, it is all that a restart needs.
 struct Progress {
-  std::uint32_t stage = 0;
-  std::uint32_t sweep = 0;            ///< Sweeps done in this stage.
-  std::uint32_t best_sweep = 0;       ///< The one with the least validation error; zero if none.
-  std::uint32_t interest_sweeps = 0;  ///< They follow the last stage, and are not in the curve.
+  std::uint32_t stage = 0;         ///< Those of further components follow the main one's.
+  std::uint32_t sweep = 0;         ///< Sweeps done in this stage.
+  std::uint32_t best_sweep = 0;    ///< The one with the least validation error; zero if none.
+  std::uint32_t later_sweeps = 0;  ///< Those of further components, which the next two leave out.
   std::vector<SweepRecord> curve;
   std::vector<SweepRecord> kept;     ///< For each finished stage, the sweep that it kept.
   std::vector<std::uint64_t> parts;  ///< The fingerprint of each kept part; zero if in no file.

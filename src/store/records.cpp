@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
+#include "core/option_key.hpp"
+#include "rankfold/options/training.hpp"
 #include "store/version_1.hpp"
 
 namespace rankfold {
@@ -118,7 +120,9 @@ void name_fields(Is<Progress> auto& progress, auto field) {
   field("best_sweep", progress.best_sweep);
   field("curve", progress.curve);
   field("kept", progress.kept);
-  field("interest_sweeps", progress.interest_sweeps);
+  field("later_sweeps", progress.later_sweeps);
+  if constexpr (std::same_as<decltype(progress), Progress&>)  // Its name in version 2.
+    field("interest_sweeps", progress.later_sweeps);
   field("parts", as_hashes(progress.parts));
 }
 
@@ -250,22 +254,25 @@ std::string array_of_record() {
 
 }  // namespace
 
+bool RunRecord::is_search() const { return identity.contains(key_of(option::try_factors)); }
+
 Settings RunRecord::with_sweeps() const {
   Settings all = identity;
-  if (sweeps > 0) all["sweeps"] = std::to_string(sweeps);
+  if (sweeps > 0) all[key_of(option::sweeps)] = std::to_string(sweeps);
   return all;
 }
 
 Settings RunRecord::options() const {
   Settings all = with_sweeps();
-  if (!history) all["no-history"] = "true";
+  if (!history) all[key_of(option::no_history)] = "true";
   return all;
 }
 
 std::string trial_key(const Settings& settings, std::size_t fold) {
-  std::string key = "--model " + settings.at("model");
+  std::string key = "--model " + settings.at(key_of(option::model));
   for (const auto& [name, value] : settings) {
-    if (name == "model" || name == "no-interest") continue;  // No trial fits the interest.
+    if (name == option::model.name || name == option::no_interest.name)
+      continue;  // No trial fits the interest.
     key += fmt::format(" --{}{}", name, value == "true" ? "" : " " + value);
   }
   return fmt::format("{} fold {}", key, fold);

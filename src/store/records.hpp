@@ -34,7 +34,7 @@ struct RunRecord {
   std::string sources{};  ///< Identifies the ratings' times and ledger; empty if it is not known.
   Count replays = 0;      ///< The inputs that were skipped, since the ledger had them.
 
-  [[nodiscard]] bool is_search() const { return identity.contains("try-factors"); }
+  [[nodiscard]] bool is_search() const;
 
   /// The identity and the number of sweeps.
   [[nodiscard]] Settings with_sweeps() const;

@@ -56,39 +56,41 @@ RunOptions::RunOptions(OptionReader& reader, const TrainRequest& request, bool i
     refuse("give {} or {}, not both", option::validation, option::holdout);
   if (includes_seen && !has_validation)
     refuse("{} needs {}", option::include_seen, option::validation);
-  given.erase("output");
-  given.erase("overwrite");
-  if (has_validation) given["validation"] = request.validation->name();
-  if (request.init != nullptr) given["init"] = request.init->path();
+  given.erase(key_of(option::output));
+  given.erase(key_of(option::overwrite));
+  if (has_validation) given[key_of(option::validation)] = request.validation->name();
+  if (request.init != nullptr) given[key_of(option::init)] = request.init->path();
 }
 
 void RunOptions::inherit(const Settings& earlier) {
-  if (!given.contains("no-history")) history = !earlier.contains("no-history");
-  if (has_validation && !given.contains("include-seen"))
-    includes_seen = earlier.contains("include-seen");
-  if (!is_validated() && !given.contains("folds"))
+  if (!given.contains(key_of(option::no_history)))
+    history = !earlier.contains(key_of(option::no_history));
+  if (has_validation && !given.contains(key_of(option::include_seen)))
+    includes_seen = earlier.contains(key_of(option::include_seen));
+  if (!is_validated() && !given.contains(key_of(option::folds)))
     holdout = OptionReader(earlier).get(option::holdout);
 }
 
-DiskCost RunOptions::disk_cost(const RatingSummary& data, const Method& method, Count id_bytes,
-                               Count sweeps) const {
+DiskCost RunOptions::disk_cost(const RatingSummary& data, const Components& components,
+                               Count id_bytes, Count sweeps) const {
   return DiskCost({.data = data,
-                   .method = method,
+                   .components = components,
                    .id_bytes = id_bytes,
                    .sweeps = sweeps,
                    .history = history,
-                   .keeps_best = is_validated() && method.stages().may_keep_best(),
+                   .keeps_best = is_validated() && !components.main().regimen.stages.is_chain(),
                    .checkpoints = limits.expect_checkpoints()});
 }
 
-MemoryUse RunOptions::memory_use(const RatingSummary& data, const Method& method,
+MemoryUse RunOptions::memory_use(const RatingSummary& data, const Components& components,
                                  Count sweeps) const {
+  const Count earlier_parts = components.main().regimen.stages.parts(sweeps) - 1;
   return {.data = data,
-          .method = method,
+          .components = components,
           .holdout = holdout,
-          .keeps_best = is_validated() && method.stages().may_keep_best(),
-          .kept_parts = limits.can_resume ? 0 : method.stages().parts(sweeps) - 1,
-          .waiting_parts = limits.can_resume ? method.stages().parts(sweeps) - 1 : 0,
+          .keeps_best = is_validated() && !components.main().regimen.stages.is_chain(),
+          .kept_parts = limits.can_resume ? 0 : earlier_parts,
+          .waiting_parts = limits.can_resume ? earlier_parts : 0,
           .forces_allgather = forces_allgather};
 }
 

@@ -29,11 +29,11 @@ struct RunOptions {
 
   [[nodiscard]] bool is_validated() const { return holdout > 0 || has_validation; }
 
-  [[nodiscard]] MemoryUse memory_use(const RatingSummary& data, const Method& method,
+  [[nodiscard]] MemoryUse memory_use(const RatingSummary& data, const Components& components,
                                      Count sweeps) const;
 
-  [[nodiscard]] DiskCost disk_cost(const RatingSummary& data, const Method& method, Count id_bytes,
-                                   Count sweeps) const;
+  [[nodiscard]] DiskCost disk_cost(const RatingSummary& data, const Components& components,
+                                   Count id_bytes, Count sweeps) const;
 };
 
 }  // namespace rankfold

@@ -31,16 +31,16 @@ void note_start(const Runtime& runtime, const Settings& settings, const Engine& 
   notify.field("Loaded in", format_duration(seconds));
 }
 
-void note_result(const Runtime& runtime, const Traits& traits, const Progress& progress,
+void note_result(const Runtime& runtime, const Regimen& regimen, const Progress& progress,
                  const std::optional<Path>& output, double seconds) {
   for (const SweepRecord& kept : progress.kept) {
     std::string heading = "Result";
-    if (const auto noun = traits.stages->noun()) {
+    if (const auto noun = regimen.stages.noun()) {
       heading = fmt::format("{} {}", *noun, kept.stage + 1);
       heading[0] = std::toupper(heading[0], std::locale::classic());
     }
     runtime.notify.field(heading,
-                         fmt::format("sweep {}: {}", kept.sweep, describe_errors(traits, kept)));
+                         fmt::format("sweep {}: {}", kept.sweep, describe_errors(regimen, kept)));
   }
   const auto peak = static_cast<double>(runtime.comm.max(peak_memory()));
   runtime.notify.field(

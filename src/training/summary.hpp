@@ -10,7 +10,7 @@ namespace rankfold {
 void note_start(const Runtime& runtime, const Settings& settings, const Engine& engine, double peak,
                 double seconds);
 
-void note_result(const Runtime& runtime, const Traits& traits, const Progress& progress,
+void note_result(const Runtime& runtime, const Regimen& regimen, const Progress& progress,
                  const std::optional<Path>& output, double seconds);
 
 }  // namespace rankfold

@@ -10,10 +10,7 @@
 namespace rankfold {
 namespace {
 
-std::unique_ptr<TrainingOutput> claim_outputs(const Runtime& runtime, const RunOptions& options,
-                                              const TrainRequest& request) {
-  auto output = options.output ? claim_file(runtime, options, request)
-                               : std::make_unique<TrainingOutput>(runtime);
+void check_log(const Runtime& runtime, const RunOptions& options, const TrainRequest& request) {
   std::vector<Path> others = request.ratings->paths();
   if (options.output) {
     if (options.log.lexically_normal() == options.output->lexically_normal())
@@ -24,20 +21,22 @@ std::unique_ptr<TrainingOutput> claim_outputs(const Runtime& runtime, const RunO
   if (request.init != nullptr) others.push_back(request.init->path());
   SweepReporter::check_log(runtime.comm,
                            runtime.destination(options.log, options.overwrite, others));
-  return output;
 }
 
 /// Halves a number of factors that the ratings have decided, until the method `fits`.
 ModelOptions within_memory(ModelOptions model, const RatingSummary& data,
-                           const std::function<bool(const Method&)>& fits) {
+                           const std::function<bool(const Components&)>& fits) {
   constexpr Count fewest = 16;
-  if (!model.settings.contains("factors") || model.settings.at("factors") != automatic)
+  if (!model.settings.contains(key_of(option::factors)) ||
+      model.settings.at(key_of(option::factors)) != automatic)
     return model;
-  for (auto method = model.build(data); !fits(*method); method = model.build(data)) {
-    const Count factors = parse_count(model.settings_of(*method)["factors"]).value_or(0);
+  for (Components components = model.build(data); !fits(components);
+       components = model.build(data)) {
+    const Count factors =
+        parse_count(model.settings_of(components.main())[key_of(option::factors)]).value_or(0);
     if (factors <= fewest) break;
     Settings settings = model.settings;
-    settings["factors"] = std::to_string(factors / 2);
+    settings[key_of(option::factors)] = std::to_string(factors / 2);
     model = ModelOptions(settings);
   }
   return model;
@@ -52,9 +51,10 @@ TrainingRun::TrainingRun(const Runtime& runtime, const TrainRequest& request, Op
       options_(reader, request),
       timekeeper_(runtime.comm, runtime.notify, options_.limits),
       reads_text_(request.ratings->needs_sorting(runtime.comm)),
-      output_(claim_outputs(runtime, options_, request)),
+      output_(runtime, options_, request),
       inputs_(runtime, request) {
-  if (auto earlier = output_->earlier_options(purpose)) {
+  check_log(runtime, options_, request);
+  if (auto earlier = output_.earlier_options(purpose)) {
     inherited_ = std::move(*earlier);
   } else if (request.init != nullptr) {
     const TrainedModel& source = request.init->get(runtime.comm);
@@ -74,12 +74,12 @@ void TrainingRun::load(ModelOptions& model, Settings search) {
   for (const auto& given : options_.given) record_.given.push_back(given.first);
 
   const auto preview = [&](const RatingSummary& data) {
-    const ModelOptions fitting = within_memory(model, data, [&](const Method& method) {
-      return fits_memory(runtime_, options_.memory_use(data, method, model.sweeps));
+    const ModelOptions fitting = within_memory(model, data, [&](const Components& components) {
+      return fits_memory(runtime_, options_.memory_use(data, components, model.sweeps));
     });
-    check_memory(runtime_, options_.memory_use(data, *fitting.build(data), model.sweeps));
+    check_memory(runtime_, options_.memory_use(data, fitting.build(data), model.sweeps));
   };
-  inputs_.load_ratings(model, preview, *output_, record_);
+  inputs_.load_ratings(model, preview, output_, record_);
   bulk_ = Bulk::of(runtime_.comm, *inputs_.ratings, model.feedback());
   data_ = model.feedback() == Feedback::counts
               ? inputs_.ratings->summary_without_zeros(runtime_.comm)
@@ -91,26 +91,27 @@ void TrainingRun::load(ModelOptions& model, Settings search) {
                             plural(data_.of_bulk().unrated.users - data_.unrated.users, "user"),
                             plural(data_.ratings - data_.bulk.ratings, "rating")));
   }
-  const ModelOptions fitting = within_memory(model, data(), [&](const Method& method) {
-    return fits_memory(runtime_, memory_use(method));
+  const ModelOptions fitting = within_memory(model, data(), [&](const Components& components) {
+    return fits_memory(runtime_, memory_use(components));
   });
   const bool is_smaller = fitting.settings != model.settings;
   model = fitting;
-  const auto method = model.build(data());
-  check_memory(runtime_, memory_use(*method));
+  const Components components = model.build(data());
+  check_memory(runtime_, memory_use(components));
   if (is_smaller) {
     runtime_.notify.warn("the data would suit more factors, but memory allows only {}",
-                         model.settings.at("factors"));
+                         model.settings.at(key_of(option::factors)));
   }
-  inputs_.load_others(model, options_.includes_seen, *output_, record_);
+  inputs_.load_others(model, options_.includes_seen, output_, record_);
 
-  record_.identity.merge(model.settings_of(*method));
-  record_.identity.erase("sweeps");
-  if (options_.holdout > 0) record_.identity["holdout"] = canonical({&options_.holdout, 1});
+  record_.identity.merge(model.settings_of(components.main()));
+  record_.identity.erase(key_of(option::sweeps));
+  if (options_.holdout > 0)
+    record_.identity[key_of(option::holdout)] = canonical({&options_.holdout, 1});
 }
 
-MemoryUse TrainingRun::memory_use(const Method& method) const {
-  MemoryUse use = options_.memory_use(data(), method, record_.sweeps);
+MemoryUse TrainingRun::memory_use(const Components& components) const {
+  MemoryUse use = options_.memory_use(data(), components, record_.sweeps);
   use.lengths = lengths_of(runtime_.comm, inputs_.ratings->ids);
   return use;
 }
@@ -122,65 +123,58 @@ void TrainingRun::check_start(const ModelOptions& largest) {
   }
   if (inputs_.warm_start && record_.replaces_init && !inputs_.replaces_ratings)
     inputs_.warm_start->check_little_is_lost(*inputs_.ratings, inputs_.cut);
-  const DiskCost disk = disk_cost(*largest.build(data()));
+  const DiskCost disk = disk_cost(largest.build(data()));
   if (options_.output) runtime_.notify.field("Disk", disk.describe());
-  output_->check_room(disk);
+  output_.check_room(disk);
 }
 
-DiskCost TrainingRun::disk_cost(const Method& method) const {
-  return options_.disk_cost(data(), method, id_bytes(runtime_.comm, inputs_.ratings->ids),
+DiskCost TrainingRun::disk_cost(const Components& components) const {
+  return options_.disk_cost(data(), components, id_bytes(runtime_.comm, inputs_.ratings->ids),
                             record_.sweeps);
 }
 
 bool TrainingRun::has_room(const ModelOptions& model) {
-  const auto method = model.build(data());
-  const DiskCost disk = disk_cost(*method);
+  const Components components = model.build(data());
+  const DiskCost disk = disk_cost(components);
   try {
-    output_->check_room(disk);
+    output_.check_room(disk);
   } catch (const Error&) {
     return false;
   }
-  return fits_memory(runtime_, memory_use(*method));
+  return fits_memory(runtime_, memory_use(components));
 }
 
-Trainer TrainingRun::trainer(const ModelOptions& model, const Method& method, TrainingData& data,
-                             Checkpoints& checkpoints) {
-  Trainer trainer{.comm = runtime_.comm,
-                  .engine = data.engine(),
-                  .method = method,
-                  .rule = {.sweeps = model.sweeps,
-                           .tolerance = model.tolerance_for(method),
-                           .patience = model.patience,
-                           .opening = method.traits().opening_sweeps},
-                  .checkpoints = checkpoints,
-                  .timekeeper = timekeeper_,
-                  .bots = data.bots()};
-  if (inputs_.warm_start) {
-    inputs_.warm_start->check(model, method);
-    trainer.warm_start =
-        std::bind_front(&WarmStart::apply, &*inputs_.warm_start, std::cref(method));
-  }
-  if (data.validation() != nullptr) {
-    trainer.validate = [&](Part& part, std::uint32_t stage) {
-      return data.validation()->error(data.engine(), method, part, stage);
-    };
-  }
-  return trainer;
+LoopSetup TrainingRun::loop_for(const ModelOptions& model, const Components& components,
+                                PlacedRatings& ratings, Checkpoints& checkpoints) {
+  const Method& main = components.main();
+  if (inputs_.warm_start) inputs_.warm_start->check(model, main);
+  return {.comm = runtime_.comm,
+          .ratings = ratings,
+          .stages = components.stages(),
+          .rule = {.sweeps = model.sweeps,
+                   .tolerance = model.tolerance_for(main),
+                   .patience = model.patience,
+                   .opening = main.regimen.opening_sweeps},
+          .checkpoints = checkpoints,
+          .timekeeper = timekeeper_,
+          .warm_start = inputs_.warm_start ? &*inputs_.warm_start : nullptr};
 }
 
 std::vector<double> TrainingRun::try_out(const ModelOptions& model, std::optional<HoldoutRule> fold,
                                          const std::string& trial) {
-  const auto method = model.build(data());
-  const MemoryCost cost = check_memory(runtime_, memory_use(*method));
-  const auto checkpoints = output_->checkpoints(
-      {record_, trial, *method, inputs_.ratings, bulk_.counts, cost.holds_parts});
-  TrainingState state = checkpoints->resume();
-  TrainingData training(runtime_.comm, *inputs_.ratings, model.feedback(), bulk_, *method, fold,
+  const Components components = model.build(data());
+  const MemoryCost cost = check_memory(runtime_, memory_use(components));
+  Checkpoints checkpoints = output_.checkpoints(
+      {record_, trial, components, inputs_.ratings, bulk_.counts, cost.holds_parts});
+  Snapshot state = checkpoints.resume();
+  PlacedRatings ratings(runtime_.comm, *inputs_.ratings, model.feedback(), bulk_, components, fold,
                         inputs_.validation, cost.limits);
-  // A trial stops as the final run will, which has no validation data.
-  Trainer run = trainer(model, *method, training, *checkpoints);
-  run.rule.keeps_best = false;
-  run.run(state);
+  // A trial is of the main method alone. It stops as the final run will, which has no validation
+  // data.
+  LoopSetup loop = loop_for(model, components, ratings, checkpoints);
+  while (!loop.stages.back().component.name.empty()) loop.stages.pop_back();
+  loop.rule.keeps_best = false;
+  run_loop(loop, state);
   std::vector<double> errors;
   errors.reserve(state.progress.kept.size());
   for (const SweepRecord& sweep : state.progress.kept)
@@ -190,14 +184,15 @@ std::vector<double> TrainingRun::try_out(const ModelOptions& model, std::optiona
 
 ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecord> trials) {
   const Communicator& comm = runtime_.comm;
-  const auto method = model.build(data());
-  const Settings settings = model.settings_of(*method);
-  MemoryUse use = memory_use(*method);
+  const Components components = model.build(data());
+  const Regimen& regimen = components.main().regimen;
+  const Settings settings = model.settings_of(components.main());
+  MemoryUse use = memory_use(components);
   const MemoryCost cost = check_memory(runtime_, use);
   const ExchangeLimits limits = cost.limits;
-  const auto checkpoints =
-      output_->checkpoints({record_, "", *method, inputs_.ratings, bulk_.counts, cost.holds_parts});
-  TrainingState state;
+  Checkpoints checkpoints = output_.checkpoints(
+      {record_, "", components, inputs_.ratings, bulk_.counts, cost.holds_parts});
+  Snapshot state;
   {
     std::optional<HoldoutRule> holdout;
     if (purpose_ == Purpose::search) {
@@ -205,37 +200,28 @@ ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecor
     } else if (options_.holdout > 0) {
       holdout = {.seed = model.seed, .from = 0, .to = options_.holdout};
     }
-    TrainingData training(comm, *inputs_.ratings, model.feedback(), bulk_, *method, holdout,
-                          std::exchange(inputs_.validation, {}), limits);
+    PlacedRatings training(comm, *inputs_.ratings, model.feedback(), bulk_, components, holdout,
+                           std::exchange(inputs_.validation, {}), limits);
     use.reads_text = reads_text_;
     const double peak = cost_of(runtime_, use).peak;
     note_start(runtime_, settings, training.engine(), peak, timekeeper_.elapsed());
-    state = checkpoints->resume();
-    const SweepReporter reporter(runtime_, method->traits(), model.sweeps, options_.log,
-                                 state.progress);
-    Trainer run = trainer(model, *method, training, *checkpoints);
-    run.report = std::cref(reporter);
-    run.run(state);
-    if (const std::string text = method->describe(state.current.shared); !text.empty())
-      runtime_.notify.field("Learned", text);
-    if (method->traits().interest) {
-      runtime_.notify.field(
-          "Interest",
-          fmt::format("fitting who rated what, for lists ({} leaves it out)", option::no_interest));
-      run.run_interest(state);
-    }
+    state = checkpoints.resume();
+    const SweepReporter reporter(runtime_, regimen, model.sweeps, options_.log, state.progress);
+    LoopSetup loop = loop_for(model, components, training, checkpoints);
+    loop.reporter = &reporter;
+    run_loop(loop, state);
   }
 
-  const Progress progress = state.progress;
-  ModelSource result = checkpoints->finish({.settings = settings,
-                                            .trained_on = data(),
-                                            .run = record_,
-                                            .progress = progress,
-                                            .parts = progress.parts.size() + 1,
-                                            .trials = std::move(trials),
-                                            .id_types = inputs_.ratings->provenance.id_types},
-                                           std::move(state));
-  note_result(runtime_, method->traits(), progress, options_.output, timekeeper_.elapsed());
+  const Progress& progress = state.progress;
+  ModelSource result = checkpoints.finish({.settings = settings,
+                                           .trained_on = data(),
+                                           .run = record_,
+                                           .progress = progress,
+                                           .parts = regimen.stages.parts(model.sweeps),
+                                           .trials = std::move(trials),
+                                           .id_types = inputs_.ratings->provenance.id_types},
+                                          std::move(state.current));
+  note_result(runtime_, regimen, progress, options_.output, timekeeper_.elapsed());
   return result;
 }
 

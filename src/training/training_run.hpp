@@ -1,8 +1,7 @@
 #pragma once
 
-#include "training/loop/trainer.hpp"
-#include "training/loop/training_data.hpp"
-#include "training/training_inputs.hpp"
+#include "training/loop/loop.hpp"
+#include "training/run_inputs.hpp"
 
 namespace rankfold {
 
@@ -14,7 +13,7 @@ class TrainingRun {
               Purpose purpose);
 
   [[nodiscard]] const RunOptions& options() const { return options_; }
-  [[nodiscard]] TrainingOutput& output() { return *output_; }
+  [[nodiscard]] RunOutput& output() { return output_; }
 
   /// The options that stand in for those not given: the output's, or else the warm start's.
   [[nodiscard]] const Settings& inherited() const { return inherited_; }
@@ -42,18 +41,18 @@ class TrainingRun {
   ModelSource train(const ModelOptions& model, std::vector<TrialRecord> trials = {});
 
  private:
-  [[nodiscard]] MemoryUse memory_use(const Method& method) const;
-  [[nodiscard]] DiskCost disk_cost(const Method& method) const;
-  Trainer trainer(const ModelOptions& model, const Method& method, TrainingData& data,
-                  Checkpoints& checkpoints);
+  [[nodiscard]] MemoryUse memory_use(const Components& components) const;
+  [[nodiscard]] DiskCost disk_cost(const Components& components) const;
+  LoopSetup loop_for(const ModelOptions& model, const Components& components,
+                     PlacedRatings& ratings, Checkpoints& checkpoints);
 
   const Runtime& runtime_;
   Purpose purpose_;
   RunOptions options_;
   Timekeeper timekeeper_;
   bool reads_text_;
-  std::unique_ptr<TrainingOutput> output_;
-  TrainingInputs inputs_;
+  RunOutput output_;
+  RunInputs inputs_;
   Bulk bulk_;
   RatingSummary data_;  ///< With that of the bulk.
   Settings inherited_;

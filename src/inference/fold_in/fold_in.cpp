@@ -84,7 +84,7 @@ struct FoldIn {
           fmt::format("folded in, with fingerprint {:016x}", all.fingerprint);
     }
     // Predictions stay within the scale of all ratings, unless the model has levels of its own.
-    if (!model.takes_counts() && model.traits().levels.empty()) {
+    if (!model.takes_counts() && model.method.outcomes.levels.empty()) {
       record.trained_on.lowest = std::min(record.trained_on.lowest, all.lowest);
       record.trained_on.highest = std::max(record.trained_on.highest, all.highest);
     }

@@ -107,16 +107,16 @@ ModelSource FewUsers::write(const ModelRecord& record, const Destination& output
     FactorTable fitted(own.shape(), owners.total());
     comm.all_gather(own.vector(0), fitted.vector(0), owners, own.stride() * sizeof(float));
     comm.all_gather(own.extras(0), fitted.extras(0), owners, own.shape().extras * sizeof(float));
-    const std::vector<TableSpec> tables = model_.method->tables_of(index);
+    const std::vector<TableSpec>& tables = model_.specs[index].tables;
     for (const TableSpec& table : tables) {
-      spliced_.write_table(file, part_group(index), table,
+      spliced_.write_table(file, model_.specs[index].group, table,
                            &table == &table_of(tables, Side::users) ? &fitted : nullptr);
     }
-    file.values<double>(part_group(index) + "/shared", model_.parts->shared(index));
-    write_fallbacks(file, part_group(index), model_.parts->fallbacks(index));
+    write_numbers(file, model_.specs[index], model_.parts->numbers(index));
+    write_fallbacks(file, model_.specs[index].group, model_.parts->fallbacks(index));
   };
   return ModelSource(output.path,
-                     write_model(comm, output, record, model_.traits(), write_known, write_part));
+                     write_model(comm, output, record, model_.components, write_known, write_part));
 }
 
 }  // namespace rankfold

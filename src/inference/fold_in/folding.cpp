@@ -107,8 +107,8 @@ void Folding::count_earlier_ratings() {
 /// A part of the model over the merged ids.
 Part Folding::widen(std::size_t index) const {
   const std::shared_ptr<const Part> old = model_.parts->all_tables(comm_, index);
-  Part part{.shared = old->shared};
-  for (const TableSpec& table : model_.method->tables_of(index)) {
+  Part part{.numbers = old->numbers};
+  for (const TableSpec& table : model_.specs[index].tables) {
     const Factors& before = old->tables[part.tables.size()];
     if (table.is_by_feature) {
       part.tables.push_back(before);
@@ -128,9 +128,9 @@ Part Folding::widen(std::size_t index) const {
 }
 
 void Folding::fit_part(Engine& engine, std::size_t index, Part& part) const {
-  const Method& method = model_.method->for_part(index);
+  const Method& method = model_.specs[index].method;
   const auto fit_side = [&](Side side) {
-    check_fit(method, side, method.fit_rows(engine, side, part, index));
+    check_fit(method, side, method.fit_rows(engine, side, part, model_.specs[index].number));
   };
   if (comm_.any(to_fit_.users.size() > 0)) fit_side(Side::users);
   if (!comm_.any(to_fit_.items.size() > 0)) return;
@@ -156,19 +156,19 @@ ModelSource Folding::fit(ModelRecord record, const std::optional<Destination>& o
   }
   record.folded_items = comm_.all_gather<RowNumber>(folded);
 
-  const Traits& traits = model_.traits();
   Engine engine(comm_, {{&to_fit_.users}, RatingView{&to_fit_.items}.transposed()},
-                {all_.ids.users.rows(), all_.ids.items.rows()},
-                traits.fold_in_half_sweeps.value_or(traits.half_sweeps), {runtime_.budget()});
+                {all_.ids.users.rows(), all_.ids.items.rows()}, model_.components.half_sweeps(true),
+                {runtime_.budget()});
   const auto fitted = [&](std::size_t index) -> KeptPart {
     Part part = widen(index);
     fit_part(engine, index, part);
     return {std::make_shared<Part>(std::move(part)), model_.parts->fallbacks(index)};
   };
-  if (output) return save_model(comm_, *output, record, *model_.method, all_, fitted);
+  if (output) return save_model(comm_, *output, record, model_.components, all_, fitted);
 
   std::vector<KeptPart> parts;
-  for (const std::size_t index : traits.part_indices(record.parts)) parts.push_back(fitted(index));
+  parts.reserve(model_.specs.size());
+  for (std::size_t index = 0; index < model_.specs.size(); ++index) parts.push_back(fitted(index));
   return ModelSource(std::make_shared<TrainedModel>(
       std::move(record), std::make_shared<Ratings>(std::move(all_)), std::move(parts)));
 }

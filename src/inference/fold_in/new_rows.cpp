@@ -36,11 +36,11 @@ FreshFeatures::FreshFeatures(const Runtime& runtime, const TrainedModel& model, 
 NewRows::NewRows(const Runtime& runtime, const TrainedModel& model, std::size_t index, Side side,
                  const RatingMatrix* features)
     : side_(side), features_(features), average_(model.parts->fallbacks(index)[side].row(0)) {
-  const FeaturePrior* prior = model.method->for_part(index).feature_prior();
+  const FeaturePrior* prior = model.specs[index].method.feature_prior();
   if (prior == nullptr || !prior->has(side)) return;
   prior_ = prior;
   if (features == nullptr) return;
-  const RowShape shape = model.method->tables_of(index)[prior->shift_table(side)].shape;
+  const RowShape shape = model.specs[index].tables[prior->shift_table(side)].shape;
   shifts_ = FactorTable(shape, features->rows.size());
   FusedSolver sums([&] { return std::make_unique<NeighbourSum>(shape, true); });
   in_slices(runtime, *features, shape.bytes(), [&](const RatingSlice& slice) {

@@ -40,8 +40,8 @@ Part small_part(const Runtime& runtime, const TrainedModel& model, std::size_t i
                 const NewRows& newcomers) {
   Renumbering users(rows);
   std::erase(users.distinct, no_row);
-  Part part{.shared = model.parts->shared(index)};
-  for (const TableSpec& spec : model.method->tables_of(index)) {
+  Part part{.numbers = model.parts->numbers(index)};
+  for (const TableSpec& spec : model.specs[index].tables) {
     const std::size_t t = part.tables.size();
     if (spec.is_by_feature) {
       part.tables.emplace_back();
@@ -82,7 +82,7 @@ void check_fit(const Method& method, Side side, RowLoss loss) {
   fail(
       "some of the {} could not be fitted to their ratings; check the ratings' size, or train "
       "again and {}",
-      name_of(side), method.traits().advice);
+      name_of(side), method.regimen.advice);
 }
 
 std::vector<Footing> footing_of(const Communicator& comm, const TrainedModel& model,
@@ -128,15 +128,14 @@ FactorTable fit_users(const Runtime& runtime, const TrainedModel& model, std::si
                       const RatingMatrix& ratings, std::span<const RowNumber> rows,
                       const RatingMatrix* features) {
   const NewRows newcomers(runtime, model, index, Side::users, features);
-  const Method& method = model.method->for_part(index);
-  const Traits& traits = model.traits();
-  const std::vector<TableSpec> specs = model.method->tables_of(index);
+  const Method& method = model.specs[index].method;
+  const std::vector<TableSpec>& specs = model.specs[index].tables;
   Count row_bytes = 0;
   for (const TableSpec& spec : specs) row_bytes += spec.shape.bytes();
 
   FactorTable fitted(table_of(specs, Side::users).shape, rows.size());
   in_slices(runtime, ratings, row_bytes, [&](RatingSlice slice) {
-    if (!method.fits_users_from_their_items(model.parts->shared(index)))
+    if (!method.fits_users_from_their_items(model.parts->numbers(index)))
       slice = with_all_items(std::move(slice), model.known.size(Side::items));
     Part part = small_part(runtime, model, index, slice,
                            rows.subspan(slice.users.begin, slice.users.size()), newcomers);
@@ -146,8 +145,9 @@ FactorTable fit_users(const Runtime& runtime, const TrainedModel& model, std::si
       const RatingMatrix none = empty_rows(slice.ratings.rows);
       Engine engine(Communicator::alone(), {{&slice.ratings}, RatingView{&none}.transposed()},
                     {part[Side::users].partition(), part[Side::items].partition()},
-                    traits.fold_in_half_sweeps.value_or(traits.half_sweeps), {runtime.budget()});
-      check_fit(method, Side::users, method.fit_rows(engine, Side::users, part, index));
+                    model.components.half_sweeps(true), {runtime.budget()});
+      check_fit(method, Side::users,
+                method.fit_rows(engine, Side::users, part, model.specs[index].number));
     }
     for (Count i = 0; i < slice.users.size(); ++i)
       fitted.set_row(slice.users.begin + i, part[Side::users].row(i));

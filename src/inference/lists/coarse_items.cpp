@@ -77,7 +77,7 @@ CoarseItems::CoarseItems(const FactorTable& table, bool with_bias, double usual_
 }
 
 Extended CoarseItems::item(const FactorTable& table, std::size_t place) const {
-  return {table.vector(place), k_, with_bias_ ? table.extras(place)[0] : 0};
+  return {table.vector(place), k_, with_bias_ ? table.bias(place) : 0};
 }
 
 void CoarseItems::cut_into_chunks(const FactorTable& table, std::span<const double> lengths) {

@@ -81,7 +81,7 @@ class DenseBlock final : public ItemBlock {
         for (Count i = 0; i < queries.size(); ++i) {
           const Count query = queries.begin + i;
           float* scores = &all_scores[parts > 1 ? i * 2 * right_tile : 0];
-          search.scoring.add_scores({part, parts, search.scoring.shared[part], rows.extras(query),
+          search.scoring.add_scores({part, parts, search.scoring.numbers[part], rows.extras(query),
                                      packed + k * right_tile, &products[i * right_tile], scores});
           if (part + 1 == parts)
             offer_tile(search.list(query), scores, items, search.barred[query]);

@@ -119,7 +119,7 @@ std::vector<Reason> explain(const Runtime& runtime, const TrainedModel& model,
   std::vector<std::unique_ptr<Explainer>> explainers;
   for (Count p = used.begin; p < used.end; ++p) {
     auto& explainer = explainers.emplace_back(
-        model.method->for_part(parts[p]).explainer(model.parts->shared(parts[p])));
+        model.specs[parts[p]].method.explainer(model.parts->numbers(parts[p])));
     if (!explainer)
       explainer = ridge_explainer(made.order == RankBy::rating ? model.record.trained_on.mean : 0);
   }

@@ -23,7 +23,7 @@ ItemScorer::ItemScorer(const Search& search, const ItemRows& items)
 
 void ItemScorer::add_scores(std::size_t query, std::size_t part, std::size_t count) {
   const Scoring& scoring = search_.scoring;
-  scoring.add_scores({part, scoring.parts(), scoring.shared[part],
+  scoring.add_scores({part, scoring.parts(), scoring.numbers[part],
                       search_.queries[part].extras(query), extras_.data(), products_.data(),
                       scores_.data(), count});
 }

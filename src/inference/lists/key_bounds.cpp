@@ -30,7 +30,7 @@ FactorTable joined_items(const PartRows& items) {
     float* next = joined.vector(i);
     for (const FactorTable& part : items) {
       next = std::copy_n(part.vector(i), part.shape().k, next);
-      *next++ = part.extras(i)[0];
+      *next++ = part.bias(i);
     }
   }
   return joined;
@@ -54,8 +54,7 @@ KeyBounds::KeyBounds(const Scoring& scoring, const PartRows& items) {
     part.least_extras.assign(extras, INFINITY);
     part.most_extras.assign(extras, -INFINITY);
     for (std::size_t i = 0; i < table.size(); ++i) {
-      part.longest =
-          std::max(part.longest, Extended{table.vector(i), k, table.extras(i)[0]}.length());
+      part.longest = std::max(part.longest, Extended{table.vector(i), k, table.bias(i)}.length());
       for (std::size_t e = 0; e < extras; ++e) {
         part.least_extras[e] = std::min(part.least_extras[e], table.extras(i)[e]);
         part.most_extras[e] = std::max(part.most_extras[e], table.extras(i)[e]);
@@ -76,7 +75,7 @@ KeyBound KeyBounds::of(const Search& search, std::size_t query, ItemScorer& scor
     std::vector<PartLimits> limits;
     limits.reserve(parts_.size());
     for (std::size_t part = 0; part < parts_.size(); ++part) {
-      limits.push_back({scoring.shared[part], search.queries[part].extras(query),
+      limits.push_back({scoring.numbers[part], search.queries[part].extras(query),
                         parts_[part].least_extras.data(), parts_[part].most_extras.data(),
                         reach(search, query, part)});
     }

@@ -60,7 +60,7 @@ RankBy choose_order(const Runtime& runtime, const TrainedModel& model, const Lis
       refuse("{} predicts no ratings; leave out {}", model.name, option::rank_by);
     return RankBy::interest;
   }
-  if (model.traits().interest) return options.rank_by.value_or(RankBy::blend);
+  if (model.part_of(interest_component)) return options.rank_by.value_or(RankBy::blend);
   if (!options.rank_by) {
     runtime.notify.warn(
         "{} has no interest part, so these lists go by the predicted rating alone; a model trained "

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "models/predicting.hpp"
+#include "models/listing.hpp"
 
 namespace rankfold {
 
@@ -33,8 +33,8 @@ struct Scoring {
     float gain;
   };
 
-  std::vector<std::span<const double>> shared;  ///< One per part.
-  Count row_bytes;                              ///< Of a query or an item, over all parts.
+  std::vector<const Numbers*> numbers;  ///< Of each part; null where nothing reads them.
+  Count row_bytes;                      ///< Of a query or an item, over all parts.
   Rows queries;
   Rows items;
   std::function<void(const ScoreRun&)> add_scores;
@@ -42,7 +42,7 @@ struct Scoring {
   std::optional<Blend> blend{};
   std::function<std::vector<Ceiling>(std::span<const PartLimits>)> ceilings{};  ///< Optional.
 
-  [[nodiscard]] std::size_t parts() const { return shared.size(); }
+  [[nodiscard]] std::size_t parts() const { return numbers.size(); }
 
   /// Whether items are in the order of one product, perhaps with the item's bias.
   [[nodiscard]] bool goes_by_product() const {

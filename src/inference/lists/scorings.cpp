@@ -1,6 +1,7 @@
 #include "inference/lists/scorings.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "comm/router.hpp"
 #include "exchange/row_fetch.hpp"
@@ -26,16 +27,17 @@ Scoring parts_scoring(const Runtime& runtime, const TrainedModel& model, std::si
   };
   Scoring scoring{.queries = rows_of(Side::users),
                   .items = rows_of(Side::items),
-                  .add_scores = [&method = model.method->for_part(first)](
+                  .add_scores = [&method = model.specs[first].method](
                                     const ScoreRun& run) { method.add_scores(run); },
-                  .shape = model.method->for_part(first).score_shape()};
+                  .shape = model.specs[first].method.score_shape()};
   if (scoring.shape.has_ceilings) {
-    scoring.ceilings = [&method = model.method->for_part(first)](
-                           std::span<const PartLimits> parts) { return method.ceilings(parts); };
+    scoring.ceilings = [&method = model.specs[first].method](std::span<const PartLimits> parts) {
+      return method.ceilings(parts);
+    };
   }
   for (std::size_t part = 0; part < count; ++part) {
-    scoring.shared.emplace_back(model.parts->shared(first + part));
-    scoring.row_bytes += table_of(model.method->tables_of(first + part), Side::users).shape.bytes();
+    scoring.numbers.push_back(&model.parts->numbers(first + part));
+    scoring.row_bytes += table_of(model.specs[first + part].tables, Side::users).shape.bytes();
   }
   return scoring;
 }
@@ -50,13 +52,13 @@ Scoring followed_by(const Scoring& ratings, const Scoring& last, float centre, f
       return part < parts ? earlier(part, rows) : later(0, rows);
     };
   };
-  Scoring scoring{.shared = ratings.shared,
+  Scoring scoring{.numbers = ratings.numbers,
                   .row_bytes = ratings.row_bytes + last.row_bytes,
                   .queries = rows_of(ratings.queries, last.queries),
                   .items = rows_of(ratings.items, last.items),
                   .shape = ratings.shape,
                   .blend = Scoring::Blend{centre, gain}};
-  scoring.shared.emplace_back();
+  scoring.numbers.emplace_back();
   scoring.add_scores = [=, add_ratings = ratings.add_scores](ScoreRun run) {
     run.parts = parts;
     if (run.part < parts) return add_ratings(run);
@@ -83,14 +85,16 @@ Scoring model_scoring(const Runtime& runtime, const TrainedModel& model, RankBy 
   }
   const RatingSummary data = model.record.trained_on.of_bulk();
   const bool blends = order == RankBy::blend && data.deviation >= std::numeric_limits<float>::min();
-  return followed_by(scoring, parts_scoring(runtime, model, interest_part, 1),
+  return followed_by(scoring, parts_scoring(runtime, model, scored_parts(model, order).back(), 1),
                      static_cast<float>(data.mean),
                      blends ? rating_weight / static_cast<float>(data.deviation) : 0);
 }
 
 std::vector<std::size_t> scored_parts(const TrainedModel& model, RankBy order) {
-  std::vector<std::size_t> parts = model.traits().part_indices(model.record.parts);
-  if (order == RankBy::rating) std::erase(parts, interest_part);
+  std::vector<std::size_t> parts(model.record.parts);
+  std::iota(parts.begin(), parts.end(), 0);
+  if (const auto interest = model.part_of(interest_component); interest && order != RankBy::rating)
+    parts.push_back(*interest);
   return parts;
 }
 
@@ -100,7 +104,7 @@ Scoring part_scoring(const Communicator& comm, const Method& method, const Part&
       return fetch_rows(comm, table, rows);
     };
   };
-  return {.shared = {part.shared},
+  return {.numbers = {&part.numbers},
           .row_bytes = part[Side::users].shape().bytes(),
           .queries = rows_of(Side::users),
           .items = rows_of(Side::items),
@@ -127,7 +131,7 @@ Scoring popularity_scoring(const Runtime& runtime, const TrainedModel& model) {
     for (std::size_t i = 0; i < rows.size(); ++i) table.vector(i)[0] = 1;
     return table;
   };
-  return {.shared = {std::span<const double>()},
+  return {.numbers = {nullptr},
           .row_bytes = shape.bytes(),
           .queries = ones,
           .items = counts,
@@ -148,8 +152,8 @@ Scoring stranger_scoring(const Runtime& runtime, const TrainedModel& model) {
 }
 
 float prediction_of(const TrainedModel& model, float remark) {
-  const Traits& traits = model.traits();
-  if (traits.predicts_levels) return traits.levels[nearest_level(traits.levels, remark)];
+  const Outcomes& outcomes = model.method.outcomes;
+  if (outcomes.are_levels) return outcomes.levels[nearest_level(outcomes.levels, remark)];
   const RatingSummary& data = model.record.trained_on;
   return static_cast<float>(std::clamp(double{remark}, data.lowest, data.highest));
 }
@@ -159,14 +163,14 @@ Scoring cosine_scoring(const Runtime& runtime, const TrainedModel& model, RankBy
   std::vector<std::pair<std::size_t, float>> weights;
   const float share =
       order == RankBy::blend ? 1 / std::sqrt(static_cast<float>(model.record.parts)) : 1;
-  for (const std::size_t part : model.traits().part_indices(model.record.parts)) {
-    if (part == interest_part && order != RankBy::rating) weights.emplace_back(part, 1);
-    if (part != interest_part && (order != RankBy::interest || model.takes_counts()))
-      weights.emplace_back(part, share);
+  for (const std::size_t part : scored_parts(model, order)) {
+    const bool is_main = part < model.record.parts;
+    if (!is_main || order != RankBy::interest || model.takes_counts())
+      weights.emplace_back(part, is_main ? share : 1);
   }
   RowShape joined;
   for (const auto& weighted : weights)
-    joined.k += table_of(model.method->tables_of(weighted.first), Side::items).shape.k;
+    joined.k += table_of(model.specs[weighted.first].tables, Side::items).shape.k;
 
   const auto unit_vectors = [&runtime, &model, weights, joined](std::size_t,
                                                                 std::span<const RowNumber> rows) {
@@ -191,7 +195,7 @@ Scoring cosine_scoring(const Runtime& runtime, const TrainedModel& model, RankBy
     });
     return table;
   };
-  return {.shared = {std::span<const double>()},
+  return {.numbers = {nullptr},
           .row_bytes = joined.bytes(),
           .queries = unit_vectors,
           .items = unit_vectors,

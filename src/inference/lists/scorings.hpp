@@ -7,6 +7,9 @@
 
 namespace rankfold {
 
+/// The component that says which items a user of a rating model would pick at all.
+inline constexpr std::string_view interest_component = "interest";
+
 enum class RankBy { blend, rating, interest };
 
 constexpr std::string_view name_of(RankBy order) {

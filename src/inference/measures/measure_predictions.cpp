@@ -13,7 +13,7 @@ namespace {
 double chance_error(const TrainedModel& model) {
   const RatingSummary& data = model.record.trained_on;
   const std::vector<float>& levels =
-      model.traits().levels.empty() ? data.levels : model.traits().levels;
+      model.method.outcomes.levels.empty() ? data.levels : model.method.outcomes.levels;
   if (levels.size() < 2 || levels.size() > max_levels) return (data.highest - data.lowest) / 3;
   double total = 0;
   for (const double a : levels) {
@@ -149,7 +149,7 @@ void report_levels(const Communicator& comm, const std::vector<float>& levels, S
 Sums sum_errors(const Communicator& comm, const TrainedModel& model, Predictor& predictor,
                 const RenumberedRatings& test, const std::vector<float>& levels,
                 std::span<ExactSum> part_losses, Findings& findings) {
-  const Method& method = *model.method;
+  const Method& method = model.method;
   const RatingMatrix& by_user = test.ratings.by_user;
   const Buffer<PerSide<bool>> is_new = find_new(comm, test.ratings, findings);
   PerThread<Sums> all(levels.size(), method.measure_count());
@@ -190,10 +190,10 @@ void measure_predictions(const Runtime& runtime, const TrainedModel& model, cons
                          bool round, Findings& findings) {
   Report& report = findings.report;
   const Communicator& comm = runtime.comm;
-  const Method& method = *model.method;
+  const Method& method = model.method;
   Predictor predictor(runtime, model, round);
   const std::vector<float>& levels =
-      predictor.levels().empty() ? method.traits().levels : predictor.levels();
+      predictor.levels().empty() ? method.outcomes.levels : predictor.levels();
   std::vector<ExactSum> part_losses(method.part_loss_name().empty() ? 0 : model.record.parts);
   Sums sums = sum_errors(comm, model, predictor, test.matched(), levels, part_losses, findings);
 

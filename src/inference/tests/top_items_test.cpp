@@ -55,7 +55,7 @@ class Lists : public testing::TestWithParam<std::string> {
   /// Checks the sieve against the scores of all items, and those against `exact`.
   void check(Scoring scoring, const PartRows& queries, const PartRows& items, Count top,
              const std::function<std::pair<double, double>(std::size_t, RowNumber)>& exact) {
-    scoring.shared.resize(items.size());
+    scoring.numbers.resize(items.size());
     scoring.row_bytes = items[0].shape().bytes();
     scoring.items = rows_from(items);
     ASSERT_TRUE(can_be_sieved(scoring));

@@ -20,7 +20,7 @@ struct FixedOptions : AlsOptions {
 
 class Als final : public AlsMethod {
  public:
-  Als(const FixedOptions& given, const RatingSummary& data) : AlsMethod(given, data, 0, 0) {
+  Als(const FixedOptions& given, const RatingSummary& data) : AlsMethod(given, data) {
     if (options.rows.nonnegative) refuse_features(data, option::nonnegative());
     // Without biases, λ is the published one, which is in the ratings' own unit. Training still
     // works on scaled ratings, where dividing λ by the scale gives the same solution.
@@ -30,18 +30,11 @@ class Als final : public AlsMethod {
                               : default_lambda * std::max(data.deviation, 0.01 * scale.unit);
     const double lambda = given.lambda.value_or(equivalent_lambda(suited, given.weighting, data));
     penalty_ = {lambda / lambda_unit, given.weighting};
-    own_traits.advice = fmt::format("raise {}", option::lambda);
-    own_traits.hyperparameters = {{"lambda", {lambda}}};
-  }
-
-  [[nodiscard]] std::vector<TableSpec> tables(std::size_t part) const override {
-    std::vector<TableSpec> specs = DotProductMethod::tables(part);
-    features.add_tables(specs);
-    return specs;
+    regimen.advice = fmt::format("raise {}", option::lambda);
+    regimen.hyperparameters = {{key_of(option::lambda), {lambda}}};
   }
 
   void initialise(Engine& engine, Part& part, std::uint32_t /*stage*/) const override {
-    start_numbers(part);
     initialise_items(engine, part, options.rows, options.seed, 0.25);
     if (has_bias.items) return;
     // As published, each item's first factor starts as its mean rating.
@@ -71,10 +64,6 @@ class Als final : public AlsMethod {
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
     const std::optional<Factors> shifts = features.prior_shifts(engine, part, side, {});
     return fold_in_rows(engine, side, part, penalised(side, shifts));
-  }
-
-  [[nodiscard]] std::string describe(std::span<const double> shared) const override {
-    return features.describe(shared);
   }
 
  private:
@@ -117,9 +106,9 @@ Options learning_defaults() {
 }
 
 Options fixed_defaults() {
-  return {{"factors", option::factors.fallback},
+  return {{option::factors.name, option::factors.fallback},
           option::cg_steps(1),
-          {"tolerance", option::tolerance.fallback}};
+          {option::tolerance.name, option::tolerance.fallback}};
 }
 
 MethodFactory read_als(OptionReader& reader, std::uint64_t seed) {
@@ -145,17 +134,20 @@ MethodFactory read_als(OptionReader& reader, std::uint64_t seed) {
 
 /// A learned penalty and a fixed one compete, unless the options rule one of them out.
 std::vector<Settings> rivals_of(Settings settings) {
-  if (settings.contains("nonnegative") ||
-      (settings.contains("weighting") && settings["weighting"] != option::weighting.fallback))
+  if (settings.contains(key_of(option::nonnegative)) ||
+      (settings.contains(key_of(option::weighting)) &&
+       settings[key_of(option::weighting)] != option::weighting.fallback))
     return {};
-  const bool learns = settings.contains("lambda") && settings["lambda"] == automatic;
+  const bool learns =
+      settings.contains(key_of(option::lambda)) && settings[key_of(option::lambda)] == automatic;
   // Each takes its own defaults.
   const Options usual = learns ? learning_defaults() : fixed_defaults();
-  for (const char* name : {"cg-steps", "tolerance"}) {
+  for (const std::string& name : {key_of(option::cg_steps), key_of(option::tolerance)}) {
     if (settings.contains(name) && settings[name] == usual.given().at(name)) settings.erase(name);
   }
-  settings.erase("lambda");
-  if (settings.erase("weighting") == 0) settings["weighting"] = option::weighting.fallback;
+  settings.erase(key_of(option::lambda));
+  if (settings.erase(key_of(option::weighting)) == 0)
+    settings[key_of(option::weighting)] = option::weighting.fallback;
   return {settings};
 }
 

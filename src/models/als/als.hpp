@@ -22,14 +22,12 @@ struct AlsOptions {
 class AlsMethod : public DotProductMethod {
  public:
   [[nodiscard]] const FeaturePrior* feature_prior() const override { return &features; }
+  [[nodiscard]] std::string describe(const Numbers& numbers) const override {
+    return features.describe(numbers);
+  }
 
  protected:
-  /// A kind's own tables and shared numbers come first.
-  AlsMethod(const AlsOptions& given, const RatingSummary& data, std::size_t own_tables,
-            std::size_t own_numbers);
-
-  /// Gives a new part its shared numbers.
-  void start_numbers(Part& part) const;
+  AlsMethod(const AlsOptions& given, const RatingSummary& data);
 
   /// Sets the extras that follow from when the ratings of `side` were given. Collective.
   void note_times(Engine& engine, Side side, Part& part) const;
@@ -59,16 +57,11 @@ class AlsMethod : public DotProductMethod {
   FeaturePrior features;
 
  private:
-  /// With a half-life, what is left of a row's ratings.
-  static constexpr std::size_t count_extra = 1;
-
-  [[nodiscard]] double& time_ridge(Part& part, Side side) const {
-    return part.shared[own_numbers_ + static_cast<std::size_t>(side)];
-  }
   RowLoss fit_times(Engine& engine, Side side, Part& part,
                     const LeastSquaresProblem& problem) const;
 
-  std::size_t own_numbers_;
+  /// With a half-life, the column of what is left of a row's ratings.
+  std::size_t count_column_ = 0;
   Decay decay_;
   TimeEffects times_;
 };

@@ -3,40 +3,40 @@
 #include "solvers/row_sums.hpp"
 
 namespace rankfold {
+namespace {
 
-AlsMethod::AlsMethod(const AlsOptions& given, const RatingSummary& data, std::size_t own_tables,
-                     std::size_t own_numbers)
+constexpr std::string_view time_ridge = "time_ridge";
+constexpr PerSide<double> starting_time_ridge{12, 150};
+
+}  // namespace
+
+AlsMethod::AlsMethod(const AlsOptions& given, const RatingSummary& data)
     : DotProductMethod(given.rows.k, given.bias, data),
       options(given),
-      features(data, {.k = k,
-                      .first_table = both_sides.size() + own_tables,
-                      .first_number = own_numbers + (given.time ? both_sides.size() : 0)}),
-      own_numbers_(own_numbers),
+      features(data, layout),
       decay_(given.half_life, data) {
-  if (decay_) extras = {count_extra + 1, count_extra + 1};
-  if (options.time) times_ = TimeEffects(data, extras);
-  for (const Side side : both_sides) extras[side] += times_.extras(side);
+  for (const Side side : both_sides) {
+    if (decay_) count_column_ = layout.add_column(side, {"weight_sum"});
+    if (decay_ || options.time)
+      layout.tables[static_cast<std::size_t>(side)].columns[bias_column].exported_as = "bias";
+    if (options.time)
+      layout.numbers.declare(name_for(side, time_ridge), {starting_time_ridge[side]});
+  }
+  if (options.time) times_ = TimeEffects(data, layout);
 
   const auto costs_of = [&](const LeastSquaresOptions& rows) {
-    std::vector<HalfSweepCost> costs = rows.half_sweeps(extras);
+    std::vector<HalfSweepCost> costs = rows.half_sweeps(layout);
     for (const Side side : both_sides) {
       if (times_)
         costs.push_back(
-            {side, {k, extras[other(side)]}, als::TimeFit::hop_bytes({k, extras[side]})});
+            {side, layout.shape(other(side)), als::TimeFit::hop_bytes(layout.shape(side))});
     }
     return costs;
   };
-  own_traits.half_sweeps = costs_of(options.rows);
-  own_traits.fold_in_half_sweeps = costs_of(options.rows.exact());
-  own_traits.opening_sweeps = features.opening_sweeps();
-  own_traits.predicts_by_time = options.time;
-}
-
-void AlsMethod::start_numbers(Part& part) const {
-  part.shared.assign(features.numbers_end(), 0);
-  if (!times_) return;
-  time_ridge(part, Side::users) = 12;
-  time_ridge(part, Side::items) = 150;
+  footprint.half_sweeps = costs_of(options.rows);
+  footprint.fold_in_half_sweeps = costs_of(options.rows.exact());
+  regimen.opening_sweeps = features.opening_sweeps();
+  outcomes.depend_on_time = options.time;
 }
 
 void AlsMethod::note_times(Engine& engine, Side side, Part& part) const {
@@ -44,7 +44,8 @@ void AlsMethod::note_times(Engine& engine, Side side, Part& part) const {
   if (!decay_) return;
   const PairTerms weights{
       .term = [&](RowView, RowView, TimedRating rating) { return decay_.of(rating.time); },
-      .use = [](const Row& row, double sum) { row.extras[count_extra] = static_cast<float>(sum); }};
+      .use = [this](const Row& row,
+                    double sum) { row.extras[count_column_] = static_cast<float>(sum); }};
   engine.half_sweep(side, engine.make_factors(other(side), {}), part[side],
                     solvers_of<PairSum>(weights));
 }
@@ -56,7 +57,7 @@ LeastSquaresProblem AlsMethod::problem_of(Side side, const std::optional<Factors
     ratings.read_ratings(out);
     scale.standardise(out, block.size());
     if (!has_bias[other(side)] && !times_) return;
-    for (std::size_t j = 0; j < block.size(); ++j) out[j] -= block.extras(j)[0];
+    for (std::size_t j = 0; j < block.size(); ++j) out[j] -= block.bias(j);
     for (std::size_t j = 0; times_ && j < block.size(); ++j) {
       out[j] -= times_.change(side, ratings.own, ratings.time(j)) +
                 times_.change(other(side), block.extras(j), ratings.time(j));
@@ -64,10 +65,10 @@ LeastSquaresProblem AlsMethod::problem_of(Side side, const std::optional<Factors
   };
   LeastSquaresProblem problem{.k = k,
                               .targets = targets,
-                              .own_extras = times_ ? extras[side] : 0,
+                              .own_extras = times_ ? layout.shape(side).extras : 0,
                               .has_bias = has_bias[side]};
   if (decay_) {
-    problem.charges.count_extra = count_extra;
+    problem.charges.count_extra = count_column_;
     problem.weights = [this](const RowBlock& ratings, float* out) {
       for (std::size_t j = 0; j < ratings.block.size(); ++j) out[j] = decay_.of(ratings.time(j));
     };
@@ -78,7 +79,8 @@ LeastSquaresProblem AlsMethod::problem_of(Side side, const std::optional<Factors
 
 RowLoss AlsMethod::fit_times(Engine& engine, Side side, Part& part,
                              const LeastSquaresProblem& problem) const {
-  const als::TimeFit::Task task{problem, times_, side, static_cast<float>(time_ridge(part, side))};
+  const als::TimeFit::Task task{problem, times_, side,
+                                static_cast<float>(part.numbers.at(name_for(side, time_ridge)))};
   return engine.half_sweep(side, part[other(side)], part[side], solvers_of<als::TimeFit>(task));
 }
 
@@ -90,7 +92,9 @@ RowLoss AlsMethod::train_rows(Engine& engine, Side side, Part& part,
   if (times_) {
     const auto [determined, squares] = fit_times(engine, side, part, problem);
     const double noise = loss.data / rating_count(engine, part);
-    if (squares > 0) time_ridge(part, side) = std::clamp(noise * determined / squares, 4.0, 1e6);
+    if (squares > 0)
+      part.numbers.at(name_for(side, time_ridge)) =
+          std::clamp(noise * determined / squares, 4.0, 1e6);
   }
   use();
   times_.close(engine, side, part[side]);
@@ -117,7 +121,7 @@ RowLengths AlsMethod::lengths(const Engine& engine, Side side, const Part& part)
   constexpr double steps_per_rating = 1024;
   std::vector<Count> counts(part[side].size());
   engine.for_each_row(side, [&](const Engine::OwnRow& row) {
-    const double left = row.ratings > 0 ? part[side].extras(row.local)[count_extra] : 0;
+    const double left = row.ratings > 0 ? part[side].extras(row.local)[count_column_] : 0;
     counts[row.local] = static_cast<Count>(std::ceil(left * steps_per_rating));
   });
   RowLengths classes = engine.lengths(counts);

@@ -17,14 +17,15 @@ Scatter take_stock(const Beliefs& beliefs, Side side, const Moments& deviations,
     ratings += rows.ratings;
   }
 
+  const double noise_precision = beliefs.noise_precision();
   // The mean has a prior of its own at zero, with the weight of one row.
   const std::span mean = beliefs.mean(side);
   for (std::size_t d = 0; d < size; ++d) mean[d] = deviations.sums[d] / (scatter.rows + 1);
   for (std::size_t d = 0; d < size; ++d) {
+    const double precision = beliefs.precision(side)[d];
     double over_ratings = 0;
     for (const LengthClass& rows : lengths) {
-      const double variance =
-          1 / (beliefs.precision(side)[d] + beliefs.noise_precision() * rows.mean() * curvature[d]);
+      const double variance = 1 / (precision + noise_precision * rows.mean() * curvature[d]);
       over_ratings += rows.ratings * variance;
       scatter.matrix[d * size + d] += rows.rows * variance;
       scatter.log_variances[d] += rows.rows * std::log(variance);

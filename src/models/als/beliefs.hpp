@@ -8,51 +8,48 @@
 
 #include "data/row_lengths.hpp"
 #include "exchange/moments.hpp"
+#include "models/numbers.hpp"
 
 namespace rankfold::als {
 
-/// A view of a part's shared numbers.
+/// A view of a part's numbers.
 class Beliefs {
  public:
-  static std::size_t size(std::size_t k) {
-    return first_array + both_sides.size() * array_count * (k + 1);
+  static constexpr std::string_view sweeps_name = "sweeps_done";
+
+  /// They start with these precisions, of the noise and of each side's rows.
+  static void declare(Numbers& numbers, double noise, const std::vector<double>& precisions) {
+    numbers.declare(sweeps_name, {0}, true);
+    numbers.declare("noise_precision", {noise}, true);
+    for (const Side side : both_sides) {
+      numbers.declare(name_for(side, "precision"), precisions, true);
+      for (const char* name : {"mean", "variance", "square"})
+        numbers.declare(name_for(side, name), std::vector<double>(precisions.size()), true);
+    }
   }
 
-  Beliefs(std::span<double> numbers, std::size_t k) : numbers_(numbers), length_(k + 1) {}
+  explicit Beliefs(Numbers& numbers) : numbers_(numbers) {}
 
   /// Those of earlier models that this one started from included.
-  [[nodiscard]] double& sweeps_done() const { return numbers_[sweeps_slot]; }
+  [[nodiscard]] double& sweeps_done() const { return numbers_.at(sweeps_name); }
 
   /// τ, of a standardised rating around its score.
-  [[nodiscard]] double& noise_precision() const { return numbers_[noise_slot]; }
+  [[nodiscard]] double& noise_precision() const { return numbers_.at("noise_precision"); }
 
   /// λ and μ of the rows' prior.
-  [[nodiscard]] std::span<double> precision(Side side) const {
-    return array(side, precision_array);
-  }
-  [[nodiscard]] std::span<double> mean(Side side) const { return array(side, mean_array); }
+  [[nodiscard]] std::span<double> precision(Side side) const { return of(side, "precision"); }
+  [[nodiscard]] std::span<double> mean(Side side) const { return of(side, "mean"); }
 
   /// Means over the ratings: of the variance of their rows, and of those rows' squares.
-  [[nodiscard]] std::span<double> variance(Side side) const { return array(side, variance_array); }
-  [[nodiscard]] std::span<double> square(Side side) const { return array(side, square_array); }
+  [[nodiscard]] std::span<double> variance(Side side) const { return of(side, "variance"); }
+  [[nodiscard]] std::span<double> square(Side side) const { return of(side, "square"); }
 
  private:
-  enum Slot : std::size_t { sweeps_slot, noise_slot, first_array };
-  enum Array : std::size_t {
-    precision_array,
-    mean_array,
-    variance_array,
-    square_array,
-    array_count
-  };
-
-  [[nodiscard]] std::span<double> array(Side side, Array which) const {
-    return numbers_.subspan(
-        first_array + (static_cast<std::size_t>(side) * array_count + which) * length_, length_);
+  [[nodiscard]] std::span<double> of(Side side, std::string_view name) const {
+    return numbers_[name_for(side, name)];
   }
 
-  std::span<double> numbers_;
-  std::size_t length_;
+  Numbers& numbers_;
 };
 
 /// How the rows of one side lie around their prior means, their own variances included.

@@ -17,7 +17,7 @@ void TimeFit::add(const RatingRun& run) {
     for (std::size_t j = 0; j < block.size(); ++j) {
       const float weight = terms.weights != nullptr ? terms.weights[j] : 1;
       const std::size_t slot = task_.effects.slot(task_.side, own, run.time(block, j));
-      sums_.add(slot, weight, terms.targets[j] - weight * (scores_[j] + own[0]));
+      sums_.add(slot, weight, terms.targets[j] - weight * (scores_[j] + own[bias_column]));
     }
   });
 }

@@ -38,41 +38,30 @@ double starting_variance(std::size_t factor) {
 class VariationalAls final : public AlsMethod {
  public:
   VariationalAls(const AlsOptions& given, const RatingSummary& data)
-      : AlsMethod(given, data, both_sides.size(), Beliefs::size(given.rows.k)),
+      : AlsMethod(given, data),
+        prior_tables_(add_prior_tables(layout)),
         can_learn_(data.ratings >= fewest_to_learn_from) {
-    own_traits.advice = fmt::format("give {} a number", option::lambda);
+    constexpr double noise_precision = 1.6;
+    std::vector<double> precisions(k + 1, 5);
+    for (std::size_t d = 0; d < k; ++d)
+      precisions[d] = can_learn_ ? 1 / starting_variance(d) : held_penalty * noise_precision;
+    Beliefs::declare(layout.numbers, noise_precision, precisions);
+    regimen.advice = fmt::format("give {} a number", option::lambda);
     for (const Side side : both_sides) {
-      own_traits.half_sweeps.push_back(RatedPrior::products(k, side, 3));
-      if (auto& costs = own_traits.fold_in_half_sweeps)
+      footprint.half_sweeps.push_back(RatedPrior::products(k, side, 3));
+      if (auto& costs = footprint.fold_in_half_sweeps)
         costs->push_back(RatedPrior::products(k, side, 1));
     }
-    own_traits.opening_sweeps = std::max(own_traits.opening_sweeps, warm_up_sweeps);
-    own_traits.working_rows = RatedPrior::working_shape(k);
-    own_traits.working_tables = {2, 2};
+    regimen.opening_sweeps = std::max(regimen.opening_sweeps, warm_up_sweeps);
+    footprint.working_rows = RatedPrior::working_shape(k);
+    footprint.working_tables = {2, 2};
     // The shorter the rows, the more of a late gain in free energy is only a better fit of the
     // prior.
     const double rows = data.rated(Side::users) + data.rated(Side::items);
-    own_traits.tolerance = 4e-3 * std::sqrt(rows / static_cast<double>(data.ratings));
-  }
-
-  [[nodiscard]] std::vector<TableSpec> tables(std::size_t part) const override {
-    std::vector<TableSpec> specs = DotProductMethod::tables(part);
-    add_prior_tables(specs, k);
-    features.add_tables(specs);
-    return specs;
+    regimen.tolerance = 4e-3 * std::sqrt(rows / static_cast<double>(data.ratings));
   }
 
   void initialise(Engine& engine, Part& part, std::uint32_t stage) const override {
-    start_numbers(part);
-    const Beliefs beliefs(part.shared, k);
-    beliefs.noise_precision() = 1.6;
-    for (const Side side : both_sides) {
-      for (std::size_t d = 0; d < k; ++d) {
-        beliefs.precision(side)[d] =
-            can_learn_ ? 1 / starting_variance(d) : held_penalty * beliefs.noise_precision();
-      }
-      beliefs.precision(side).back() = 5;
-    }
     Factors& items = part[Side::items];
     randomise(engine, Side::items, items, options.seed, stage, std::sqrt(k));
     engine.for_each_row(Side::items, [&](const Engine::OwnRow& row) {
@@ -81,19 +70,17 @@ class VariationalAls final : public AlsMethod {
     });
   }
 
-  void take_over(std::span<const double> earlier, Part& part) const override {
-    if (earlier.size() != part.shared.size() || features.has_any()) return;
+  [[nodiscard]] bool inherits_from(const Numbers& earlier) const override {
     // Beliefs that never left the warm-up say nothing about these ratings.
-    std::vector<double> numbers(earlier.begin(), earlier.end());
-    if (!is_warming_up(Beliefs(numbers, k)))
-      std::copy_n(numbers.begin(), Beliefs::size(k), part.shared.begin());
+    const std::vector<double>* sweeps = earlier.find(Beliefs::sweeps_name);
+    return !features.has_any() && sweeps != nullptr && sweeps->front() >= warm_up_sweeps;
   }
 
   SweepLoss sweep(Engine& engine, Part& part, Step step) const override {
     for (const Side side : both_sides) {
       if (step.sweep == 0) note_times(engine, side, part);
     }
-    const Beliefs beliefs(part.shared, k);
+    const Beliefs beliefs(part.numbers);
     PerSide<Scatter> scatters;
     half_sweep(engine, Side::users, part, step.sweep, scatters.users);
     const RowLoss items = half_sweep(engine, Side::items, part, step.sweep, scatters.items);
@@ -111,14 +98,14 @@ class VariationalAls final : public AlsMethod {
   }
 
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const override {
-    const RatedPrior rated(engine, side, prior_table(part, side));
+    const RatedPrior rated(engine, side, part.tables[prior_tables_[side]]);
     const std::optional<Factors> shifts = feature_shifts(engine, part, rated, std::nullopt);
     return fold_in_rows(engine, side, part, with_prior(part, rated, shifts));
   }
 
-  [[nodiscard]] std::string describe(std::span<const double> shared) const override {
-    std::vector<double> numbers(shared.begin(), shared.end());
-    const Beliefs beliefs(numbers, k);
+  [[nodiscard]] std::string describe(const Numbers& numbers) const override {
+    Numbers copy = numbers;
+    const Beliefs beliefs(copy);
     if (beliefs.sweeps_done() == 0) return "no regularisation from so few ratings; it is fixed";
     std::size_t in_use = 0;
     for (std::size_t d = 0; d < k; ++d) {
@@ -126,7 +113,7 @@ class VariationalAls final : public AlsMethod {
                     ? 1
                     : 0;
     }
-    const std::string more = features.describe(shared);
+    const std::string more = features.describe(numbers);
     return fmt::format("{} of {} factors are in use{}{}", in_use, k, more.empty() ? "" : "; ",
                        more);
   }
@@ -140,10 +127,10 @@ class VariationalAls final : public AlsMethod {
   /// variances.
   RowLoss half_sweep(Engine& engine, Side side, Part& part, std::uint32_t sweep,
                      Scatter& scatter) const {
-    const Beliefs beliefs(part.shared, k);
+    const Beliefs beliefs(part.numbers);
     std::ranges::copy(engine.mean_squares(other(side), part[other(side)]),
                       beliefs.square(other(side)).begin());
-    RatedPrior rated(engine, side, prior_table(part, side));
+    RatedPrior rated(engine, side, part.tables[prior_tables_[side]]);
     std::optional<Factors> by_features = feature_shifts(engine, part, rated, sweep);
     const RowLoss loss = train_rows(engine, side, part, with_prior(part, rated, by_features), [&] {
       by_features.reset();
@@ -174,13 +161,13 @@ class VariationalAls final : public AlsMethod {
                                         std::optional<std::uint32_t> sweep) const {
     return features.prior_shifts(
         engine, part, rated.side(),
-        {sweep, Beliefs(part.shared, k).mean(rated.side()), &rated.shifts()});
+        {sweep, Beliefs(part.numbers).mean(rated.side()), &rated.shifts()});
   }
 
   LeastSquaresProblem with_prior(Part& part, const RatedPrior& rated,
                                  const std::optional<Factors>& by_features) const {
     const Side side = rated.side();
-    const Beliefs beliefs(part.shared, k);
+    const Beliefs beliefs(part.numbers);
     std::vector<double> weight(k + 1);
     std::vector<double> doubt(k + 1);
     for (std::size_t d = 0; d <= k; ++d)
@@ -225,13 +212,14 @@ class VariationalAls final : public AlsMethod {
       for (std::size_t at = 0; at < k * k; ++at)
         map(at / k, at % k) = static_cast<float>(rotation[side][at]);
       transform(part[side], map);
-      transform(prior_table(part, side), map);
+      transform(part.tables[prior_tables_[side]], map);
       if (!features.has(side)) continue;
       transform(part.tables[features.shift_table(side)], map);
       transform(part.tables[features.weight_table(side)], map);
     }
   }
 
+  PerSide<std::size_t> prior_tables_;
   bool can_learn_;
 };
 

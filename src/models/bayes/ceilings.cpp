@@ -2,7 +2,7 @@
 // with the same slope in every sample, bounds the mean over the samples by their mean hidden score.
 
 #include "kernels/normal.hpp"
-#include "models/bayes/prediction.hpp"
+#include "models/bayes/posterior.hpp"
 
 namespace rankfold::bayes {
 namespace {
@@ -15,7 +15,7 @@ constexpr std::array<float, 8> slope_shares{0.03F, 0.08F, 0.16F, 0.27F, 0.4F, 0.
 
 /// The root of a rating's precision, for an item with these extras.
 float root_for(const PartLimits& sample, const float* item_extras) {
-  return std::sqrt(static_cast<float>(sample.shared[rating_precision]) *
+  return std::sqrt(static_cast<float>(sample.numbers->at(rating_precision)) *
                    sample.user_extras[precision] * item_extras[precision]);
 }
 
@@ -54,7 +54,7 @@ void add_heights(const Constants& constants, const PartLimits& sample,
 
 }  // namespace
 
-std::vector<Ceiling> ceilings(const Constants& constants, std::span<const PartLimits> samples) {
+std::vector<Ceiling> Posterior::ceilings(std::span<const PartLimits> samples) const {
   const auto count = static_cast<double>(samples.size());
   const RatingScale& scale = constants.scale;
   // More than the floats of add_scores() can lose.

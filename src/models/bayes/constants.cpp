@@ -26,13 +26,21 @@ std::vector<float> thresholds_for(const RatingSummary& data) {
 
 }  // namespace
 
-Constants::Constants(const Options& options, const RatingSummary& data)
-    : Options(options),
+Constants::Constants(const Choices& options, const RatingSummary& data)
+    : Choices(options),
       scale(data, true),
-      levels(data.is_ordinal() ? data.levels : std::vector<float>()) {
+      levels(data.is_ordinal() ? data.levels : std::vector<float>()),
+      layout(k) {
   ordinal = ordinal && data.is_ordinal();
   if (ordinal) shared_thresholds = thresholds_for(data);
-  if (time) times = TimeEffects(data, {shape(Side::users).extras, shape(Side::items).extras});
+  layout.add_biases({has_bias || time, has_bias || time});
+  for (const Side side : both_sides)
+    layout.add_column(side, {"precision", noise ? "precision" : ""});
+  for (std::size_t q = 1; q <= shared_thresholds.size(); ++q) {
+    const std::string name = "threshold" + std::to_string(q);
+    layout.add_column(Side::users, {name, name});
+  }
+  if (time) times = TimeEffects(data, layout);
 }
 
 void draw_normals(Random& random, float* values, std::size_t count) {

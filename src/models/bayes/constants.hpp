@@ -2,14 +2,13 @@
 
 #include "core/random.hpp"
 #include "models/common/levels.hpp"
-
 #include "models/common/rating_scale.hpp"
 #include "models/common/rows.hpp"
 #include "models/common/time_effects.hpp"
 
 namespace rankfold::bayes {
 
-struct Options {
+struct Choices {
   std::size_t k;
   bool has_bias;
   bool ordinal;
@@ -29,6 +28,9 @@ struct Options {
 /// effects come last.
 enum Extra : std::size_t { bias, precision, first_threshold };
 
+/// Among a part's numbers, the precision that all ratings have in common.
+inline constexpr std::string_view rating_precision = "noise_precision";
+
 /// The random streams of a row in a sweep. Those below these belong to the starting point.
 enum class Draw : std::uint32_t {
   start = 1,
@@ -42,21 +44,20 @@ enum class Draw : std::uint32_t {
 };
 
 /// What is fixed about the model once it has seen the ratings.
-struct Constants : Options {
+struct Constants : Choices {
   RatingScale scale;
   Levels levels;                         ///< None for continuous ratings.
   std::vector<float> shared_thresholds;  ///< None unless ordinal.
+  PartLayout layout;                     ///< With the rows' columns.
   TimeEffects times;
 
-  Constants(const Options& options, const RatingSummary& data);
+  Constants(const Choices& options, const RatingSummary& data);
 
   [[nodiscard]] std::size_t thresholds(Side side) const {
     return side == Side::users ? shared_thresholds.size() : 0;
   }
 
-  [[nodiscard]] RowShape shape(Side side) const {
-    return {k, first_threshold + thresholds(side) + times.extras(side)};
-  }
+  [[nodiscard]] RowShape shape(Side side) const { return layout.shape(side); }
 
   [[nodiscard]] Random random(Draw draw, Side side, Step step, RowNumber number = 0) const {
     return Random({seed, 2 * static_cast<std::uint32_t>(draw) + static_cast<std::uint32_t>(side),

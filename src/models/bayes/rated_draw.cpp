@@ -14,9 +14,9 @@ void draw_weights(const Engine& engine, const Constants& constants, RatedPrior& 
     const std::size_t stride = table.stride();
     PerThread<Buffer<float>> normals(stride);
     engine.for_each_row(side, [&](const Engine::OwnRow& row) {
-      const Point out{table.vector(row.local), table.extras(row.local)};
+      const PointRef out{table.vector(row.local), table.extras(row.local)};
       kernels::mix(times, source.vector(row.local), 1, out.vector, stride);
-      *out.bias += times * source.extras(row.local)[0];
+      *out.bias += times * source.bias(row.local);
       Random random = constants.random(draw, rated.side(), step, row.number);
       float* noise = normals[row.thread].data();
       draw_normals(random, noise, constants.k);

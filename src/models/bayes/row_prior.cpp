@@ -30,17 +30,17 @@ PointMap::PointMap(std::span<const double> columns, std::size_t k)
   for (std::size_t i = 0; i <= k; ++i) {
     const std::size_t place = i < k ? i : columns_.size() - 1;
     std::copy_n(&columns[i * (k + 1)], k, columns_.vector(place));
-    columns_.extras(place)[0] = static_cast<float>(columns[i * (k + 1) + k]);
+    columns_.bias(place) = static_cast<float>(columns[i * (k + 1) + k]);
   }
   std::copy_n(columns_.extras(0), k, last_row_.data());
 }
 
-void PointMap::add_product(const float* vector, float bias, Point out) const {
+void PointMap::add_product(const float* vector, float bias, PointRef out) const {
   const std::size_t stride = columns_.stride();
   kernels::add_combination(kernels::consecutive(square(), stride, columns_.shape().k), vector,
                            out.vector);
   kernels::mix(bias, last_column().vector, 1, out.vector, stride);
-  *out.bias += kernels::dot(last_row_.data(), vector, stride) + bias * last_column().extras[0];
+  *out.bias += kernels::dot(last_row_.data(), vector, stride) + bias * last_column().bias();
 }
 
 void RowPrior::draw(const Evidence& evidence, bool has_bias, Random random) const {

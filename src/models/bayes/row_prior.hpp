@@ -5,11 +5,12 @@
 
 #include "core/random.hpp"
 #include "exchange/engine.hpp"
+#include "models/numbers.hpp"
 
 namespace rankfold::bayes {
 
 /// A vector and a bias: k + 1 numbers.
-struct Point {
+struct PointRef {
   float* vector;
   float* bias;
 };
@@ -21,7 +22,7 @@ class PointMap {
   PointMap(std::span<const double> columns, std::size_t k);
 
   /// out += this · (vector, bias)
-  void add_product(const float* vector, float bias, Point out) const;
+  void add_product(const float* vector, float bias, PointRef out) const;
 
   /// The leading k × k block, as a kernels::Square, and the last column.
   [[nodiscard]] const float* square() const { return columns_.vector(0); }
@@ -32,17 +33,26 @@ class PointMap {
   Buffer<float> last_row_;
 };
 
-/// The Gaussian prior of one side's rows, as a view of a part's shared numbers.
+/// The Gaussian prior of one side's rows, as a view of a part's numbers.
 class RowPrior {
  public:
-  static std::size_t size(std::size_t k) { return 1 + (k + 1) * (k + 2); }
+  static void declare(Numbers& numbers, Side side, std::size_t k) {
+    numbers.declare(name_for(side, "weight_precision"), {0.8}, true);
+    numbers.declare(name_for(side, "mean"), std::vector<double>(k + 1), true);
+    numbers.declare(name_for(side, "precision_matrix"), std::vector<double>((k + 1) * (k + 1)),
+                    true);
+  }
 
-  RowPrior(std::span<double> numbers, std::size_t k) : k_(k), numbers_(numbers.first(size(k))) {}
+  RowPrior(Numbers& numbers, Side side) : numbers_(numbers), side_(side), k_(mean().size() - 1) {}
 
   /// How much more precise the weights of who rated what are than the rows.
-  [[nodiscard]] double& weight_precision() const { return numbers_[0]; }
-  [[nodiscard]] std::span<double> mean() const { return numbers_.subspan(1, k_ + 1); }
-  [[nodiscard]] std::span<double> precision() const { return numbers_.subspan(k_ + 2); }
+  [[nodiscard]] double& weight_precision() const {
+    return numbers_.at(name_for(side_, "weight_precision"));
+  }
+  [[nodiscard]] std::span<double> mean() const { return numbers_[name_for(side_, "mean")]; }
+  [[nodiscard]] std::span<double> precision() const {
+    return numbers_[name_for(side_, "precision_matrix")];
+  }
 
   /// What a draw is conditioned on.
   struct Evidence {
@@ -63,8 +73,9 @@ class RowPrior {
   [[nodiscard]] PointMap noise_map(bool has_bias) const;
 
  private:
+  Numbers& numbers_;
+  Side side_;
   std::size_t k_;
-  std::span<double> numbers_;
 };
 
 }  // namespace rankfold::bayes

@@ -215,14 +215,14 @@ void RowSampler::add_prior(const Row& row) {
   const PointMap& prior = given_.prior_precision;
   equations_.finish(prior.square());
   kernels::mix(1, prior.last_column().vector, 1, equations_.cross(), stride);
-  equations_.corner += prior.last_column().extras[0];
+  equations_.corner += prior.last_column().bias();
 
   float* mean = first_.data();
-  float mean_bias = given_.prior_mean.extras(0)[0];
+  float mean_bias = given_.prior_mean.bias(0);
   std::copy_n(given_.prior_mean.vector(0), stride, mean);
   for (const Factors* shifts : given_.shifts) {
     kernels::mix(1, shifts->vector(row.local), 1, mean, stride);
-    mean_bias += shifts->extras(row.local)[0];
+    mean_bias += shifts->bias(row.local);
   }
   prior.add_product(mean, mean_bias, {equations_.right(), &equations_.bias_right});
 }

@@ -9,12 +9,18 @@
 
 namespace rankfold::bayes {
 
-/// Makes `mean` that of `count` samples, of which `sample` is the last. After a sample's shared
-/// numbers, a mean has each side's second moments. Collective.
+/// Among the numbers of a side, its second moments. Only a mean has them.
+inline constexpr std::string_view second_moments = "moments";
+
+/// The variance of a rating's score over the rows of each side, if nothing is known of that row.
+/// Collective.
+PerSide<double> score_variances(const Engine& engine, const Part& sample);
+
+/// Makes `mean` that of `count` samples, of which `sample` is the last. Collective.
 void add_to_mean(const Engine& engine, const Part& sample, Count count, Part& mean);
 
-/// The same for the rows of one side that have ratings, given the shared numbers of a mean.
+/// The same for the rows of one side that have ratings, given the numbers of a mean.
 void add_rows_to_mean(const Engine& engine, Side side, const Factors& sample, Count count,
-                      std::span<const double> shared, Factors& mean);
+                      const Numbers& numbers, Factors& mean);
 
 }  // namespace rankfold::bayes

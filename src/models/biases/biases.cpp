@@ -32,7 +32,7 @@ class BiasSolver final : public RowSolver {
       run.read_ratings(block, ratings_.data());
       scale_.standardise(ratings_.data(), block.size());
       for (std::size_t j = 0; j < block.size(); ++j) {
-        const double residual = ratings_[j] - block.extras(j)[0];
+        const double residual = ratings_[j] - block.bias(j);
         sum_ += residual;
         squares_ += residual * residual;
       }
@@ -42,7 +42,7 @@ class BiasSolver final : public RowSolver {
   std::optional<RowLoss> advance(const Row& row) override {
     const auto n = static_cast<double>(row.ratings);
     const double bias = sum_ / (n + lambda_);
-    row.extras[0] = static_cast<float>(bias);
+    row.bias() = static_cast<float>(bias);
     return RowLoss{.data = squares_ - 2 * bias * sum_ + n * bias * bias,  // Σ (r − bias)²
                    .penalty = lambda_ * bias * bias};
   }
@@ -64,10 +64,10 @@ class Biases final : public DotProductMethod {
  public:
   Biases(double lambda, const RatingSummary& data)
       : DotProductMethod(bias_only.k, {.users = true, .items = true}, data), lambda_(lambda) {
-    own_traits.advice = fmt::format("raise {}", option::lambda);
-    own_traits.hyperparameters = {{"lambda", {lambda}}};
-    own_traits.half_sweeps = {{Side::users, bias_only, BiasSolver::hop_bytes},
-                              {Side::items, bias_only, BiasSolver::hop_bytes}};
+    regimen.advice = fmt::format("raise {}", option::lambda);
+    regimen.hyperparameters = {{key_of(option::lambda), {lambda}}};
+    footprint.half_sweeps = {{Side::users, bias_only, BiasSolver::hop_bytes},
+                             {Side::items, bias_only, BiasSolver::hop_bytes}};
   }
 
   // The problem is convex, so zeros are a good enough start.

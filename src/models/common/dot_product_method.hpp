@@ -13,15 +13,11 @@ namespace rankfold {
 /// extras.
 class DotProductMethod : public Method {
  public:
-  [[nodiscard]] std::vector<TableSpec> tables(std::size_t part) const override;
   void add_evidence(const Pair& pair, std::span<double> evidence) const override;
-  [[nodiscard]] double loss(const Pair& pair, float truth) const override;
   void add_scores(const ScoreRun& run) const override;
   [[nodiscard]] ScoreShape score_shape() const override {
     return {ScoreShape::Rises::with_biased_product};
   }
-  [[nodiscard]] std::vector<std::string> extra_names(Side side,
-                                                     std::span<const double> shared) const override;
 
  protected:
   /// The offset is the mean rating if users have a bias, and otherwise zero.
@@ -33,10 +29,6 @@ class DotProductMethod : public Method {
   std::size_t k;
   PerSide<bool> has_bias;
   RatingScale scale;
-  PerSide<std::size_t> extras{1, 1};
-
- private:
-  [[nodiscard]] double rating(const Pair& pair) const;
 };
 
 }  // namespace rankfold

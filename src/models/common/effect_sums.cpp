@@ -4,7 +4,7 @@
 
 namespace rankfold {
 
-double EffectSums::move(float* effects, const Step& step) const {
+double EffectSums::move(float* effects, const Pull& step) const {
   std::array<float, TimeEffects::slots> goals{};
   std::array<float, TimeEffects::slots> variances{};
   for (std::size_t slot = 0; slot < goals.size(); ++slot) {

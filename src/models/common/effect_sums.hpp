@@ -16,7 +16,7 @@ class EffectSums {
   static constexpr double wire_bytes = 2 * (TimeEffects::slots + 1) * sizeof(float);
 
   /// How effects change.
-  struct Step {
+  struct Pull {
     float ridge;
     std::function<float()> noise{};  ///< For a draw: that of a rating with the weight one.
     float reach = 1;                 ///< The share of the way that they go.
@@ -34,7 +34,7 @@ class EffectSums {
 
   /// Moves the `effects` that have ratings towards their ridge solution, or a draw around it, and
   /// returns what that adds to the weighted squared residuals.
-  double move(float* effects, const Step& step) const;
+  double move(float* effects, const Pull& step) const;
 
   /// How many effects the ratings determine, beyond what the bias takes.
   [[nodiscard]] double determined(float ridge) const;

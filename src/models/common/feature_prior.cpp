@@ -9,11 +9,18 @@
 #include "core/error.hpp"
 #include "core/spelling.hpp"
 #include "models/common/regression.hpp"
+#include "models/common/rows.hpp"
 
 namespace rankfold {
 namespace {
 
 using OwnRow = Engine::OwnRow;
+
+// A side's numbers.
+constexpr std::string_view feature_offset = "feature_offset";
+constexpr std::string_view shift_length = "feature_length";  ///< Zero to leave shifts as they are.
+/// For each group, that of its weights on the factors and then on the bias.
+constexpr std::string_view group_variances = "feature_variances";
 
 /// A row with few ratings is mostly its prior, and says little about features.
 Factors reliabilities(const Engine& engine, Side side, float half) {
@@ -77,9 +84,7 @@ class FeatureFit {
   }
 
  private:
-  [[nodiscard]] float scale_of(std::size_t i) const {
-    return std::sqrt(reliabilities_.extras(i)[0]);
-  }
+  [[nodiscard]] float scale_of(std::size_t i) const { return std::sqrt(reliabilities_.weight(i)); }
 
   /// What neither the features nor a mean explain, with each row scaled.
   const Factors& set_residuals() {
@@ -99,12 +104,11 @@ class FeatureFit {
   /// A group gets a variance v only from what it has beyond two standard errors of chance.
   void learn_variances(const Factors& correlations, std::span<const double> squares) {
     enum Sum : std::size_t { observed, by_chance, information, chance_squared, sum_count };
-    std::vector<ExactSum> terms(variances_.size() * sum_count);
     const Factors& weights = regression_.weights;
-    Point s(weights.shape().k);
-    for (std::size_t i = 0; i < groups_.size(); ++i) {
+    const auto add_feature = [&](Count i, std::span<ExactSum> terms) {
+      Point s(weights.shape().k);
       const float d = correlations.extras(i)[Regression::spare];
-      s.assign(correlations.vector(i), correlations.extras(i)[0] + d * weights.extras(i)[0]);
+      s.assign(correlations.vector(i), correlations.bias(i) + d * weights.bias(i));
       kernels::mix(d, weights.vector(i), 1, s.vector(), weights.stride());
       const std::array sizes{kernels::dot(s.vector(), s.vector(), weights.stride()),
                              s.bias() * s.bias()};
@@ -117,8 +121,9 @@ class FeatureFit {
         sums[information] += a * d * d;
         sums[chance_squared] += a * d * a * d;
       }
-    }
-    const std::vector<double> totals = engine_.sum(std::move(terms));
+    };
+    const std::vector<double> totals =
+        engine_.sum(sums_over(groups_.size(), variances_.size() * sum_count, add_feature));
     const double rows = engine_.total(reliabilities_);
 
     for (std::size_t at = 0; at < variances_.size(); ++at) {
@@ -153,29 +158,27 @@ void refuse_features(const RatingSummary& data, const Setting& setting) {
   refuse("{} and {} do not apply with {}", option::user_features, option::item_features, setting);
 }
 
-FeaturePrior::FeaturePrior(const RatingSummary& data, Layout layout) : layout_(layout) {
+FeaturePrior::FeaturePrior(const RatingSummary& data, PartLayout& layout)
+    : k_(layout.shape(Side::users).k) {
   for (const Side side : both_sides) {
-    groups_[side] = data.features[side].count > 0 ? data.features[side].groups : 0;
+    if (data.features[side].count == 0) continue;
+    groups_[side] = data.features[side].groups;
     half_reliable_[side] = static_cast<float>(0.1 * data.mean_length(side));
-  }
-}
-
-void FeaturePrior::add_tables(std::vector<TableSpec>& tables) const {
-  RANKFOLD_ASSERT(tables.size() == layout_.first_table);
-  for (const Side side : both_sides) {
-    if (!has(side)) continue;
-    const std::string noun = side == Side::users ? "user" : "item";
-    tables.push_back({noun + "_shifts", side, {layout_.k, 1}});
-    tables.push_back({noun + "_features", side, {layout_.k, 1}, true});
+    // A warm start learns all of this anew.
+    shift_tables_[side] = layout.add_table(name_for(side, "shifts"), side, false);
+    weight_tables_[side] = layout.add_table(name_for(side, "features"), side, false);
+    layout.tables.back().is_by_feature = true;
+    layout.numbers.declare(name_for(side, feature_offset), std::vector<double>(k_ + 1));
+    layout.numbers.declare(name_for(side, shift_length), {0});
+    layout.numbers.declare(name_for(side, group_variances), std::vector<double>(2 * groups_[side]));
   }
 }
 
 void FeaturePrior::update(Engine& engine, Part& part, Side side, std::uint32_t sweep) const {
   if (!has(side)) return;
-  FeatureFit fit(
-      engine, side, part[side], part.tables[shift_table(side)], part.tables[weight_table(side)],
-      std::span(part.shared).subspan(first_number(side) + first_variance(), 2 * groups_[side]),
-      half_reliable_[side]);
+  FeatureFit fit(engine, side, part[side], part.tables[shift_table(side)],
+                 part.tables[weight_table(side)], part.numbers[name_for(side, group_variances)],
+                 half_reliable_[side]);
   const bool learns = sweep < learning_sweeps;
   fit.run(learns, learns ? 4 : 1);
 }
@@ -187,11 +190,10 @@ void FeaturePrior::place_unrated(const Engine& engine, Part& part, Purpose purpo
     const Factors weights = purpose == Purpose::lists
                                 ? reliabilities(engine, side, half_reliable_[side])
                                 : engine.rating_counts(side);
-    const std::span numbers = std::span(part.shared).subspan(first_number(side));
-    std::ranges::copy(mean_rest(engine, part[side], shifts, weights), numbers.begin());
+    part.numbers[name_for(side, feature_offset)] = mean_rest(engine, part[side], shifts, weights);
     if (purpose == Purpose::lists) {
       const std::vector<double> squares = engine.column_products(shifts, shifts, &weights);
-      numbers[length_place()] =
+      part.numbers.at(name_for(side, shift_length)) =
           std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0) / engine.total(weights));
     }
     engine.for_each_row(side, [&](const OwnRow& row) {
@@ -201,23 +203,23 @@ void FeaturePrior::place_unrated(const Engine& engine, Part& part, Purpose purpo
 }
 
 Point FeaturePrior::place_of(const Part& part, Side side, std::size_t i) const {
-  const std::span numbers = std::span(part.shared).subspan(first_number(side));
+  const std::vector<double>& start = part.numbers[name_for(side, feature_offset)];
   const Factors& shifts = part.tables[shift_table(side)];
   const double length =
       std::sqrt(kernels::dot(shifts.vector(i), shifts.vector(i), shifts.stride()));
-  const double wanted = numbers[length_place()];
+  const double wanted = part.numbers.at(name_for(side, shift_length));
   const double factor = wanted > 0 && length > 1e-3 * wanted ? wanted / length : 1;
-  Point point(layout_.k);
-  for (std::size_t d = 0; d < layout_.k; ++d)
-    point.vector()[d] = static_cast<float>(numbers[d] + factor * shifts.vector(i)[d]);
-  point.bias() = static_cast<float>(numbers[layout_.k] + shifts.extras(i)[0]);
+  Point point(k_);
+  for (std::size_t d = 0; d < k_; ++d)
+    point.vector()[d] = static_cast<float>(start[d] + factor * shifts.vector(i)[d]);
+  point.bias() = static_cast<float>(start[k_] + shifts.bias(i));
   return point;
 }
 
 void FeaturePrior::place(Part& part, Side side, std::size_t i) const {
   const Point point = place_of(part, side, i);
-  std::copy_n(point.vector(), layout_.k, part[side].vector(i));
-  part[side].extras(i)[0] = point.bias();
+  std::copy_n(point.vector(), k_, part[side].vector(i));
+  part[side].bias(i) = point.bias();
 }
 
 std::optional<Factors> FeaturePrior::prior_shifts(const Engine& engine, const Part& part, Side side,
@@ -225,7 +227,7 @@ std::optional<Factors> FeaturePrior::prior_shifts(const Engine& engine, const Pa
   constexpr float half_novel = 1.5;
   const Factors* plain = shifts(part, side, others.sweep);
   if (plain == nullptr) return std::nullopt;
-  Point gap(std::span(part.shared).subspan(first_number(side), layout_.k + 1));
+  Point gap(part.numbers[name_for(side, feature_offset)]);
   if (!others.common.empty()) gap.add(-1, Point(others.common));
   Factors result = engine.make_factors(side, plain->shape());
   engine.for_each_row(side, [&](const OwnRow& row) {
@@ -250,11 +252,11 @@ void FeaturePrior::lean_to_places(const Engine& engine, Part& part, bool are_new
   });
 }
 
-std::string FeaturePrior::describe(std::span<const double> shared) const {
+std::string FeaturePrior::describe(const Numbers& numbers) const {
   std::vector<std::string> texts;
   for (const Side side : both_sides) {
     if (!has(side)) continue;
-    const std::span variances = shared.subspan(first_number(side) + first_variance());
+    const std::vector<double>& variances = numbers[name_for(side, group_variances)];
     std::size_t in_use = 0;
     for (std::size_t group = 0; group < groups_[side]; ++group)
       in_use += variances[2 * group] + variances[2 * group + 1] > 0 ? 1 : 0;

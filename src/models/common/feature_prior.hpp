@@ -9,7 +9,7 @@ namespace rankfold {
 
 /// Features in the prior mean: a row with the features g is shifted by Wᵀg, and a row without
 /// ratings is that shift plus an offset. It keeps W and the shifts in tables of a part, and the
-/// rest among its shared numbers. A side without features has none of this, and nothing happens to
+/// rest among its numbers. A side without features has none of this, and nothing happens to
 /// it.
 ///
 /// W is a ridge regression of the rows on their features, with a strength for each group of
@@ -17,13 +17,8 @@ namespace rankfold {
 /// that had been drawn towards a useless feature would seem to confirm it.
 class FeaturePrior {
  public:
-  struct Layout {
-    std::size_t k;
-    std::size_t first_table;
-    std::size_t first_number;
-  };
-
-  FeaturePrior(const RatingSummary& data, Layout layout);
+  /// Adds its tables and numbers to `layout`.
+  FeaturePrior(const RatingSummary& data, PartLayout& layout);
 
   [[nodiscard]] bool has(Side side) const { return groups_[side] > 0; }
 
@@ -34,18 +29,9 @@ class FeaturePrior {
   /// The first sweeps, in which features do not act yet.
   [[nodiscard]] std::uint32_t opening_sweeps() const { return has_any() ? learning_sweeps : 0; }
 
-  /// The shared numbers, up to the last of its own.
-  [[nodiscard]] std::size_t numbers_end() const {
-    return first_number(Side::items) + size(Side::items);
-  }
-
-  void add_tables(std::vector<TableSpec>& tables) const;
-
   /// The positions of a side's tables in a part.
-  [[nodiscard]] std::size_t shift_table(Side side) const {
-    return layout_.first_table + (side == Side::items && has(Side::users) ? 2 : 0);
-  }
-  [[nodiscard]] std::size_t weight_table(Side side) const { return shift_table(side) + 1; }
+  [[nodiscard]] std::size_t shift_table(Side side) const { return shift_tables_[side]; }
+  [[nodiscard]] std::size_t weight_table(Side side) const { return weight_tables_[side]; }
 
   /// What the prior means are shifted by in a sweep, or after training. Null for nothing.
   [[nodiscard]] const Factors* shifts(const Part& part, Side side,
@@ -87,25 +73,16 @@ class FeaturePrior {
   void place(Part& part, Side side, std::size_t i) const;
 
   /// Which groups of features are in use, for the summary. Empty if there are none.
-  [[nodiscard]] std::string describe(std::span<const double> shared) const;
+  [[nodiscard]] std::string describe(const Numbers& numbers) const;
 
  private:
   static constexpr std::uint32_t learning_sweeps = 3;
 
-  // A side's numbers: the offset, any length for a shift, and for each group the variance of its
-  // weights on the factors and on the bias.
-  [[nodiscard]] std::size_t length_place() const { return layout_.k + 1; }
-  [[nodiscard]] std::size_t first_variance() const { return length_place() + 1; }
-  [[nodiscard]] std::size_t size(Side side) const {
-    return has(side) ? first_variance() + 2 * groups_[side] : 0;
-  }
-  [[nodiscard]] std::size_t first_number(Side side) const {
-    return layout_.first_number + (side == Side::items ? size(Side::users) : 0);
-  }
-
   [[nodiscard]] Point place_of(const Part& part, Side side, std::size_t i) const;
 
-  Layout layout_{};
+  std::size_t k_;
+  PerSide<std::size_t> shift_tables_;
+  PerSide<std::size_t> weight_tables_;
   PerSide<float> half_reliable_;  ///< So many ratings make a row half reliable.
   PerSide<std::size_t> groups_;
 };

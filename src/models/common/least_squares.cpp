@@ -18,10 +18,11 @@ LeastSquaresOptions::LeastSquaresOptions(OptionReader& reader, std::size_t facto
   cg_steps = narrow<int>(reader.get(option::cg_steps));
 }
 
-std::vector<HalfSweepCost> LeastSquaresOptions::half_sweeps(PerSide<std::size_t> extras) const {
+std::vector<HalfSweepCost> LeastSquaresOptions::half_sweeps(const PartLayout& layout) const {
   const double hop_bytes = solver == Solver::cg ? ConjugateGradients::hop_bytes(k, cg_steps)
                                                 : ExactLeastSquares::hop_bytes(k);
-  return {{Side::users, {k, extras.items}, hop_bytes}, {Side::items, {k, extras.users}, hop_bytes}};
+  return {{Side::users, layout.shape(Side::items), hop_bytes},
+          {Side::items, layout.shape(Side::users), hop_bytes}};
 }
 
 RowLoss solve_least_squares(Engine& engine, Side side, Part& part,
@@ -38,8 +39,9 @@ void initialise_items(const Engine& engine, Part& part, const LeastSquaresOption
   Factors& items = part[Side::items];
   randomise(engine, Side::items, items, seed, 0, length);
   if (!options.nonnegative) return;
-  for (float& value : std::span(items.vector(0), items.size() * items.stride()))
-    value = std::abs(value);
+  engine.for_each_row(Side::items, [&](const Engine::OwnRow& row) {
+    for (float& value : std::span(items.vector(row.local), options.k)) value = std::abs(value);
+  });
 }
 
 }  // namespace rankfold

@@ -16,7 +16,7 @@ struct LeastSquaresOptions {
 
   LeastSquaresOptions(OptionReader& reader, std::size_t factors);
 
-  [[nodiscard]] std::vector<HalfSweepCost> half_sweeps(PerSide<std::size_t> extras) const;
+  [[nodiscard]] std::vector<HalfSweepCost> half_sweeps(const PartLayout& layout) const;
 
   /// The same, but solving each row exactly.
   [[nodiscard]] LeastSquaresOptions exact() const {

@@ -4,6 +4,11 @@
 #include "rankfold/options/training.hpp"
 
 namespace rankfold {
+namespace {
+
+constexpr std::string_view least_objective = "least_objective";
+
+}  // namespace
 
 MarginOptions::MarginOptions(OptionReader& reader, std::uint64_t random_seed)
     : levels(Levels::read_option(reader)),
@@ -21,29 +26,30 @@ MarginOptions::MarginOptions(OptionReader& reader, std::uint64_t random_seed)
   reader.use_defaults({option::sweeps(1000), option::tolerance(1e-6)});
 }
 
-MarginMethod::MarginMethod(const MarginOptions& margin_options, const RatingSummary& data)
-    : options(margin_options), levels(Levels::choose(options.levels, data)) {
-  own_traits = {.training_error = "hinge loss",
-                .advice = options.steps.length > 0
-                              ? fmt::format("the objective rose; lower {}, or leave out {}",
-                                            option::step, option::solver("gradient"))
-                              : fmt::format("raise {}", option::lambda),
-                .levels = levels.values(),
-                .predicts_levels = true};
+MarginMethod::MarginMethod(const MarginOptions& margin_options, const RatingSummary& data,
+                           std::size_t k)
+    : Method(PartLayout(k)), options(margin_options), levels(Levels::choose(options.levels, data)) {
+  layout.numbers.declare(least_objective, {0});
+  regimen = {.training_error = "hinge loss",
+             .advice = options.steps.length > 0
+                           ? fmt::format("the objective rose; lower {}, or leave out {}",
+                                         option::step, option::solver("gradient"))
+                           : fmt::format("raise {}", option::lambda)};
+  outcomes = {.levels = levels.values(), .are_levels = true};
 }
 
 void MarginMethod::describe_half_sweeps(std::size_t stage) {
   const std::vector<TableSpec> specs = tables(stage);
   for (const Side side : both_sides) {
-    own_traits.half_sweeps.push_back(
+    footprint.half_sweeps.push_back(
         {side, table_of(specs, other(side)).shape,
-         HingeSolver::hop_bytes(problem(side, {}, stage), options.steps)});
+         HingeSolver::hop_bytes(problem(side, layout.numbers, stage), options.steps)});
   }
 }
 
 RowLoss MarginMethod::half_sweep(Engine& engine, Side side, Part& part, std::size_t stage,
                                  HingeSteps steps) const {
-  HingeProblem rows = problem(side, part.shared, stage);
+  HingeProblem rows = problem(side, part.numbers, stage);
   // A row with a rating or two would fit their noise. The published models, which have no item
   // biases, leave it so.
   if (options.bias.items) rows.short_length = 10;
@@ -59,7 +65,7 @@ SweepLoss MarginMethod::sweep(Engine& engine, Part& part, Step step) const {
   const double objective = data + users.penalty + items.penalty;
 
   // The hinge's slope is bounded, so too long a step may bounce for ever instead of overflowing.
-  double& least = part.shared[least_objective];
+  double& least = part.numbers.at(least_objective);
   least = step.sweep == 0 ? objective : std::min(least, objective);
   const bool has_diverged = options.steps.length > 0 && objective > 1.25 * least;
   return {has_diverged ? NAN : objective, data / static_cast<double>(engine.ratings())};

@@ -18,9 +18,6 @@ struct MarginOptions {
   MarginOptions(OptionReader& reader, std::uint64_t random_seed);
 };
 
-/// The first of a max-margin part's shared numbers: the least objective so far.
-inline constexpr std::size_t least_objective = 0;
-
 /// Trains any model that can state each side's rows as a HingeProblem.
 class MarginMethod : public Method {
  public:
@@ -31,13 +28,12 @@ class MarginMethod : public Method {
   }
 
  protected:
-  MarginMethod(const MarginOptions& margin_options, const RatingSummary& data);
+  MarginMethod(const MarginOptions& margin_options, const RatingSummary& data, std::size_t k);
 
-  /// Fills in the traits' half-sweeps from those of the widest stage.
+  /// Fills in the footprint's half-sweeps from those of the widest stage.
   void describe_half_sweeps(std::size_t stage);
 
-  /// Only the problem's terms may read the part's `shared` numbers.
-  [[nodiscard]] virtual HingeProblem problem(Side side, std::span<const double> shared,
+  [[nodiscard]] virtual HingeProblem problem(Side side, const Numbers& numbers,
                                              std::size_t stage) const = 0;
 
   MarginOptions options;

@@ -5,15 +5,9 @@
 
 namespace rankfold {
 
-/// Adds the tables of B to those of the users and the items: one for each side's prior.
-inline void add_prior_tables(std::vector<TableSpec>& tables, std::size_t k) {
-  tables.push_back({"user_prior", Side::items, {k, 1}});
-  tables.push_back({"item_prior", Side::users, {k, 1}});
-}
-
-/// B for the rows of `side`, in a part with those tables.
-inline Factors& prior_table(Part& part, Side side) {
-  return part.tables[both_sides.size() + static_cast<std::size_t>(side)];
+/// Declares the table of B for each side's prior, and returns their positions.
+inline PerSide<std::size_t> add_prior_tables(PartLayout& layout) {
+  return {layout.add_table("user_prior", Side::items), layout.add_table("item_prior", Side::users)};
 }
 
 /// Sets `out` to the `rows` less any `mean` and those `shifts` that are not null, or to zero for a

@@ -13,7 +13,7 @@ using OwnRow = Engine::OwnRow;
 /// Row i of y += a ⊙ (row i of x).
 void add_scaled(const Point& a, const FactorTable& x, FactorTable& y, std::size_t i) {
   kernels::add_column_products({x.vector(i), a.vector(), nullptr}, 1, y.stride(), y.vector(i));
-  y.extras(i)[0] += a.bias() * x.extras(i)[0];
+  y.bias(i) += a.bias() * x.bias(i);
 }
 
 Point ratios(double sign, std::vector<double> numerators, std::span<const double> denominators) {
@@ -25,7 +25,7 @@ Point ratios(double sign, std::vector<double> numerators, std::span<const double
 /// Of the factors and of the bias.
 std::pair<float, float> ridges_of(const Regression::Ridges& ridges, std::size_t i) {
   if (ridges.of_factors == nullptr) return {ridges.common, ridges.common};
-  return {ridges.of_factors->extras(i)[0], ridges.of_bias->extras(i)[0]};
+  return {ridges.of_factors->weight(i), ridges.of_bias->weight(i)};
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ void Regression::add_penalty(float a, const Ridges& ridges, const Factors& x, Fa
   engine_.for_each_row(features_, [&](const OwnRow& row) {
     const auto [of_factors, of_bias] = ridges_of(ridges, row.local);
     kernels::mix(a * of_factors, x.vector(row.local), 1, y.vector(row.local), y.stride());
-    y.extras(row.local)[0] += a * of_bias * x.extras(row.local)[0];
+    y.bias(row.local) += a * of_bias * x.bias(row.local);
   });
 }
 
@@ -92,7 +92,7 @@ void Regression::solve(Factors correlations, const Ridges& ridges, Effort effort
       const auto [of_factors, of_bias] = ridges_of(ridges, row.local);
       const float* extras = residual.extras(row.local);
       scale_row(1 / (extras[spare] + of_factors), residual, work, row.local);
-      work.extras(row.local)[0] = extras[0] / (extras[spare] + of_bias);
+      work.bias(row.local) = extras[bias_column] / (extras[spare] + of_bias);
     });
     const std::vector<double> sizes = engine_.column_products(residual, work);
     const double total = std::accumulate(sizes.begin(), sizes.end(), 0.0);

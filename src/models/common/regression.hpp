@@ -65,13 +65,13 @@ class Regression {
 /// Row i of y = a · (row i of x), over the vector and the bias.
 inline void scale_row(float a, const FactorTable& x, FactorTable& y, std::size_t i) {
   kernels::scale(a, x.vector(i), y.vector(i), y.stride());
-  y.extras(i)[0] = a * x.extras(i)[0];
+  y.bias(i) = a * x.bias(i);
 }
 
 /// Row i of y += a · x, over the vector and the bias.
 inline void add_to_row(float a, RowView x, FactorTable& y, std::size_t i) {
   kernels::mix(a, x.vector, 1, y.vector(i), y.stride());
-  y.extras(i)[0] += a * x.extras[0];
+  y.bias(i) += a * x.bias();
 }
 
 }  // namespace rankfold

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/parallel.hpp"
 #include "core/random.hpp"
 #include "rankfold/options/training.hpp"
 
@@ -17,6 +18,18 @@ void clear_rated_rows(const Engine& engine, Side side, Factors& rows) {
   engine.for_each_row(side, [&](const Engine::OwnRow& row) {
     if (row.ratings > 0) rows.set_row(row.local, zeros.row(0));
   });
+}
+
+std::vector<ExactSum> sums_over(Count count, std::size_t width,
+                                const std::function<void(Count, std::span<ExactSum>)>& add) {
+  PerThread<std::vector<ExactSum>> sums(width);
+  parallel_chunks(count, 256, [&](Range chunk, int thread) {
+    for (Count i = chunk.begin; i < chunk.end; ++i) add(i, sums[thread]);
+  });
+  for (int thread = 1; thread < thread_count(); ++thread) {
+    for (std::size_t s = 0; s < width; ++s) sums[0][s] += sums[thread][s];
+  }
+  return std::move(sums[0]);
 }
 
 void randomise(const Engine& engine, Side side, Factors& factors, std::uint64_t seed,

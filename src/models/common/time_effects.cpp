@@ -2,8 +2,15 @@
 
 namespace rankfold {
 
-TimeEffects::TimeEffects(const RatingSummary& data, PerSide<std::size_t> first)
-    : first_(first), earliest_(data.times.start), latest_(data.times.present) {
+TimeEffects::TimeEffects(const RatingSummary& data, PartLayout& layout)
+    : earliest_(data.times.start), latest_(data.times.present) {
+  for (const Side side : both_sides) {
+    first_[side] = layout.add_column(side, {"latest_effect"});
+    for (std::size_t s = 1; s <= slots; ++s)
+      layout.add_column(side, {"effect" + std::to_string(s)});
+  }
+  for (std::size_t s = 1; s <= slots; ++s)
+    layout.add_column(Side::users, {"day" + std::to_string(s)});
   // Times that span only a few days, or are no dates at all, are cut more finely. A float has to
   // tell all days apart.
   constexpr double day = 86400;
@@ -41,7 +48,7 @@ void TimeEffects::open(const Engine& engine, Side side, Factors& rows) const {
   if (!*this) return;
   engine.for_each_row(side, [&](const Engine::OwnRow& row) {
     float* extras = rows.extras(row.local);
-    if (row.ratings > 0) extras[0] -= std::exchange(extras[first_[side]], 0);
+    if (row.ratings > 0) extras[bias_column] -= std::exchange(extras[first_[side]], 0);
   });
 }
 
@@ -49,7 +56,8 @@ void TimeEffects::close(const Engine& engine, Side side, Factors& rows) const {
   if (!*this) return;
   engine.for_each_row(side, [&](const Engine::OwnRow& row) {
     float* extras = rows.extras(row.local);
-    if (row.ratings > 0) extras[0] += extras[first_[side]] = change(side, extras, latest_);
+    if (row.ratings > 0)
+      extras[bias_column] += extras[first_[side]] = change(side, extras, latest_);
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "data/rating_summary.hpp"
 #include "exchange/engine.hpp"
+#include "models/part.hpp"
 #include "models/predicting.hpp"
 
 namespace rankfold {
@@ -23,14 +24,10 @@ class TimeEffects {
   /// None.
   TimeEffects() = default;
 
-  /// `first` is where its extras begin.
-  TimeEffects(const RatingSummary& data, PerSide<std::size_t> first);
+  /// Adds its columns to `layout`.
+  TimeEffects(const RatingSummary& data, PartLayout& layout);
 
   explicit operator bool() const { return day_ > 0; }
-
-  [[nodiscard]] std::size_t extras(Side side) const {
-    return !*this ? 0 : side == Side::users ? 1 + 2 * slots : 1 + slots;
-  }
 
   /// The position among a row's extras of the first effect.
   [[nodiscard]] std::size_t first_effect(Side side) const { return first_[side] + 1; }

@@ -28,13 +28,9 @@ struct HmfOptions {
   bool balance;
 };
 
-/// A layer's shared numbers.
-enum Shared : std::size_t {
-  offset = least_objective + 1,
-  weight_below,
-  weight_above,
-  shared_count
-};
+// A layer's numbers.
+constexpr std::string_view layer_offset = "offset";
+constexpr std::string_view class_weights = "class_weights";  ///< Below its cut, and above.
 
 /// One value for each layer, from either that or a single value. Those of an earlier model, whose
 /// levels may have been others, are spread over the layers.
@@ -56,36 +52,37 @@ std::vector<T> per_layer(const LayerValues<T>& given, const Levels& levels,
 class Hmf final : public MarginMethod {
  public:
   Hmf(const HmfOptions& hmf, const RatingSummary& data)
-      : MarginMethod(hmf.margin, data),
+      : MarginMethod(hmf.margin, data, 0),
         factors_(per_layer(hmf.factors, levels, option::factors)),
         lambdas_(per_layer(hmf.lambdas.values.empty() ? LayerValues<double>{{equivalent_lambda(
                                                             1.2, options.weighting, data)}}
                                                       : hmf.lambdas,
                            levels, option::lambda)),
         balance_(hmf.balance) {
+    layout.add_biases(options.bias);
+    layout.numbers.declare(layer_offset, {0});
+    layout.numbers.declare(class_weights, {1, 1});
     options.steps.stretch = 1.4F;
-    own_traits.measure = Measure::zero_one;
-    own_traits.stages = in_layers(levels.size() - 1);
-    own_traits.hyperparameters = {{"lambda", lambdas_}};
+    regimen.measure = Measure::zero_one;
+    regimen.stages = {Stages::Kind::layers, narrow<std::uint32_t>(levels.size() - 1)};
+    regimen.hyperparameters = {{key_of(option::lambda), lambdas_}};
     if (hmf.factors.values.size() > 1)
-      own_traits.decided = {{"factors", fmt::format("{}", fmt::join(factors_, ","))}};
+      regimen.decided = {{key_of(option::factors), fmt::format("{}", fmt::join(factors_, ","))}};
     describe_half_sweeps(std::ranges::max_element(factors_) - factors_.begin());
   }
 
   [[nodiscard]] std::vector<TableSpec> tables(std::size_t layer) const override {
-    const RowShape shape{factors_[layer], 1};
-    return {{"users", Side::users, shape}, {"items", Side::items, shape}};
+    std::vector<TableSpec> specs = layout.tables;
+    for (TableSpec& table : specs) table.shape.k = factors_[layer];
+    return specs;
   }
 
   void initialise(Engine& engine, Part& part, std::uint32_t layer) const override {
     const double above = static_cast<double>(engine.ratings_above(levels.cuts()[layer])) /
                          static_cast<double>(engine.ratings());
     const double minority = std::min(above, 1 - above);
-    part.shared.assign(shared_count, 0);
-    part.shared[weight_below] = balance_ && minority > 0 ? 0.5 / (1 - above) : 1;
-    part.shared[weight_above] = balance_ && minority > 0 ? 0.5 / above : 1;
-
-    part.shared[offset] =
+    if (balance_ && minority > 0) part.numbers[class_weights] = {0.5 / (1 - above), 0.5 / above};
+    part.numbers.at(layer_offset) =
         offset_share(engine, minority) * std::copysign(1 - minority / (1 - minority), above - 0.5);
     if (minority == 0) return;
     // Short vectors take sweeps to grow, but long ones would need shorter gradient steps.
@@ -115,7 +112,8 @@ class Hmf final : public MarginMethod {
       std::fill_n(level, run.count, 0);
       std::fill_n(total, run.count, 0);
     }
-    const float base = run.user_extras[0] + static_cast<float>(run.shared[offset]);
+    const float base =
+        run.user_extras[bias_column] + static_cast<float>(run.numbers->at(layer_offset));
     const auto layer = static_cast<float>(run.part);
     for (std::size_t j = 0; j < run.count; ++j) {
       const float score = run.products[j] + run.item_extras[j] + base;
@@ -127,19 +125,17 @@ class Hmf final : public MarginMethod {
     }
   }
 
-  [[nodiscard]] std::vector<std::string> extra_names(
-      Side side, std::span<const double> shared) const override {
-    return {options.bias[side] || (side == Side::users && shared[offset] != 0) ? "bias" : ""};
+  [[nodiscard]] bool restates_bias(Side side, const Numbers& numbers) const override {
+    return side == Side::users && numbers.at(layer_offset) != 0;
   }
 
-  void restate_extras(Side side, std::span<const double> shared,
-                      std::span<float> extras) const override {
-    if (side == Side::users) extras[0] += static_cast<float>(shared[offset]);
+  void restate_extras(Side side, const Numbers& numbers, std::span<float> extras) const override {
+    if (side == Side::users) extras[bias_column] += static_cast<float>(numbers.at(layer_offset));
   }
 
  private:
   [[nodiscard]] bool says_above(const Pair& pair) const {
-    return score_of(pair, factors_[pair.part]) + pair.shared[offset] >= 0;
+    return score_of(pair, factors_[pair.part]) + pair.numbers.at(layer_offset) >= 0;
   }
 
   /// How much of the best constant score a layer adds to every score, so that rows with few ratings
@@ -157,17 +153,16 @@ class Hmf final : public MarginMethod {
     return 1 / (1 + (mean_row / long_row) * (mean_row / long_row));
   }
 
-  [[nodiscard]] HingeProblem problem(Side side, std::span<const double> shared,
+  [[nodiscard]] HingeProblem problem(Side side, const Numbers& numbers,
                                      std::size_t layer) const override {
-    const auto terms = [cut = levels.cuts()[layer], shared](const Block& block,
-                                                            const float* ratings, std::size_t,
-                                                            float* labels, float* bases) {
-      const std::array label{static_cast<float>(-shared[weight_below]),
-                             static_cast<float>(shared[weight_above])};
-      const auto base = static_cast<float>(shared[offset]);
+    const std::array label{static_cast<float>(-numbers[class_weights].front()),
+                           static_cast<float>(numbers[class_weights].back())};
+    const auto base = static_cast<float>(numbers.at(layer_offset));
+    const auto terms = [=, cut = levels.cuts()[layer]](const Block& block, const float* ratings,
+                                                       std::size_t, float* labels, float* bases) {
       for (std::size_t j = 0; j < block.size(); ++j) {
         labels[j] = label[ratings[j] > cut ? 1 : 0];
-        bases[j] = base + block.extras(j)[0];
+        bases[j] = base + block.bias(j);
       }
     };
     return {.k = factors_[layer],
@@ -196,7 +191,7 @@ ModelKind hmf_kind() {
   return {.name = "hmf",
           .summary = "hierarchical max-margin factorisation: predicts whole levels",
           .own_options = {balance_option},
-          .defaults = {option::cg_steps(1), {"tolerance", "0.0002"}},
+          .defaults = {option::cg_steps(1), option::tolerance("0.0002")},
           .read = read_hmf};
 }
 

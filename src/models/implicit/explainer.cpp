@@ -8,17 +8,10 @@ namespace {
 
 class PickExplainer final : public Explainer {
  public:
-  /// `gram` is the items' whole Gram matrix, or its diagonal.
-  PickExplainer(LeastSquaresProblem problem, std::span<const double> gram)
-      : problem_(std::move(problem)) {
-    const std::size_t k = problem_.k;
-    if (gram.size() == k) {
-      diagonal_.assign(gram.begin(), gram.end());
-      return;
-    }
-    gram_ = FactorTable({k, 0}, k);
-    for (std::size_t i = 0; i < k; ++i) std::copy_n(&gram[i * k], k, gram_.vector(i));
-  }
+  PickExplainer(LeastSquaresProblem problem, const Implicit::Gram& gram)
+      : problem_(std::move(problem)),
+        diagonal_(gram.diagonal.begin(), gram.diagonal.end()),
+        gram_(gram.as_table(problem_.k)) {}
 
   void terms(const ListedItems& items, std::span<float> out) const override {
     const std::size_t count = items.ratings.size();
@@ -55,9 +48,9 @@ class PickExplainer final : public Explainer {
 
 }  // namespace
 
-std::unique_ptr<Explainer> Implicit::explainer(std::span<const double> shared) const {
-  if (shared.empty()) return nullptr;
-  return std::make_unique<PickExplainer>(problem_of(Side::users, shared), item_gram(shared));
+std::unique_ptr<Explainer> Implicit::explainer(const Numbers& numbers) const {
+  if (!fits_users_from_their_items(numbers)) return nullptr;
+  return std::make_unique<PickExplainer>(problem_of(Side::users, numbers), item_gram(numbers));
 }
 
 }  // namespace rankfold

@@ -1,7 +1,7 @@
 #include "models/implicit/implicit.hpp"
 
+#include "core/option_key.hpp"
 #include "core/units.hpp"
-#include "kernels/matrix.hpp"
 #include "models/common/basis.hpp"
 #include "models/implicit/structure.hpp"
 #include "rankfold/options/training.hpp"
@@ -31,61 +31,111 @@ std::vector<double> square_of(const Moments& moments) {
   return gram;
 }
 
+// A part's numbers.
+constexpr std::string_view confidence_unit = "confidence_unit";  ///< Scales them to their mean.
+constexpr std::string_view used_lambda = "lambda";
+constexpr std::string_view by_popularity = "by_popularity";  ///< One if that is all that it knows.
+constexpr std::string_view gram_diagonal = "item_gram_diagonal";
+constexpr std::string_view gram_square = "item_gram";
+
+void keep_item_gram(Part& part, Implicit::Gram gram) {
+  part.numbers[gram_diagonal] = std::move(gram.diagonal);
+  part.numbers[gram_square] = std::move(gram.square);
+}
+
 }  // namespace
 
+FactorTable Implicit::Gram::as_table(std::size_t k) const {
+  FactorTable table({k, 0}, square.empty() ? 0 : kernels::padded(k));
+  for (std::size_t i = 0; i < square.size() / k; ++i)
+    std::copy_n(&square[i * k], k, table.vector(i));
+  return table;
+}
+
+Implicit::Gram Implicit::item_gram(const Numbers& numbers) {
+  return {numbers[gram_diagonal], numbers[gram_square]};
+}
+
 Implicit::Implicit(const ImplicitOptions& options, const RatingSummary& data)
-    : options_(options.suited_to(data)),
+    : Method(PartLayout(options.suited_to(data).rows.k)),
+      options_(options.suited_to(data)),
       k_(options_.rows.k),
       alpha_(options_.alpha.value_or(0)),
       mean_value_(options.ignores_values ? 1 : data.mean_size()),
+      pairs_(static_cast<double>(data.ratings)),
       unrated_(data.unrated),
       decay_(options.half_life, data),
-      features_(data,
-                {.k = k_, .first_table = both_sides.size(), .first_number = feature_numbers}) {
+      features_(data, layout) {
   if (options_.rows.nonnegative) refuse_features(data, option::nonnegative());
   for (const Side side : both_sides) mean_length_[side] = data.mean_length(side);
   // Where every value is the same, no power changes it.
   if (data.lowest == data.highest) options_.value_exponent = 1;
-  own_traits = {
+  layout.add_biases({});  // They stay zero.
+  for (const Side side : both_sides) {
+    if (has_weights()) weight_column_ = layout.add_column(side, {"weight"});
+  }
+  layout.numbers.declare(confidence_unit, {1});
+  layout.numbers.declare(used_lambda, {options_.lambda.value_or(0)});
+  layout.numbers.declare(by_popularity, {0}, true);
+  layout.numbers.declare(gram_diagonal, {});
+  layout.numbers.declare(gram_square, {});
+  regimen = {
       .measure = Measure::ndcg,
       .training_error = "loss",
       .advice = fmt::format("lower {} or raise {}", alpha_option, option::lambda),
-      .hyperparameters = {{"lambda", {options_.lambda.value_or(lambda_for(1))}},
-                          {"alpha", {alpha_}, "lambda"}},
-      .decided = {{"factors", std::to_string(k_)}},
-      .opening_sweeps = features_.opening_sweeps(),
-      .half_sweeps = options_.rows.half_sweeps({shape().extras, shape().extras}),
-      .fold_in_half_sweeps = options_.rows.exact().half_sweeps({shape().extras, shape().extras}),
-      .axes = k_};
-  for (const Side side : both_sides)
-    own_traits.half_sweeps.push_back({side, structure_shape, 0, 0});
-}
-
-std::vector<TableSpec> Implicit::tables(std::size_t /*part*/) const {
-  std::vector<TableSpec> specs{{"users", Side::users, shape()}, {"items", Side::items, shape()}};
-  features_.add_tables(specs);
-  return specs;
+      .hyperparameters = {{key_of(option::lambda), {options_.lambda.value_or(lambda_for(1))}},
+                          {key_of(alpha_option), {alpha_}, key_of(option::lambda)}},
+      .decided = {{key_of(option::factors), std::to_string(k_)}},
+      .opening_sweeps = features_.opening_sweeps()};
+  footprint = {.half_sweeps = options_.rows.half_sweeps(layout),
+               .fold_in_half_sweeps = options_.rows.exact().half_sweeps(layout),
+               .axes = k_};
+  for (const Side side : both_sides) footprint.half_sweeps.push_back({side, structure_shape, 0, 0});
 }
 
 void Implicit::initialise(Engine& engine, Part& part, std::uint32_t /*stage*/) const {
   initialise_items(engine, part, options_.rows, options_.seed, 1);
 }
 
-SweepLoss Implicit::sweep(Engine& engine, Part& part, Step step) const {
-  const bool may_turn = !options_.rows.nonnegative;
-  if (part.shared.empty()) {
-    for (const Side side : both_sides) weigh_rows(engine, side, part, true);
-    part.shared = {
-        mean_value_ > 0 ? mean_value_ / mean_confidence(engine, part) : 1,
-        options_.lambda ? *options_.lambda : lambda_for(structure_of(engine, options_.seed))};
-    keep_item_gram(part, gram_of(engine, Side::items, part, may_turn));
+/// Before the first sweep.
+void Implicit::take_stock(Engine& engine, Part& part) const {
+  for (const Side side : both_sides) weigh_rows(engine, side, part, true);
+  if (mean_value_ > 0)
+    part.numbers.at(confidence_unit) = mean_value_ / mean_confidence(engine, part);
+  bool is_popularity = false;
+  if (!options_.lambda) {
+    const double structure = structure_of(engine, options_.seed);
+    part.numbers.at(used_lambda) = lambda_for(structure);
+    // Where users have only a pick or two, no penalty parts popularity from noise.
+    const double length = mean_length_.users;
+    is_popularity = pairs_ >= 200 && length < 6 && structure * length * length < 1;
   }
-  const auto half_sweep = [&](Side side, std::span<const double> gram) {
+  // An earlier model that knew only popularity has no other factors from which to start.
+  if (std::exchange(part.numbers.at(by_popularity), is_popularity ? 1 : 0) > 0)
+    initialise(engine, part, 0);
+  keep_item_gram(part, gram_of(engine, Side::items, part, !options_.rows.nonnegative));
+}
+
+SweepLoss Implicit::sweep(Engine& engine, Part& part, Step step) const {
+  if (!fits_users_from_their_items(part.numbers)) take_stock(engine, part);
+  if (part.numbers.at(by_popularity) > 0) {
+    count_picks(engine, part);
+    std::vector<double> diagonal(k_);
+    diagonal.front() = gram_of(engine, Side::items, part, false).square.front();
+    keep_item_gram(part, {diagonal});
+    clear_rated_rows(engine, Side::users, part[Side::users]);
+    const RowLoss users = solve(engine, Side::users, part, {diagonal}, step.sweep);
+    features_.place_unrated(engine, part, FeaturePrior::Purpose::lists);
+    return {users.data + users.penalty, users.data / static_cast<double>(engine.ratings())};
+  }
+
+  const bool may_turn = !options_.rows.nonnegative;
+  const auto half_sweep = [&](Side side, const Gram& gram) {
     const RowLoss loss = solve(engine, side, part, gram, step.sweep);
     features_.update(engine, part, side, step.sweep);
     return loss;
   };
-  const RowLoss users = half_sweep(Side::users, item_gram(part.shared));
+  const RowLoss users = half_sweep(Side::users, item_gram(part.numbers));
   const RowLoss items = half_sweep(Side::items, gram_of(engine, Side::users, part, may_turn));
   keep_item_gram(part, gram_of(engine, Side::items, part, may_turn));
   features_.place_unrated(engine, part, FeaturePrior::Purpose::lists);
@@ -97,13 +147,16 @@ SweepLoss Implicit::sweep(Engine& engine, Part& part, Step step) const {
 
 // Nothing is turned, so that the other rows keep their bits.
 RowLoss Implicit::fit_rows(Engine& engine, Side side, Part& part, std::size_t /*index*/) const {
-  const auto whole_gram = [&](Side of) { return square_of(engine.moments(part[of])); };
-  if (part.shared.empty()) {
-    part.shared = {1, options_.lambda.value_or(0)};
-    keep_item_gram(part, whole_gram(Side::items));
-  }
+  const auto whole_gram = [&](Side of) {
+    return Gram{.square = square_of(engine.moments(part[of]))};
+  };
+  if (!fits_users_from_their_items(part.numbers)) keep_item_gram(part, whole_gram(Side::items));
   weigh_rows(engine, side, part, false);
-  if (side == Side::users) return solve(engine, side, part, item_gram(part.shared), std::nullopt);
+  if (side == Side::users) return solve(engine, side, part, item_gram(part.numbers), std::nullopt);
+  if (part.numbers.at(by_popularity) > 0) {
+    count_picks(engine, part);
+    return {};
+  }
 
   const RowLoss loss = solve(engine, side, part, whole_gram(Side::users), std::nullopt);
   if (features_.has(side)) {
@@ -115,14 +168,16 @@ RowLoss Implicit::fit_rows(Engine& engine, Side side, Part& part, std::size_t /*
   return loss;
 }
 
-bool Implicit::fits_users_from_their_items(std::span<const double> shared) const {
-  return !shared.empty();
+bool Implicit::fits_users_from_their_items(const Numbers& numbers) const {
+  return !numbers[gram_diagonal].empty() || !numbers[gram_square].empty();
 }
 
-std::string Implicit::describe(std::span<const double> shared) const {
-  std::string more = features_.describe(shared);
+std::string Implicit::describe(const Numbers& numbers) const {
+  if (numbers.at(by_popularity) > 0)
+    return "only popularity: users have too few picks to show tastes";
+  std::string more = features_.describe(numbers);
   if (options_.lambda) return more;
-  return fmt::format("{} suits the data{}{}", option::lambda(shared[used_lambda]),
+  return fmt::format("{} suits the data{}{}", option::lambda(numbers.at(used_lambda)),
                      more.empty() ? "" : "; ", more);
 }
 
@@ -145,7 +200,7 @@ void Implicit::weigh_rows(const Engine& engine, Side side, Part& part, bool also
   if (!has_weights()) return;
   engine.for_each_row(side, [&](const Engine::OwnRow& row) {
     if (row.ratings == 0 && !also_unrated) return;
-    part[side].extras(row.local)[weight_extra] = static_cast<float>(
+    part[side].extras(row.local)[weight_column_] = static_cast<float>(
         std::pow(static_cast<double>(std::max(row.ratings, Count{1})) / mean_length_[side],
                  -options_.confidence_exponent));
   });
@@ -154,37 +209,47 @@ void Implicit::weigh_rows(const Engine& engine, Side side, Part& part, bool also
 /// Over the observed pairs, of what α multiplies.
 double Implicit::mean_confidence(Engine& engine, Part& part) const {
   if (!has_weights() && options_.value_exponent == 1) return mean_value_;
-  const PairTerms terms{{0, shape().extras}, [&](RowView user, RowView item, TimedRating rating) {
-                          float value = rating.value;
-                          if (options_.ignores_values) value = 1;
-                          raise({&value, 1}, options_.value_exponent);
-                          value *= decay_ ? decay_.of(rating.time) : 1;
-                          return has_weights()
-                                     ? value * user.extras[weight_extra] * item.extras[weight_extra]
-                                     : value;
-                        }};
+  const PairTerms terms{
+      {0, layout.shape(Side::users).extras}, [&](RowView user, RowView item, TimedRating rating) {
+        float value = rating.value;
+        if (options_.ignores_values) value = 1;
+        raise({&value, 1}, options_.value_exponent);
+        value *= decay_ ? decay_.of(rating.time) : 1;
+        return has_weights() ? value * user.extras[weight_column_] * item.extras[weight_column_]
+                             : value;
+      }};
   const RowLoss sum = engine.half_sweep(Side::users, part[Side::items], part[Side::users],
                                         solvers_of<PairSum>(terms));
   return sum.data > 0 ? sum.data / static_cast<double>(engine.ratings()) : mean_value_;
 }
 
-/// The Gram matrix of a side, through which all unobserved pairs enter: its diagonal if the part
-/// may be turned to its axes, and otherwise all of it.
-std::vector<double> Implicit::gram_of(const Engine& engine, Side side, Part& part,
-                                      bool may_turn) const {
+/// Gives each item that has picks their number as its only factor. Any user's fit to such items is
+/// positive, and so lists them by popularity.
+void Implicit::count_picks(Engine& engine, Part& part) const {
+  const PairTerms picks{
+      .term =
+          [&](RowView, RowView, TimedRating pick) {
+            return pick.value < 0 && !options_.ignores_values ? 0 : decay_.of(pick.time);
+          },
+      .use =
+          [&](const Row& row, double sum) {
+            std::fill_n(row.vector, k_, 0);
+            *row.vector = static_cast<float>(sum / std::sqrt(pairs_));
+          }};
+  engine.half_sweep(Side::items, engine.make_factors(Side::users, {}), part[Side::items],
+                    solvers_of<PairSum>(picks));
+}
+
+Implicit::Gram Implicit::gram_of(const Engine& engine, Side side, Part& part, bool may_turn) const {
   // Nobody has passed over a row that is known only from its features.
   const bool has_unrated = unrated_[side] > 0;
   const Factors rated = has_unrated ? engine.row_weights(side, is_rated) : Factors();
   const Moments moments = engine.moments(part[side], has_unrated ? &rated : nullptr);
-  return may_turn ? turn_to_axes(part, moments) : square_of(moments);
+  return may_turn ? Gram{.diagonal = turn_to_axes(part, moments)}
+                  : Gram{.square = square_of(moments)};
 }
 
-void Implicit::keep_item_gram(Part& part, std::span<const double> gram) const {
-  part.shared.resize(features_.numbers_end());
-  part.shared.insert(part.shared.end(), gram.begin(), gram.end());
-}
-
-LeastSquaresProblem Implicit::problem_of(Side side, std::span<const double> shared) const {
+LeastSquaresProblem Implicit::problem_of(Side side, const Numbers& numbers) const {
   const auto read_values = [this](const RowBlock& ratings, float* out) {
     if (!options_.ignores_values) return ratings.read_ratings(out);
     std::fill_n(out, ratings.block.size(), 1);
@@ -193,22 +258,22 @@ LeastSquaresProblem Implicit::problem_of(Side side, std::span<const double> shar
     read_values(ratings, out);
     for (float& value : std::span(out, ratings.block.size())) value = value > 0 ? 1 : 0;
   };
-  const auto alpha = static_cast<float>(alpha_ * (shared.empty() ? 1 : shared[confidence_unit]));
+  const auto alpha = static_cast<float>(alpha_ * numbers.at(confidence_unit));
   const auto weights = [=, this](const RowBlock& ratings, float* out) {
     const Block& block = ratings.block;
     read_values(ratings, out);
     raise({out, block.size()}, options_.value_exponent);
     for (std::size_t j = 0; decay_ && j < block.size(); ++j) out[j] *= decay_.of(ratings.time(j));
     if (!has_weights()) return kernels::scale(alpha, out, out, kernels::padded(block.size()));
-    const float own = alpha * ratings.own[weight_extra];
-    for (std::size_t j = 0; j < block.size(); ++j) out[j] *= own * block.extras(j)[weight_extra];
+    const float own = alpha * ratings.own[weight_column_];
+    for (std::size_t j = 0; j < block.size(); ++j) out[j] *= own * block.extras(j)[weight_column_];
   };
   LeastSquaresProblem problem{.k = k_,
                               .targets = targets,
                               .weights = weights,
                               .form = LeastSquaresProblem::Form::picks,
-                              .own_extras = has_weights() ? shape().extras : 0};
-  const double lambda = shared.empty() ? options_.lambda.value_or(0) : shared[used_lambda];
+                              .own_extras = has_weights() ? layout.shape(Side::users).extras : 0};
+  const double lambda = numbers.at(used_lambda);
   const double exponent = options_.penalty_exponent;
   problem.charges.ridge =
       options_.weighting ? Penalty(lambda, *options_.weighting)
@@ -216,39 +281,16 @@ LeastSquaresProblem Implicit::problem_of(Side side, std::span<const double> shar
   return problem;
 }
 
-RowLoss Implicit::solve(Engine& engine, Side side, Part& part, std::span<const double> gram,
+RowLoss Implicit::solve(Engine& engine, Side side, Part& part, const Gram& gram,
                         std::optional<std::uint32_t> sweep) const {
-  LeastSquaresProblem problem = problem_of(side, part.shared);
+  LeastSquaresProblem problem = problem_of(side, part.numbers);
   if (const Factors* shifts = features_.shifts(part, side, sweep))
     problem.charges.shifts = {shifts};
-  FactorTable square;
-  if (gram.size() == k_) {
-    std::ranges::copy(gram, problem.charges.spread.vector());
-  } else {
-    square = FactorTable({k_, 0}, kernels::padded(k_));
-    for (std::size_t i = 0; i < k_; ++i) std::copy_n(&gram[i * k_], k_, square.vector(i));
-    problem.gram = square.vector(0);
-  }
+  std::ranges::copy(gram.diagonal, problem.charges.spread.vector());
+  const FactorTable square = gram.as_table(k_);
+  if (square.size() > 0) problem.gram = square.vector(0);
   return solve_least_squares(engine, side, part, sweep ? options_.rows : options_.rows.exact(),
                              problem);
-}
-
-void Implicit::add_evidence(const Pair& pair, std::span<double> evidence) const {
-  evidence[0] = score_of(pair, k_);
-}
-
-double Implicit::loss(const Pair& pair, float value) const {
-  const double error = score_of(pair, k_) - (value > 0 ? 1.0 : 0.0);
-  return error * error;
-}
-
-void Implicit::add_scores(const ScoreRun& run) const {
-  std::copy_n(run.products, run.count, run.scores);
-}
-
-std::vector<std::string> Implicit::extra_names(Side /*side*/,
-                                               std::span<const double> /*shared*/) const {
-  return std::vector<std::string>(shape().extras);
 }
 
 }  // namespace rankfold

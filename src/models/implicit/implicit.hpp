@@ -13,56 +13,48 @@ class Implicit final : public Method {
  public:
   Implicit(const ImplicitOptions& options, const RatingSummary& data);
 
-  [[nodiscard]] std::vector<TableSpec> tables(std::size_t part) const override;
   void initialise(Engine& engine, Part& part, std::uint32_t stage) const override;
   SweepLoss sweep(Engine& engine, Part& part, Step step) const override;
   RowLoss fit_rows(Engine& engine, Side side, Part& part, std::size_t index) const override;
-  [[nodiscard]] bool fits_users_from_their_items(std::span<const double> shared) const override;
-  [[nodiscard]] std::string describe(std::span<const double> shared) const override;
-
-  [[nodiscard]] std::unique_ptr<Explainer> explainer(std::span<const double> shared) const override;
-  void add_evidence(const Pair& pair, std::span<double> evidence) const override;
-  [[nodiscard]] double loss(const Pair& pair, float value) const override;
-  void add_scores(const ScoreRun& run) const override;
-  [[nodiscard]] ScoreShape score_shape() const override {
-    return {ScoreShape::Rises::with_product};
-  }
-  [[nodiscard]] std::vector<std::string> extra_names(Side side,
-                                                     std::span<const double> shared) const override;
-
-  /// A row has no bias. With popularity weights, it has its own share of each pair's.
-  enum Extra : std::size_t { no_bias, weight_extra };
-
-  /// A part's shared numbers: what scales the confidences to their mean, λ, those of the features,
-  /// and then the items' Gram matrix, whole or, where it is diagonal, as that diagonal. Format
-  /// version 1 has none.
-  enum Shared : std::size_t { confidence_unit, used_lambda, feature_numbers };
-
-  [[nodiscard]] std::span<const double> item_gram(std::span<const double> shared) const {
-    return shared.subspan(features_.numbers_end());
-  }
-
+  [[nodiscard]] bool fits_users_from_their_items(const Numbers& numbers) const override;
+  [[nodiscard]] std::string describe(const Numbers& numbers) const override;
+  [[nodiscard]] std::unique_ptr<Explainer> explainer(const Numbers& numbers) const override;
   [[nodiscard]] const FeaturePrior* feature_prior() const override { return &features_; }
 
-  /// What each row of `side` minimises, without the Gram matrix of the other side.
-  [[nodiscard]] LeastSquaresProblem problem_of(Side side, std::span<const double> shared) const;
+  /// Σ v vᵀ over one side, through which all unobserved pairs enter. A part has none before its
+  /// first sweep, and in format version 1.
+  struct Gram {
+    std::vector<double> diagonal{};  ///< Where the rows have been turned to its axes;
+    std::vector<double> square{};    ///< otherwise all of it.
+
+    /// The square as the kernels take it; empty if there is none.
+    [[nodiscard]] FactorTable as_table(std::size_t k) const;
+  };
 
  private:
   [[nodiscard]] bool has_weights() const { return options_.confidence_exponent != 0; }
-  [[nodiscard]] RowShape shape() const { return {k_, has_weights() ? weight_extra + 1 : 1}; }
+
+  static Gram item_gram(const Numbers& numbers);
+
+  /// What each row of `side` minimises, without the Gram matrix of the other side.
+  [[nodiscard]] LeastSquaresProblem problem_of(Side side, const Numbers& numbers) const;
 
   [[nodiscard]] double lambda_for(double structure) const;
+  void take_stock(Engine& engine, Part& part) const;
   void weigh_rows(const Engine& engine, Side side, Part& part, bool also_unrated) const;
   double mean_confidence(Engine& engine, Part& part) const;
-  std::vector<double> gram_of(const Engine& engine, Side side, Part& part, bool may_turn) const;
-  void keep_item_gram(Part& part, std::span<const double> gram) const;
-  RowLoss solve(Engine& engine, Side side, Part& part, std::span<const double> gram,
+  void count_picks(Engine& engine, Part& part) const;
+  Gram gram_of(const Engine& engine, Side side, Part& part, bool may_turn) const;
+  RowLoss solve(Engine& engine, Side side, Part& part, const Gram& gram,
                 std::optional<std::uint32_t> sweep) const;
 
   ImplicitOptions options_;
   std::size_t k_;
   double alpha_;
   double mean_value_;
+  double pairs_;
+  /// With popularity weights, the column of a row's share of each pair's.
+  std::size_t weight_column_ = 0;
   PerSide<double> mean_length_;
   PerSide<Count> unrated_;
   Decay decay_;

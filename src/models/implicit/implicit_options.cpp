@@ -3,7 +3,6 @@
 #include "core/error.hpp"
 #include "core/units.hpp"
 #include "models/implicit/implicit.hpp"
-#include "models/implicit/interest.hpp"
 #include "models/registry.hpp"
 #include "rankfold/options/training.hpp"
 
@@ -66,15 +65,6 @@ ImplicitOptions ImplicitOptions::suited_to(const RatingSummary& data) const {
   // The sparser the data, the more an observed pair has to weigh against all the others.
   suited.alpha = alpha.value_or(to_three_digits(0.6 * sparsity / mean));
   return suited;
-}
-
-std::unique_ptr<Method> make_interest(const RatingSummary& data, std::uint64_t seed,
-                                      std::optional<double> half_life) {
-  OptionReader reader(Options{option::factors(32), option::cg_steps(1), value_exponent_option(1)});
-  ImplicitOptions options(reader, seed);
-  options.ignores_values = true;
-  options.half_life = half_life;
-  return std::make_unique<Implicit>(options, data);
 }
 
 ModelKind implicit_kind() {

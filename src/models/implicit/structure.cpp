@@ -27,7 +27,7 @@ Product centred_product(Engine& engine, Side side, Factors probes) {
     const double share = static_cast<double>(row.ratings) / pairs;
     for (std::size_t d = 0; d < structure_shape.k; ++d)
       product.rows.vector(row.local)[d] -= static_cast<float>(share * weighted[d]);
-    float& extra = product.rows.extras(row.local)[0];
+    float& extra = product.rows.bias(row.local);
     extra = static_cast<float>(share * (pairs - 2 * extra + share * product.count_squares));
   });
   product.turning_back = engine.column_products(product.rows, product.rows).back();
@@ -40,8 +40,10 @@ double structure_of(Engine& engine, std::uint64_t seed) {
   // For random signs z, the mean of |CᵀC z|² is the sum that is wanted (Hutchinson 1990).
   Factors signs = engine.make_factors(Side::items, structure_shape);
   randomise(engine, Side::items, signs, seed, 1, 1);
-  for (float& value : std::span(signs.vector(0), signs.size() * signs.stride()))
-    value = std::copysign(1.0F, value);
+  engine.for_each_row(Side::items, [&](const Engine::OwnRow& row) {
+    for (float& value : std::span(signs.vector(row.local), signs.stride()))
+      value = std::copysign(1.0F, value);
+  });
   Product users = centred_product(engine, Side::users, std::move(signs));
   const Product items = centred_product(engine, Side::items, std::move(users.rows));
   const std::vector<double> squares = engine.column_products(items.rows, items.rows);

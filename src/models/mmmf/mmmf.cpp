@@ -28,25 +28,24 @@ float usual_bias(float cut, const RatingSummary& data) {
 class Mmmf final : public MarginMethod {
  public:
   Mmmf(const MmmfOptions& mmmf, const RatingSummary& data)
-      : MarginMethod(mmmf.margin, data),
+      : MarginMethod(mmmf.margin, data, mmmf.k),
         k_(mmmf.k),
         thresholds_(levels.size() - 1),
         lambda_(mmmf.lambda.value_or(equivalent_lambda(std::sqrt(static_cast<double>(thresholds_)),
                                                        options.weighting, data))) {
     for (const float cut : levels.cuts()) usual_biases_.push_back(usual_bias(cut, data));
-    own_traits.measure = Measure::mae;
-    own_traits.hyperparameters = {{"lambda", {lambda_}}};
+    for (std::size_t q = 1; q <= thresholds_; ++q)
+      layout.add_column(Side::users,
+                        {fmt::format("minus_threshold{}", q), fmt::format("threshold{}", q)});
+    layout.add_column(Side::items, {"bias", options.bias.items ? "bias" : ""});
+    regimen.measure = Measure::mae;
+    regimen.hyperparameters = {{key_of(option::lambda), {lambda_}}};
     // The more thresholds, the more of the objective is loss that no sweep removes.
-    own_traits.tolerance = 0.032 / std::pow(std::max(static_cast<double>(thresholds_), 4.0), 2);
+    regimen.tolerance = 0.032 / std::pow(std::max(static_cast<double>(thresholds_), 4.0), 2);
     describe_half_sweeps(0);
   }
 
-  [[nodiscard]] std::vector<TableSpec> tables(std::size_t /*part*/) const override {
-    return {{"users", Side::users, {k_, thresholds_}}, {"items", Side::items, {k_, 1}}};
-  }
-
   void initialise(Engine& engine, Part& part, std::uint32_t stage) const override {
-    part.shared = {0};
     randomise(engine, Side::items, part[Side::items], options.seed, stage, 0.5);
     engine.for_each_row(Side::users, [&](const Engine::OwnRow& row) {
       for (std::size_t q = 0; q < thresholds_; ++q) {
@@ -71,15 +70,7 @@ class Mmmf final : public MarginMethod {
     }
   }
 
-  [[nodiscard]] std::vector<std::string> extra_names(
-      Side side, std::span<const double> /*shared*/) const override {
-    if (side == Side::items) return {options.bias.items ? "bias" : ""};
-    std::vector<std::string> names;
-    for (std::size_t q = 1; q <= thresholds_; ++q) names.push_back("threshold" + std::to_string(q));
-    return names;
-  }
-
-  void restate_extras(Side side, std::span<const double> /*shared*/,
+  void restate_extras(Side side, const Numbers& /*numbers*/,
                       std::span<float> extras) const override {
     if (side == Side::users) std::ranges::transform(extras, extras.begin(), std::negate());
   }
@@ -92,10 +83,10 @@ class Mmmf final : public MarginMethod {
 
   [[nodiscard]] float rating(const Pair& pair) const {
     const float product = kernels::dot(pair.user.vector, pair.item.vector, kernels::padded(k_));
-    return levels[level_of(product + pair.item.extras[0], pair.user.extras)];
+    return levels[level_of(product + pair.item.bias(), pair.user.extras)];
   }
 
-  [[nodiscard]] HingeProblem problem(Side side, std::span<const double> /*shared*/,
+  [[nodiscard]] HingeProblem problem(Side side, const Numbers& /*numbers*/,
                                      std::size_t /*stage*/) const override {
     const auto terms = [this, side](const Block& block, const float* ratings, std::size_t plane,
                                     float* labels, float* bases) {

@@ -60,7 +60,7 @@ void expect_gaussian_posterior(Relaxation relaxation) {
                    FactorTable({1, 1}, 1)};
   given.relaxation = relaxation;
   given.prior_mean.vector(0)[0] = 1;
-  given.prior_mean.extras(0)[0] = -1;
+  given.prior_mean.bias(0) = -1;
 
   FusedSolver sampler(solvers_of<RowSampler>(given));
   FactorTable own(constants.shape(Side::users), 1);
@@ -89,8 +89,9 @@ TEST(RowPrior, DrawsFromTheNormalWishartPosterior) {
   // I + [13 2; 2 4] − 10 [1 0; 0 0] = [4 2; 2 5], whose inverse is [5 −2; −2 4] / 16.
   const RowPrior::Evidence evidence{{{10, 0}, {13, 2, 2, 4}}, 8, {}, 0};
   constexpr double freedom = 10;
-  std::vector<double> numbers(RowPrior::size(1));
-  const RowPrior prior(numbers, 1);
+  Numbers numbers;
+  RowPrior::declare(numbers, Side::users, 1);
+  const RowPrior prior(numbers, Side::users);
   std::array<Tally, 3> tallies;
   for (std::uint32_t sweep = 0; sweep < draws; ++sweep) {
     prior.draw(evidence, true, Random({.sweep = sweep}));

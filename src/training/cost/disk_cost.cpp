@@ -11,12 +11,15 @@
 namespace rankfold {
 namespace {
 
-/// HDF5's own structures and the records, for each part.
+/// HDF5's own structures and the records, for each part and for each of its arrays of numbers.
 constexpr double overhead = 8192;
+constexpr double array_overhead = 400;
 
-double part_bytes(const DiskUse& job, std::size_t part) {
+double part_bytes(const DiskUse& job, const PartSpec& part) {
   double bytes = overhead;
-  for (const TableSpec& table : job.method.tables_of(part)) {
+  for (const Numbers::Array& array : part.method.layout.numbers.arrays)
+    bytes += array_overhead + static_cast<double>(array.values.size() * sizeof(double));
+  for (const TableSpec& table : part.tables) {
     bytes += static_cast<double>(table.rows(job.data)) *
              static_cast<double>((table.shape.k + table.shape.extras) * sizeof(float));
   }
@@ -58,18 +61,17 @@ Count id_bytes(const Communicator& comm, const PerSide<Dictionary>& ids) {
 }
 
 DiskCost::DiskCost(const DiskUse& job) {
-  const Count parts = job.method.stages().parts(job.sweeps);
-  const double copies = job.keeps_best || job.method.stages().has_means() ? 2 : 1;
+  const Stages& stages = job.components.main().regimen.stages;
+  const double copies = job.keeps_best || stages.has_means() ? 2 : 1;
   double last = 0;
-  for (std::size_t part = 0; part < parts; ++part) {
-    kept_parts += std::exchange(last, part_bytes(job, part));
-    if (job.checkpoints) checkpoint = std::max(checkpoint, copies * last);
+  double unwritten = 0;  // Parts that wait in memory for a further component.
+  for (const PartSpec& part : job.components.parts(stages.parts(job.sweeps))) {
+    const bool is_main = part.component.name.empty();
+    (is_main || job.checkpoints ? kept_parts : unwritten) +=
+        std::exchange(last, part_bytes(job, part));
+    if (job.checkpoints) checkpoint = std::max(checkpoint, is_main ? copies * last : last);
   }
-  if (job.method.traits().interest) {
-    last += part_bytes(job, interest_part);
-    if (job.checkpoints) checkpoint = std::max(checkpoint, last);
-  }
-  model = overhead + ratings_bytes(job) + kept_parts + last;
+  model = overhead + ratings_bytes(job) + kept_parts + unwritten + last;
 }
 
 std::string DiskCost::describe() const {

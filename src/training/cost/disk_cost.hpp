@@ -4,7 +4,7 @@
 
 #include "data/dictionary.hpp"
 #include "data/rating_summary.hpp"
-#include "models/method.hpp"
+#include "models/components.hpp"
 #include "training/restart/checkpoint_folder.hpp"
 
 namespace rankfold {
@@ -12,7 +12,7 @@ namespace rankfold {
 /// A training job, as far as the size of its files goes.
 struct DiskUse {
   const RatingSummary& data;
-  const Method& method;
+  const Components& components;
   Count id_bytes;    ///< Of all users and items.
   Count sweeps;      ///< A sampler keeps no more samples than this.
   bool history;      ///< The model keeps its ratings.

@@ -89,15 +89,15 @@ Report dry_run(const Runtime& runtime, const TrainRequest& request) {
     data.features[side] = summary_of(load_features(comm, *input, side));
     data.rows[side] = std::max(data.rows[side], data.features[side].ids);
   }
-  const auto method = model.build(data);
-  MemoryUse use = run.memory_use(data, *method, model.sweeps);
+  const Components components = model.build(data);
+  MemoryUse use = run.memory_use(data, components, model.sweeps);
   use.reads_text = !ratings || request.ratings->needs_sorting(comm);
   if (ratings) use.lengths = lengths_of(comm, ratings->ids);
   const MemoryCost cost = cost_of(use, cluster, limits);
   const auto nodes = fewest_nodes(
       use, {Cluster::filling(ranks_per_node, ranks_per_node), cluster.threads}, limits);
   const DiskCost disk =
-      run.disk_cost(data, *method,
+      run.disk_cost(data, components,
                     ratings ? id_bytes(comm, ratings->ids)
                             : stated_id_bytes * (data.rows.users + data.rows.items),
                     model.sweeps);

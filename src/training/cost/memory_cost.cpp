@@ -41,7 +41,7 @@ constexpr double page_table_share = 8.0 / 4096;
 /// The widest row of a side in any stage.
 RowShape widest(const Method& method, std::size_t table) {
   RowShape shape;
-  for (std::size_t stage = 0; stage < method.stages().count(); ++stage) {
+  for (std::size_t stage = 0; stage < method.regimen.stages.count(); ++stage) {
     shape = std::max(shape, method.tables(stage)[table].shape,
                      [](RowShape a, RowShape b) { return a.bytes() < b.bytes(); });
   }
@@ -49,10 +49,10 @@ RowShape widest(const Method& method, std::size_t table) {
 }
 
 Count widest_part_bytes(const MemoryUse& job) {
-  const std::vector<TableSpec> tables = job.method.tables(0);
+  const std::vector<TableSpec> tables = job.components.main().tables(0);
   Count bytes = 0;
   for (std::size_t t = 0; t < tables.size(); ++t)
-    bytes += tables[t].rows(job.data) * widest(job.method, t).bytes();
+    bytes += tables[t].rows(job.data) * widest(job.components.main(), t).bytes();
   return bytes;
 }
 
@@ -68,24 +68,21 @@ Count feature_fit_bytes(const MemoryUse& job, const std::vector<TableSpec>& tabl
 }
 
 double factor_bytes(const MemoryUse& job) {
-  const Traits& traits = job.method.traits();
-  const Count copies = job.keeps_best || traits.stages->has_means() ? 2 : 1;
-  const Count bytes = widest_part_bytes(job) * (copies + job.kept_parts);
-  Count working = feature_fit_bytes(job, job.method.tables(0));
-  for (const Side side : both_sides)
-    working += job.data.rows[side] * traits.working_tables[side] * traits.working_rows.bytes();
-  // The interest is trained when the working tables are gone.
-  const auto tables =
-      traits.interest ? job.method.tables_of(interest_part) : std::vector<TableSpec>();
-  Count interest = feature_fit_bytes(job, tables);
-  for (const TableSpec& table : tables) interest += table.rows(job.data) * table.shape.bytes();
-  return static_cast<double>(bytes + std::max(interest, working));
-}
-
-/// The k of the model, or else of its interest, whichever takes the features.
-std::size_t feature_factors(const Method& method) {
-  const bool is_own = method.feature_prior() != nullptr || !method.traits().interest;
-  return (is_own ? method.tables(0) : method.tables_of(interest_part))[0].shape.k;
+  const Method& main = job.components.main();
+  const Count copies = job.keeps_best || main.regimen.stages.has_means() ? 2 : 1;
+  Count held = widest_part_bytes(job) * (copies + job.kept_parts);
+  Count most = 0;
+  // Each component is trained when the working tables of those before it are gone.
+  for (const PartSpec& part : job.components.parts(1)) {
+    for (const TableSpec& table : part.tables)
+      held += &part.method == &main ? 0 : table.rows(job.data) * table.shape.bytes();
+    const Footprint& own = part.method.footprint;
+    Count working = feature_fit_bytes(job, part.tables);
+    for (const Side side : both_sides)
+      working += job.data.rows[side] * own.working_tables[side] * own.working_rows.bytes();
+    most = std::max(most, held + working);
+  }
+  return static_cast<double>(most);
 }
 
 MemoryLimits limits_of(const Runtime& runtime) {
@@ -111,7 +108,7 @@ struct ExchangeCost {
   /// `copy` is what a copy of the rank's ratings takes.
   ExchangeCost(const MemoryUse& job, const Cluster& cluster, ExchangeLimits given, double copy)
       : limits(given),
-        plans(plan_exchange(shape_of(job), job.method.traits().half_sweeps, cluster, limits)) {
+        plans(plan_exchange(shape_of(job), job.components.half_sweeps(), cluster, limits)) {
     double pool = 0;
     const auto add = [&](const PerSide<ExchangePlan>& both, double its_copy, bool is_in_sweeps) {
       // Under a plain plan, the users work on the ratings as they were read.
@@ -133,9 +130,10 @@ struct ExchangeCost {
       const RatingShape shape{
           {rows, table.count},
           {even_lengths(rows, table.values), even_lengths(table.count, table.values)}};
-      add(plan_exchange(shape, Engine::feature_costs(feature_factors(job.method)), cluster, limits),
+      add(plan_exchange(shape, Engine::feature_costs(job.components.feature_factors()), cluster,
+                        limits),
           static_cast<double>(table.values * (sizeof(RowNumber) + sizeof(float))) / cluster.ranks(),
-          job.method.feature_prior() != nullptr);
+          job.components.main().feature_prior() != nullptr);
     }
     buffers += pool * (1 + page_table_share * (cluster.most_on_a_node() - 1));
   }
@@ -180,15 +178,15 @@ MemoryCost cost_of(const MemoryUse& job, const Cluster& cluster, const MemoryLim
   const double one_copy =
       ratings *
           static_cast<double>(sizeof(RowNumber) + (job.data.levels.empty() ? sizeof(float) : 1)) +
-      (job.method.traits().uses_times ? ratings * time_bytes : 0);
+      (job.components.use_times ? ratings * time_bytes : 0);
   const double features =
       share * static_cast<double>(job.data.features.users.values + job.data.features.items.values);
-  MemoryCost cost{
-      .ratings = 2 * one_copy + (job.method.traits().uses_times ? 0 : ratings * time_bytes) +
-                 2 * features * (sizeof(RowNumber) + sizeof(float)) +
-                 (job.holdout > 0 ? ratings / 8 : 0),
-      .ids = rows * bytes_per_id,
-      .factors = share * factor_bytes(job) + axes_bytes(job.method.traits().axes, cluster.threads)};
+  MemoryCost cost{.ratings = 2 * one_copy + (job.components.use_times ? 0 : ratings * time_bytes) +
+                             2 * features * (sizeof(RowNumber) + sizeof(float)) +
+                             (job.holdout > 0 ? ratings / 8 : 0),
+                  .ids = rows * bytes_per_id,
+                  .factors = share * factor_bytes(job) +
+                             axes_bytes(job.components.main().footprint.axes, cluster.threads)};
   for (const Side side : both_sides) {
     // Each feature has an id, and each row that has features is known to their table too.
     if (const Count count = job.data.features[side].count; count > 0)

@@ -6,7 +6,7 @@
 
 #include "data/dictionary.hpp"
 #include "data/rating_summary.hpp"
-#include "models/method.hpp"
+#include "models/components.hpp"
 #include "platform/runtime.hpp"
 
 namespace rankfold {
@@ -14,7 +14,7 @@ namespace rankfold {
 /// A training job, as far as its cost goes.
 struct MemoryUse {
   const RatingSummary& data;
-  const Method& method;
+  const Components& components;
   bool reads_text = false;
   double holdout = 0;       ///< The share of the ratings that is set aside.
   bool keeps_best = false;  ///< Keeps the factors twice.

@@ -6,6 +6,7 @@
 #include "core/parallel.hpp"
 #include "data/rating_view.hpp"
 #include "data/row_lengths.hpp"
+#include "models/common/rows.hpp"
 
 namespace rankfold {
 namespace {
@@ -136,23 +137,17 @@ void summarise(const Communicator& comm, const Ratings& ratings, std::span<const
   const RatingSummary& all = ratings.summary;
   enum Sum : std::size_t { excesses, squares, first_level };
   const std::size_t levels = all.is_ordinal() ? all.levels.size() : 0;
-  PerThread<std::vector<ExactSum>> terms(first_level + levels);
-  parallel_chunks(counts.size(), 256, [&](Range rows, int thread) {
-    for (Count i = rows.begin; i < rows.end; ++i) {
-      std::array<double, first_level + max_levels> sums{};
-      for (Count j = 0; j < counts[i]; ++j) {
-        const float value = ratings.by_user.values[ratings.by_user.offsets[i] + j];
-        sums[excesses] += value - all.mean;
-        sums[squares] += (value - all.mean) * (value - all.mean);
-        sums[first_level + level_of(all, value)] += 1;
-      }
-      for (std::size_t s = 0; s < first_level + levels; ++s) terms[thread][s] += sums[s];
-    }
-  });
-  for (int thread = 1; thread < thread_count(); ++thread) {
-    for (std::size_t s = 0; s < first_level + levels; ++s) terms[0][s] += terms[thread][s];
-  }
-  const std::vector<double> totals = comm.sum(std::move(terms[0]));
+  const std::vector<double> totals = comm.sum(
+      sums_over(counts.size(), first_level + levels, [&](Count i, std::span<ExactSum> terms) {
+        std::array<double, first_level + max_levels> sums{};
+        for (Count j = 0; j < counts[i]; ++j) {
+          const float value = ratings.by_user.values[ratings.by_user.offsets[i] + j];
+          sums[excesses] += value - all.mean;
+          sums[squares] += (value - all.mean) * (value - all.mean);
+          sums[first_level + level_of(all, value)] += 1;
+        }
+        for (std::size_t s = 0; s < terms.size(); ++s) terms[s] += sums[s];
+      }));
   const auto count = static_cast<double>(summary.ratings);
   const double excess = totals[excesses] / count;
   summary.mean = all.mean + excess;

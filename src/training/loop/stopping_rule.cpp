@@ -33,7 +33,7 @@ bool StoppingRule::ends_stage(std::span<const SweepRecord> curve, std::uint32_t 
 
 void StoppingRule::adopt(Progress& progress, std::uint32_t earlier_sweeps,
                          const Stages& stages) const {
-  if (progress.sweep >= sweeps) {
+  if (progress.stage < stages.count() && progress.sweep >= sweeps) {
     refuse("the checkpoint has {} already; {} must be more than that",
            plural(progress.sweep, "sweep"), option::sweeps);
   }
@@ -49,7 +49,7 @@ void StoppingRule::adopt(Progress& progress, std::uint32_t earlier_sweeps,
     curve = curve.subspan(length);
   }
 
-  if (progress.stage == stages.count()) return;
+  if (progress.stage >= stages.count()) return;
 
   // Keeping a sample does not disturb the chain, so those that are no longer due are dropped.
   const std::vector<Count> due = stages.early_parts(sweeps, progress.sweep);

@@ -23,9 +23,9 @@ void SweepReporter::check_log(const Communicator& comm, Destination log) {
   if (kind != "stream") check_destination(comm, log);
 }
 
-SweepReporter::SweepReporter(const Runtime& runtime, const Traits& traits, Count sweeps,
+SweepReporter::SweepReporter(const Runtime& runtime, const Regimen& regimen, Count sweeps,
                              const Path& log, const Progress& progress)
-    : runtime_(runtime), traits_(traits), sweeps_(sweeps) {
+    : runtime_(runtime), regimen_(regimen), sweeps_(sweeps) {
   runtime.comm.on_root([&] {
     if (log.empty()) return;
     const File& file = log_.emplace(log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
@@ -35,12 +35,12 @@ SweepReporter::SweepReporter(const Runtime& runtime, const Traits& traits, Count
 
 std::string SweepReporter::log_line(const SweepRecord& record) const {
   nlohmann::ordered_json line{{"sweep", record.sweep}};
-  if (const auto noun = traits_.stages->noun()) line[*noun] = record.stage + 1;
+  if (const auto noun = regimen_.stages.noun()) line[*noun] = record.stage + 1;
   line["seconds"] = record.seconds();
   line["objective"] = record.objective;
   line["training_error"] = record.training_error;
   if (record.validation_error) line["validation_error"] = *record.validation_error;
-  if (record.validation_error && traits_.measure == Measure::ndcg)
+  if (record.validation_error && regimen_.measure == Measure::ndcg)
     line["validation_ndcg"] = 1 - *record.validation_error;
   line["compute_seconds"] = record.compute_seconds;
   line["exchange_seconds"] = record.exchange_seconds;
@@ -49,13 +49,13 @@ std::string SweepReporter::log_line(const SweepRecord& record) const {
   return line.dump() + "\n";
 }
 
-void SweepReporter::operator()(const Progress& progress) const {
+void SweepReporter::tell(const Progress& progress, const std::string& learned) const {
   const SweepRecord& record = progress.curve.back();
   runtime_.comm.on_root([&] {
     if (log_) log_->append(log_line(record));
   });
 
-  const Stages& stages = *traits_.stages;
+  const Stages& stages = regimen_.stages;
   const Count total = stages.count() * sweeps_;
   const Count done = progress.stage * sweeps_ + progress.sweep;
   const auto recent =
@@ -68,15 +68,16 @@ void SweepReporter::operator()(const Progress& progress) const {
       noun ? fmt::format("{} {}/{} ", *noun, record.stage + 1, stages.count()) : "";
   runtime_.notify.progress(static_cast<double>(done) / static_cast<double>(total),
                            fmt::format("{}sweep {}/{}: {}, {} left", stage, record.sweep, sweeps_,
-                                       describe_errors(traits_, record),
+                                       describe_errors(regimen_, record),
                                        format_duration(pace * static_cast<double>(total - done))));
+  if (!learned.empty()) runtime_.notify.field("Learned", learned);
 }
 
-std::string describe_errors(const Traits& traits, const SweepRecord& record) {
-  std::string text = fmt::format("{} {:#.4g}", traits.training_error, record.training_error);
+std::string describe_errors(const Regimen& regimen, const SweepRecord& record) {
+  std::string text = fmt::format("{} {:#.4g}", regimen.training_error, record.training_error);
   if (!record.validation_error) return text;
   return fmt::format("{}, validation {}", text,
-                     describe_validation(traits.measure, *record.validation_error));
+                     describe_validation(regimen.measure, *record.validation_error));
 }
 
 std::string describe_validation(Measure measure, double error) {

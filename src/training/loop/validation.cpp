@@ -16,9 +16,9 @@ Validation::Validation(const Communicator& comm, const Engine& engine, const Met
       held_out_(std::move(held_out)),
       budget_(budget),
       size_(comm.sum(held_out_.size())) {
-  if (method.traits().measure != Measure::ndcg) {
+  if (method.regimen.measure != Measure::ndcg) {
     const auto fixed_for = [&](Side side) {
-      return std::ranges::find(method.traits().half_sweeps, side, &HalfSweepCost::side)->fixed;
+      return std::ranges::find(method.footprint.half_sweeps, side, &HalfSweepCost::side)->fixed;
     };
     const double hop_bytes = PairSum::hop_bytes(fixed_for(Side::items));
     placed_ = std::make_unique<Placement>(
@@ -42,12 +42,12 @@ Validation::Validation(const Communicator& comm, const Engine& engine, const Met
 
 double Validation::error(Engine& engine, const Method& method, Part& part,
                          std::uint32_t stage) const {
-  const Measure measure = method.traits().measure;
+  const Measure measure = method.regimen.measure;
   if (measure == Measure::ndcg) return list_error(method, part);
 
   const PairTerms losses{
       part[Side::users].shape(), [&](RowView user, RowView item, TimedRating rating) {
-        return method.loss({stage, part.shared, user, item, rating.time}, rating);
+        return method.loss({stage, part.numbers, user, item, rating.time}, rating);
       }};
   const RowLoss total = engine.half_sweep(*placed_, part[Side::items], part[Side::users],
                                           solvers_of<PairSum>(losses));

@@ -2,6 +2,9 @@
 
 #include <set>
 
+#include "core/option_key.hpp"
+#include "rankfold/options/training.hpp"
+
 namespace rankfold {
 
 std::string difference_from_finished(const RunRecord& finished, const RunRecord& now,
@@ -9,13 +12,15 @@ std::string difference_from_finished(const RunRecord& finished, const RunRecord&
   if (finished.is_search() != now.is_search())
     return fmt::format("it was written by {}", finished.is_search() ? "tune" : "train");
 
-  std::set<std::string> compared{"data", "validation", "init", "user-features", "item-features"};
+  std::set<std::string> compared{"data", key_of(option::validation), key_of(option::init),
+                                 key_of(option::user_features), key_of(option::item_features)};
   compared.insert(now.given.begin(), now.given.end());
   if (overwrite) compared.insert(finished.given.begin(), finished.given.end());
-  if (compared.contains("factors")) compared.insert("try-factors");
+  if (compared.contains(key_of(option::factors))) compared.insert(key_of(option::try_factors));
 
   // The finished run has replaced its start by its result, or has had what this one would add.
-  if (now.replaces_init && (finished.replaces_init || now.replays > 0)) compared.erase("init");
+  if (now.replaces_init && (finished.replaces_init || now.replays > 0))
+    compared.erase(key_of(option::init));
 
   const auto compared_options = [&](const RunRecord& run) {
     Settings options = run.options();

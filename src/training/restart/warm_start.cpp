@@ -48,64 +48,66 @@ void WarmStart::check(const ModelOptions& options, const Method& method) const {
   // These decide what a row means.
   Settings before;
   Settings now;
-  for (const char* name : {"model", "factors", "bias", "nonnegative", "time"}) {
-    if (old_.record.settings.contains(name)) before[name] = old_.record.settings.at(name);
-    if (options.settings.contains(name)) now[name] = options.settings.at(name);
+  for (const std::string& name :
+       {key_of(option::model), key_of(option::factors), key_of(option::bias),
+        key_of(option::nonnegative), key_of(option::time), key_of(option::half_life)}) {
+    // New ratings may bring a level, and with it a layer. The length of a half-life may change.
+    if (name == option::factors.name &&
+        method.regimen.stages.count() != old_.method.regimen.stages.count())
+      continue;
+    const auto note = [&](const Settings& from, Settings& to) {
+      if (from.contains(name)) to[name] = name == option::half_life.name ? "given" : from.at(name);
+    };
+    note(old_.record.settings, before);
+    note(options.settings, now);
   }
-  // The length of a half-life may change.
-  if (old_.record.settings.contains("half-life")) before["half-life"] = "given";
-  if (options.settings.contains("half-life")) now["half-life"] = "given";
-  // New ratings may bring a level, and with it a layer or a threshold.
-  const bool has_same_levels = method.traits().levels == old_.traits().levels;
-  if (method.stages().count() != old_.method->stages().count()) now["factors"] = before["factors"];
   std::string difference = describe_difference(before, now);
-  // One of the two may have further tables.
-  const auto has_same_shapes = [](const std::vector<TableSpec>& a,
-                                  const std::vector<TableSpec>& b) {
-    const auto [end_a, end_b] =
-        std::ranges::mismatch(a, b, {}, &TableSpec::shape, &TableSpec::shape);
-    return end_a == a.end() || end_b == b.end();
-  };
-  if (difference.empty() && has_same_levels &&
-      !has_same_shapes(method.tables(0), old_.method->tables(0)))
-    difference = "its additions differ";
+  for (const Side side : both_sides) {
+    if (difference.empty() && method.outcomes.levels == old_.method.outcomes.levels &&
+        table_of(method.tables(0), side).shape != table_of(old_.specs.front().tables, side).shape)
+      difference = "its additions differ";
+  }
   if (!difference.empty())
     refuse("{}: {} does not fit this model: {}", option::init, old_.name, difference);
 }
 
-std::size_t WarmStart::source_part(const Method& method, std::size_t stage) const {
+std::optional<std::size_t> WarmStart::source_part(const PartSpec& spec) const {
+  if (!spec.component.name.empty()) return old_.part_of(spec.component.name);
   // A layer asks whether a rating is above its level, and a chain goes on from its last sample.
-  if (!old_.method->stages().noun()) return old_.record.parts - 1;
-  return std::min<std::size_t>(nearest_level(old_.traits().levels, method.traits().levels[stage]),
-                               old_.record.parts - 1);
+  const std::size_t last = old_.record.parts - 1;
+  if (!old_.method.regimen.stages.noun()) return last;
+  return std::min(
+      nearest_level(old_.method.outcomes.levels, spec.method.outcomes.levels[spec.number]), last);
 }
 
-void WarmStart::apply(const Method& method, Part& part, std::size_t stage) const {
-  const bool is_interest = stage == interest_part;
-  if (is_interest && !old_.traits().interest) return;
-  const std::size_t index = is_interest ? stage : source_part(method, stage);
-  const std::shared_ptr<const Part> source = old_.parts->all_tables(comm_, index);
-  const std::vector<TableSpec> tables = old_.method->tables_of(index);
-  const std::vector<TableSpec> wanted = method.tables_of(stage);
-  for (std::size_t t = 0; t < std::min(tables.size(), wanted.size()); ++t) {
-    // The weights of features, and the shifts that come before them, are learned anew.
-    const bool is_of_features =
-        tables[t].is_by_feature || (t + 1 < tables.size() && tables[t + 1].is_by_feature);
-    if (is_of_features || tables[t].name != wanted[t].name) continue;
-    const Buffer<RowNumber>& rows = old_rows_[tables[t].side];
-    if (tables[t].shape == wanted[t].shape) {
-      copy_matching_rows(comm_, source->tables[t], rows, part.tables[t]);
-    } else if (tables[t].shape.k == wanted[t].shape.k) {
-      // Thresholds between other levels start afresh.
-      Factors matched(tables[t].shape, part.tables[t].partition(), comm_.rank());
-      copy_matching_rows(comm_, source->tables[t], rows, matched);
-      for (std::size_t i = 0; i < rows.size(); ++i) {
-        if (rows[i] != no_row)
-          std::copy_n(matched.vector(i), matched.stride(), part.tables[t].vector(i));
-      }
+void WarmStart::apply(const PartSpec& spec, Part& part) const {
+  const std::optional<std::size_t> index = source_part(spec);
+  if (!index) return;
+  const std::shared_ptr<const Part> source = old_.parts->all_tables(comm_, *index);
+  const std::vector<TableSpec>& earlier = old_.specs[*index].tables;
+  for (std::size_t t = 0; t < spec.tables.size(); ++t) {
+    const TableSpec& table = spec.tables[t];
+    const auto old = std::ranges::find(earlier, table.name, &TableSpec::name);
+    if (!table.is_inherited || old == earlier.end() || old->shape.k != table.shape.k) continue;
+    const Factors& from = source->tables[old - earlier.begin()];
+    const Buffer<RowNumber>& rows = old_rows_[table.side];
+    if (old->shape == table.shape) {
+      copy_matching_rows(comm_, from, rows, part.tables[t]);
+      continue;
     }
+    // Thresholds between other levels start afresh.
+    Factors matched(old->shape, part.tables[t].partition(), comm_.rank());
+    copy_matching_rows(comm_, from, rows, matched);
+    parallel_steps(rows.size(), [&](Count i) {
+      if (rows[i] != no_row)
+        std::copy_n(matched.vector(i), matched.stride(), part.tables[t].vector(i));
+    });
   }
-  method.for_part(stage).take_over(source->shared, part);
+  if (!spec.method.inherits_from(source->numbers)) return;
+  for (Numbers::Array& array : part.numbers.arrays) {
+    const std::vector<double>* old = source->numbers.find(array.name);
+    if (array.is_inherited && old != nullptr) array.values = *old;
+  }
 }
 
 std::string WarmStart::describe() const {

@@ -22,15 +22,15 @@ class WarmStart {
   /// Refuses a model whose rows would not fit those of `method`.
   void check(const ModelOptions& options, const Method& method) const;
 
-  /// Overwrites the rows that the earlier model has too.
-  void apply(const Method& method, Part& part, std::size_t stage) const;
+  /// Overwrites the rows that the earlier model has too, and the inherited numbers.
+  void apply(const PartSpec& spec, Part& part) const;
 
   [[nodiscard]] std::uint64_t fingerprint() const { return old_.parts->fingerprint(comm_); }
   [[nodiscard]] std::string describe() const;
 
  private:
-  /// The earlier model's part from which a stage starts.
-  [[nodiscard]] std::size_t source_part(const Method& method, std::size_t stage) const;
+  /// The earlier model's part from which a stage starts, if it has that component.
+  [[nodiscard]] std::optional<std::size_t> source_part(const PartSpec& spec) const;
 
   Communicator comm_;
   const TrainedModel& old_;

@@ -41,7 +41,7 @@ std::vector<ModelOptions> choose_models(const std::string& names, const Settings
     for (const ModelKind& kind : model_kinds()) {
       if (kind.name != name) continue;
       Settings settings = given;
-      settings["model"] = name;
+      settings[key_of(option::model)] = name;
       const Settings others = ModelOptions::unread(settings);
       std::erase_if(settings, [&](const auto& option) { return others.contains(option.first); });
       std::erase_if(unused, [&](const auto& option) { return settings.contains(option.first); });

@@ -54,7 +54,8 @@ bool Descent::add_factors(Measure measure,
                           const std::function<bool(const Settings&)>& is_possible) {
   for (bool has_added = false;; has_added = true) {
     Settings larger = best_;
-    larger["factors"] = std::to_string(2 * parse_count(best_.at("factors")).value_or(0));
+    larger[key_of(option::factors)] =
+        std::to_string(2 * parse_count(best_.at(key_of(option::factors))).value_or(0));
     if (!may_try(larger) || !is_possible(larger)) return has_added;
     // Twice the size and time have to buy something.
     const double least_gain = measure == Measure::ndcg ? 3e-3 * (1 - error_) : 5e-4 * error_;

@@ -15,10 +15,8 @@ Trials::Folds choose_folds(const RunOptions& options, std::optional<Count> asked
   if (options.holdout > 0) return {HoldoutRule{seed, 0, options.holdout}};
   if (!asked && data.ratings > 500'000) return {HoldoutRule{seed, 0, 0.1}};
   Trials::Folds folds(asked.value_or(OptionReader(Settings()).get(option::folds)));
-  const auto edge = [&](std::size_t i) {
-    return static_cast<double>(i) / static_cast<double>(folds.size());
-  };
-  for (std::size_t i = 0; i < folds.size(); ++i) folds[i] = HoldoutRule{seed, edge(i), edge(i + 1)};
+  for (std::size_t i = 0; i < folds.size(); ++i)
+    folds[i] = HoldoutRule::fold(seed, i, folds.size());
   return folds;
 }
 
@@ -31,16 +29,16 @@ std::vector<std::string> choose_factors(OptionReader& reader, const ModelOptions
   if (reader.is_given(option::try_factors)) {
     if (reader.is_given(option::factors))
       refuse("give {} or {}, not both", option::factors, option::try_factors);
-    return split(reader.resolved().at("try-factors"), ',');
+    return split(reader.resolved().at(key_of(option::try_factors)), ',');
   }
-  if (inherited.contains("try-factors") && !reader.is_given(option::factors)) {
-    const std::string& earlier = inherited.at("try-factors");
+  if (inherited.contains(key_of(option::try_factors)) && !reader.is_given(option::factors)) {
+    const std::string& earlier = inherited.at(key_of(option::try_factors));
     return earlier == open_choice ? std::vector<std::string>() : split(earlier, ' ');
   }
   // A warm start has the factors of its model.
-  if ((reader.is_given(option::factors) || inherited.contains("factors")) &&
-      model.settings.at("factors") != automatic)
-    return {model.settings.at("factors")};
+  if ((reader.is_given(option::factors) || inherited.contains(key_of(option::factors))) &&
+      model.settings.at(key_of(option::factors)) != automatic)
+    return {model.settings.at(key_of(option::factors))};
   return {};
 }
 
@@ -55,12 +53,12 @@ class Tuning {
     Count searches = starts.size() * std::max<std::size_t>(factors.size(), 1);
     for (const Settings& start : starts) {
       const ModelOptions model(start);
-      const auto method = model.build(training_.data());
-      const std::vector<Hyperparameter>& options = method->traits().hyperparameters;
+      const Components components = model.build(training_.data());
+      const std::vector<Hyperparameter>& options = components.main().regimen.hyperparameters;
       for (const Hyperparameter& option : options) note_column(option.name);
-      Settings settings = model.settings_of(*method);
+      Settings settings = model.settings_of(components.main());
       for (std::size_t i = 0; i < std::max<std::size_t>(factors.size(), 1); ++i) {
-        if (!factors.empty()) settings["factors"] = factors[i];
+        if (!factors.empty()) settings[key_of(option::factors)] = factors[i];
         const Count left = budget_ - std::min(budget_, trials_.size());
         Descent search(trials_, settings, trials_.size() + left / searches--);
         const int stride = i == 0 ? LineSearch::doubling : LineSearch::doubling / 2;
@@ -74,13 +72,14 @@ class Tuning {
   /// Gives the best setting more factors, with what is left of the budget.
   void add_factors(Measure measure) {
     auto& [search, options] = best();
-    if (!search.best().contains("factors")) return;
+    if (!search.best().contains(key_of(option::factors))) return;
     const RatingSummary& data = training_.data();
     const Count most = std::min(
         {ModelOptions(search.best()).kind->most_factors, data.rows.users, data.rows.items});
     search.set_limit(budget_);
     const bool has_added = search.add_factors(measure, [&](const Settings& larger) {
-      return parse_count(larger.at("factors")) <= most && training_.has_room(ModelOptions(larger));
+      return parse_count(larger.at(key_of(option::factors))) <= most &&
+             training_.has_room(ModelOptions(larger));
     });
     if (has_added && !options.empty()) search.vary(options[0], options, LineSearch::doubling / 2);
   }
@@ -106,7 +105,7 @@ class Tuning {
   Trials& trials_;
   Count budget_;
   std::vector<Found> found_;
-  std::vector<std::string> columns_{"factors"};
+  std::vector<std::string> columns_{key_of(option::factors)};
 };
 
 }  // namespace
@@ -118,7 +117,7 @@ ModelSource tune(const Runtime& runtime, const TrainRequest& request,
   const RunOptions& options = training.options();
   const Settings& inherited = training.inherited();
   const auto given_or_inherited = [&](const CountOption& option, bool inherits) {
-    const auto earlier = inherited.find(std::string(option.name));
+    const auto earlier = inherited.find(key_of(option));
     const std::optional<Count> given = reader.find(option);
     return given || !inherits || earlier == inherited.end() ? given : parse_count(earlier->second);
   };
@@ -134,19 +133,20 @@ ModelSource tune(const Runtime& runtime, const TrainRequest& request,
     refuse("{} has nothing to tune; use train", option::model(model.kind->name));
   const std::vector<std::string> factors = choose_factors(reader, model, inherited);
   Settings largest = model.settings;
-  if (!factors.empty()) largest["factors"] = std::ranges::max(factors, {}, parse_count);
+  if (!factors.empty())
+    largest[key_of(option::factors)] = std::ranges::max(factors, {}, parse_count);
   const ModelOptions largest_model(largest);
 
-  Settings identity{
-      {"try-factors", factors.empty() ? open_choice : fmt::format("{}", fmt::join(factors, " "))},
-      {"folds", folds ? std::to_string(*folds) : open_choice}};
-  if (trials_asked) identity["trials"] = std::to_string(*trials_asked);
+  Settings identity{{key_of(option::try_factors),
+                     factors.empty() ? open_choice : fmt::format("{}", fmt::join(factors, " "))},
+                    {key_of(option::folds), folds ? std::to_string(*folds) : open_choice}};
+  if (trials_asked) identity[key_of(option::trials)] = std::to_string(*trials_asked);
   training.load(model, identity);
   if (auto finished = training.output().finished(training.record())) return std::move(*finished);
   training.check_start(factors.empty() ? model : largest_model);
 
-  const auto method = model.build(training.data());
-  const Traits& traits = method->traits();
+  const Components components = model.build(training.data());
+  const Regimen& regimen = components.main().regimen;
   const Count budget = trials_asked.value_or(OptionReader(Settings()).get(option::trials));
   const Trials::Folds rules = choose_folds(options, folds, training.data(), model.seed);
   runtime.notify.field("Search", fmt::format("up to {} on {}", plural(budget, "trial"),
@@ -154,14 +154,14 @@ ModelSource tune(const Runtime& runtime, const TrainRequest& request,
   std::vector<Settings> starts{model.settings};
   if (model.kind->rivals != nullptr)
     std::ranges::copy(model.kind->rivals(model.settings), std::back_inserter(starts));
-  Trials trials(runtime, training, rules, traits.measure);
+  Trials trials(runtime, training, rules, regimen.measure);
   Tuning tuning(training, trials, budget);
   tuning.search(starts, factors);
-  if (factors.empty()) tuning.add_factors(traits.measure);
+  if (factors.empty()) tuning.add_factors(regimen.measure);
 
-  if (on_trials) on_trials(trial_table(tuning.records(), traits));
+  if (on_trials) on_trials(trial_table(tuning.records(), regimen));
   const Descent& best = tuning.best().search;
-  runtime.notify.field("Best", "validation " + describe_validation(traits.measure, best.error()));
+  runtime.notify.field("Best", "validation " + describe_validation(regimen.measure, best.error()));
   return training.train(ModelOptions(best.best()), tuning.records());
 }
 

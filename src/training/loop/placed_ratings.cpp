@@ -1,4 +1,4 @@
-#include "training/loop/training_data.hpp"
+#include "training/loop/placed_ratings.hpp"
 
 #include "core/error.hpp"
 #include "core/spelling.hpp"
@@ -6,12 +6,12 @@
 
 namespace rankfold {
 
-TrainingData::TrainingData(const Communicator& comm, const Ratings& ratings, Feedback feedback,
-                           const Bulk& bulk, const Method& method, std::optional<HoldoutRule> rule,
-                           std::optional<RatingMatrix> validation, ExchangeLimits limits) {
-  RatingView by_user{.matrix = &ratings.by_user, .shows_times = method.traits().uses_times};
+PlacedRatings::PlacedRatings(const Communicator& comm, const Ratings& ratings, Feedback feedback,
+                             const Bulk& bulk, const Components& components,
+                             std::optional<HoldoutRule> rule,
+                             std::optional<RatingMatrix> validation, ExchangeLimits limits) {
+  RatingView by_user{.matrix = &ratings.by_user, .shows_times = components.use_times};
   const PerSide<Partition> rows{ratings.ids.users.rows(), ratings.ids.items.rows()};
-  const Traits& traits = method.traits();
   if (rule) {
     Holdout holdout = hold_out(comm, ratings, *rule);
     is_left_out_ = std::move(holdout.is_held);
@@ -25,7 +25,7 @@ TrainingData::TrainingData(const Communicator& comm, const Ratings& ratings, Fee
     if (!by_user.shows_times) of_bots_.users.times = {};
     bots_ = std::make_unique<Engine>(
         comm, PerSide<RatingView>{{&of_bots_.users}, RatingView{&of_bots_.items}.transposed()},
-        rows, traits.fold_in_half_sweeps.value_or(traits.half_sweeps), limits);
+        rows, components.half_sweeps(true), limits);
     is_left_out_.resize(ratings.by_user.size());
     const std::vector<bool> outside = bulk.outside(ratings.by_user);
     std::transform(outside.begin(), outside.end(), is_left_out_.begin(), is_left_out_.begin(),
@@ -39,17 +39,15 @@ TrainingData::TrainingData(const Communicator& comm, const Ratings& ratings, Fee
     by_user.left_out = &is_left_out_;
   }
   engine_ = std::make_unique<Engine>(comm, PerSide<RatingView>{by_user, by_user.transposed()}, rows,
-                                     traits.half_sweeps, limits);
+                                     components.half_sweeps(), limits);
   for (const Side side : both_sides) {
-    if (!ratings.features[side]) continue;
-    const Method& taker =
-        method.feature_prior() != nullptr ? method : method.for_part(interest_part);
-    engine_->add_features(side, *ratings.features[side], taker.tables(0)[0].shape.k);
+    if (ratings.features[side])
+      engine_->add_features(side, *ratings.features[side], components.feature_factors());
   }
   if (!validation) return;
   if (!by_user.shows_times) validation->times = {};
-  validation_ = std::make_unique<Validation>(comm, *engine_, method, std::move(*validation),
-                                             by_user, limits.budget);
+  validation_ = std::make_unique<Validation>(comm, *engine_, components.main(),
+                                             std::move(*validation), by_user, limits.budget);
   if (validation_->size() == 0)
     refuse("there are too few ratings to hold any out; raise {}", option::holdout);
 }

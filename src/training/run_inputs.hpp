@@ -1,12 +1,12 @@
 #pragma once
 
 #include "training/restart/warm_start.hpp"
-#include "training/training_output.hpp"
+#include "training/run_output.hpp"
 
 namespace rankfold {
 
 /// What a run learns from, and how its record identifies that. Every member is collective.
-struct TrainingInputs {
+struct RunInputs {
   std::shared_ptr<const Ratings> ratings;  ///< With any features.
   std::optional<RatingMatrix> validation;  ///< By user, without ids that `ratings` lack.
   std::optional<WarmStart> warm_start;
@@ -14,13 +14,13 @@ struct TrainingInputs {
   bool replaces_ratings = false;  ///< The output is a model among the ratings.
 
   /// Opens the model to start from, if there is one.
-  TrainingInputs(const Runtime& runtime, const TrainRequest& request);
+  RunInputs(const Runtime& runtime, const TrainRequest& request);
 
-  void load_ratings(const ModelOptions& model, const Preview& preview, const TrainingOutput& output,
+  void load_ratings(const ModelOptions& model, const Preview& preview, const RunOutput& output,
                     RunRecord& run);
 
   /// Matches the validation ratings and the earlier model to the ids.
-  void load_others(const ModelOptions& model, bool includes_seen, const TrainingOutput& output,
+  void load_others(const ModelOptions& model, bool includes_seen, const RunOutput& output,
                    RunRecord& run);
 
  private:

@@ -4,18 +4,19 @@
 
 #include "data/feedback.hpp"
 #include "data/holdout.hpp"
+#include "models/components.hpp"
 #include "training/loop/bulk.hpp"
 #include "training/loop/validation.hpp"
 
 namespace rankfold {
 
 /// The ratings that one training run learns from, both ways round, and those it is validated on.
-class TrainingData {
+class PlacedRatings {
  public:
   /// The `bulk` of the ratings, less any that `rule` holds out. Collective.
-  TrainingData(const Communicator& comm, const Ratings& ratings, Feedback feedback,
-               const Bulk& bulk, const Method& method, std::optional<HoldoutRule> rule,
-               std::optional<RatingMatrix> validation, ExchangeLimits limits);
+  PlacedRatings(const Communicator& comm, const Ratings& ratings, Feedback feedback,
+                const Bulk& bulk, const Components& components, std::optional<HoldoutRule> rule,
+                std::optional<RatingMatrix> validation, ExchangeLimits limits);
 
   Engine& engine() { return *engine_; }
   /// With the bots' ratings for the users, and none for the items. Null if there are no bots.

@@ -1,10 +1,11 @@
-#include "training/training_inputs.hpp"
+#include "training/run_inputs.hpp"
 
 #include "core/units.hpp"
 #include "inference/measures/test_pairs.hpp"
 #include "ingest/side_features.hpp"
 #include "models/common/decay.hpp"
 #include "rankfold/options/data.hpp"
+#include "rankfold/options/questions.hpp"
 
 namespace rankfold {
 namespace {
@@ -56,13 +57,13 @@ void note_features(const Runtime& runtime, const FeatureTable& table, const std:
 
 }  // namespace
 
-TrainingInputs::TrainingInputs(const Runtime& runtime, const TrainRequest& request)
+RunInputs::RunInputs(const Runtime& runtime, const TrainRequest& request)
     : runtime_(runtime), request_(request) {
   if (request.init != nullptr) warm_start.emplace(runtime.comm, request.init->get(runtime.comm));
 }
 
-void TrainingInputs::load_ratings(const ModelOptions& model, const Preview& preview,
-                                  const TrainingOutput& output, RunRecord& run) {
+void RunInputs::load_ratings(const ModelOptions& model, const Preview& preview,
+                             const RunOutput& output, RunRecord& run) {
   const Feedback feedback = model.feedback();
   replaces_ratings = std::ranges::any_of(request_.ratings->paths(),
                                          [&](const Path& path) { return output.replaces(path); });
@@ -82,7 +83,7 @@ void TrainingInputs::load_ratings(const ModelOptions& model, const Preview& prev
   join_features(run);
 }
 
-void TrainingInputs::join_features(RunRecord& run) {
+void RunInputs::join_features(RunRecord& run) {
   const Communicator& comm = runtime_.comm;
   FeatureTables tables;
   for (const Side side : both_sides) {
@@ -96,7 +97,7 @@ void TrainingInputs::join_features(RunRecord& run) {
     const FeatureTable& table =
         tables[side].emplace(without_forgotten(comm, load_features(comm, *input, side), side, cut));
     note_features(runtime_, table, name_of(*input), side, ratings->ids[side]);
-    run.identity[std::string(features_option(side).name)] =
+    run.identity[key_of(features_option(side))] =
         fmt::format("{} with fingerprint {:016x}", plural(table.matrix.ids.users.size(), "id"),
                     table.matrix.summary.fingerprint);
   }
@@ -104,25 +105,25 @@ void TrainingInputs::join_features(RunRecord& run) {
     ratings = std::make_shared<Ratings>(with_features(comm, *ratings, std::move(tables)));
 }
 
-void TrainingInputs::load_others(const ModelOptions& model, bool includes_seen,
-                                 const TrainingOutput& output, RunRecord& run) {
+void RunInputs::load_others(const ModelOptions& model, bool includes_seen, const RunOutput& output,
+                            RunRecord& run) {
   if (request_.validation != nullptr) load_validation(model, includes_seen, run);
   if (!warm_start) return;
   warm_start->match(ratings->ids);
-  run.identity["init"] = fmt::format("a model with fingerprint {:016x}", warm_start->fingerprint());
+  run.identity[key_of(option::init)] =
+      fmt::format("a model with fingerprint {:016x}", warm_start->fingerprint());
   run.replaces_init = output.replaces(request_.init->path());
   runtime_.notify.field("Warm start", warm_start->describe());
 }
 
-void TrainingInputs::load_validation(const ModelOptions& model, bool includes_seen,
-                                     RunRecord& run) {
+void RunInputs::load_validation(const ModelOptions& model, bool includes_seen, RunRecord& run) {
   const Communicator& comm = runtime_.comm;
   const auto given = request_.validation->get(comm, model.feedback(), {}, Times::if_any,
                                               ratings->provenance.events);
   const TestPairs pairs(comm, *given, request_.validation->name(), KnownRatings(ratings),
                         includes_seen);
   pairs.note(runtime_.notify);
-  if (includes_seen) run.identity["include-seen"] = "true";
+  if (includes_seen) run.identity[key_of(option::include_seen)] = "true";
   const RatingMatrix& known = validation.emplace(
       pairs.matched()
           .to_matrix(comm, ratings->ids.users.rows())
@@ -134,7 +135,7 @@ void TrainingInputs::load_validation(const ModelOptions& model, bool includes_se
         "the columns ({}) and how the ids are written",
         request_.validation->name(), option::columns);
   }
-  run.identity["validation"] = identify(given->summary, model);
+  run.identity[key_of(option::validation)] = identify(given->summary, model);
   runtime_.notify.field("Validation",
                         fmt::format("{}; {} more have an unknown user or item",
                                     plural(usable, "rating"), format_count(pairs.size() - usable)));
