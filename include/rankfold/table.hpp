@@ -123,7 +123,8 @@ class Collector final : public Sink {
       std::visit(
           [&]<class T>(const std::vector<T>& values) {
             using Kept = std::conditional_t<std::is_arithmetic_v<T>, T, std::string>;
-            for (const T& value : values) std::get<std::vector<Kept>>(all).emplace_back(value);
+            auto& kept = std::get<std::vector<Kept>>(all);
+            kept.insert(kept.end(), values.begin(), values.end());
           },
           batch.columns[c].values);
     }

@@ -103,12 +103,11 @@ const Ratings& KnownRatings::whole(const Communicator& comm) const {
 
 Buffer<RowNumber> KnownRatings::find(const Communicator& comm, Side side,
                                      const IdList& wanted) const {
-  Buffer<RowNumber> rows(wanted.size());
-  if (file_ && looks_up(comm, ids_[side], wanted.size(), size(side))) {
-    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = look_up_id(*file_, side, wanted[i]);
-    return rows;
-  }
+  if (file_ && looks_up(comm, ids_[side], wanted.size(), size(side)))
+    return listed(wanted.size(), [&](Count i) { return look_up_id(*file_, side, wanted[i]); });
   const Dictionary& dictionary = ids(comm, side);
+  if (comm.size() == 1) return dictionary.find(comm, wanted);
+  Buffer<RowNumber> rows(wanted.size());
   in_rounds(comm, rows.size(), round_length(comm), [&](Range chunk) {
     std::ranges::copy(dictionary.find(comm, slice(wanted, chunk)), rows.data() + chunk.begin);
   });

@@ -22,10 +22,14 @@ void TableBuilder::add(Count count, Count lines, const std::function<void(Range,
     while (batches_.size() < kept.size()) batches_.push_back(batches_[0]);
     parallel_for(kept.size(), [&](std::size_t i, int) {
       TableBatch& batch = batches_[i];
-      for (TableBatch::Column& column : batch.columns)
-        std::visit([](auto& values) { values.clear(); }, column.values);
+      const Range own = things.chunk(i, batch_length);
+      const auto empty = [&](auto& values) {
+        values.clear();
+        values.reserve(own.size() * lines);
+      };
+      for (TableBatch::Column& column : batch.columns) std::visit(empty, column.values);
       Cells cells(batch, kept[i]);
-      write(things.chunk(i, batch_length), cells);
+      write(own, cells);
     });
     sink_.add_several(std::span(batches_).first(kept.size()));
     if (const std::string reason = notify_.own_stop_reason(); !reason.empty())

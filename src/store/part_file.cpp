@@ -1,14 +1,15 @@
 #include "store/part_file.hpp"
 
 #include "core/error.hpp"
+#include "core/parallel.hpp"
 #include "models/common/rows.hpp"
 #include "store/version_2.hpp"
 
 namespace rankfold {
 namespace {
 
-/// So many floats pass through memory at a time, for their rows to gain their padding.
-constexpr Count piece_floats = Count{1} << 18U;
+/// A thread takes so many floats at a time, for their rows to gain or lose their padding.
+constexpr Count piece_floats = Count{1} << 16U;
 
 std::string path_of(const std::string& group, std::string_view table, std::string_view array) {
   return fmt::format("{}/{}/{}", group, table, array);
@@ -23,18 +24,20 @@ void gather_rows(const Hdf5Reader& file, const std::string& array, std::size_t c
   // One read covers the rows that lie close together.
   const Count widest_gap = divide_up(1024, columns);
   const Count longest = divide_up(piece_floats, columns);
-  Buffer<float> tight;
-  for (std::size_t i = 0; i < rows.size();) {
-    const Count first = rows[i];
-    std::size_t end = i + 1;
-    while (end < rows.size() && rows[end] - rows[end - 1] <= widest_gap &&
-           rows[end] - first < longest)
-      ++end;
-    const Range covered{first, Count{rows[end - 1]} + 1};
-    tight.resize_for_overwrite(covered.size() * columns);
-    file.read(array, covered, tight.data());
-    for (; i < end; ++i) std::copy_n(&tight[(rows[i] - first) * columns], columns, place(i));
-  }
+  parallel_chunks(rows.size(), longest, [&](Range some, int) {
+    Buffer<float> tight;
+    for (std::size_t i = some.begin; i < some.end;) {
+      const Count first = rows[i];
+      std::size_t end = i + 1;
+      while (end < some.end && rows[end] - rows[end - 1] <= widest_gap &&
+             rows[end] - first < longest)
+        ++end;
+      const Range covered{first, Count{rows[end - 1]} + 1};
+      tight.resize_for_overwrite(covered.size() * columns);
+      file.read(array, covered, tight.data());
+      for (; i < end; ++i) std::copy_n(&tight[(rows[i] - first) * columns], columns, place(i));
+    }
+  });
 }
 
 template <class Rows>
@@ -90,10 +93,13 @@ void write_part(Hdf5Writer& file, const PartSpec& spec, const Part& part) {
     const Range own = factors.own();
     file.array(path_of(group, tables[t].name, "vectors"), {Element::f32, total, shape.k}, own,
                [&](Range rows, void* out) {
-                 auto* next = static_cast<float*>(out);
-                 for (Count i = rows.begin; i < rows.end; ++i) {
-                   next = std::copy_n(factors.vector(i - own.begin), shape.k, next);
-                 }
+                 parallel_chunks(rows.size(), divide_up(piece_floats, shape.k),
+                                 [&](Range some, int) {
+                                   for (Count i = some.begin; i < some.end; ++i) {
+                                     std::copy_n(factors.vector(rows.begin - own.begin + i),
+                                                 shape.k, static_cast<float*>(out) + i * shape.k);
+                                   }
+                                 });
                });
     file.array(path_of(group, tables[t].name, "extras"), {Element::f32, total, shape.extras}, own,
                [&](Range rows, void* out) {
