@@ -12,6 +12,14 @@
 
 namespace rankfold::ingest {
 
+/// The last bytes of a text, which tell most neighbours in a column apart without a call.
+inline std::uint64_t ending_of(std::string_view text) {
+  std::uint64_t bytes = text.empty() ? 0 : static_cast<unsigned char>(text.back());
+  if (text.size() >= sizeof bytes)
+    std::memcpy(&bytes, &text[text.size() - sizeof bytes], sizeof bytes);
+  return bytes;
+}
+
 /// Numbers the ids of a batch, from any source. It is an IdTable with shortcuts, because looking
 /// ids up is the larger part of decoding a line. A small number indexes an array, which stays in
 /// the cache where a hash table would not, and an integer is spelled only once. Between two calls
@@ -28,7 +36,10 @@ class IdNumbers {
     if (const std::uint64_t value = small_value(id); value < small_.size())
       return small_[value] != 0 ? small_[value] - 1 : add(small_[value], value, id);
     // Tables are often sorted by one side.
-    if (last_ == no_row || table_.ids()[last_] != id) last_ = table_.intern(id);
+    const std::uint64_t ending = ending_of(id);
+    if (std::exchange(last_ending_, ending) != ending || last_ == no_row ||
+        table_.ids()[last_] != id)
+      last_ = table_.intern(id);
     return last_;
   }
 
@@ -86,6 +97,7 @@ class IdNumbers {
   std::vector<std::uint32_t> taken_;
   absl::flat_hash_map<std::uint64_t, RowNumber> large_;
   RowNumber last_ = no_row;
+  std::uint64_t last_ending_ = 0;
 };
 
 }  // namespace rankfold::ingest

@@ -204,7 +204,9 @@ class RatingDecoder {
         if (std::exchange(last_number, number) != number)
           last_time = column.are_dates ? number : form.read(number);
       } else {
-        if (std::exchange(last_text, cell) != cell) last_time = form.read(cell);
+        if (ending_of(cell) != ending_of(last_text) || cell != last_text)
+          last_time = form.read(cell);
+        last_text = cell;
         if (std::isnan(last_time)) note_no_time(cell, form, first + line);
       }
       times[line] = last_time;

@@ -1,7 +1,5 @@
 #include "ingest/plan/dates.hpp"
 
-#include <charconv>
-
 #include "core/error.hpp"
 #include "core/spelling.hpp"
 #include "data/times.hpp"
@@ -56,10 +54,15 @@ double TimeForm::read(std::string_view cell) const {
   if (!format.empty()) {
     if (const auto date = read_date(cell, format)) return date->seconds;
   }
-  std::uint64_t whole = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), whole);
-  if (error == std::errc() && end == cell.data() + cell.size())
-    return read(static_cast<double>(whole));
+  // The commonest times are seconds or milliseconds, in digits.
+  std::int64_t whole = 0;
+  std::size_t digits = 0;
+  for (; digits < cell.size() && digits < 18 && is_digit(cell[digits]); ++digits)
+    whole = 10 * whole + (cell[digits] - '0');
+  if (digits == cell.size() && digits > 0) {
+    const auto number = static_cast<double>(whole);
+    return number < 1e11 && !has_dates && format.empty() ? number : read(number);
+  }
   if (const double seconds = order ? in_order(cell, *order) : NAN; !std::isnan(seconds))
     return seconds;
   // A number has no dash after its fourth digit.
