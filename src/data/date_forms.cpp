@@ -58,8 +58,12 @@ std::optional<WrittenDate> read_in_format(const char* text, const char* format) 
   std::tm& parts = cursor.parts;
   // %Y takes any number of digits, and would read 01-02-03 as a day in the year 1.
   if (!cursor.take(format) || parts.tm_year < 1000 - 1900) return {};
-  cursor.take_word("T") || cursor.take_word(",") || cursor.take_word(":") || cursor.take_word("at");
-  std::ranges::any_of(clock_formats, [&](const char* clock) { return cursor.take(clock); });
+  for (const char* joint : {"T", ",", ":", "at"}) {
+    if (cursor.take_word(joint)) break;
+  }
+  for (const char* clock : clock_formats) {
+    if (cursor.take(clock)) break;
+  }
   const double fraction = cursor.take_fraction();
   if (const bool is_late = cursor.take_word("PM"); is_late || cursor.take_word("AM")) {
     if (parts.tm_hour > 12) return {};
