@@ -57,6 +57,11 @@ def report(*arguments, **options):
     return json.loads(run(*arguments, "--json", **options).stdout)
 
 
+def nameless(info):
+    """What `info` says, but for the names of the inputs, which a frame lacks."""
+    return {**info, "ledger": [{**entry, "name": ""} for entry in info["ledger"]]}
+
+
 def model_kinds():
     """Every model, as the program lists them."""
     return re.search(r"--model (\S+)", run("train", "--help").stdout)[1].split("|")

@@ -11,6 +11,7 @@ from support import (
     PROGRAM,
     bits,
     model_kinds,
+    nameless,
     report,
     run,
     train,
@@ -68,7 +69,7 @@ def test_results_in_memory_are_the_commands(data, comma_locale, kind, ranks):
     run("fold-in", model, fresh, "-o", "folded.h5")
     assert bits(out / "model.h5") == bits(model)
     assert bits(out / "folded.h5") == bits("folded.h5")
-    assert report("info", out / "model.h5") == report("info", model)
+    assert nameless(report("info", out / "model.h5")) == nameless(report("info", model))
     errors = report("evaluate", model, data.test, "--top 5")
     assert "ndcg" in said and all(float(said[name]) == errors[name] for name in said)
     for name, words in {

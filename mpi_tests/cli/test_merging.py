@@ -236,9 +236,9 @@ def test_a_forgotten_user_leaves_no_trace(ranks):
     Path("nobody.txt").touch()
     train(write("all.csv", lines), "m.h5", FAST, "--user-features users.csv --forget nobody.txt")
     assert b"gone-1" in Path("m.h5").read_bytes()
-    write("day.csv", [("gone-1", "i9", 1, START + DAY), ("u1", "i9", 2, START + DAY)])
-    run("fold-in", "m.h5", "day.csv", "--forget forget.txt", "-o", "folded.h5", ranks=ranks)
-    run(*adding("day.csv", "--forget forget.txt --user-features users.csv"), ranks=ranks)
+    write("gone-1.csv", [("gone-1", "i9", 1, START + DAY), ("u1", "i9", 2, START + DAY)])
+    run("fold-in", "m.h5", "gone-1.csv", "--forget forget.txt", "-o", "folded.h5", ranks=ranks)
+    run(*adding("gone-1.csv", "--forget forget.txt --user-features users.csv"), ranks=ranks)
     expected = merged(day_of(0, lines=400) + [("u1", "i9", 2, START + DAY)], adds=False)
     for model in ("m.h5", "folded.h5"):
         assert stored(model) == expected

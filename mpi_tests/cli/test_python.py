@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from python_support import python, rankfold, read, same
-from support import bits, model_kinds, report, run, train, write_table
+from support import bits, model_kinds, nameless, report, run, train, write_table
 
 KINDS = {
     kind: {"model": kind, "sweeps": 3} | ({} if kind == "biases" else {"factors": 4})
@@ -48,7 +48,8 @@ def test_one_process_has_the_commands_bits(data, by_command, kind):
     trained = rankfold.train(read(data.train), quiet=True, **KINDS[kind])
     trained.save("model.h5")
     assert bits("model.h5") == bits(theirs.model)
-    assert report("info", "model.h5") == trained.info() == rankfold.load(theirs.model).info()
+    assert report("info", "model.h5") == trained.info()
+    assert nameless(trained.info()) == nameless(rankfold.load(theirs.model).info())
     test, fresh = read(data.test), read(theirs.fresh)
     for model in trained, rankfold.load("model.h5"), pickle.loads(pickle.dumps(trained)):
         same(model.predict(test), theirs.folder / "predict.tsv")

@@ -12,6 +12,7 @@ struct Line {
   std::string user;
   std::string item;
   float value;
+  double time = NAN;
 };
 
 /// The same lines on every rank.
@@ -37,6 +38,7 @@ inline Ratings build(const Communicator& comm, std::span<const Line> lines,
     for (const Line& line : lines.subspan(range.begin, range.size())) {
       batch.entries.push_back(
           {ids.users.intern(line.user), ids.items.intern(line.item), line.value});
+      batch.times.push_back(line.time);
     }
     batch.ids = {ids.users.take(), ids.items.take()};
     builder.add(batch);

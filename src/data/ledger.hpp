@@ -15,7 +15,7 @@ namespace rankfold {
 
 /// One input that went into a set of ratings: a file, or a frame.
 struct LedgerEntry {
-  std::string name{};  ///< A file's full path; empty for input in memory.
+  std::string name{};  ///< A file's full path; empty in memory, or if it named a forgotten user.
   Count lines = 0;
   double earliest = HUGE_VAL;  ///< Of the lines that have a time.
   double latest = -HUGE_VAL;

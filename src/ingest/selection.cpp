@@ -6,6 +6,7 @@
 #include "data/ratings_builder.hpp"
 #include "data/times.hpp"
 #include "ingest/batch_source.hpp"
+#include "ingest/plan/column_names.hpp"
 #include "rankfold/options/data.hpp"
 
 namespace rankfold {
@@ -20,6 +21,29 @@ std::optional<Dictionary> read_users(const Communicator& comm, const Path& path)
     builder.add(RatingBatch{.ids = {.users = batch.ids.users}});
   });
   return std::move(builder).finish(Repeats::keep).ids.users;
+}
+
+/// Drops the names in a ledger that give a forgotten user away, such as zoe.csv or user=7/part.csv.
+void hide_names(const Communicator& comm, const Dictionary& forgotten, Ledger& ledger) {
+  IdList words;
+  std::vector<LedgerEntry*> named;
+  const auto add = [&](LedgerEntry& entry, const std::string& word) {
+    words.push_back(word);
+    named.push_back(&entry);
+  };
+  for (LedgerEntry& entry : ledger.entries) {
+    // A number is more likely that of a day or a part.
+    if (const std::string stem = Path(entry.name).stem(); !whole_id(stem)) add(entry, stem);
+    for (const std::string& folder : split(entry.partition(), '/')) {
+      const std::size_t equals = folder.find('=');
+      if (ingest::fit(folder.substr(0, equals), ingest::Role::user) != ingest::Fit::none)
+        add(entry, folder.substr(equals + 1));
+    }
+  }
+  const Buffer<RowNumber> found = forgotten.find(comm, words);
+  for (std::size_t i = 0; i < named.size(); ++i) {
+    if (found[i] != no_row) named[i]->name.clear();
+  }
 }
 
 }  // namespace
@@ -44,7 +68,9 @@ Ratings Cut::apply(const Communicator& comm, const Ratings& ratings, PerSide<boo
   SpareIds spare;
   if (spared.users) spare.users = staying(comm, ratings.ids.users);
   if (spared.items) spare.items.assign(ratings.ids.items.own().size(), true);
-  return derive(comm, ratings, remaining(comm, ratings), spare);
+  Ratings rest = derive(comm, ratings, remaining(comm, ratings), spare);
+  if (forgotten) hide_names(comm, *forgotten, rest.provenance.ledger);
+  return rest;
 }
 
 Selection::Selection(OptionReader& reader)
