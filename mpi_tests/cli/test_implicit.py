@@ -73,7 +73,9 @@ def test_dislikes_teach_the_model_and_are_never_listed(data):
     counts = [(user, item, value - 3) for user, item, value in ratings_in(data.train)]
     options = f"--model implicit --factors 6 --sweeps 2 --solver cholesky {flags(WEIGHED)}"
     model = train(write_table("counts.tsv", counts), "model.h5", options, ranks=3)
-    dense = Dense([line for line in counts if line[2] != 0], *exported(model), WEIGHED)
+    taught = [line for line in counts if line[2] != 0]
+    rows = [{x[side]: each[x[side]] for x in taught} for side, each in enumerate(exported(model))]
+    dense = Dense(taught, *rows, WEIGHED)
     for item, row in enumerate(dense.items):
         assert row == pytest.approx(dense.solution(1, item), abs=1e-3)
 
