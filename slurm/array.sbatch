@@ -9,7 +9,7 @@
 
 #SBATCH --job-name=rankfold
 #SBATCH --nodes=1
-#SBATCH --ntasks-per-node=16
+#SBATCH --ntasks-per-node=64
 #SBATCH --time=01:00:00
 # One task for each of the lambdas below, counted from 0.
 #SBATCH --array=0-3

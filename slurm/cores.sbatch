@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Trains with one rank on each core. If time runs out, the job leaves a checkpoint and exits 75:
-# submit it again to go on.
+# Trains with one rank on each core, which is the layout to start with. The ranks of a node share
+# the exchanged factor. If time runs out, the job leaves a checkpoint and exits 75: submit it again
+# to go on.
 #
 #   sbatch cores.sbatch RATINGS MODEL.h5 [options of rankfold train]
 #
@@ -9,7 +10,7 @@
 
 #SBATCH --job-name=rankfold
 #SBATCH --nodes=2
-#SBATCH --ntasks-per-node=16
+#SBATCH --ntasks-per-node=64
 #SBATCH --time=01:00:00
 set -euo pipefail
 

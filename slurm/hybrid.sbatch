@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
-# Trains with a few ranks on each node and several threads in each. The threads of a rank share
-# its copy of the exchanged factor, so this takes less memory and traffic than a rank on each core.
-# Start with one rank for each socket.
+# Trains with a few ranks on each node and several threads in each. This is the layout for more than
+# about 4,000 cores, or little memory per core. Start with one rank for each NUMA domain.
 #
 #   sbatch hybrid.sbatch RATINGS MODEL.h5 [options of rankfold train]
 #
@@ -10,7 +9,7 @@
 
 #SBATCH --job-name=rankfold
 #SBATCH --nodes=2
-#SBATCH --ntasks-per-node=2
+#SBATCH --ntasks-per-node=8
 #SBATCH --cpus-per-task=8
 #SBATCH --time=01:00:00
 set -euo pipefail

@@ -9,8 +9,8 @@
 
 #SBATCH --job-name=rankfold
 #SBATCH --nodes=2
-#SBATCH --ntasks-per-node=2
-#SBATCH --cpus-per-task=8
+#SBATCH --ntasks-per-node=64
+#SBATCH --cpus-per-task=1
 #SBATCH --time=04:00:00
 #SBATCH --requeue
 #SBATCH --open-mode=append

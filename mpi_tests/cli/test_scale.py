@@ -148,6 +148,19 @@ def test_the_dry_run_counts_past_four_billion():
     )
 
 
+@unsanitized
+@pytest.mark.parametrize("model", ["biases", "hmf", "als"])
+def test_the_memory_plan_holds_with_features(million, model):
+    lines = [f"{user},c{user % 997},j{user % 31}\n" for user in range(1, 200_001)]
+    with open("users.csv", "w") as file:
+        file.writelines(["user,city,job\n", *lines])
+    options = f"--model {model} --user-features users.csv --sweeps 1 --threads 1"
+    planned = report("train", million, "--dry-run", options)["memory_per_rank"]
+    summary = run("train", million, "-o", "model.h5", options).stderr
+    peak = float(re.search(r"peak memory (\S+) MiB", summary)[1]) * 2**20
+    assert planned == pytest.approx(peak, rel=0.2)
+
+
 def test_a_job_that_cannot_fit_says_so_at_the_start(million):
     small = {"SLURM_MEM_PER_NODE": "150"}
     message = refusal("train", million, "-o", "model.h5", "--factors 512", code=1, env=small)

@@ -6,7 +6,7 @@
 #include <memory>
 #include <new>
 
-#include "core/types.hpp"
+#include "core/parallel.hpp"
 
 namespace rankfold::detail {
 namespace {
@@ -14,6 +14,9 @@ namespace {
 constexpr std::align_val_t cache_line{64};
 constexpr std::size_t huge_page = std::size_t{2} << 20U;
 constexpr std::size_t largest_base_page = std::size_t{64} << 10U;
+
+/// All threads zero a larger block, since that mostly means faulting its pages in.
+constexpr std::size_t zeroed_at_once = std::size_t{128} << 10U;
 
 /// glibc pins a hole behind each aligned block that it frees, and cannot use it for another of the
 /// same size. So from this size on, a block is a plain one, whose offset lies in the byte before
@@ -32,7 +35,13 @@ void* allocate_on_heap(std::size_t bytes) {
 }  // namespace
 
 void* allocate_zeroed(std::size_t bytes) {
-  if (bytes < huge_page) return std::memset(allocate_on_heap(bytes), 0, bytes);
+  if (bytes <= zeroed_at_once) return std::memset(allocate_on_heap(bytes), 0, bytes);
+  if (bytes < huge_page) {
+    auto* start = static_cast<char*>(allocate_on_heap(bytes));
+    parallel_chunks(bytes, zeroed_at_once / 4,
+                    [start](Range some, int) { std::memset(start + some.begin, 0, some.size()); });
+    return start;
+  }
   // Map a huge page too much, and trim both ends, so that the start is on a huge page's boundary.
   bytes = round_up(bytes, largest_base_page);
   std::size_t space = bytes + huge_page;

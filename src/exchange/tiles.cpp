@@ -118,8 +118,9 @@ void Tiles::update(std::span<const Count> rows, RowUpdater& updater,
         row.take_up(solver);
         const Row own = updater.row(row.local);
         const std::optional<RowLoss> loss = solver.advance(own);
-        row.is_done = loss.has_value();
-        loss ? updater.add_loss(thread, *loss) : row.keep_probe(solver, own.ratings);
+        if (!loss) return row.keep_probe(solver, own.ratings);
+        updater.add_loss(thread, *loss);
+        row = {.local = row.local, .is_done = true};
       });
       std::erase_if(waiting, [](const Waiting& row) { return row.is_done; });
     }

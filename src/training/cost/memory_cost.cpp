@@ -188,14 +188,14 @@ MemoryCost cost_of(const MemoryUse& job, const Cluster& cluster, const MemoryLim
                   .factors = share * factor_bytes(job) +
                              axes_bytes(job.components.main().footprint.axes, cluster.threads)};
   for (const Side side : both_sides) {
-    // Each feature has an id, and each row that has features is known to their table too.
+    // Each feature has an id, and each row an offset, a count and a weight among the features.
     if (const Count count = job.data.features[side].count; count > 0)
-      cost.ids += share * bytes_per_id * static_cast<double>(count + 2 * job.data.rows[side]);
+      cost.ids += share * (bytes_per_id * static_cast<double>(count) +
+                           3 * sizeof(Count) * static_cast<double>(job.data.rows[side]));
   }
-  const auto resident = [&] {
-    return program_bytes + code_bytes / cluster.most_on_a_node() +
-           peer_bytes * (cluster.ranks() - 1) + cost.ratings + cost.ids + cost.factors;
-  };
+  const double program =
+      program_bytes + code_bytes / cluster.most_on_a_node() + peer_bytes * (cluster.ranks() - 1);
+  const auto resident = [&] { return program + cost.ratings + cost.ids + cost.factors; };
   const ExchangeCost exchange =
       exchange_within(job, cluster, memory, resident(), one_copy * (1 - job.holdout));
   cost.ratings += exchange.placed;
@@ -208,9 +208,9 @@ MemoryCost cost_of(const MemoryUse& job, const Cluster& cluster, const MemoryLim
   cost.holds_parts = resident() + cost.exchange + 4 * waiting <= available;
   if (cost.holds_parts) cost.factors += waiting;
 
-  const double reading =
-      program_bytes + code_bytes + reader_bytes + parser_bytes * cluster.threads +
-      ratings * (RatingsBuilder::peak_bytes_per_rating + time_bytes) + rows * numbering_bytes;
+  const double reading = program + reader_bytes + parser_bytes * cluster.threads +
+                         ratings * (RatingsBuilder::peak_bytes_per_rating + time_bytes) +
+                         rows * numbering_bytes;
   const double placing =
       routing_bytes *
       std::min(ratings, static_cast<double>(round_length(cluster.ranks(), cluster.threads)));
