@@ -248,7 +248,7 @@ def test_text_that_changes_while_it_is_read_is_an_error(words):
 def test_a_failed_read_is_not_taken_for_damage(model):
     words = ["export", shutil.copy(model, "m.h5"), "-o", "out", "--overwrite"]
     reads = len(traced("read", words, path="m.h5"))
-    for at in [*range(1, 8), *range(8, reads, 9)]:
+    for at in [*range(1, 8), *range(8, reads - 45, 9), *range(reads - 45, reads, 2)]:
         result = run(words, code=None, env=fault("read", errno.EIO, at, "m.h5"))
         if result.returncode != 0:  # HDF5 makes some reads again.
             assert result.returncode == 1 and "Input/output error" in result.stderr, at

@@ -125,7 +125,7 @@ def test_a_model_in_memory_remembers(data):
 
     words = {"factors": 2, "sweeps": 2, "quiet": True}
     private = rankfold.train(copy(data.test, "in.tsv", 0o600), **words)
-    public = rankfold.train(read(data.test), **words)
+    public = rankfold.train(read(data.train), **words)
     public.save("public.h5")
     assert mode("public.h5") == 0o644
     for name, model in {

@@ -54,8 +54,7 @@ KnownRatings::KnownRatings(std::shared_ptr<const Ratings> ratings, bool has_matr
 KnownRatings::KnownRatings(const Hdf5Reader& file, Cache& cache)
     : file_(file),
       cache_(&cache),
-      loaded_(std::make_shared<Ratings>(
-          Ratings{.summary = read_summary(file), .provenance = read_provenance(file)})),
+      loaded_(std::make_shared<Ratings>(read_description(file))),
       ratings_(loaded_),
       has_matrix_(rankfold::has_matrix(file)) {}
 

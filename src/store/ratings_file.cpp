@@ -144,8 +144,16 @@ Dictionary read_feature_names(const Hdf5Reader& file, const Communicator& comm, 
   return read_group(file, comm, feature_group(side));
 }
 
+// GCC 12 destroys a member twice if a later one of a braced list throws, as a read may.
+Ratings read_description(const Hdf5Reader& file) {
+  Ratings ratings;
+  ratings.summary = read_summary(file);
+  ratings.provenance = read_provenance(file);
+  return ratings;
+}
+
 Ratings read_ids(const Hdf5Reader& file, const Communicator& comm) {
-  Ratings ratings{.summary = read_summary(file), .provenance = read_provenance(file)};
+  Ratings ratings = read_description(file);
   ratings.summary.features = {};
   for (const Side side : both_sides) ratings.ids[side] = read_dictionary(file, comm, side);
   ratings.by_user = empty_rows(ratings.ids.users.own());

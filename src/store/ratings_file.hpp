@@ -37,6 +37,9 @@ void expect_ratings(const Hdf5Reader& file);
 RatingSummary read_summary(const Hdf5Reader& file);
 Provenance read_provenance(const Hdf5Reader& file);
 
+/// Those two, without any ids or ratings. Not collective.
+Ratings read_description(const Hdf5Reader& file);
+
 /// The ids and counts of one side.
 Dictionary read_dictionary(const Hdf5Reader& file, const Communicator& comm, Side side);
 
