@@ -224,7 +224,11 @@ Skeleton::Skeleton(const File& target) : target_(target), memory_(File::in_memor
   const Handle access(access_by(H5Pset_fapl_stdio));
   // From this version of the format on, HDF5 checksums its own structures.
   H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
-  id_ = checked(H5Fcreate(memory_.alias().c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
+  // All groups keep their links in their own header. HDF5 1.10 crashes on a damaged index of links.
+  constexpr unsigned most_links = 65535;
+  const Handle creation(H5Pcreate(H5P_FILE_CREATE));
+  H5Pset_link_phase_change(creation, most_links, most_links);
+  id_ = checked(H5Fcreate(memory_.alias().c_str(), H5F_ACC_TRUNC, creation, access));
 }
 
 Skeleton::~Skeleton() {

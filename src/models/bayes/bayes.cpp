@@ -136,7 +136,7 @@ class Bayes final : public Posterior {
   void make_stranger(Side side, const Numbers& numbers, float* extras) const override {
     const double spread =
         numbers.at(rating_precision) * numbers.at(name_for(side, stranger_variance));
-    extras[precision] = static_cast<float>(1 / (1 / double{extras[precision]} + spread));
+    extras[precision] = static_cast<float>(1 / (1 + spread));
   }
 
   SweepLoss sweep(Engine& engine, Part& part, Step step) const override {
@@ -216,10 +216,8 @@ class Bayes final : public Posterior {
     if (constants.ordinal) variances.users += threshold_spread * threshold_spread;
     for (const Side side : both_sides) {
       part.numbers.at(name_for(side, stranger_variance)) = variances[side];
-      std::array<float, first_threshold> stranger{0, 1};
-      make_stranger(side, part.numbers, stranger.data());
       engine.for_each_row(side, [&](const Engine::OwnRow& row) {
-        if (row.ratings == 0) part[side].extras(row.local)[precision] = stranger[precision];
+        if (row.ratings == 0) make_stranger(side, part.numbers, part[side].extras(row.local));
       });
     }
   }

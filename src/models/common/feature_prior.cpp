@@ -224,7 +224,8 @@ void FeaturePrior::place(Part& part, Side side, std::size_t i) const {
 
 std::optional<Factors> FeaturePrior::prior_shifts(const Engine& engine, const Part& part, Side side,
                                                   const OtherMeans& others) const {
-  constexpr float half_novel = 1.5;
+  // In training, a row with few ratings may be rare instead of new.
+  const float half_novel = others.sweep ? 0.8F : 1.5F;
   const Factors* plain = shifts(part, side, others.sweep);
   if (plain == nullptr) return std::nullopt;
   Point gap(part.numbers[name_for(side, feature_offset)]);
