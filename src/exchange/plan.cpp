@@ -303,8 +303,8 @@ PerSide<ExchangePlan> plan_exchange(const RatingShape& ratings,
     };
     return PerSide<ExchangePlan>{plan(Side::users), plan(Side::items)};
   };
-  const auto plans = plans_in({std::min(limits.budget, largest / sharers.most_on_a_node()),
-                               limits.budget, limits.saves_memory});
+  auto plans = plans_in({std::min(limits.budget, largest / sharers.most_on_a_node()), limits.budget,
+                         limits.saves_memory});
   // The pool stays while batches are fetched.
   const Count pool = std::max(plans.users.pool_bytes, plans.items.pool_bytes);
   const Count batches = std::max(plans.users.batch_bytes, plans.items.batch_bytes);
