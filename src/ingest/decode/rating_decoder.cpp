@@ -12,19 +12,23 @@
 namespace rankfold::ingest {
 namespace {
 
+/// A number, or a text without the spaces around it.
+template <class Value>
+[[gnu::always_inline]] inline auto bare(const Value& value, bool is_trimmed) {
+  if constexpr (std::is_arithmetic_v<Value>) {
+    return value;
+  } else {
+    return is_trimmed ? std::string_view(value) : trimmed(value);
+  }
+}
+
 /// Calls take(line, cell) with a number or a text for each cell, and lack(line) for each that is
 /// marked as missing.
 void for_each_cell(const ColumnBatch& batch, const FrameColumn& column, auto take, auto lack) {
   const bool is_trimmed = batch.is_trimmed;
   std::visit(
       [&]<class Value>(std::span<const Value> values) {
-        const auto cell = [&](std::size_t at) {
-          if constexpr (std::is_arithmetic_v<Value>) {
-            return values[at];
-          } else {
-            return is_trimmed ? std::string_view(values[at]) : trimmed(values[at]);
-          }
-        };
+        const auto cell = [&](std::size_t at) { return bare(values[at], is_trimmed); };
         const Count size = batch.size;
         if (column.codes.empty() && column.is_missing.empty()) {
           for (Count line = 0; line < size; ++line) take(line, cell(line));
@@ -75,14 +79,18 @@ void number_cells(const ColumnBatch& batch, const FrameColumn& column, std::stri
     return for_each_cell(
         batch, column, [&](Count line, auto id) { take(line, number_of(id)); }, lack);
   }
+  // Only the first line with a code has to look at its cell.
   std::vector<RowNumber> by_code(column.size(), no_row);
-  for_each_cell(
-      batch, column,
-      [&](Count line, auto id) {
-        RowNumber& number = by_code[column.codes[line]];
-        take(line, number != no_row ? number : number = number_of(id));
+  std::visit(
+      [&]<class Value>(std::span<const Value> values) {
+        for (Count line = 0; line < batch.size; ++line) {
+          const std::optional<std::size_t> at = cell_at(column, line);
+          if (at && by_code[*at] == no_row)
+            by_code[*at] = number_of(bare(values[*at], batch.is_trimmed));
+          at ? take(line, by_code[*at]) : lack(line);
+        }
       },
-      lack);
+      column.values);
 }
 
 void number_ids(const ColumnBatch& batch, const TablePlan& plan, Side side, IdNumbers& ids,

@@ -49,7 +49,8 @@ class Arena {
 };
 
 /// Where in its values a line's cell is; nothing if it is marked as missing.
-inline std::optional<std::size_t> cell_at(const FrameColumn& column, Count line) {
+[[gnu::always_inline]] inline std::optional<std::size_t> cell_at(const FrameColumn& column,
+                                                                 Count line) {
   if (!column.codes.empty() && column.codes[line] < 0) return std::nullopt;
   const std::size_t at = column.codes.empty() ? line : column.codes[line];
   return !column.is_missing.empty() && column.is_missing[at] ? std::nullopt : std::optional(at);

@@ -96,7 +96,14 @@ class ParquetSource final : public Source {
     for (const Layout::Wanted& wanted : layout.wanted) columns_.push_back(wanted.column);
     std::ranges::sort(columns_);
     for (const int column : columns_) add_leaves(file_->manifest().schema_fields[column], leaves_);
-    file_->set_batch_size(static_cast<std::int64_t>(layout.batch_lines));
+    // Each batch costs time for each entry of a dictionary, so a long one pays, if it is narrow.
+    const auto has_codes = [&](int leaf) { return file_->properties().read_dictionary(leaf); };
+    const auto has_lists = [&](int leaf) {
+      return file_->manifest().descr->Column(leaf)->max_repetition_level() > 0;
+    };
+    const bool is_long =
+        std::ranges::any_of(leaves_, has_codes) && std::ranges::none_of(leaves_, has_lists);
+    file_->set_batch_size(static_cast<std::int64_t>(layout.batch_lines * (is_long ? 8 : 1)));
     const Count bytes_per_row = layout.size / std::max<Count>(starts_.back(), 1);
     const auto first_group = [&](Count byte) {
       const double row = static_cast<double>(byte) / static_cast<double>(layout.size) *
