@@ -196,7 +196,9 @@ FileLayout read_layout(const File& file, const Path& path) {
     static_cast<std::vector<std::string>*>(list)->emplace_back(object);
     return 0;
   };
-  checked(H5Lvisit(opened, H5_INDEX_NAME, H5_ITER_INC, collect, &objects));
+  // To sort a large group, HDF5 makes a table, and frees wild pointers in it if the group is
+  // damaged.
+  checked(H5Lvisit(opened, H5_INDEX_NAME, H5_ITER_NATIVE, collect, &objects));
   for (const std::string& name : objects) {
     if (const auto array = read_array(checked, opened, name)) layout.arrays.emplace(name, *array);
   }

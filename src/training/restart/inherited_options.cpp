@@ -20,7 +20,9 @@ Settings options_for_warm_start(const ModelRecord& source, const Settings& given
   for (const Dependence& dependence : dependences) {
     const auto now = given.find(key_of(dependence.suits));
     const auto before = source.settings.find(key_of(dependence.suits));
-    if (now != given.end() && (before == source.settings.end() || before->second != now->second))
+    // A flag that is off is not stored.
+    if (now != given.end() &&
+        now->second != (before != source.settings.end() ? before->second : "false"))
       options.erase(key_of(dependence.option));
   }
   if (!source.run.history) options[key_of(option::no_history)] = "true";
