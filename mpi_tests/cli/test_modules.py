@@ -30,7 +30,7 @@ def preprocess(module, header):
         ("core", "core/hash.hpp", "comm/communicator.hpp"),
         ("solvers", "data/factors.hpp", "exchange/engine.hpp"),
         ("models", "exchange/engine.hpp", "store/hdf5.hpp"),
-        ("inference", "models/method.hpp", "training/loop/trainer.hpp"),
+        ("inference", "models/method.hpp", "training/loop/loop.hpp"),
         ("cli", "rankfold/model.hpp", "inference/trained_model.hpp"),
         ("cli", "platform/console.hpp", "models/registry.hpp"),
     ],

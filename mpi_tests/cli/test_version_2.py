@@ -86,6 +86,14 @@ def test_a_checkpoint_resumes():
     assert predictions("model.h5", RATINGS) == pytest.approx(predictions(whole, RATINGS), abs=0.02)
 
 
+def test_a_checkpoint_from_within_the_interest_resumes():
+    assert "Resuming after sweep 1" in resume("interest", "train")
+    whole = train(RATINGS, "whole.h5", "--factors 3 --sweeps 1")
+    found, expected = (table(run("recommend", model, "--top 1")) for model in ("model.h5", whole))
+    scores = [float(line["score"]) for line in expected]
+    assert [float(line["score"]) for line in found] == pytest.approx(scores, abs=0.01)
+
+
 def test_layers_resume():
     assert "Resuming after sweep 6" in resume("layers", "train")
     with (
