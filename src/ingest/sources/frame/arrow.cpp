@@ -191,7 +191,10 @@ class Gatherer {
 
   FrameColumn times() {
     const char unit = format_[2];
-    const std::int64_t ticks = unit == 's' ? 1 : unit == 'm' ? 1e3 : unit == 'u' ? 1e6 : 1e9;
+    const std::int64_t ticks = unit == 's'   ? 1
+                               : unit == 'm' ? 1'000
+                               : unit == 'u' ? 1'000'000
+                                             : 1'000'000'000;
     FrameColumn column = gather<double>([&](auto at) {
       if (unit == 'D') return 86400.0 * buffer<std::int32_t>(1)[at];
       // A double cannot hold today's nanoseconds, and whole seconds have to stay whole.
