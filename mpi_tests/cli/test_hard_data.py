@@ -61,7 +61,9 @@ def test_bots_get_rows_of_their_own_on_any_ranks(data):
 
 def test_ordinary_users_are_no_bots(data, short_rows):
     mostly_likes = [(u, i, int(value > 1)) for u, i, value in ratings_in(data.train)]
-    for ratings in (data.train, short_rows[0], write_table("likes.tsv", mostly_likes)):
+    run("generate", "--users 20k --items 500 --ratings 60k --popularity zipf", "-o", "zipf.tsv")
+    likes = write_table("likes.tsv", mostly_likes)
+    for ratings in (data.train, short_rows[0], likes, "zipf.tsv", ["zipf.tsv", "--columns 2,1,3"]):
         options = "--model biases --no-interest --overwrite"
         assert "bots" not in run("train", ratings, "-o", "model.h5", options).stderr
 

@@ -14,13 +14,18 @@ namespace {
 /// In a shorter row, equal ratings may well be chance.
 constexpr Count telling_length = 10;
 
-/// A row that is longer than this dwarfs all but a few others. Collective.
+/// A row that is longer than this dwarfs all but a few others, and is not just the head of a long
+/// tail: a gap parts it from them. Collective.
 Count giant_length(const Communicator& comm, const Dictionary& ids) {
   constexpr double few = 32;
   const RowLengths lengths = lengths_of(comm, ids.own_counts());
+  std::size_t ordinary = lengths.size();
   double longer = 0;
-  for (auto rows = lengths.rbegin(); rows != lengths.rend(); ++rows) {
-    if ((longer += rows->rows) >= few) return std::max<Count>(8 * rows->longest, 1000);
+  while (ordinary > 0 && longer < few) longer += lengths[--ordinary].rows;
+  for (std::size_t at = ordinary + 1; longer >= few && at < lengths.size(); ++at) {
+    const Count below = lengths[at - 1].longest;
+    if (lengths[at].longest > std::max({4 * below, 8 * lengths[ordinary].longest, Count{1000}}))
+      return below;
   }
   return ~Count{0};
 }
