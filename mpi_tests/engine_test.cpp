@@ -3,7 +3,7 @@
 
 #include "core/hash.hpp"
 #include "core/parallel.hpp"
-#include "data/holdout.hpp"
+#include "data/splits/holdout.hpp"
 #include "models/bayes/rated_draw.hpp"
 #include "solvers/row_sums.hpp"
 #include "support/mpi_test.hpp"

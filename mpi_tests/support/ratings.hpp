@@ -4,7 +4,7 @@
 
 #include "core/id_table.hpp"
 #include "core/random.hpp"
-#include "data/ratings_builder.hpp"
+#include "data/building/ratings_builder.hpp"
 
 namespace rankfold::test {
 

@@ -12,7 +12,8 @@ void share_time_format(const Input& ratings, PerSide<std::optional<Input>>& tabl
       OptionReader(format_of(ratings)).find(option::time_format);
   for (const Side side : both_sides) {
     auto& table = tables[side];
-    Files* files = format && table ? std::get_if<Files>(&*table) : nullptr;
+    if (!format || !table) continue;
+    Files* files = std::get_if<Files>(&*table);
     if (files != nullptr && files->format.given().empty())
       files->format.set(option::time_format(*format));
   }

@@ -95,6 +95,10 @@ template <class Size>
 void running_sums(Count count, Size size, std::vector<Count>& sums) {
   sums.resize(count + 1);
   sums[0] = 0;
+  if (count <= task_length) {
+    for (Count i = 0; i < count; ++i) sums[i + 1] = sums[i] + size(i);
+    return;
+  }
   std::vector<Count> starts(divide_up(count, task_length) + 1);
   parallel_chunks(count, task_length, [&](Range chunk, int) {
     Count sum = 0;
@@ -110,6 +114,7 @@ void running_sums(Count count, Size size, std::vector<Count>& sums) {
 template <class Term>
 auto parallel_sum(Count count, Count length, Term term) {
   using T = decltype(term(Range()));
+  if (count <= length) return count == 0 ? T{} : term(Range{0, count});
   PerThread<T> sums;
   parallel_chunks(count, length, [&](Range chunk, int thread) { sums[thread] += term(chunk); });
   T total{};

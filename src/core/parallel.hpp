@@ -63,11 +63,12 @@ class PerThread {
 };
 
 /// Calls task(chunk, thread) for each chunk of `length` numbers in [0, count).
-inline void parallel_chunks(Count count, Count length,
-                            const std::function<void(Range, int)>& task) {
-  parallel_for(divide_up(count, length), [&](std::size_t index, int thread) {
+template <class Task>
+void parallel_chunks(Count count, Count length, const Task& task) {
+  const auto one = [&](std::size_t index, int thread) {
     task(Range{0, count}.chunk(index, length), thread);
-  });
+  };
+  parallel_for(divide_up(count, length), std::cref(one));  // A reference allocates nothing.
 }
 
 }  // namespace rankfold

@@ -183,6 +183,11 @@ void join_entries(const Communicator& comm, std::span<LedgerEntry> entries) {
 }
 
 std::vector<const LedgerEntry*> ReplayCheck::find(std::span<const LedgerEntry> fresh) const {
+  // A request with a history in memory should not pay for a long ledger.
+  if (fresh.size() == 1 && fresh[0].name.empty() &&
+      std::ranges::count(known.entries, fresh[0].fingerprint, &LedgerEntry::fingerprint) == 0)
+    return {nullptr};
+
   LedgerIndex before;
   for (const LedgerEntry& entry : known.entries) before.add(entry);
   const auto known_folders = folders_of(known.entries);

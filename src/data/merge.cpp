@@ -1,9 +1,9 @@
 #include "data/merge.hpp"
 
 #include "comm/router.hpp"
+#include "data/building/waiting_ids.hpp"
 #include "data/rating_view.hpp"
 #include "data/statistics.hpp"
-#include "data/waiting_ids.hpp"
 
 namespace rankfold {
 namespace {

@@ -11,7 +11,7 @@ namespace rankfold {
 
 std::string joined_events(const std::string& earlier, const std::string& later) {
   std::map<std::string, std::string> weights;
-  for (const std::string& entry : split(earlier + ',' + later, ',')) {
+  for (const std::string& entry : split(fmt::format("{},{}", earlier, later), ',')) {
     if (!entry.empty()) weights[entry.substr(0, entry.find('='))] = entry;
   }
   return fmt::to_string(fmt::join(weights | std::views::values, ","));

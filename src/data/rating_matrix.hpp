@@ -18,6 +18,9 @@ namespace rankfold {
 /// Ratings with at most this many distinct values take one byte each.
 inline constexpr std::size_t max_compact_levels = 256;
 
+/// The values that a task takes where it only reads them.
+inline constexpr Count scan_length = 8 * task_length;
+
 /// The values of a run of ratings: floats, or one-byte codes where there are few levels.
 struct RatingValues {
   std::vector<float> levels;  ///< Ascending; empty if the values are kept as floats.

@@ -6,8 +6,6 @@
 namespace rankfold {
 namespace {
 
-constexpr Count values_per_task = 8 * task_length;
-
 struct CodeCounts {
   std::array<Count, max_compact_levels> of{};
 
@@ -19,14 +17,14 @@ struct CodeCounts {
 
 void encode(const Communicator& comm, RatingValues& values) {
   const Buffer<float>& floats = values.floats;
-  values.levels = parallel_sum(floats.size(), values_per_task, [&](Range chunk) {
+  values.levels = parallel_sum(floats.size(), scan_length, [&](Range chunk) {
                     LevelFinder finder;
                     for (Count at = chunk.begin; at < chunk.end; ++at) finder.add(floats[at]);
                     return finder;
                   }).levels(comm);
   if (values.levels.empty()) return;
   values.codes = Buffer<std::uint8_t>(floats.size());
-  parallel_chunks(floats.size(), values_per_task, [&](Range chunk, int) {
+  parallel_chunks(floats.size(), scan_length, [&](Range chunk, int) {
     ValueCache cache;
     const float* from = floats.data();
     std::uint8_t* to = values.codes.data();
@@ -53,7 +51,7 @@ std::vector<float> LevelFinder::levels(const Communicator& comm) const {
 std::vector<Count> RatingValues::compact(const Communicator& comm) {
   if (levels.empty()) encode(comm, *this);
   if (levels.empty()) return {};
-  const CodeCounts own = parallel_sum(codes.size(), values_per_task, [&](Range chunk) {
+  const CodeCounts own = parallel_sum(codes.size(), scan_length, [&](Range chunk) {
     CodeCounts some;
     for (Count at = chunk.begin; at < chunk.end; ++at) ++some.of[codes[at]];
     return some;

@@ -9,8 +9,6 @@
 namespace rankfold {
 namespace {
 
-constexpr Count values_per_task = 8 * task_length;
-
 /// The least and the greatest of some numbers, and how many there are.
 struct Extent {
   double least = HUGE_VAL;
@@ -30,7 +28,7 @@ struct Extent {
 /// Lets add(sum, value, times) take this rank's values, once per level where they are compact.
 template <class Sum, class Add>
 Sum sum_over(const RatingValues& values, std::span<const Count> level_counts, Add add) {
-  Sum total = parallel_sum(values.floats.size(), values_per_task, [&](Range chunk) {
+  Sum total = parallel_sum(values.floats.size(), scan_length, [&](Range chunk) {
     Sum sum{};
     for (Count at = chunk.begin; at < chunk.end; ++at) add(sum, values.floats[at], 1);
     return sum;
@@ -43,7 +41,7 @@ Sum sum_over(const RatingValues& values, std::span<const Count> level_counts, Ad
 /// That of the known times for which `counts` holds, over all ranks.
 template <class Counts>
 Extent extent_of(const Communicator& comm, const RatingTimes& times, Counts counts) {
-  const Extent own = parallel_sum(times.size(), values_per_task, [&](Range chunk) {
+  const Extent own = parallel_sum(times.size(), scan_length, [&](Range chunk) {
     Extent some;
     for (Count at = chunk.begin; at < chunk.end; ++at) {
       if (const double time = times[at]; counts(time)) some.add(time);
@@ -59,7 +57,7 @@ void find_bulk(const Communicator& comm, const RatingTimes& times, TimeSummary& 
   constexpr std::size_t bins = 4096;
   const double width = (all.latest - all.earliest) / (bins - 1) + 1e-9;
   PerThread<std::vector<Count>> each;
-  parallel_chunks(times.size(), values_per_task, [&](Range chunk, int thread) {
+  parallel_chunks(times.size(), scan_length, [&](Range chunk, int thread) {
     each[thread].resize(bins);
     Count* own = each[thread].data();
     for (Count at = chunk.begin; at < chunk.end; ++at) {

@@ -88,10 +88,10 @@ void Tiles::update(std::span<const Count> rows, RowUpdater& updater,
 
   std::vector<Waiting> waiting;
   const auto for_each = [&](const std::function<void(Waiting&, RowSolver&, int)>& visit) {
-    const Count task_rows = std::clamp<Count>(waiting.size() / 16 / thread_count(), 1, 16);
-    updater.compute(divide_up(waiting.size(), task_rows), [&](std::size_t task, int thread) {
+    const Count rows_per_task = std::clamp<Count>(waiting.size() / 16 / thread_count(), 1, 16);
+    updater.compute(divide_up(waiting.size(), rows_per_task), [&](std::size_t task, int thread) {
       if (!solvers[thread]) solvers[thread] = updater.solvers()();
-      const Range some = Range{0, waiting.size()}.chunk(task, task_rows);
+      const Range some = Range{0, waiting.size()}.chunk(task, rows_per_task);
       for (Count i = some.begin; i < some.end; ++i) visit(waiting[i], *solvers[thread], thread);
       if (thread == 0 && between_tasks) between_tasks();
     });

@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "core/units.hpp"
-#include "data/times.hpp"
+#include "data/dates/times.hpp"
 #include "store/ratings_file.hpp"
 
 namespace rankfold {

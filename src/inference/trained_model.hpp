@@ -34,7 +34,7 @@ class TrainedModel {
   std::string name;                ///< For messages.
   ModelRecord record;
   ModelOptions options;
-  Components components = options.build(record.trained_on);
+  Components components = options.build(record.trained_on).only(record.components);
   const Method& method = components.main();
   std::vector<PartSpec> specs = components.parts(record.parts);  ///< Of each part, by its index.
   mutable Cache cache;

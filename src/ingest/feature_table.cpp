@@ -5,7 +5,7 @@
 #include "core/id_table.hpp"
 #include "core/parallel.hpp"
 #include "core/units.hpp"
-#include "data/ratings_builder.hpp"
+#include "data/building/ratings_builder.hpp"
 #include "ingest/decode/cell_lists.hpp"
 #include "ingest/decode/feature_cells.hpp"
 #include "ingest/sources/values.hpp"

@@ -10,7 +10,7 @@
 
 #include "core/error.hpp"
 #include "core/record.hpp"
-#include "data/times.hpp"
+#include "data/dates/times.hpp"
 #include "ingest/plan/column_names.hpp"
 #include "platform/file_kinds.hpp"
 #include "store/hdf5.hpp"

@@ -7,9 +7,9 @@
 #include "core/error.hpp"
 #include "core/record.hpp"
 #include "core/units.hpp"
+#include "data/building/ratings_builder.hpp"
+#include "data/dates/times.hpp"
 #include "data/merge.hpp"
-#include "data/ratings_builder.hpp"
-#include "data/times.hpp"
 #include "ingest/input_files.hpp"
 #include "ingest/sources/values.hpp"
 #include "platform/resources.hpp"
@@ -215,7 +215,7 @@ struct PartList {
   const PartRules& rules;
   std::vector<std::string>& replays;
   std::vector<std::vector<DataFile>> runs;
-  std::vector<std::optional<InputPart>> parts{runs.size()};
+  std::vector<std::unique_ptr<InputPart>> parts{runs.size()};  ///< Null for a replay.
   PartReader reader{comm, rules};
   Provenance taken{.has_values = false, .ledger = rules.known != nullptr ? *rules.known : Ledger()};
 
@@ -234,11 +234,12 @@ struct PartList {
     std::vector<std::size_t> order;
     for (std::size_t run = 0; run < runs.size(); ++run) {
       if (runs[run].empty() || runs[run][0].kind != DataFile::Kind::prepared) continue;
-      parts[run] = reader.read_stored(runs[run][0], runs.size() == 1 ? preview : Preview());
+      parts[run] = std::make_unique<InputPart>(
+          reader.read_stored(runs[run][0], runs.size() == 1 ? preview : Preview()));
       order.push_back(run);
     }
-    std::ranges::stable_sort(order, std::greater(), [&](std::size_t run) {
-      return parts[run]->provenance.ledger.entries.size();
+    std::ranges::sort(order, std::greater(), [&](std::size_t run) {
+      return std::pair(parts[run]->provenance.ledger.entries.size(), ~run);
     });
     std::set<std::uint64_t> fingerprints;
     for (const std::size_t run : order) {
@@ -265,7 +266,7 @@ struct PartList {
     const auto read = [&] {
       const auto source =
           is_in_memory ? open_batches(comm, input, reading) : open_files(comm, files, reading);
-      parts[run] = reader.read_lines(*source, files, merges);
+      parts[run] = std::make_unique<InputPart>(reader.read_lines(*source, files, merges));
     };
     read();
     const auto twins = check_for(*parts[run]).find(parts[run]->provenance.ledger.entries);

@@ -2,10 +2,10 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "data/building/ratings_builder.hpp"
+#include "data/dates/times.hpp"
 #include "data/merge.hpp"
-#include "data/ratings_builder.hpp"
 #include "data/suspects.hpp"
-#include "data/times.hpp"
 #include "ingest/input_parts.hpp"
 #include "ingest/sources/values.hpp"
 #include "rankfold/options/data.hpp"
@@ -115,9 +115,10 @@ void check_ids(const Communicator& comm, const Input& input, PartRules rules,
 
 bool are_digits(const Communicator& comm, const IdList& ids) {
   return 0 == comm.sum(parallel_sum(ids.size(), task_length, [&](Range chunk) {
-    Count i = chunk.begin;
-    while (i < chunk.end && whole_id(ids[i])) ++i;
-    return chunk.end - i;
+    for (Count i = chunk.begin; i < chunk.end; ++i) {
+      if (!whole_id(ids[i])) return Count{1};
+    }
+    return Count{0};
   }));
 }
 

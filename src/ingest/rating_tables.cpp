@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "data/building/ratings_builder.hpp"
+#include "data/dates/times.hpp"
 #include "data/merge.hpp"
-#include "data/ratings_builder.hpp"
 #include "data/suspects.hpp"
-#include "data/times.hpp"
 #include "ingest/sources/values.hpp"
 #include "output/table_builder.hpp"
 #include "rankfold/options/data.hpp"

@@ -3,7 +3,7 @@
 // Split and generated ratings, as tables for a sink or as ratings again. All is collective.
 
 #include "data/generate.hpp"
-#include "data/split.hpp"
+#include "data/splits/split.hpp"
 #include "ingest/ratings_source.hpp"
 #include "platform/runtime.hpp"
 #include "rankfold/report.hpp"

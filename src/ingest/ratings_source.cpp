@@ -2,9 +2,9 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
-#include "data/ratings_builder.hpp"
+#include "data/building/ratings_builder.hpp"
+#include "data/dates/times.hpp"
 #include "data/suspects.hpp"
-#include "data/times.hpp"
 #include "ingest/input_parts.hpp"
 #include "platform/file_kinds.hpp"
 #include "rankfold/options/data.hpp"
@@ -161,7 +161,7 @@ std::shared_ptr<const LoadedRatings> RatingsSource::lines(const Communicator& co
     return std::make_shared<LoadedRatings>(
         load_ratings(comm, *input_, {.feedback = feedback, .rules = rules, .known = &known}));
   }
-  const auto all = get(comm, feedback, {}, Times::if_any, events);
+  auto all = get(comm, feedback, {}, Times::if_any, events);
   if (!is_replay(replay_check(comm, known, feedback == Feedback::counts), all->provenance.ledger,
                  name_))
     return all;

@@ -2,9 +2,9 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "data/building/ratings_builder.hpp"
+#include "data/dates/times.hpp"
 #include "data/merge.hpp"
-#include "data/ratings_builder.hpp"
-#include "data/times.hpp"
 #include "ingest/batch_source.hpp"
 #include "ingest/plan/column_names.hpp"
 #include "rankfold/options/data.hpp"

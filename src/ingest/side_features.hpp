@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "data/ratings_builder.hpp"
+#include "data/building/ratings_builder.hpp"
 #include "ingest/feature_table.hpp"
 #include "ingest/selection.hpp"
 #include "rankfold/options/general.hpp"

@@ -2,8 +2,22 @@
 
 namespace rankfold {
 
+std::vector<std::string> Components::names() const {
+  std::vector<std::string> further(all.size() - 1);
+  std::ranges::transform(std::span(all).subspan(1), further.begin(), &Component::name);
+  return further;
+}
+
+Components Components::only(std::span<const std::string> kept) && {
+  std::erase_if(all, [&](const Component& component) {
+    return !component.name.empty() && std::ranges::count(kept, component.name) == 0;
+  });
+  return std::move(*this);
+}
+
 std::vector<PartSpec> Components::parts(Count of_main) const {
   std::vector<PartSpec> specs;
+  specs.reserve(of_main + all.size());
   for (std::size_t part = 0; part < of_main; ++part)
     specs.push_back({all[0], main(), part, "parts/" + std::to_string(part), main().tables(part)});
   for (const Component& further : std::span(all).subspan(1))

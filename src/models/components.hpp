@@ -32,6 +32,12 @@ struct Components {
 
   [[nodiscard]] const Method& main() const { return *all.front().method; }
 
+  /// Those of the further components.
+  [[nodiscard]] std::vector<std::string> names() const;
+
+  /// Without the further components that have other names, as for a model from before they existed.
+  [[nodiscard]] Components only(std::span<const std::string> kept) &&;
+
   /// So many of the main method, and then one for each further component. This must outlive them.
   [[nodiscard]] std::vector<PartSpec> parts(Count of_main) const;
 

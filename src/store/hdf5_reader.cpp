@@ -156,6 +156,7 @@ void Hdf5Reader::verify(const Communicator& comm) const {
   State& state = *state_;
   if (!comm.any(!state.is_verified)) return;
   std::vector<Slab> shares;
+  shares.reserve(state.layout.arrays.size());
   for (const auto& [array, stored] : state.layout.arrays)
     shares.push_back({array, comm.share_of(stored.shape.rows)});
   std::vector<Count> found;

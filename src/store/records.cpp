@@ -152,6 +152,7 @@ void name_fields(Is<ModelRecord> auto& model, auto field) {
   field("run", model.run);
   field("progress", model.progress);
   field("parts", model.parts);
+  field("components", model.components);
   field("trials", model.trials);
 }
 
@@ -234,6 +235,7 @@ void decode(const Json& json, T& value) {
   } else if constexpr (IsMap<T>) {
     for (const auto& entry : json.items()) decode(entry.value(), value[entry.key()]);
   } else if constexpr (IsList<T>) {
+    value.clear();
     for (const Json& element : json) decode(element, value.emplace_back());
   } else {
     if constexpr (std::floating_point<T>) {

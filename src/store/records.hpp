@@ -60,6 +60,9 @@ struct ModelRecord {
   std::vector<TrialRecord> trials{};  ///< Those that led to `settings`.
   PerSide<std::string> id_types{};    ///< As Model::id_types() has them.
 
+  /// The names of its further components. Up to format version 2, there could be only this one.
+  std::vector<std::string> components{"interest"};
+
   /// The items whose ratings have all been folded in, ascending. They are an array of their own.
   std::vector<RowNumber> folded_items{};
 

@@ -219,7 +219,8 @@ ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecor
                                            .progress = progress,
                                            .parts = regimen.stages.parts(model.sweeps),
                                            .trials = std::move(trials),
-                                           .id_types = inputs_.ratings->provenance.id_types},
+                                           .id_types = inputs_.ratings->provenance.id_types,
+                                           .components = components.names()},
                                           std::move(state.current));
   note_result(runtime_, regimen, progress, options_.output, timekeeper_.elapsed());
   return result;

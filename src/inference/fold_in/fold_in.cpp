@@ -2,8 +2,8 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "data/building/ratings_builder.hpp"
 #include "data/merge.hpp"
-#include "data/ratings_builder.hpp"
 #include "inference/fold_in/fold_in_users.hpp"
 #include "inference/fold_in/folding.hpp"
 #include "inference/fold_in/user_fit.hpp"
@@ -103,7 +103,8 @@ struct FoldIn {
     changes = folding.changes();
     check();
     if (cut) note_cut(runtime.notify, cut, changes.forgotten, folding.summary());
-    return std::move(folding).fit(record_for(folding.summary()), output);
+    ModelRecord record = record_for(folding.summary());
+    return std::move(folding).fit(std::move(record), output);
   }
 };
 

@@ -2,7 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/spelling.hpp"
-#include "data/times.hpp"
+#include "data/dates/times.hpp"
 #include "ingest/sources/values.hpp"
 #include "rankfold/options/data.hpp"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/types.hpp"
-#include "data/date_forms.hpp"
+#include "data/dates/date_forms.hpp"
 
 namespace rankfold::ingest {
 

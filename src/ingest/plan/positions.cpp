@@ -4,7 +4,7 @@
 #include <set>
 
 #include "core/error.hpp"
-#include "data/times.hpp"
+#include "data/dates/times.hpp"
 #include "ingest/plan/dates.hpp"
 #include "rankfold/options/data.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
-#include "data/times.hpp"
+#include "data/dates/times.hpp"
 #include "ingest/plan/header.hpp"
 #include "ingest/plan/separator.hpp"
 #include "ingest/sources/text/json.hpp"

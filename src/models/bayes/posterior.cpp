@@ -112,6 +112,7 @@ void Posterior::add_scores(const ScoreRun& run) const {
 
 std::vector<std::string> Posterior::probability_columns() const {
   std::vector<std::string> names;
+  names.reserve(outcomes.levels.size());
   for (const float level : outcomes.levels) names.push_back(fmt::format("p{}", level));
   return names;
 }

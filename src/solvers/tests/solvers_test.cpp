@@ -9,8 +9,8 @@
 #include "solvers/exact_least_squares.hpp"
 #include "solvers/fused_solver.hpp"
 #include "solvers/hinge.hpp"
-#include "solvers/hinge_reference.hpp"
-#include "solvers/least_squares_reference.hpp"
+#include "solvers/tests/hinge_reference.hpp"
+#include "solvers/tests/least_squares_reference.hpp"
 
 namespace rankfold {
 namespace {

@@ -1,8 +1,8 @@
 // Do new ratings look like those that a model knows? Only a gross departure is to raise an alarm,
 // since a job that cries wolf gets its check removed.
 
+#include "data/dates/times.hpp"
 #include "data/merge.hpp"
-#include "data/times.hpp"
 #include "training/check/foresight.hpp"
 #include "training/check/periods.hpp"
 #include "training/train.hpp"
@@ -11,7 +11,7 @@ namespace rankfold {
 namespace {
 
 /// Of fewer ratings or users than this, no figure means much.
-constexpr double enough = 30;
+constexpr double fewest_cases = 30;
 
 /// A figure's median and its highest value in earlier periods; NaN if there are none.
 struct Usual {
@@ -28,8 +28,8 @@ struct Usual {
   [[nodiscard]] bool is_known() const { return !std::isnan(median); }
 
   [[nodiscard]] bool is_far_from(double count) const {
-    return (median >= enough && count < median / 5) ||
-           count > std::max({10 * median, 2 * most, enough});
+    return (median >= fewest_cases && count < median / 5) ||
+           count > std::max({10 * median, 2 * most, fewest_cases});
   }
 };
 
@@ -87,13 +87,13 @@ class Comparison {
     if (model_.takes_counts()) {
       const double ratio = now_.value / (std::isnan(typical) ? known_.mean_size() : typical);
       return add("typical_count", now_.value, now_.value / ratio,
-                 now_.ratings >= enough && std::max(ratio, 1 / ratio) > 10);
+                 now_.ratings >= fewest_cases && std::max(ratio, 1 / ratio) > 10);
     }
     const double mean = std::isnan(typical) ? known_.mean : typical;
     add("mean", fresh.mean, mean,
         std::abs(fresh.mean - mean) > known_.deviation * (0.6 + 2 / std::sqrt(now_.users)));
     add("deviation", fresh.deviation, known_.deviation,
-        now_.users >= enough && fresh.deviation < known_.deviation / 4);
+        now_.users >= fewest_cases && fresh.deviation < known_.deviation / 4);
     const double slack = (known_.highest - known_.lowest) / 2;
     add("lowest", fresh.lowest, known_.lowest, fresh.lowest < known_.lowest - slack);
     add("highest", fresh.highest, known_.highest, fresh.highest > known_.highest + slack);
@@ -117,7 +117,7 @@ class Comparison {
     // Without periods, nothing says how many users usually join.
     const Usual joining = has_periods_ ? usual(&PeriodFigures::new_users) : Usual({});
     add("new_users", now_.new_users, joining.median,
-        now_.new_users > enough + std::max(5 * joining.median, 2 * joining.most));
+        now_.new_users > fewest_cases + std::max(5 * joining.median, 2 * joining.most));
     for (const Side side : both_sides) {
       const Usual share =
           side == Side::items || has_periods_
@@ -127,7 +127,7 @@ class Comparison {
       const double cases = side == Side::users ? now_.users : now_.ratings;
       add(side == Side::users ? "unknown_user_share" : "unknown_item_share", now_.unknown[side],
           share.median,
-          cases >= enough && now_.unknown[side] > std::max((1 + most) / 2, most + 0.25));
+          cases >= fewest_cases && now_.unknown[side] > std::max((1 + most) / 2, most + 0.25));
     }
   }
 
@@ -140,7 +140,7 @@ class Comparison {
             ? now.value - 0.5 + noise / 2 < (usual.value - 0.5) / 2 && usual.value > 0.5 + 2 * noise
             : now.value > usual.value * (1.2 + 2 * noise);
     add(model_.takes_counts() ? "own_item_preferred" : "rmse", now.value, usual.value,
-        now.cases >= enough && departs);
+        now.cases >= fewest_cases && departs);
   }
 
   Report figures = Report::Fields();
@@ -149,8 +149,8 @@ class Comparison {
  private:
   template <class Field>
   [[nodiscard]] Usual usual(Field field) const {
-    std::vector<double> values;
-    for (const PeriodFigures& period : before_) values.push_back(std::invoke(field, period));
+    std::vector<double> values(before_.size());
+    std::ranges::transform(before_, values.begin(), field);
     return Usual(values);
   }
 

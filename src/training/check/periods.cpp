@@ -2,8 +2,8 @@
 
 #include "core/exact_sum.hpp"
 #include "core/hash.hpp"
+#include "data/dates/times.hpp"
 #include "data/rating_view.hpp"
-#include "data/times.hpp"
 
 namespace rankfold {
 namespace {

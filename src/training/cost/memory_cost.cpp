@@ -10,7 +10,7 @@
 #include "core/hash.hpp"
 #include "core/spelling.hpp"
 #include "core/units.hpp"
-#include "data/ratings_builder.hpp"
+#include "data/building/ratings_builder.hpp"
 #include "data/statistics.hpp"
 #include "models/common/basis.hpp"
 #include "platform/resources.hpp"

@@ -27,7 +27,7 @@ class Loop : LoopSetup {
       sweep(spec, is_main);
 
       const Stopwatch io;
-      const bool ends_stage = is_main ? is_stage_over() : progress_.sweep == spec.component.sweeps;
+      const bool ends_stage = is_main ? is_stage_over() : progress_.sweep >= spec.component.sweeps;
       if (ends_stage) end_stage(is_main);
       // What comes next may take no time at all, so the end of a component is no place to stop.
       const bool ends_component = ends_stage && progress_.stage >= main_.count();

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "data/feedback.hpp"
-#include "data/holdout.hpp"
+#include "data/splits/holdout.hpp"
 #include "models/components.hpp"
 #include "training/loop/bulk.hpp"
 #include "training/loop/validation.hpp"

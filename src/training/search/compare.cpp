@@ -5,8 +5,8 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
-#include "data/holdout.hpp"
 #include "data/merge.hpp"
+#include "data/splits/holdout.hpp"
 #include "inference/questions.hpp"
 #include "training/hushed.hpp"
 #include "training/train.hpp"

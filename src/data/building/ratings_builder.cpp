@@ -1,10 +1,10 @@
-#include "data/ratings_builder.hpp"
+#include "data/building/ratings_builder.hpp"
 
 #include <malloc.h>
 
 #include "comm/router.hpp"
-#include "data/waiting_ids.hpp"
-#include "data/waiting_ratings.hpp"
+#include "data/building/waiting_ids.hpp"
+#include "data/building/waiting_ratings.hpp"
 
 namespace rankfold {
 namespace {

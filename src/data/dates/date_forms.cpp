@@ -1,4 +1,4 @@
-#include "data/date_forms.hpp"
+#include "data/dates/date_forms.hpp"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>

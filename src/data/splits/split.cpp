@@ -1,12 +1,12 @@
-#include "data/split.hpp"
+#include "data/splits/split.hpp"
 
 #include <cmath>
 
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "core/units.hpp"
-#include "data/holdout.hpp"
-#include "data/times.hpp"
+#include "data/dates/times.hpp"
+#include "data/splits/holdout.hpp"
 #include "rankfold/options/data.hpp"
 
 namespace rankfold {

@@ -1,4 +1,4 @@
-#include "data/holdout.hpp"
+#include "data/splits/holdout.hpp"
 
 #include <cmath>
 

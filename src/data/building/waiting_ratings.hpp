@@ -6,8 +6,8 @@
 
 #include "core/buffer.hpp"
 #include "core/partition.hpp"
+#include "data/building/waiting_ids.hpp"
 #include "data/rating_times.hpp"
-#include "data/waiting_ids.hpp"
 
 namespace rankfold {
 

@@ -1,4 +1,4 @@
-#include "data/waiting_ratings.hpp"
+#include "data/building/waiting_ratings.hpp"
 
 #include <algorithm>
 
@@ -57,7 +57,7 @@ void WaitingRatings::make_room() {
 
 Count WaitingRatings::put_in_order(std::size_t shelf) {
   std::vector<Run>& runs = shelves_[shelf].runs;
-  std::ranges::stable_sort(runs, {}, &Run::order);
+  std::ranges::sort(runs, {}, [](const Run& run) { return std::pair(run.order, run.begin); });
   Count end = 0;
   for (Run& run : runs) run.end_in_order = end += run.end_in_order;
   return end;

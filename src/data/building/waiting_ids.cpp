@@ -1,4 +1,4 @@
-#include "data/waiting_ids.hpp"
+#include "data/building/waiting_ids.hpp"
 
 #include <algorithm>
 
@@ -31,7 +31,7 @@ Buffer<RowNumber> WaitingIds::intern(const IdList& ids, std::span<const Count> c
         const RowNumber place = table.ids.intern(ids[i]);
         if (place == table.counts.size()) table.counts.push_back(0);
         table.counts[place] += counts[i];
-        sorted[slot] = (place * ranks_ + comm_.rank()) * table_count + t;
+        sorted[slot] = (Count{place} * ranks_ + comm_.rank()) * table_count + t;
       }
     }
   });

@@ -1,4 +1,4 @@
-#include "data/times.hpp"
+#include "data/dates/times.hpp"
 #include "core/error.hpp"
 #include "core/units.hpp"
 
@@ -10,7 +10,7 @@
 #include <chrono>
 #include <cmath>
 
-#include "data/date_forms.hpp"
+#include "data/dates/date_forms.hpp"
 
 namespace rankfold {
 namespace {
