@@ -114,12 +114,13 @@ void check_ids(const Communicator& comm, const Input& input, PartRules rules,
 }
 
 bool are_digits(const Communicator& comm, const IdList& ids) {
-  return 0 == comm.sum(parallel_sum(ids.size(), task_length, [&](Range chunk) {
+  const Count chunks_with_text = parallel_sum(ids.size(), task_length, [&](Range chunk) {
     for (Count i = chunk.begin; i < chunk.end; ++i) {
       if (!whole_id(ids[i])) return Count{1};
     }
     return Count{0};
-  }));
+  });
+  return !comm.any(chunks_with_text > 0);
 }
 
 /// Refuses or skips values that cannot be ratings.
