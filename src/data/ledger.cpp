@@ -1,6 +1,7 @@
 #include "data/ledger.hpp"
 
 #include <bit>
+#include <cstring>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -24,7 +25,17 @@ std::uint64_t mixed(std::uint64_t bits) {
 
 std::vector<std::uint64_t> hashes_of(const IdList& ids, std::uint64_t seed) {
   std::vector<std::uint64_t> hashes(ids.size());
-  for (std::size_t i = 0; i < ids.size(); ++i) hashes[i] = hash_bytes(ids[i], seed);
+  // Most ids fit a word, and XXH3 would mispredict their lengths. The padding lets each be loaded.
+  std::vector<char> padded(ids.bytes.size() + sizeof seed);
+  std::ranges::copy(ids.bytes, padded.begin());
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    const std::size_t length = ids[i].size();
+    std::uint64_t word = 0;
+    std::memcpy(&word, padded.data() + ids.offsets[i], sizeof word);
+    hashes[i] = length < sizeof word
+                    ? mixed((word & ((std::uint64_t{1} << 8 * length) - 1)) | seed << 56U)
+                    : hash_bytes(ids[i], seed);
+  }
   return hashes;
 }
 
