@@ -84,6 +84,7 @@ TEST(TableWriter, LargeTablesGoThroughTheSpoolToFilesAndStandardOutput) {
   for (Count i = 0; i < lines; ++i) expected += fmt::format("{}\t{}\n", i, filler);
 
   write(scratch / "t.tsv");
+  world().agree([] {});  // Rank 0 clears up when its writer ends.
   EXPECT_TRUE(read_file(scratch / "t.tsv") == expected);
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(scratch / "."), {}), 1);
 
