@@ -82,10 +82,10 @@ std::vector<PeriodFigures> recent_figures(const Communicator& comm, const Rating
   PerSide<std::vector<Count>> later;
   for (Count period = 0; period < (by_time ? most_periods : 3); ++period) {
     const auto number = static_cast<double>(period);
+    const RatingMask others = recent.where([&](const Entry& entry, Count at) {
+      return !by_time || recent_period(entry, at) >= number;
+    });
     for (const Side side : both_sides) {
-      const RatingMask others = recent.where([&](const Entry& entry, Count at) {
-        return !by_time || recent_period(entry, at) >= number;
-      });
       later[side] = RatingView{&recent, side == Side::items, &others}.own_counts(
           comm, known.ids[side].rows());
     }

@@ -192,11 +192,8 @@ Bulk Bulk::of(const Communicator& comm, const Ratings& ratings, Feedback feedbac
 }
 
 std::vector<bool> Bulk::outside(const RatingMatrix& by_user) const {
-  std::vector<bool> mask;
-  mask.reserve(by_user.size());
-  for (std::size_t i = 0; i < counts.users.size(); ++i)
-    mask.resize(by_user.positions(i).end, counts.users[i] == 0);
-  return mask;
+  return by_user.where(
+      [&](const Entry& entry, Count) { return counts.users[entry.row - by_user.rows.begin] == 0; });
 }
 
 }  // namespace rankfold
