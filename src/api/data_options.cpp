@@ -17,7 +17,7 @@ std::vector<OptionGroup> data_options(Call call) {
     case Call::split:
       return {group(
           "Split",
-          {protocol, test, cutoff, meaning(folds, "N", "The number of folds (default 5)"),
+          {protocol, test, cutoff, until, meaning(folds, "N", "The number of folds (default 5)"),
            meaning(users, "N", "Train on N random users (default all; for strong, 80%)"), seed})};
     case Call::save:
       return {group("Output", {overwrite})};

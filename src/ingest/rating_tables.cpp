@@ -52,13 +52,17 @@ class Splitter {
     const Communicator& comm = runtime.comm;
     check_repeats(comm);
     if (options.protocol != SplitOptions::Protocol::time) return;
-    options_.cutoff = parse_moment(options.cutoff_text, provenance().zone).value_or(options.cutoff);
+    std::shared_ptr<const Ratings> lines;
+    options_.settle_period(comm, provenance().zone, [&]() -> const Ratings& {
+      return *(lines = lines ? lines : lines_of(comm, source));
+    });
+    lines.reset();
     const TimeSummary& times = summary().times;
     // A pair may recur after the cutoff, and its past must not depend on that.
     if (options_.cutoff <= times.latest && provenance().repeats > 0 &&
         !is_prepared(comm, source.input().value_or(Frame()))) {
       periods_ = {source.between(comm, {.until = options_.cutoff}),
-                  source.between(comm, {.from = options_.cutoff})};
+                  source.between(comm, {options_.cutoff, options_.until})};
     }
     if (periods_[0] == nullptr &&
         (options_.cutoff <= times.earliest || options_.cutoff > times.latest)) {
@@ -103,6 +107,16 @@ class Splitter {
   }
 
  private:
+  /// The ratings with each of their repeats, where those can be read again.
+  std::shared_ptr<const Ratings> lines_of(const Communicator& comm, RatingsSource& source) const {
+    if (provenance().repeats == 0) return ratings_;
+    auto lines =
+        source.lines(comm, provenance().repeats_added ? Feedback::counts : Feedback::ratings, {},
+                     provenance().events);
+    if (!ratings_->cut) return lines;
+    return std::make_shared<Ratings>(ratings_->cut.apply(comm, *lines));
+  }
+
   /// Of a pair's counts all would have to be kept, and of its ratings only the last.
   void check_repeats(const Communicator& comm) const {
     const Provenance& known = provenance();

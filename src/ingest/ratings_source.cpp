@@ -181,7 +181,7 @@ std::shared_ptr<const LoadedRatings> RatingsSource::between(const Communicator& 
   period.from = std::max(period.from, loaded_->cut.period.from);
   LoadedRatings part = load_ratings(
       comm, *input_,
-      {.feedback = usual_, .times = Times::required, .rules = rules, .period = period});
+      {.feedback = loaded_as_, .times = Times::required, .rules = rules, .period = period});
   if (loaded_->cut.forgotten) static_cast<Ratings&>(part) = loaded_->cut.apply(comm, part);
   return std::make_shared<LoadedRatings>(std::move(part));
 }

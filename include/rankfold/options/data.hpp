@@ -82,8 +82,11 @@ inline constexpr TextOption protocol{
              "folds: each rating in one of N pairs train-1.tsv, test-1.tsv and so on"}};
 inline constexpr TextOption cutoff{
     {.name = "cutoff",
-     .value = "DATE",
-     .help = "Where the test period begins, such as 2024-01-31 or 2024-01-31T09:30:00+01:00"}};
+     .value = "DATE|N%",
+     .help = "Where the test period begins, such as 2024-01-31, 2024-01-31T09:30:00+01:00, or 90% "
+             "for the moment before which so many of the lines lie"}};
+inline constexpr TextOption until{
+    {.name = "until", .value = "DATE|N%", .help = "Where it ends; what is later is left out"}};
 inline constexpr NumberOption test{
     {.name = "test",
      .value = "SHARE",

@@ -7,6 +7,7 @@
 #include "core/units.hpp"
 #include "data/dates/times.hpp"
 #include "data/splits/holdout.hpp"
+#include "data/statistics.hpp"
 #include "rankfold/options/data.hpp"
 
 namespace rankfold {
@@ -62,6 +63,22 @@ void draw_tests(const RatingMatrix& matrix, std::size_t i, const SplitOptions& o
   lots.resize(count);
 }
 
+/// That of a text such as 90%.
+std::optional<double> parse_share(std::string_view text) {
+  const auto percent =
+      text.ends_with('%') ? parse_number(text.substr(0, text.size() - 1)) : std::nullopt;
+  return percent && *percent > 0 && *percent < 100 ? std::optional(*percent / 100) : std::nullopt;
+}
+
+std::string read_moment(OptionReader& reader, const TextOption& moment) {
+  std::string text = reader.get(moment);
+  if (!parse_share(text) && !parse_moment(text)) {
+    refuse("{} needs {}, as a date such as 2024-01-31, a number, or a share such as 90%",
+           option::protocol("time"), moment);
+  }
+  return text;
+}
+
 }  // namespace
 
 SplitOptions::SplitOptions(OptionReader& reader)
@@ -77,19 +94,55 @@ SplitOptions::SplitOptions(OptionReader& reader)
   check_applies(option::test, !is_whole && protocol != Protocol::one_per_user);
   check_applies(option::users, !is_whole);
   check_applies(option::cutoff, protocol == Protocol::time);
+  check_applies(option::until, protocol == Protocol::time);
   check_applies(option::folds, protocol == Protocol::folds);
   if (protocol == Protocol::folds) folds = reader.get(option::folds);
   if (protocol == Protocol::time) {
-    const std::optional<double> time = parse_moment(cutoff_text = reader.get(option::cutoff));
-    if (!time)
-      refuse("{} needs {}, as a date such as 2024-01-31 or a number", option::protocol("time"),
-             option::cutoff);
-    cutoff = *time;
+    cutoff_text = read_moment(reader, option::cutoff);
+    if (reader.is_given(option::until)) until_text = read_moment(reader, option::until);
   }
   if (test == 0 || (test >= 1 && (protocol == Protocol::random || test != std::floor(test)))) {
     refuse("{} must be a share between 0 and 1, such as 0.2{}", option::test,
            protocol == Protocol::random ? "" : ", or a whole number of ratings per user");
   }
+}
+
+void SplitOptions::settle_period(const Communicator& comm, const std::string& zone,
+                                 const std::function<const Ratings&()>& lines) {
+  const auto time_of = [&](const std::string& text) {
+    if (const auto share = parse_share(text)) return time_at_share(comm, lines(), *share);
+    return parse_moment(text, zone).value_or(parse_moment(text).value_or(HUGE_VAL));
+  };
+  cutoff = time_of(cutoff_text);
+  until = time_of(until_text);
+  if (until > cutoff) return;
+  refuse("{} is {}, and {} is {}; the test would be empty", option::cutoff, format_time(cutoff),
+         option::until, format_time(until));
+}
+
+double time_at_share(const Communicator& comm, const Ratings& ratings, double share) {
+  constexpr Count bins = 4096;
+  const RatingTimes& times = ratings.by_user.times;
+  const TimeGrid grid = grid_of(ratings.summary.times);
+  auto position = static_cast<Count>(share * static_cast<double>(ratings.summary.times.known));
+  // Each pass narrows the ticks among which that position lies to one bin.
+  std::int64_t first = grid.ticks(grid.earliest);
+  for (Count width = grid.ticks(grid.latest) - first + 1; width > 1;) {
+    width = divide_up(width, bins);
+    PerThread<std::vector<Count>> counts(bins + 1);
+    parallel_chunks(times.size(), scan_length, [&](Range chunk, int thread) {
+      for (Count at = chunk.begin; at < chunk.end; ++at) {
+        if (const double time = times[at]; !std::isnan(time))
+          ++counts[thread][std::min(Count(grid.ticks(time) - first) / width, bins)];
+      }
+    });
+    for (int thread = 1; thread < thread_count(); ++thread)
+      std::ranges::transform(counts[0], counts[thread], counts[0].begin(), std::plus());
+    comm.sum_in_place(counts[0]);
+    for (Count bin = 0; counts[0][bin] <= position; first += narrow<std::int64_t>(width))
+      position -= counts[0][bin++];
+  }
+  return grid.time_of(first);
 }
 
 Buffer<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
@@ -116,7 +169,8 @@ Buffer<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
       std::fill_n(fates.data() + row.begin, row.size(), rest);
       if (chosen[i] == is_strong) continue;
       draw_tests(matrix, i, options, fold, lots);
-      for (const auto& rating : lots) fates[std::get<2>(rating)] = Fate::test;
+      for (const auto& [time, lot, at] : lots)
+        fates[at] = matrix.times.or_none(at) >= options.until ? Fate::dropped : Fate::test;
     }
   });
   return fates;

@@ -16,16 +16,26 @@ struct SplitOptions {
   double test;  ///< A share below one, or a number of ratings per user.
   std::optional<Count> users;
   std::uint64_t seed;
-  double cutoff = 0;  ///< For `time`.
+  /// For `time`, the test period as it was given, and once settle_period() has found it.
   std::string cutoff_text;
+  std::string until_text;
+  double cutoff = 0;
+  double until = HUGE_VAL;
   Count folds = 1;
 
   explicit SplitOptions(OptionReader& reader);
+
+  /// A date without a zone is in `zone`. The `lines` are only asked for where a share is given.
+  void settle_period(const Communicator& comm, const std::string& zone,
+                     const std::function<const Ratings&()>& lines);
 
   [[nodiscard]] bool needs_times() const {
     return protocol == Protocol::latest || protocol == Protocol::time;
   }
 };
+
+/// The latest time before which at most this share of the known times lie.
+double time_at_share(const Communicator& comm, const Ratings& ratings, double share);
 
 enum class Fate : std::uint8_t { train, test, fold_in, dropped };
 
