@@ -49,6 +49,9 @@ struct EvaluateOptions : Options {
   /// Pairs: each user's list is drawn from that user's own items.
   std::optional<Input> candidates;
 
+  /// A user and that user's segment. Without it, users are grouped by their numbers of ratings.
+  std::optional<Input> by;
+
   /// If given, it gets the table "per-user": each test user's own measures.
   Sink* per_user = nullptr;
 };

@@ -93,6 +93,34 @@ def test_several_cutoffs_and_each_users_own(data, model, rankings):
         )
 
 
+def test_errors_by_segment_with_their_intervals(data, model):
+    test = ratings_in(data.test)
+    write_table("by.tsv", [(user, user % 2) for user in range(1, 301)], ("user", "segment"))
+    found = report("evaluate", model, data.test, "--by by.tsv", ranks=3)
+    assert found == report("evaluate", model, data.test, "--by by.tsv --threads 2")
+    users, _, truth = np.array(test, float).T
+    trained = [rating for *_, rating in ratings_in(data.train)]
+    guesses = predictions(model, data.test)
+    groups = [(found, users > 0), *((x, users % 2 == int(x["segment"])) for x in found["segments"])]
+    assert len(groups) == 3
+    for group, chosen in groups:
+        assert (group["count"], group["users"]) == (chosen.sum(), len(set(users[chosen])))
+        for key, power, usual in ("rmse", 2, np.mean(trained)), ("mae", 1, np.median(trained)):
+            losses = np.abs([guesses - truth, usual - truth, np.ones(len(truth))]) ** power
+            sums = np.array([losses[:, users == user].sum(1) for user in set(users[chosen])])
+            errors = (sums.sum(0)[:2] / chosen.sum()) ** (1 / power)
+            assert [group[key], group[f"baseline_{key}"]] == pytest.approx(errors)
+            assert group["leads"][key]["lead"] == pytest.approx(errors[1] - errors[0], abs=1e-6)
+            assert group["leads"][key]["verdict"] == "ahead"
+            # A plain bootstrap over users gives a somewhat narrower interval.
+            drawn = np.random.default_rng(1).choice(sums, (2000, len(sums))).sum(1)
+            own, other = (drawn[:, :2] / drawn[:, 2:]).T ** (1 / power)
+            intervals = group["intervals"][key], group["leads"][key]["interval"]
+            for (low, high), values in zip(intervals, (own, other - own), strict=True):
+                least, most = np.quantile(values, [0.025, 0.975])
+                assert low < least < most < high and high - low < 2 * (most - least)
+
+
 def test_each_users_own_candidates(data, model, rankings):
     relevant = by_row(ratings_in(data.test), 0)
     random = np.random.default_rng(1)

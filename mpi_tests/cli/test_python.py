@@ -231,6 +231,11 @@ def test_the_other_calls_and_inputs(data):
 
     run("evaluate", "second.h5", data.test, "--top 5 --per-user users.tsv")
     same(model.evaluate(parts["test"], top=5, per_user=True)["per_user"], "users.tsv")
+    tiers = {user: ["NA", "007"][user % 2] for user in range(1, 200)}
+    write_table("by.tsv", tiers.items(), ("user", "tier"))
+    expected = report("evaluate", "second.h5", data.test, "--top 5 --by by.tsv")
+    for by in tiers, pd.Series(tiers), pd.DataFrame(tiers.items()), "by.tsv":
+        assert model.evaluate(parts["test"], top=5, by=by) == expected
 
 
 def test_features_in_any_form_are_the_files(data):

@@ -3,7 +3,7 @@
 import copy
 import os
 import tempfile
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -114,6 +114,7 @@ class Model:
         test: Data | None,
         *,
         candidates: Data | None = None,
+        by: Data | None = None,
         per_user: bool = False,
         quiet: bool = True,
         **options: Any,
@@ -121,6 +122,8 @@ class Model:
         """The errors of predictions and, with `top`, the quality of lists.
 
         candidates: pairs; each user's list is drawn from that user's own items.
+        by: each user's segment, as a table of two columns, a Series or a dict. By default, users
+            are grouped by their numbers of ratings.
         per_user: adds a frame of each user's measures, as "per_user".
         """
         if not isinstance(per_user, bool):
@@ -128,6 +131,9 @@ class Model:
         call = Call(options, "evaluate", "files", "selection", quiet=quiet)
         call.add("main", test)
         call.add("candidates", candidates)
+        if isinstance(by, Mapping) and not any(map(pd.api.types.is_list_like, by.values())):
+            by = {"user": list(by), "segment": list(by.values())}
+        call.add("by", by, "features")
         measures = call.run(lambda request: self._core.evaluate(request, self._context, per_user))
         return measures | {"per_user": self._frame(call)} if per_user else measures
 

@@ -22,6 +22,10 @@ constexpr PathOption history_option{
     {.name = "history",
      .value = "FILE",
      .help = "Ratings whose users get lists, without a new model being written"}};
+constexpr PathOption by_option{
+    {.name = "by",
+     .value = "FILE",
+     .help = "A user and a segment: report each segment apart (default: by the users' activity)"}};
 constexpr PathOption per_user_option{
     {.name = "per-user", .value = "OUT", .help = "Also write each user's own measures"}};
 
@@ -44,11 +48,13 @@ void run_predict(const Session& session) {
 void run_evaluate(const Session& session) {
   auto options = session.options_for<EvaluateOptions>(Call::evaluate);
   options.candidates = file_of(session, candidates_option, false);
+  options.by = file_of(session, by_option, false);
   std::unique_ptr<Sink> per_user;
   if (const Path path = session.get(per_user_option); !path.empty())
     per_user = table_file(session.context, path, session.options_for(Call::save));
   options.per_user = per_user.get();
-  session.print(session.model().evaluate(session.dataset(), options));
+  const Report report = session.model().evaluate(session.dataset(), options);
+  print_text(session.comm, session.get(json_option) ? as_json(report) : as_evaluation(report));
 }
 
 /// A line for each figure.
@@ -126,7 +132,7 @@ std::vector<Command> model_commands() {
        .takes_model = true,
        .inputs = "RATINGS",
        .groups = {own_option("Measures", json_option), own_option("Measures", candidates_option),
-                  own_option("Output", per_user_option)},
+                  own_option("Measures", by_option), own_option("Output", per_user_option)},
        .calls = {Call::evaluate, Call::save, Call::files, Call::selection},
        .example = "rankfold evaluate model.h5 test.tsv --top 10",
        .run = run_evaluate},

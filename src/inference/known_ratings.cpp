@@ -118,16 +118,18 @@ std::vector<bool> KnownRatings::are_new(const Communicator& comm, Side side,
   std::vector<bool> is_new;
   for (const RowNumber row : rows) is_new.push_back(row == no_row);
   if (summary().unrated[side] == 0) return is_new;
-  const Dictionary& all = ids(comm, side);
-  const Router router(comm, rows.size(), [&](std::size_t i) {
-    return is_new[i] ? comm.rank() : all.rows().owner(rows[i]);
-  });
-  const auto asked = router.send([&](std::size_t i) { return rows[i]; });
-  const auto answers = router.reply([&](std::size_t j) {
-    return asked[j] == no_row || all.own_counts()[asked[j] - all.own().begin] == 0;
-  });
-  is_new.assign(answers.begin(), answers.end());
+  const Buffer<Count> counts = counts_of(comm, side, rows);
+  for (std::size_t i = 0; i < rows.size(); ++i) is_new[i] = counts[i] == 0;
   return is_new;
+}
+
+Buffer<Count> KnownRatings::counts_of(const Communicator& comm, Side side,
+                                      std::span<const RowNumber> rows) const {
+  const Dictionary& all = ids(comm, side);
+  return ask_owners(
+      comm, rows,
+      [&](RowNumber row) { return row == no_row ? comm.rank() : all.rows().owner(row); },
+      [&](RowNumber row) { return row == no_row ? 0 : all.own_counts()[row - all.own().begin]; });
 }
 
 IdList KnownRatings::ids_of(const Communicator& comm, Side side,

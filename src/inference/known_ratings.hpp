@@ -42,6 +42,10 @@ class KnownRatings {
   [[nodiscard]] std::vector<bool> are_new(const Communicator& comm, Side side,
                                           std::span<const RowNumber> rows) const;
 
+  /// The number of ratings of each of a list of rows, which may be no_row. It loads the ids.
+  [[nodiscard]] Buffer<Count> counts_of(const Communicator& comm, Side side,
+                                        std::span<const RowNumber> rows) const;
+
   // These load what they return.
   [[nodiscard]] const Dictionary& ids(const Communicator& comm, Side side) const;
   [[nodiscard]] const Dictionary& feature_names(const Communicator& comm, Side side) const;

@@ -28,12 +28,10 @@ struct EvaluateRequest {
   std::optional<double> relevant_from;  ///< The least rating that counts as a hit.
   bool round;
   bool asks_for_lists;
+  std::optional<Input> by;  ///< A user and a segment; none for segments by activity.
   Sink* per_user = nullptr;
 
   explicit EvaluateRequest(OptionReader& reader);
-
-  /// The name of a measure at the cut-off with this index.
-  [[nodiscard]] std::string key(std::string_view measure, std::size_t index) const;
 };
 
 Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource& ratings,

@@ -19,8 +19,9 @@ void announce_per_user(const TrainedModel& model, const RatingsSource& ratings,
                        const EvaluateRequest& request) {
   std::vector<Path> sources = ratings.paths();
   sources.push_back(model.path);
-  if (request.lists.candidates)
-    std::ranges::copy(paths_of(*request.lists.candidates), std::back_inserter(sources));
+  for (const auto* input : {&request.lists.candidates, &request.by}) {
+    if (*input) std::ranges::copy(paths_of(**input), std::back_inserter(sources));
+  }
   request.per_user->announce({.call = "evaluate", .names = {"per-user"}, .sources = sources});
 }
 
@@ -67,7 +68,7 @@ class PerUserTable {
     names.emplace_back("relevant");
     for (std::size_t index = 0; index < request.cutoffs.size(); ++index) {
       for (const auto& [measure, field] : list_measures)
-        names.push_back(request.key(measure, index));
+        names.push_back(measure_key(measure, request.cutoffs, index));
     }
     return names;
   }
@@ -84,6 +85,17 @@ class PerUserTable {
   TableBuilder table_;
 };
 
+/// Those that have any figures, each under its name.
+Report::List reports_by_segment(const Findings& findings) {
+  Report::List reports;
+  for (std::size_t i = 0; i < findings.by_segment.size(); ++i) {
+    const Report::Fields& figures = findings.by_segment[i].fields();
+    if (!figures.empty())
+      reports.emplace_back(Report::Fields{{"segment", findings.segments.names[i]}}).set(figures);
+  }
+  return reports;
+}
+
 }  // namespace
 
 EvaluateRequest::EvaluateRequest(OptionReader& reader)
@@ -93,10 +105,6 @@ EvaluateRequest::EvaluateRequest(OptionReader& reader)
       round(reader.get(option::round)),
       asks_for_lists(relevant_from || lists.min_ratings || lists.rank_by ||
                      reader.is_given(option::cutoffs)) {}
-
-std::string EvaluateRequest::key(std::string_view measure, std::size_t index) const {
-  return cutoffs.size() == 1 ? std::string(measure) : fmt::format("{}@{}", measure, cutoffs[index]);
-}
 
 Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource& ratings,
                 const EvaluateRequest& request) {
@@ -124,6 +132,8 @@ Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource
                     [&](std::span<const Entry> pairs) { tally.add(pairs); });
   tally.finish(comm);
   tally.refuse_mismatch(ratings.name());
+  findings.segments = request.by ? Segments::read(runtime, *request.by, loaded->ids.users)
+                                 : Segments::by_activity(test.activity(comm, model.known));
   test.note(runtime.notify);
 
   for (const Side side : both_sides)
@@ -141,6 +151,8 @@ Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource
   report.set("pairs_with_unknown_item", tally.unknown(Side::items));
   const std::optional<Count> seen = test.seen();
   report.set("seen_pairs", seen ? Report(*seen) : Report());
+  report.set("segmented_by", request.by ? "table" : "activity");
+  report.set("segments", reports_by_segment(findings));
   if (per_user) per_user->write(matched.ratings, findings);
   return report;
 }

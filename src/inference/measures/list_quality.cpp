@@ -1,14 +1,22 @@
 #include "inference/measures/list_quality.hpp"
 
+#include <fmt/format.h>
+
+#include <atomic>
 #include <cmath>
 
 #include "comm/router.hpp"
-#include "core/parallel.hpp"
 
 namespace rankfold {
 namespace {
 
 double discount(Count place) { return 1 / std::log2(static_cast<double>(place) + 2); }
+
+/// Zero for none.
+double mean_at(const Buffer<Count>& counts, Range positions) {
+  const Count sum = std::reduce(counts.data() + positions.begin, counts.data() + positions.end);
+  return static_cast<double>(sum) / static_cast<double>(std::max(positions.size(), Count{1}));
+}
 
 }  // namespace
 
@@ -36,83 +44,142 @@ ListMeasures measure_list(std::span<const Scored> list, std::span<const RowNumbe
   return measures;
 }
 
-ListTally::ListTally(const Communicator& comm, std::vector<Count> cutoffs)
-    : comm_(comm), cutoffs_(std::move(cutoffs)), sums_(cutoffs_.size() * list_measures.size()) {}
+std::string measure_key(std::string_view measure, std::span<const Count> cutoffs,
+                        std::size_t index) {
+  return cutoffs.size() == 1 ? std::string(measure) : fmt::format("{}@{}", measure, cutoffs[index]);
+}
 
-std::vector<ListMeasures> ListTally::add(std::span<const Scored> lists, std::size_t top,
-                                         std::span<const std::span<const RowNumber>> relevant) {
-  const std::size_t cutoffs = cutoffs_.size();
-  std::vector<ListMeasures> all(relevant.size() * cutoffs);
-  PerThread<std::vector<ExactSum>> sums(sums_.size());
-  parallel_chunks(all.size(), 256, [&](Range chunk, int thread) {
-    for (Count at = chunk.begin; at < chunk.end; ++at) {
-      const Count user = at / cutoffs;
-      all[at] =
-          measure_list(lists.subspan(user * top, top), relevant[user], cutoffs_[at % cutoffs]);
-      ExactSum* sum = &sums[thread][at % cutoffs * list_measures.size()];
-      for (const auto& [name, field] : list_measures) *sum++ += all[at].*field;
+ListTally::ListTally(const Communicator& comm, const KnownRatings& known,
+                     std::span<const Count> cutoffs, std::span<const std::string_view> baselines,
+                     std::size_t segments)
+    : comm_(comm),
+      known_(known),
+      items_(known.ids(comm, Side::items)),
+      cutoffs_(cutoffs),
+      baselines_(baselines),
+      sums_(segments, block_at(cutoffs.size(), 0)),
+      best_places_(listers(), listed(items_.own().size(), [](Count) { return no_row; })) {}
+
+std::vector<ListMeasures> ListTally::add(std::span<const std::vector<Scored>> lists,
+                                         const RatingMatrix& relevant,
+                                         std::span<const RowNumber> segments) {
+  const std::size_t top = lists[0].size() / std::max<std::size_t>(segments.size(), 1);
+  const Buffer<Count> wanted_counts = known_.counts_of(comm_, Side::items, relevant.columns);
+  std::vector<Buffer<Count>> counts(listers());
+  for (std::size_t lister = 0; lister < listers(); ++lister)
+    counts[lister] = note_places(lister, lists[lister], top);
+
+  std::vector<ListMeasures> all(segments.size() * cutoffs_.size());
+  sums_.add(segments, [&](Count user, ExactSum* sums) {
+    const auto wanted = relevant.columns_at(relevant.positions(user));
+    sums[users] += 1;
+    sums[wanted_popularity] += mean_at(wanted_counts, relevant.positions(user));
+    for (std::size_t cutoff = 0; cutoff < cutoffs_.size(); ++cutoff) {
+      ListMeasures& own = all[user * cutoffs_.size() + cutoff];
+      for (std::size_t lister = 0; lister < listers(); ++lister) {
+        const auto list =
+            std::span(lists[lister]).subspan(user * top, std::min(top, cutoffs_[cutoff]));
+        const Count length = std::ranges::find(list, no_row, &Scored::item) - list.begin();
+        const ListMeasures found = measure_list(list, wanted, cutoffs_[cutoff]);
+        if (lister == 0) own = found;
+        sums[block_at(cutoff, lister)] +=
+            mean_at(counts[lister], {user * top, user * top + length});
+        if (own.hit_rate + found.hit_rate == 0) continue;
+        for (std::size_t measure = 0; measure < list_measures.size(); ++measure) {
+          const auto field = list_measures[measure].second;
+          ExactSum* sum = &sums[measure_at(cutoff, lister, measure)];
+          *sum += found.*field;
+          PowerSums::add(own.*field - (lister == 0 ? 0 : found.*field), sum + 1);
+        }
+      }
     }
   });
-  for (int thread = 0; thread < thread_count(); ++thread) {
-    for (std::size_t i = 0; i < sums_.size(); ++i) sums_[i] += sums[thread][i];
-  }
-  users_ += relevant.size();
-  note_places(lists, top);
   return all;
 }
 
-void ListTally::note_places(std::span<const Scored> lists, std::size_t top) {
-  const auto ranks = static_cast<RowNumber>(comm_.size());
-  const Router router(comm_, lists.size(), [&](std::size_t at) {
-    return lists[at].item == no_row ? comm_.rank() : static_cast<int>(lists[at].item % ranks);
-  });
-  const auto arrived = router.send(
-      [&](std::size_t at) { return std::array{lists[at].item, static_cast<RowNumber>(at % top)}; });
-  for (const auto& [item, place] : arrived) {
-    if (item == no_row) continue;
-    if (item / ranks >= best_places_.size()) best_places_.resize(item / ranks + 1, no_row);
-    best_places_[item / ranks] = std::min(best_places_[item / ranks], place);
-  }
+Buffer<Count> ListTally::note_places(std::size_t lister, std::span<const Scored> lists,
+                                     std::size_t top) {
+  using Place = std::array<RowNumber, 2>;
+  return ask_owners(
+      comm_,
+      listed(lists.size(), [&](Count at) { return Place{lists[at].item, RowNumber(at % top)}; }),
+      [&](Place place) {
+        return place[0] == no_row ? comm_.rank() : items_.rows().owner(place[0]);
+      },
+      [&](Place place) -> Count {
+        if (place[0] == no_row) return 0;
+        const Count own = place[0] - items_.own().begin;
+        const std::atomic_ref best(best_places_[lister][own]);
+        for (RowNumber known = best; place[1] < known;) best.compare_exchange_weak(known, place[1]);
+        return items_.own_counts()[own];
+      });
 }
 
-std::vector<ListQuality> ListTally::finish() const {
-  const Count users = comm_.sum(users_);
-  const std::vector<double> sums = comm_.sum(sums_);
-  auto sum = sums.begin();
-  std::vector<ListQuality> all;
-  for (const Count cutoff : cutoffs_) {
-    ListQuality& quality = all.emplace_back();
-    for (const auto& [name, field] : list_measures)
-      quality.*field = *sum++ / static_cast<double>(std::max(users, Count{1}));
-    quality.users = users;
-    quality.listed_items = comm_.sum(Count(
-        std::ranges::count_if(best_places_, [&](RowNumber place) { return place < cutoff; })));
+Report::Fields ListTally::means(std::span<const double> sums, std::size_t lister,
+                                bool is_of_all) const {
+  Report::Fields fields;
+  for (std::size_t cutoff = 0; cutoff < cutoffs_.size(); ++cutoff) {
+    const auto set = [&](std::string_view name, Report value) {
+      fields.emplace_back(measure_key(name, cutoffs_, cutoff), std::move(value));
+    };
+    for (std::size_t measure = 0; measure < list_measures.size(); ++measure)
+      set(list_measures[measure].first, sums[measure_at(cutoff, lister, measure)] / sums[users]);
+    if (is_of_all) {
+      const Count items =
+          comm_.sum(Count(std::ranges::count_if(best_places_[lister], [&](RowNumber place) {
+            return place < cutoffs_[cutoff] && place != no_row;
+          })));
+      set("coverage", static_cast<double>(items) / static_cast<double>(items_.size()));
+    }
+    const double wanted = sums[wanted_popularity];
+    set("popularity_bias", wanted > 0 ? sums[block_at(cutoff, lister)] / wanted : Report());
   }
-  return all;
+  return fields;
 }
 
-ListQuality measure_list_quality(const Communicator& comm, TopItems& best, Count cutoff,
-                                 const RatingMatrix& relevant, const RatingMatrix& seen) {
-  std::vector<RowNumber> users;
-  for (std::size_t i = 0; i < relevant.rows.size(); ++i) {
-    if (!relevant.positions(i).empty()) users.push_back(relevant.rows.begin + i);
-  }
-  const auto items_of = [](const RatingMatrix& matrix, RowNumber user) {
-    return matrix.columns_at(matrix.positions(user - matrix.rows.begin));
+Report ListTally::lead(std::span<const double> sums, std::size_t cutoff,
+                       std::size_t measure) const {
+  const auto sum_of = [&](std::size_t lister) { return sums[measure_at(cutoff, lister, measure)]; };
+  const auto leads_over = [&](std::size_t lister) {
+    return PowerSums{sums[users], sums.subspan(measure_at(cutoff, lister, measure) + 1)};
   };
+  std::size_t best = 1;
+  // Which baseline is the best is in doubt too, so the lower end has to hold for each.
+  double low = 1;
+  for (std::size_t lister = 1; lister < listers(); ++lister) {
+    if (sum_of(lister) > sum_of(best)) best = lister;
+    low = std::min(low, interval_of_lead(leads_over(lister)).low);
+  }
+  return report_lead(baselines_[best - 1], (sum_of(0) - sum_of(best)) / sums[users],
+                     {low, interval_of_lead(leads_over(best)).high},
+                     leads_over(best).sums[1] == 0 && sum_of(0) > 0);
+}
 
-  ListTally tally(comm, {cutoff});
-  in_rounds(comm, users.size(), best.batch_length(), [&](Range chunk) {
-    const auto batch = std::span(users).subspan(chunk.begin, chunk.size());
-    std::vector<Barred> barred;
-    std::vector<std::span<const RowNumber>> wanted;
-    for (const RowNumber user : batch) {
-      barred.push_back({{items_of(seen, user)}});
-      wanted.push_back(items_of(relevant, user));
+std::vector<Report::Fields> ListTally::finish() const {
+  const std::vector<std::vector<double>> totals = sums_.totals(comm_);
+  std::vector<Report::Fields> groups;
+  for (const std::span<const double> sums : totals) {
+    Report::Fields& fields = groups.emplace_back();
+    if (sums[users] == 0) continue;
+    const bool is_of_all = groups.size() == totals.size();
+    fields = means(sums, 0, is_of_all);
+    fields.emplace(fields.begin(), "ranked_users", static_cast<Count>(sums[users]));
+    for (std::size_t lister = 1; lister < listers(); ++lister)
+      fields.emplace_back(baselines_[lister - 1], means(sums, lister, is_of_all));
+    Report intervals;
+    Report leads;
+    for (std::size_t cutoff = 0; cutoff < cutoffs_.size(); ++cutoff) {
+      for (std::size_t measure = 0; measure < list_measures.size(); ++measure) {
+        const std::string key = measure_key(list_measures[measure].first, cutoffs_, cutoff);
+        const PowerSums values{sums[users], sums.subspan(measure_at(cutoff, 0, measure) + 1)};
+        intervals.set(key, interval_of_measure(values).report());
+        if (!baselines_.empty()) leads.set(key, lead(sums, cutoff, measure));
+      }
     }
-    tally.add(best.find(rows_of_queries(best.scoring(), batch), barred), best.top(), wanted);
-  });
-  return tally.finish().front();
+    fields.emplace_back("intervals", intervals);
+    if (!baselines_.empty()) fields.emplace_back("leads", leads);
+  }
+  return groups;
 }
 
 }  // namespace rankfold

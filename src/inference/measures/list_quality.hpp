@@ -1,11 +1,13 @@
 #pragma once
 
-#include "data/rating_matrix.hpp"
-#include "inference/lists/top_items.hpp"
+#include "inference/known_ratings.hpp"
+#include "inference/lists/scoring.hpp"
+#include "inference/measures/intervals.hpp"
+#include "inference/measures/segments.hpp"
 
 namespace rankfold {
 
-/// The measures of one list at one cut-off, or their means.
+/// The measures of one list at one cut-off.
 struct ListMeasures {
   double recall = 0;
   double precision = 0;
@@ -27,38 +29,58 @@ inline constexpr std::array<std::pair<std::string_view, double ListMeasures::*>,
 ListMeasures measure_list(std::span<const Scored> list, std::span<const RowNumber> relevant,
                           Count cutoff);
 
-/// Means over users.
-struct ListQuality : ListMeasures {
-  Count users = 0;
-  Count listed_items = 0;  ///< Those that are in any list.
-};
+/// The name of a measure at one of the cut-offs.
+std::string measure_key(std::string_view measure, std::span<const Count> cutoffs,
+                        std::size_t index);
 
-/// Sums up the lists of many users, at several cut-offs.
+/// Sums up the lists that a model and its baselines, together the listers, give to the same users.
+/// Every member is collective.
 class ListTally {
  public:
-  ListTally(const Communicator& comm, std::vector<Count> cutoffs);
+  ListTally(const Communicator& comm, const KnownRatings& known, std::span<const Count> cutoffs,
+            std::span<const std::string_view> baselines, std::size_t segments);
 
-  /// Adds a list of `top` places for each entry of `relevant`. Returns each list's measures at each
-  /// cut-off. Collective.
-  std::vector<ListMeasures> add(std::span<const Scored> lists, std::size_t top,
-                                std::span<const std::span<const RowNumber>> relevant);
+  /// Takes each lister's equally long lists for some users, the model's first, with each user's
+  /// `relevant` items and segment. Returns the model's measures, by user and then by cut-off.
+  std::vector<ListMeasures> add(std::span<const std::vector<Scored>> lists,
+                                const RatingMatrix& relevant, std::span<const RowNumber> segments);
 
-  /// One for each cut-off. Collective.
-  [[nodiscard]] std::vector<ListQuality> finish() const;
+  /// The figures of each segment, and then those of all users. A segment without users has none.
+  [[nodiscard]] std::vector<Report::Fields> finish() const;
 
  private:
-  void note_places(std::span<const Scored> lists, std::size_t top);
+  /// A segment's sums are these, and then a block for each cut-off and lister. That has the
+  /// popularity of the lists, and then for each measure its sum and some PowerSums: the model's
+  /// own, or those of its lead over a baseline.
+  enum Sum : std::size_t { users, wanted_popularity, first_block };
+  static constexpr std::size_t measure_width = 1 + PowerSums::width;
+  static constexpr std::size_t block_width = 1 + list_measures.size() * measure_width;
+
+  [[nodiscard]] std::size_t listers() const { return 1 + baselines_.size(); }
+  [[nodiscard]] std::size_t block_at(std::size_t cutoff, std::size_t lister) const {
+    return first_block + (cutoff * listers() + lister) * block_width;
+  }
+  [[nodiscard]] std::size_t measure_at(std::size_t cutoff, std::size_t lister,
+                                       std::size_t measure) const {
+    return block_at(cutoff, lister) + 1 + measure * measure_width;
+  }
+
+  /// Notes where a lister has put its items, and returns the number of ratings of each.
+  Buffer<Count> note_places(std::size_t lister, std::span<const Scored> lists, std::size_t top);
+
+  [[nodiscard]] Report::Fields means(std::span<const double> sums, std::size_t lister,
+                                     bool is_of_all) const;
+  [[nodiscard]] Report lead(std::span<const double> sums, std::size_t cutoff,
+                            std::size_t measure) const;
 
   Communicator comm_;
-  std::vector<Count> cutoffs_;
-  std::vector<ExactSum> sums_;
-  Count users_ = 0;
-  std::vector<RowNumber> best_places_;  ///< In any list, of the items that are dealt to this rank.
+  const KnownRatings& known_;
+  const Dictionary& items_;
+  std::span<const Count> cutoffs_;
+  std::span<const std::string_view> baselines_;
+  SegmentSums sums_;
+  /// For each lister, each own item's best place in any list.
+  std::vector<Buffer<RowNumber>> best_places_;
 };
-
-/// Compares the top `cutoff` for each user with ratings in `relevant` to those ratings, leaving out
-/// what the user has in `seen`, and averages over these users. Collective.
-ListQuality measure_list_quality(const Communicator& comm, TopItems& best, Count cutoff,
-                                 const RatingMatrix& relevant, const RatingMatrix& seen);
 
 }  // namespace rankfold

@@ -1,6 +1,7 @@
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "inference/measures/buy_again.hpp"
 #include "inference/measures/list_quality.hpp"
 #include "inference/measures/measuring.hpp"
 
@@ -34,7 +35,7 @@ RatingMatrix relevant_items(const Communicator& comm, const TrainedModel& model,
   return items;
 }
 
-/// The lists of the known test users that have a relevant item.
+/// The lists of the test users that have a relevant item.
 class TestLists {
  public:
   TestLists(const Runtime& runtime, const TrainedModel& model, const TestPairs& test,
@@ -42,57 +43,80 @@ class TestLists {
       : runtime_(runtime),
         model_(model),
         request_(request),
+        order_(order),
         rows_(test.matched().numbers.users),
         relevant_(relevant_items(runtime.comm, model, test.matched(), request.relevant_from)),
         shelf_(runtime, model, request.lists, order == RankBy::rating) {
     for (std::size_t i = 0; i < rows_.size(); ++i) {
-      if (rows_[i] != no_row && !relevant_.positions(i).empty()) users_.push_back(i);
+      if (!relevant_.positions(i).empty()) (rows_[i] == no_row ? strangers_ : users_).push_back(i);
     }
-    if (!runtime.comm.any(!users_.empty()))
-      refuse("no known user has a relevant rating in {}", name);
+    if (is_empty()) refuse("no known user has a relevant rating in {}", name);
     if (request.lists.candidates)
       deal(*request.lists.candidates, test.matched().ratings.ids.users, name);
   }
 
-  /// Those of `all` among the users for whom `keeps_user` holds, with only the `relevant` items.
-  TestLists(const TestLists& all, const ListOptions& options, RankBy order, RatingMatrix relevant,
+  /// Those of `all` among the known users for whom `keeps_user` holds, with only the `relevant`
+  /// items.
+  TestLists(const TestLists& all, const ListOptions& options, RatingMatrix relevant,
             const std::function<bool(Count)>& keeps_user)
       : runtime_(all.runtime_),
         model_(all.model_),
         request_(all.request_),
+        order_(all.order_),
         rows_(all.rows_),
         relevant_(std::move(relevant)),
-        shelf_(runtime_, model_, options, order == RankBy::rating) {
+        shelf_(runtime_, model_, options, order_ == RankBy::rating) {
     std::ranges::copy_if(all.users_, std::back_inserter(users_), [&](Count user) {
       return keeps_user(user) && !relevant_.positions(user).empty();
     });
   }
 
   [[nodiscard]] bool is_empty() const { return !runtime_.comm.any(!users_.empty()); }
+  [[nodiscard]] bool has_strangers() const { return runtime_.comm.any(!strangers_.empty()); }
+  [[nodiscard]] const RatingMatrix& relevant() const { return relevant_; }
 
-  /// One for each cut-off. Any `columns` get each user's, by cut-off and then by measure.
-  std::vector<ListQuality> measure(std::string_view name, Scoring scoring,
-                                   std::span<const std::span<float>> columns = {}) {
+  struct Wanted {
+    bool of_strangers = false;  ///< Of the users whom the model does not know, and not the others.
+    bool has_baselines = false;
+    const Segments* segments = nullptr;
+    std::span<const std::span<float>> columns{};  ///< For each user's, by cut-off and measure.
+  };
+
+  /// As ListTally::finish().
+  std::vector<Report::Fields> measure(const Wanted& wanted) {
     const Communicator& comm = runtime_.comm;
-    const std::size_t cutoffs = request_.cutoffs.size();
-    TopItems best = shelf_.search(name, std::move(scoring));
-    ListTally tally(comm, request_.cutoffs);
-    in_rounds(comm, users_.size(), best.batch_length(), [&](Range batch) {
-      const auto users = std::span(users_).subspan(batch.begin, batch.size());
-      std::vector<std::span<const RowNumber>> relevant;
-      for (const Count user : users) relevant.push_back(items_in(relevant_, user));
+    std::vector<TopItems> searches;
+    searches.push_back(
+        wanted.of_strangers
+            ? shelf_.search("stranger", stranger_scoring(runtime_, model_))
+            : shelf_.search(name_of(order_), model_scoring(runtime_, model_, order_)));
+    std::vector<std::string_view> baselines;
+    if (wanted.has_baselines) {
+      baselines.emplace_back("most_popular");
+      searches.push_back(shelf_.search("popular", popularity_scoring(runtime_, model_)));
+      if (request_.lists.include_seen && model_.has_history() && !wanted.of_strangers)
+        baselines.emplace_back("buy_again");
+    }
+    const Segments* segments = wanted.segments;
+    ListTally tally(comm, model_.known, request_.cutoffs, baselines,
+                    segments != nullptr ? segments->names.size() : 1);
+    const std::vector<RowNumber>& all = wanted.of_strangers ? strangers_ : users_;
+    in_rounds(comm, all.size(), searches[0].batch_length(), [&](Range batch) {
+      const auto users = std::span(all).subspan(batch.begin, batch.size());
       const std::vector<ListMeasures> found =
-          tally.add(lists_of(best, users), best.top(), relevant);
-      for (std::size_t at = 0; !columns.empty() && at < found.size(); ++at) {
-        const std::span<float>* column = &columns[at % cutoffs * list_measures.size()];
+          tally.add(lists_of(users, searches, baselines.size() == searches.size()),
+                    picked_rows(relevant_, users), listed(users.size(), [&](Count i) {
+                      return segments != nullptr ? segments->of_user[users[i]] : 0;
+                    }));
+      const std::size_t cutoffs = request_.cutoffs.size();
+      parallel_steps(wanted.columns.empty() ? 0 : found.size(), [&](Count at) {
+        const std::span<float>* column = &wanted.columns[at % cutoffs * list_measures.size()];
         for (const auto& [measure_name, field] : list_measures)
           (*column++)[users[at / cutoffs]] = static_cast<float>(found[at].*field);
-      }
+      });
     });
     return tally.finish();
   }
-
-  [[nodiscard]] const RatingMatrix& relevant() const { return relevant_; }
 
  private:
   /// Gives the users their candidates, and drops those who have none.
@@ -102,8 +126,9 @@ class TestLists {
     pairs.check_items(runtime_, input);
     Audience audience(test_users);
     shelf_.deal(audience, pairs);
-    const Count dropped =
-        comm.sum(std::erase_if(users_, [&](Count user) { return shelf_.own_items(user).empty(); }));
+    const auto has_none = [&](Count user) { return shelf_.own_items(user).empty(); };
+    const Count dropped = comm.sum(std::erase_if(users_, has_none));
+    std::erase_if(strangers_, has_none);
     const auto can_hit = [&](Count user) {
       return std::ranges::any_of(items_in(relevant_, user), [&](RowNumber item) {
         return std::ranges::binary_search(shelf_.own_items(user), item);
@@ -121,28 +146,40 @@ class TestLists {
     }
   }
 
-  std::vector<Scored> lists_of(TopItems& best, std::span<const Count> users) const {
-    std::vector<RowNumber> rows;
-    std::vector<std::span<const RowNumber>> own_items;
-    for (const Count user : users) {
-      rows.push_back(rows_[user]);
-      own_items.push_back(shelf_.own_items(user));
-    }
-    const RatingMatrix seen = request_.lists.include_seen
-                                  ? empty_rows({0, rows.size()})
-                                  : model_.known.ratings_of(runtime_.comm, rows);
+  /// Those of each search, and then any of buy_again.
+  std::vector<std::vector<Scored>> lists_of(std::span<const RowNumber> users,
+                                            std::span<TopItems> searches, bool buys_again) const {
+    const Communicator& comm = runtime_.comm;
+    const ListOptions& options = request_.lists;
+    const Buffer<RowNumber> rows = listed(users.size(), [&](Count i) { return rows_[users[i]]; });
+    const RatingMatrix seen = model_.known.ratings_of(comm, rows);
     std::vector<Barred> barred(rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) barred[i].lists[0] = items_in(seen, i);
-    return best.find(rows_of_queries(best.scoring(), rows), barred, own_items);
+    std::vector<std::span<const RowNumber>> own_items(rows.size());
+    parallel_steps(rows.size(), [&](Count i) {
+      if (!options.include_seen) barred[i].lists[0] = items_in(seen, i);
+      own_items[i] = shelf_.own_items(users[i]);
+    });
+    std::vector<std::vector<Scored>> lists;
+    for (TopItems& best : searches)
+      lists.push_back(best.find(rows_of_queries(best.scoring(), rows), barred, own_items));
+    if (!buys_again) return lists;
+    lists.push_back(
+        buy_again(comm, model_, seen, lists.back(), [&](Count i, RowNumber item, Count ratings) {
+          return ratings >= options.min_ratings.value_or(0) &&
+                 (!options.candidates || std::ranges::binary_search(own_items[i], item));
+        }));
+    return lists;
   }
 
   const Runtime& runtime_;
   const TrainedModel& model_;
   const EvaluateRequest& request_;
+  RankBy order_;
   std::span<const RowNumber> rows_;  ///< Of each own test user, in the model.
   RatingMatrix relevant_;
   Shelf shelf_;
-  std::vector<Count> users_;  ///< The positions of those that get a list.
+  std::vector<RowNumber> users_;      ///< The positions of the known ones that get a list,
+  std::vector<RowNumber> strangers_;  ///< and of the others.
 };
 
 }  // namespace
@@ -151,34 +188,21 @@ void measure_lists(const Runtime& runtime, const TrainedModel& model, const Test
                    const std::string& name, const EvaluateRequest& request, Findings& findings) {
   const RankBy order = choose_order(runtime, model, request.lists);
   TestLists lists(runtime, model, test, name, request, order);
-  const auto fields_of = [&](const std::vector<ListQuality>& all) {
-    Report::Fields fields;
-    for (std::size_t index = 0; index < all.size(); ++index) {
-      for (const auto& [measure, field] : list_measures)
-        fields.emplace_back(request.key(measure, index), all[index].*field);
-      fields.emplace_back(request.key("coverage", index),
-                          static_cast<double>(all[index].listed_items) /
-                              static_cast<double>(model.known.size(Side::items)));
-    }
-    return fields;
-  };
   std::vector<std::span<float>> columns;
   if (!findings.per_user.empty()) {
     for (std::size_t index = 0; index < request.cutoffs.size(); ++index) {
       for (const auto& [measure, field] : list_measures)
-        columns.emplace_back(findings.per_user.at(request.key(measure, index)));
+        columns.emplace_back(findings.per_user.at(measure_key(measure, request.cutoffs, index)));
     }
     for (std::size_t i = 0; i < lists.relevant().rows.size(); ++i)
       findings.relevant.push_back(lists.relevant().positions(i).size());
   }
-  const std::vector<ListQuality> own =
-      lists.measure(name_of(order), model_scoring(runtime, model, order), columns);
   Report& report = findings.report;
   report.set("top", request.cutoffs.size() == 1 ? Report(request.cutoffs[0]) : request.cutoffs);
-  report.set("ranked_users", own.front().users);
-  report.set(fields_of(own));
-  report.set("most_popular",
-             fields_of(lists.measure("popular", popularity_scoring(runtime, model))));
+  findings.report_groups(
+      lists.measure({.has_baselines = true, .segments = &findings.segments, .columns = columns}));
+  if (lists.has_strangers())
+    report.set("cold_start", lists.measure({.of_strangers = true, .has_baselines = true}).back());
 
   // Only features give new users a list, and new items a place in one.
   const PerSide<Count>& unrated = model.known.summary().unrated;
@@ -197,15 +221,11 @@ void measure_lists(const Runtime& runtime, const TrainedModel& model, const Test
     if (!of_new_users && !of_new_items && unrated.items > 0)
       options.min_ratings = std::max<Count>(options.min_ratings.value_or(0), 1);
     TestLists some(
-        lists, options, order, relevant.filtered([&](const Entry&, Count at) {
+        lists, options, relevant.filtered([&](const Entry&, Count at) {
           return of_new_users || is_new_item[at] == of_new_items;
         }),
         [&](Count user) { return of_new_items || findings.is_new.users[user] == of_new_users; });
-    if (some.is_empty()) continue;
-    const std::vector<ListQuality> found =
-        some.measure(name_of(order), model_scoring(runtime, model, order));
-    findings.report_apart(kind, {{"ranked_users", found.front().users}});
-    findings.report_apart(kind, fields_of(found));
+    if (!some.is_empty()) findings.report_apart(kind, some.measure({}).back());
   }
 }
 

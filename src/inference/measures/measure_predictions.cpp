@@ -4,6 +4,7 @@
 #include "comm/router.hpp"
 #include "core/units.hpp"
 #include "inference/measures/measuring.hpp"
+#include "inference/measures/user_errors.hpp"
 #include "inference/predictor.hpp"
 
 namespace rankfold {
@@ -83,52 +84,6 @@ Buffer<PerSide<bool>> find_new(const Communicator& comm, const Ratings& test,
   return is_new;
 }
 
-/// The errors of each user, added up in the order of that user's ratings.
-class UserErrors {
- public:
-  explicit UserErrors(const RatingMatrix& by_user)
-      : by_user_(by_user), sums_(by_user.rows.size()) {}
-
-  /// Takes the ratings from position `first` on.
-  void add(Count first, std::span<const Entry> pairs, std::span<const Prediction> predictions) {
-    const Range given{first, first + pairs.size()};
-    const auto user_at = [&](Count at) -> Count {
-      return std::ranges::upper_bound(by_user_.offsets, at) - by_user_.offsets.begin() - 1;
-    };
-    if (given.empty()) return;
-    const Count lowest = user_at(first);
-    parallel_chunks(user_at(given.end - 1) + 1 - lowest, 16, [&](Range users, int) {
-      for (Count user = lowest + users.begin; user < lowest + users.end; ++user) {
-        const Range own = given.within(by_user_.positions(user));
-        for (Count i = own.begin - first; i < own.end - first; ++i) {
-          const double error = double{predictions[i].value} - pairs[i].value;
-          sums_[user].squares += error * error;
-          sums_[user].distances += std::abs(double{predictions[i].median} - pairs[i].value);
-        }
-      }
-    });
-  }
-
-  void report(Findings& findings) const {
-    std::vector<float>& rmse = findings.per_user.at("rmse");
-    std::vector<float>& mae = findings.per_user.at("mae");
-    parallel_steps(sums_.size(), [&](Count user) {
-      const auto count = static_cast<double>(by_user_.positions(user).size());
-      rmse[user] = static_cast<float>(std::sqrt(sums_[user].squares / count));
-      mae[user] = static_cast<float>(sums_[user].distances / count);
-    });
-  }
-
- private:
-  struct Sum {
-    double squares;
-    double distances;
-  };
-
-  const RatingMatrix& by_user_;
-  Buffer<Sum> sums_;
-};
-
 void report_levels(const Communicator& comm, const std::vector<float>& levels, Sums& sums,
                    Report& report) {
   comm.sum_in_place(sums.confusion);
@@ -148,13 +103,11 @@ void report_levels(const Communicator& comm, const std::vector<float>& levels, S
 /// Predicts all test ratings, and adds up this rank's errors. Collective.
 Sums sum_errors(const Communicator& comm, const TrainedModel& model, Predictor& predictor,
                 const RenumberedRatings& test, const std::vector<float>& levels,
-                std::span<ExactSum> part_losses, Findings& findings) {
+                std::span<ExactSum> part_losses, const Findings& findings, UserErrors& per_user) {
   const Method& method = model.method;
   const RatingMatrix& by_user = test.ratings.by_user;
   const Buffer<PerSide<bool>> is_new = find_new(comm, test.ratings, findings);
   PerThread<Sums> all(levels.size(), method.measure_count());
-  std::optional<UserErrors> per_user;
-  if (!findings.per_user.empty()) per_user.emplace(by_user);
   const Count length = predictor.batch_length();
   const bool has_batches = comm.any(by_user.size() > length);
   Count done = 0;
@@ -176,10 +129,9 @@ Sums sum_errors(const Communicator& comm, const TrainedModel& model, Predictor& 
       }
       all[thread] += sums;
     });
-    if (per_user) per_user->add(done, pairs, predictions);
+    per_user.add(done, pairs, predictions);
     done += pairs.size();
   });
-  if (per_user) per_user->report(findings);
   for (int thread = 1; thread < thread_count(); ++thread) all[0] += all[thread];
   return all[0];
 }
@@ -195,7 +147,9 @@ void measure_predictions(const Runtime& runtime, const TrainedModel& model, cons
   const std::vector<float>& levels =
       predictor.levels().empty() ? method.outcomes.levels : predictor.levels();
   std::vector<ExactSum> part_losses(method.part_loss_name().empty() ? 0 : model.record.parts);
-  Sums sums = sum_errors(comm, model, predictor, test.matched(), levels, part_losses, findings);
+  UserErrors per_user(test.matched().ratings.by_user, model.record.trained_on);
+  Sums sums =
+      sum_errors(comm, model, predictor, test.matched(), levels, part_losses, findings, per_user);
 
   comm.sum_in_place(sums.counts);
   const std::vector<double> errors = comm.sum(sums.errors);
@@ -212,6 +166,12 @@ void measure_predictions(const Runtime& runtime, const TrainedModel& model, cons
   report.set("mae", mean(Sums::all, Sums::distances));
   report.set("nmae", chance > 0 ? Report(mean(Sums::all, Sums::distances) / chance) : Report());
   report.set("baseline_rmse", std::sqrt(means_of({sums.baseline_squares})[0]));
+  std::vector<Report::Fields> groups = per_user.figures(comm, findings.segments);
+  // The errors of all ratings have been summed exactly, and not user by user.
+  std::erase_if(groups.back(), [&](const auto& field) { return report.contains(field.first); });
+  findings.report_groups(groups);
+  if (!findings.per_user.empty())
+    per_user.write(findings.per_user.at("rmse"), findings.per_user.at("mae"));
   method.report_measures(means_of(sums.own), report);
   if (!part_losses.empty()) report.set(method.part_loss_name(), means_of(part_losses));
   if (!levels.empty()) report_levels(comm, levels, sums, report);

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "inference/measures/segments.hpp"
 #include "inference/measures/test_pairs.hpp"
 #include "inference/questions.hpp"
 
@@ -12,6 +13,9 @@ namespace rankfold {
 /// Where measures go.
 struct Findings {
   Report report;
+
+  Segments segments;
+  std::vector<Report> by_segment;
 
   /// If they are wanted, each measure of each test user that this rank owns; NaN to begin with.
   std::map<std::string, std::vector<float>> per_user;
@@ -26,9 +30,24 @@ struct Findings {
 
   /// Adds to the report on one of those kinds.
   void report_apart(std::size_t kind, const Report::Fields& fields) {
-    Report part = report.contains(kinds[kind]) ? report[kinds[kind]] : Report();
-    part.set(fields);
-    report.set(kinds[kind], part);
+    add_to(report, {{std::string(kinds[kind]), fields}});
+  }
+
+  /// Adds the figures of each segment, and then those of all users.
+  void report_groups(std::span<const Report::Fields> groups) {
+    by_segment.resize(segments.names.size(), Report::Fields());
+    for (std::size_t i = 0; i < by_segment.size(); ++i) add_to(by_segment[i], groups[i]);
+    add_to(report, groups.back());
+  }
+
+ private:
+  /// Fields that have fields of their own keep those that they had.
+  static void add_to(Report& to, const Report::Fields& fields) {
+    for (const auto& [name, field] : fields) {
+      Report joined = to.contains(name) ? to[name] : field;
+      if (to.contains(name)) joined.set(field.fields());
+      to.set(name, joined);
+    }
   }
 };
 

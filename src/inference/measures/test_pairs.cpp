@@ -9,9 +9,10 @@
 namespace rankfold {
 namespace {
 
-/// Whether each of this rank's test ratings is of a pair in `trained`.
+/// Whether each of this rank's test ratings is of a pair in `trained`. Each own user's `activity`
+/// is found on the way.
 Buffer<bool> find_seen(const Communicator& comm, const RenumberedRatings& test,
-                       const KnownRatings& trained) {
+                       const KnownRatings& trained, std::span<Count> activity) {
   const RatingMatrix& matrix = test.ratings.by_user;
   Buffer<bool> is_seen(matrix.size());
   Range done;
@@ -25,6 +26,7 @@ Buffer<bool> find_seen(const Communicator& comm, const RenumberedRatings& test,
         done.empty() ? Range{} : Range{user_at(done.begin), user_at(done.end - 1) + 1};
     const RatingMatrix rated =
         trained.ratings_of(comm, {test.numbers.users.data() + users.begin, users.size()});
+    for (Count i = 0; i < users.size(); ++i) activity[users.begin + i] = rated.positions(i).size();
     matrix.parallel_for_each(done, [&](const Entry& entry, Count at) {
       const Range own = rated.positions(entry.row - matrix.rows.begin - users.begin);
       is_seen[at] =
@@ -45,7 +47,8 @@ TestPairs::TestPairs(const Communicator& comm, const Ratings& test, const std::s
     matched_->numbers[side] = trained.find(comm, side, test.ids[side].own_ids());
   Buffer<bool> is_seen;
   if (trained.has_matrix()) {
-    is_seen = find_seen(comm, *matched_, trained);
+    activity_ = Buffer<Count>(test.by_user.rows.size());
+    is_seen = find_seen(comm, *matched_, trained, activity_);
     seen_ = comm.sum(parallel_sum(is_seen.size(), 8 * task_length, [&](Range some) {
       return Count(std::count(is_seen.data() + some.begin, is_seen.data() + some.end, true));
     }));
@@ -54,7 +57,10 @@ TestPairs::TestPairs(const Communicator& comm, const Ratings& test, const std::s
   }
   const Count seen = seen_.value_or(0);
   if (seen == 0 || include_seen) return;
-  if (2 * seen > size_) {
+  // After the training period, such pairs are repeats and no mistake.
+  const bool is_later = trained.summary().has_times() && test.summary.has_times() &&
+                        test.summary.times.earliest > trained.summary().times.latest;
+  if (seen == size_ || (2 * seen > size_ && !is_later)) {
     refuse(
         "{} of the {} in {} are also in the training data, so they would flatter the model; use "
         "ratings that were held out, or add {}",
@@ -67,6 +73,11 @@ TestPairs::TestPairs(const Communicator& comm, const Ratings& test, const std::s
       .summary = test.summary});
   matched_ = std::make_unique<RenumberedRatings>(
       RenumberedRatings{*unseen_, std::move(matched_->numbers)});
+}
+
+Buffer<Count> TestPairs::activity(const Communicator& comm, const KnownRatings& trained) const {
+  return trained.has_matrix() ? activity_
+                              : trained.counts_of(comm, Side::users, matched_->numbers.users);
 }
 
 void TestPairs::note(const Notifier& notify) const {

@@ -21,12 +21,16 @@ class TestPairs {
   /// The pairs that were trained on; none if the model has not kept its ratings.
   [[nodiscard]] std::optional<Count> seen() const { return seen_; }
 
+  /// The number of ratings that the model has of each own test user. Collective.
+  [[nodiscard]] Buffer<Count> activity(const Communicator& comm, const KnownRatings& trained) const;
+
   /// Warns of any that were left out.
   void note(const Notifier& notify) const;
 
  private:
   std::unique_ptr<Ratings> unseen_;  ///< Only if any are left out.
   std::unique_ptr<RenumberedRatings> matched_;
+  Buffer<Count> activity_;  ///< Only if the model has kept its ratings.
   std::string name_;
   Count size_;
   std::optional<Count> seen_;

@@ -3,8 +3,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "comm/router.hpp"
 #include "core/hash.hpp"
 #include "inference/lists/scorings.hpp"
+#include "inference/lists/top_items.hpp"
 #include "inference/measures/list_quality.hpp"
 #include "solvers/row_sums.hpp"
 
@@ -60,7 +62,29 @@ double Validation::list_error(const Method& method, const Part& part) const {
   std::vector<RowNumber> items(part[Side::items].size());
   std::iota(items.begin(), items.end(), part[Side::items].own().begin);
   TopItems best(comm_, part_scoring(comm_, method, part), std::move(items), cutoff, budget_);
-  return 1 - measure_list_quality(comm_, best, cutoff, held_out_, seen_).ndcg;
+  std::vector<RowNumber> users;
+  for (std::size_t i = 0; i < held_out_.rows.size(); ++i) {
+    if (!held_out_.positions(i).empty()) users.push_back(held_out_.rows.begin + i);
+  }
+  const auto items_of = [](const RatingMatrix& matrix, RowNumber user) {
+    return matrix.columns_at(matrix.positions(user - matrix.rows.begin));
+  };
+  ExactSum sum;
+  in_rounds(comm_, users.size(), best.batch_length(), [&](Range chunk) {
+    const auto batch = std::span(users).subspan(chunk.begin, chunk.size());
+    std::vector<Barred> barred;
+    for (const RowNumber user : batch) barred.push_back({{items_of(seen_, user)}});
+    const std::vector<Scored> lists = best.find(rows_of_queries(best.scoring(), batch), barred);
+    sum += parallel_sum(batch.size(), 256, [&](Range some) {
+      ExactSum gain;
+      for (Count i = some.begin; i < some.end; ++i) {
+        const auto list = std::span(lists).subspan(i * best.top(), best.top());
+        gain += measure_list(list, items_of(held_out_, batch[i]), cutoff).ndcg;
+      }
+      return gain;
+    });
+  });
+  return 1 - comm_.sum(sum) / static_cast<double>(std::max(comm_.sum(users.size()), Count{1}));
 }
 
 }  // namespace rankfold

@@ -1,0 +1,190 @@
+"""Tests on the time after training: splits, baselines, segments, and the validation of searches."""
+
+import json
+import subprocess
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from support import REPOSITORY, exported, refusal, report, run, table, train, write_table
+from test_measures import NAMES, measures_of
+
+DAY, START = 86400, 1_700_000_000 // 86400 * 86400
+HEADER = ("user", "item", "timestamp")
+MODEL = "--model implicit --factors 8 --sweeps 3"
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    """Purchases on 100 days. Items come and go, customers buy again, and some only come late."""
+    random = np.random.default_rng(1)
+    peaks, groups = random.uniform(0, 110, 150), np.arange(150) % 5
+    lines = []
+    for user in range(500):
+        own = []
+        for day in np.sort(random.integers(93 * (user >= 460), 100, random.geometric(1 / 25))):
+            weights = np.exp(-(((peaks - day) / 15) ** 2)) * np.where(groups == user % 5, 8, 1)
+            again = own and random.random() < 0.3
+            own.append(
+                random.choice(own) if again else random.choice(150, p=weights / sum(weights))
+            )
+            lines.append((f"u{user}", f"i{own[-1]}", START + DAY * int(day)))
+    folder = tmp_path_factory.mktemp("shop")
+    before = [line for line in lines if line[2] < START + 92 * DAY]
+    after = [line for line in lines if line[2] >= START + 92 * DAY]
+    files = {
+        name: write_table(folder / f"{name}.tsv", rows, HEADER)
+        for name, rows in (("all", lines), ("train", before), ("test", after))
+    }
+    model = train(files["train"], folder / "model.h5", MODEL)
+    return SimpleNamespace(lines=lines, before=before, after=after, model=model, **files)
+
+
+def items_by_user(lines):
+    items = defaultdict(set)
+    for user, item, _ in lines:
+        items[user].add(item)
+    return items
+
+
+def lists_of(model, *options):
+    lists = defaultdict(list)
+    for line in table(run("recommend", model, *options)):
+        lists[line["user"]].append(line["item"])
+    return lists
+
+
+def check_group(found, listers, wanted, counts):
+    """`listers` has each user's list by the model, under None, and by each baseline."""
+    assert found["ranked_users"] == len(wanted)
+    means = {}
+    for name, lists in listers.items():
+        fields = found[name] if name else found
+        values = [measures_of(lists[user], list(wanted[user]), 10) for user in wanted]
+        means[name] = dict(zip(NAMES, np.mean(values, axis=0), strict=True))
+        assert {key: fields[key] for key in NAMES} == pytest.approx(means[name])
+        listed, picked = (
+            sum(np.mean([counts[item] for item in items[user]]) for user in wanted)
+            for items in (lists, wanted)
+        )
+        assert fields["popularity_bias"] == pytest.approx(listed / picked)
+    own = means.pop(None)
+    for key in NAMES:
+        lead, best = found["leads"][key], max(mean[key] for mean in means.values())
+        assert means[lead["over"]][key] == pytest.approx(best)
+        assert lead["lead"] == pytest.approx(own[key] - best, abs=1e-12)
+        low, high = lead["interval"]
+        assert low <= lead["lead"] <= high
+        words = ["ahead"] if low > 0 else ["behind"] if high < 0 else ["unclear", "same"]
+        assert lead["verdict"] in words
+        assert found["intervals"][key][0] <= found[key] <= found["intervals"][key][1]
+
+
+@pytest.mark.parametrize("seen", ["", "--include-seen"])
+def test_baselines_segments_and_strangers(shop, seen):
+    options = [seen] if seen else []
+    found = report("evaluate", shop.model, shop.test, options, ranks=3)
+    assert found == report("evaluate", shop.model, shop.test, options, "--threads 2")
+
+    earlier, wanted = items_by_user(shop.before), items_by_user(shop.after)
+    counts = Counter(item for items in earlier.values() for item in items)
+    write_table("users.tsv", [(user,) for user in wanted], ("user",))
+    rows = list(exported(shop.model)[1])  # Ties go by row.
+    orders = {"most_popular": sorted(rows, key=lambda item: -counts[item])}
+    listers = {None: lists_of(shop.model, "--users users.tsv", options)}
+    for name, order in orders.items():
+        listers[name] = {
+            user: [item for item in order if seen or item not in earlier[user]][:10]
+            for user in wanted
+        }
+    if seen:
+        picks = Counter(line[:2] for line in shop.before)
+        latest = {line[:2]: line[2] for line in shop.before}
+        listers["buy_again"] = {}
+        for user in wanted:
+            own = [item for item in rows if item in earlier[user]]
+            own.sort(key=lambda i: (-picks[user, i], -latest[user, i], -counts[i]))
+            filler = [*orders.values()][-1]
+            listers["buy_again"][user] = list(dict.fromkeys(own + filler))[:10]
+    else:
+        assert "buy_again" not in found
+        wanted = {user: new for user, items in wanted.items() if (new := items - earlier[user])}
+
+    known = {user: items for user, items in wanted.items() if earlier[user]}
+    check_group(found, listers, known, counts)
+    assert found["segmented_by"] == "activity"
+    assert sum(segment["ranked_users"] for segment in found["segments"]) == len(known)
+    for segment in found["segments"]:
+        least, most = map(int, segment["segment"].split("-"))
+        some = {user: known[user] for user in known if least <= len(earlier[user]) <= most}
+        check_group(segment, listers, some, counts)
+    listers.pop("buy_again", None)
+    strangers = {user: items for user, items in wanted.items() if not earlier[user]}
+    check_group(found["cold_start"], listers, strangers, counts)
+
+
+def test_segments_from_a_table_keep_their_names(shop):
+    names = ["NA", "007", "10", "$x^$", "Köln, Süd", ""]
+    segments = {f"u{user}": names[user % 6] for user in range(20, 600)}
+    write_table("by.tsv", segments.items(), ("customer_id", "tier"))
+    asking = ["evaluate", shop.model, shop.test, "--by by.tsv"]
+    found = report(asking, "--per-user users.tsv", ranks=2)
+    assert found == report(asking)
+    values = defaultdict(list)
+    for line in table(Path("users.tsv")):
+        if line["ndcg"] != "nan":
+            values[segments.get(line["user"]) or None].append(float(line["ndcg"]))
+    order = ["007", "10", "$x^$", "Köln, Süd", "NA", None]
+    assert [segment["segment"] for segment in found["segments"]] == order
+    for segment in found["segments"]:
+        assert segment["ndcg"] == pytest.approx(np.mean(values[segment["segment"]]))
+
+    printed = run(asking).stdout.splitlines()
+    for key, figure in ("ndcg", found["ndcg"]), ("NA", len(values["NA"])):
+        [words] = [line.split() for line in printed if line.startswith(key + " ")]
+        assert float(words[1]) == pytest.approx(figure, abs=1e-4)
+    Path("report.json").write_text(json.dumps(found))
+    plot = [sys.executable, REPOSITORY / "scripts/rankfold-plot", "report.json", "-o", "plot.svg"]
+    subprocess.run(plot, check=True)
+    assert all(text in Path("plot.svg").read_text() for text in ("most_popular", "Köln", "x^"))
+
+    for rows, header, cause in (
+        ([("u1", "a"), ("u2", "a"), ("u1", "b")], ("user", "tier"), "in two segments"),
+        ([("nobody", "a")], ("user", "tier"), "none of the test users"),
+        ([("u1", "a", "b")], ("user", "tier", "town"), "two columns"),
+    ):
+        write_table("by.tsv", rows, header)
+        assert cause in refusal(asking, ranks=2)
+
+
+def test_the_printed_report_says_where_the_model_is_not_ahead(shop):
+    write_table("few.tsv", [line for line in shop.after if line[0] < "u101"], HEADER)
+    assert "in doubt" in run("evaluate", shop.model, "few.tsv").stdout
+    repeats = [(*line[:2], START + 99 * DAY) for line in shop.before]
+    write_table("repeats.tsv", repeats + shop.after, HEADER)
+    assert (
+        "loses to buy_again" in run("evaluate", shop.model, "repeats.tsv", "--include-seen").stdout
+    )
+    # However many later pairs are repeats, they are no mistake.
+    found = report("evaluate", shop.model, "repeats.tsv")
+    assert found["ndcg"] == report("evaluate", shop.model, shop.test)["ndcg"]
+
+
+def test_a_split_at_shares_of_the_events(shop):
+    run("split", shop.all, "-o", "parts", "--protocol time --cutoff 88% --until 95%", ranks=2)
+    times = sorted(time for *_, time in shop.lines)
+    cutoff, until = (times[int(share * len(times))] for share in (0.88, 0.95))
+    for name, first, end in ("train", 0, cutoff), ("test", cutoff, until):
+        lines = table(Path(f"parts/{name}.tsv"))
+        assert {(x["user"], x["item"]): float(x["count"]) for x in lines} == Counter(
+            line[:2] for line in shop.lines if first <= line[2] < end
+        )
+    once = {line[:2]: line for line in shop.lines}.values()
+    write_table("once.tsv", once, HEADER)
+    run("split", "once.tsv", "-o", "once", f"--protocol time --cutoff {cutoff} --until {until}")
+    assert len(table(Path("once/test.tsv"))) == sum(cutoff <= line[2] < until for line in once)
+    for options in "--cutoff 90% --until 80%", "--cutoff 120%":
+        assert "--cutoff" in refusal("split", shop.all, "-o", "none", "--protocol time", options)

@@ -1,0 +1,41 @@
+#include "inference/measures/buy_again.hpp"
+
+namespace rankfold {
+
+std::vector<Scored> buy_again(const Communicator& comm, const TrainedModel& model,
+                              const RatingMatrix& earlier, std::span<const Scored> filler,
+                              const std::function<bool(Count, RowNumber, Count)>& may_list) {
+  const Buffer<Count> counts = model.known.counts_of(comm, Side::items, earlier.columns);
+  const bool has_counts = model.takes_counts();
+  const auto claim_of = [&](Count at) {
+    const double time = earlier.times.or_none(at);
+    return std::tuple(has_counts ? earlier.values[at] : 1, std::isnan(time) ? -HUGE_VAL : time,
+                      counts[at], ~at);
+  };
+  std::vector<Scored> lists(filler.size());
+  parallel_rows(earlier, [&](Range users, int) {
+    std::vector<Count> own;
+    for (Count user = users.begin; user < users.end; ++user) {
+      const std::size_t top = filler.size() / earlier.rows.size();
+      own.clear();
+      for (Count at = earlier.offsets[user]; at < earlier.offsets[user + 1]; ++at) {
+        if (std::get<0>(claim_of(at)) > 0 && may_list(user, earlier.columns[at], counts[at]))
+          own.push_back(at);
+      }
+      const auto listed = std::span(own).first(std::min(top, own.size()));
+      std::ranges::partial_sort(own, own.begin() + std::ssize(listed), std::greater(), claim_of);
+      Count place = user * top;
+      for (const Count at : listed) lists[place++].item = earlier.columns[at];
+      std::ranges::sort(listed);
+      for (const Scored& other : filler.subspan(user * top, top)) {
+        const auto item_at = [&](Count at) { return earlier.columns[at]; };
+        if (place < (user + 1) * top &&
+            !std::ranges::binary_search(listed, other.item, {}, item_at))
+          lists[place++] = other;
+      }
+    }
+  });
+  return lists;
+}
+
+}  // namespace rankfold
