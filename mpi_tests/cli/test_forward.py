@@ -1,15 +1,17 @@
 """Tests on the time after training: splits, baselines, segments, and the validation of searches."""
 
 import json
+import re
 import subprocess
 import sys
 from collections import Counter, defaultdict
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support import REPOSITORY, exported, refusal, report, run, table, train, write_table
+from support import REPOSITORY, bits, exported, refusal, report, run, table, train, write_table
 from test_measures import NAMES, measures_of
 
 DAY, START = 86400, 1_700_000_000 // 86400 * 86400
@@ -188,3 +190,71 @@ def test_a_split_at_shares_of_the_events(shop):
     assert len(table(Path("once/test.tsv"))) == sum(cutoff <= line[2] < until for line in once)
     for options in "--cutoff 90% --until 80%", "--cutoff 120%":
         assert "--cutoff" in refusal("split", shop.all, "-o", "none", "--protocol time", options)
+
+
+def last_slices(lines):
+    """Those of 5% of the pairs each, as options of split."""
+    times = sorted({line[:2]: line[2] for line in lines}.values())
+    edges = [2 * times[-1], *(times[int((1 - i * 0.05) * len(times))] for i in (1, 2, 3))]
+    return [f"--cutoff {first} --until {end}" for end, first in pairwise(edges)]
+
+
+def test_compare_and_tune_validate_forward(shop):
+    found = report("compare", shop.all, "--models implicit --factors 8 --sweeps 3", ranks=2)
+    values = []
+    for i, period in enumerate(last_slices(shop.lines)):
+        run("split", shop.all, "-o", f"parts{i}", "--protocol time", period)
+        model = train(f"parts{i}/train.tsv", f"{i}.h5", MODEL)
+        values.append(report("evaluate", model, f"parts{i}/test.tsv")["ndcg"])
+    assert found["forward"] and found["models"][0]["ndcg"]["folds"] == values
+    assert not report("compare", shop.all, "--models implicit --sweeps 1 --folds 2")["forward"]
+
+    # The trials' rows have other numbers, and so another random start.
+    result = run("tune", shop.all, "-o", "tuned.h5", MODEL, "--trials 1")
+    first = float(re.search(r"Trial 1: .*NDCG@10 (\S+)", result.stderr)[1])
+    assert "in 3 slices" in result.stderr and first == pytest.approx(np.mean(values), rel=0.1)
+    for asked in "--folds 2", "--holdout 0.2":
+        options = [MODEL, "--trials 1 --overwrite", asked]
+        assert "slice" not in run("tune", shop.all, "-o", "tuned.h5", options).stderr
+
+
+@pytest.fixture(scope="module")
+def fickle(tmp_path_factory):
+    """Ratings on 200 days, by users whose taste turns round on day 140."""
+    random = np.random.default_rng(2)
+    tastes, traits = random.normal(size=400), random.normal(size=100)
+    lines = []
+    for user, taste in enumerate(tastes):
+        for item, day in zip(random.permutation(100), random.integers(0, 200, 40), strict=False):
+            rating = 3 + taste * traits[item] * (1 if day >= 140 else -1) + random.normal() / 4
+            lines.append((user, item, round(rating, 2), START + DAY * day))
+    path = tmp_path_factory.mktemp("fickle") / "ratings.tsv"
+    return write_table(path, lines, ("user", "item", "rating", "timestamp"))
+
+
+def test_tune_finds_a_half_life_and_resumes(fickle):
+    options = "--factors 2 --sweeps 4 --lambda 0.1"
+    straight = run("tune", fickle, "-o", "straight.h5", options)
+    errors = {line["half-life"]: float(line["validation_error"]) for line in table(straight)}
+    best = min(errors, key=errors.get)
+    assert float(best.removesuffix("d")) < 60 and errors[best] < 0.8 * errors["none"]
+    assert report("info", "straight.h5")["half_life"] == best
+    plot = [sys.executable, REPOSITORY / "scripts/rankfold-plot", "straight.h5", "-o", "plot.svg"]
+    subprocess.run(plot, check=True)
+    assert "Trials by half-life" in Path("plot.svg").read_text()
+
+    run("tune", fickle, "-o", "model.h5", options, "--stop-after 30", code=75, ranks=2)
+    assert run("tune", fickle, "-o", "model.h5", ranks=3).stdout == straight.stdout
+    assert bits("model.h5") == bits("straight.h5")
+
+
+def test_without_a_clock_or_returning_users_the_folds_are_random(shop):
+    positions, lines = Counter(), []
+    for user, item, _ in shop.lines:
+        positions[user] += 1
+        lines.append((user, item, positions[user]))
+    write_table("positions.tsv", lines, HEADER)
+    write_table("visits.tsv", [(*x[:2], START + DAY * int(x[0][1:])) for x in shop.lines], HEADER)
+    for name in "positions", "visits":
+        said = run("tune", f"{name}.tsv", "-o", f"{name}.h5", MODEL, "--trials 1").stderr
+        assert "on 5 folds" in said and ("at random" in said) == (name == "visits")

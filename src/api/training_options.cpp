@@ -44,9 +44,12 @@ std::vector<OptionGroup> training_options(Call call) {
     case Call::compare: {
       OptionGroup shared = model_group();
       shared.options.erase(shared.options.begin());
-      return {group("Comparison", {models, meaning(folds, "N", "The number of folds (default 5)"),
-                                   top, relevant_from}),
-              shared, group("Training", {sweeps, tolerance, seed})};
+      return {
+          group("Comparison",
+                {models,
+                 meaning(folds, "N", "Random folds (default: slices of time, or 5 without dates)"),
+                 top, relevant_from}),
+          shared, group("Training", {sweeps, tolerance, seed})};
     }
     case Call::dry_run:
       return training_groups(

@@ -47,9 +47,11 @@ std::string comparison_table(const Report& report) {
   for (const Report& model : report["models"].list()) {
     text += "\n" + model["model"].text();
     for (const std::string& name : measures) {
-      text += model.contains(name) ? fmt::format("\t{:.4f}\t{:.4f}", model[name]["mean"].number(),
-                                                 model[name]["sd"].number())
-                                   : "\t\t";
+      for (const char* figure : {"mean", "sd"}) {
+        const double* value =
+            model.contains(name) ? std::get_if<double>(&model[name][figure].value()) : nullptr;
+        text += value != nullptr ? fmt::format("\t{:.4f}", *value) : "\t";
+      }
     }
   }
   return text + "\n";
@@ -81,7 +83,7 @@ std::vector<Command> training_commands() {
            .stops_on_signal = true,
            .run = run_tune},
           {.name = "compare",
-           .summary = "Cross-validate several models, and print their measures and times",
+           .summary = "Validate several models, and print their measures and times",
            .inputs = "RATINGS",
            .groups = {own_option("Comparison", json_option)},
            .calls = {Call::compare, Call::files, Call::selection},

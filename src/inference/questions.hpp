@@ -30,6 +30,7 @@ struct EvaluateRequest {
   bool asks_for_lists;
   std::optional<Input> by;  ///< A user and a segment; none for segments by activity.
   Sink* per_user = nullptr;
+  bool is_trial = false;  ///< Only the measures of the model's own lists are wanted.
 
   explicit EvaluateRequest(OptionReader& reader);
 };

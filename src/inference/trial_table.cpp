@@ -7,6 +7,10 @@
 namespace rankfold {
 
 Report trial_table(const std::vector<TrialRecord>& trials, const Regimen& regimen) {
+  Settings unset;
+  for (const TrialRecord& trial : trials) {
+    for (const auto& option : trial.settings) unset[option.first] = "none";
+  }
   Report::List lines;
   for (std::size_t stage = 0; stage < regimen.stages.count(); ++stage) {
     for (const TrialRecord& trial : trials) {
@@ -16,7 +20,9 @@ Report trial_table(const std::vector<TrialRecord>& trials, const Regimen& regime
       for (const std::string& name : {key_of(option::factors), key_of(option::lambda)}) {
         if (trial.settings.contains(name)) line.set(name, {});
       }
-      for (const auto& [name, list] : trial.settings) {
+      Settings settings = trial.settings;
+      settings.insert(unset.begin(), unset.end());
+      for (const auto& [name, list] : settings) {
         const std::vector<std::string> values = split(list, ',');
         const std::string& text = values[std::min(stage, values.size() - 1)];
         const auto number = parse_number(text);

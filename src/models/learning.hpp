@@ -6,6 +6,7 @@
 #include "exchange/engine.hpp"
 #include "models/part.hpp"
 #include "models/stages.hpp"
+#include "rankfold/option.hpp"
 
 namespace rankfold {
 
@@ -25,6 +26,11 @@ struct Hyperparameter {
   std::string name;
   std::vector<double> values;
   std::string follower{};  ///< Another one, whose best value is about proportional to this one's.
+  bool needs_training = true;  ///< Otherwise only lists read it, from the model's settings.
+
+  static Hyperparameter of_lists(const OptionInfo& option, double value) {
+    return {.name = std::string(option.name), .values = {value}, .needs_training = false};
+  }
 };
 
 /// How a model is judged on validation data. Lower is better.

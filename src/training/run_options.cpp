@@ -35,7 +35,7 @@ void refuse_checkpoint_options(const OptionReader& reader) {
 
 }  // namespace
 
-RunOptions::RunOptions(OptionReader& reader, const TrainRequest& request, bool is_dry_run)
+RunOptions::RunOptions(OptionReader& reader, const TrainRequest& request, Purpose purpose)
     : output(reader.find(option::output)),
       overwrite(reader.get(option::overwrite)),
       checkpoint_folder(
@@ -47,14 +47,14 @@ RunOptions::RunOptions(OptionReader& reader, const TrainRequest& request, bool i
       history(!reader.get(option::no_history)),
       forces_allgather(reader.choice(option::exchange) == 1),
       given(request.options.given()) {
-  if (output || is_dry_run) {
+  if (output || purpose == Purpose::dry_run) {
     limits = read_limits(reader);
   } else {
     refuse_checkpoint_options(reader);
   }
   if (holdout > 0 && has_validation)
     refuse("give {} or {}, not both", option::validation, option::holdout);
-  if (includes_seen && !has_validation)
+  if (includes_seen && !has_validation && purpose != Purpose::search)
     refuse("{} needs {}", option::include_seen, option::validation);
   given.erase(key_of(option::output));
   given.erase(key_of(option::overwrite));
@@ -65,7 +65,7 @@ RunOptions::RunOptions(OptionReader& reader, const TrainRequest& request, bool i
 void RunOptions::inherit(const Settings& earlier) {
   if (!given.contains(key_of(option::no_history)))
     history = !earlier.contains(key_of(option::no_history));
-  if (has_validation && !given.contains(key_of(option::include_seen)))
+  if (!given.contains(key_of(option::include_seen)))
     includes_seen = earlier.contains(key_of(option::include_seen));
   if (!is_validated() && !given.contains(key_of(option::folds)))
     holdout = OptionReader(earlier).get(option::holdout);

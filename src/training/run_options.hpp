@@ -7,6 +7,8 @@
 
 namespace rankfold {
 
+enum class Purpose { model, search, dry_run };
+
 /// The options of `train` and `tune` that are not the model's.
 struct RunOptions {
   std::optional<Path> output;  ///< None for a model in memory.
@@ -22,7 +24,7 @@ struct RunOptions {
   Settings given;  ///< What the call names, but for its output.
 
   /// A dry run plans for a file, whether it names one or not.
-  RunOptions(OptionReader& reader, const TrainRequest& request, bool is_dry_run = false);
+  RunOptions(OptionReader& reader, const TrainRequest& request, Purpose purpose);
 
   /// Takes those that are not given from the options of an earlier run.
   void inherit(const Settings& earlier);

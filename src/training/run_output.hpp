@@ -5,8 +5,6 @@
 
 namespace rankfold {
 
-enum class Purpose { model, search };
-
 /// Where a run's model goes, and what is found there of earlier runs: a file with its lock and its
 /// checkpoints, or else memory, which has no past. Every member is collective.
 class RunOutput {

@@ -44,11 +44,20 @@ ModelOptions within_memory(ModelOptions model, const RatingSummary& data,
 
 }  // namespace
 
+TrainingSet::TrainingSet(const Communicator& comm, std::shared_ptr<const Ratings> given,
+                         Feedback feedback)
+    : ratings(std::move(given)),
+      bulk(Bulk::of(comm, *ratings, feedback)),
+      data(feedback == Feedback::counts ? ratings->summary_without_zeros(comm) : ratings->summary) {
+  data.bulk = bulk.summary;
+}
+
 TrainingRun::TrainingRun(const Runtime& runtime, const TrainRequest& request, OptionReader& reader,
                          Purpose purpose)
     : runtime_(runtime),
+      source_(*request.ratings),
       purpose_(purpose),
-      options_(reader, request),
+      options_(reader, request, purpose),
       timekeeper_(runtime.comm, runtime.notify, options_.limits),
       reads_text_(request.ratings->needs_sorting(runtime.comm)),
       output_(runtime, options_, request),
@@ -80,16 +89,12 @@ void TrainingRun::load(ModelOptions& model, Settings search) {
     check_memory(runtime_, options_.memory_use(data, fitting.build(data), model.sweeps));
   };
   inputs_.load_ratings(model, preview, output_, record_);
-  bulk_ = Bulk::of(runtime_.comm, *inputs_.ratings, model.feedback());
-  data_ = model.feedback() == Feedback::counts
-              ? inputs_.ratings->summary_without_zeros(runtime_.comm)
-              : inputs_.ratings->summary;
-  data_.bulk = bulk_.summary;
-  if (!bulk_.is_all()) {
+  whole_ = {runtime_.comm, inputs_.ratings, model.feedback()};
+  if (!whole_.bulk.is_all()) {
     runtime_.notify.field(
         "Bots", fmt::format("{} with {} look like bots; they get rows, but shape no others",
-                            plural(data_.of_bulk().unrated.users - data_.unrated.users, "user"),
-                            plural(data_.ratings - data_.bulk.ratings, "rating")));
+                            plural(data().of_bulk().unrated.users - data().unrated.users, "user"),
+                            plural(data().ratings - data().bulk.ratings, "rating")));
   }
   const ModelOptions fitting = within_memory(model, data(), [&](const Components& components) {
     return fits_memory(runtime_, memory_use(components));
@@ -144,6 +149,13 @@ bool TrainingRun::has_room(const ModelOptions& model) {
   return fits_memory(runtime_, memory_use(components));
 }
 
+bool TrainingRun::has_memory_for(const ModelOptions& model, Count trials) const {
+  const Components components = model.build(data());
+  const double peak = cost_of(runtime_, memory_use(components)).peak;
+  return !runtime_.comm.any(static_cast<double>(trials) * peak >
+                            static_cast<double>(runtime_.memory));
+}
+
 LoopSetup TrainingRun::loop_for(const ModelOptions& model, const Components& components,
                                 PlacedRatings& ratings, Checkpoints& checkpoints) {
   const Method& main = components.main();
@@ -160,17 +172,18 @@ LoopSetup TrainingRun::loop_for(const ModelOptions& model, const Components& com
           .warm_start = inputs_.warm_start ? &*inputs_.warm_start : nullptr};
 }
 
-std::vector<double> TrainingRun::try_out(const ModelOptions& model, std::optional<HoldoutRule> fold,
+std::vector<double> TrainingRun::try_out(const ModelOptions& model, const TrainingSet& set,
+                                         std::optional<HoldoutRule> rule,
+                                         const std::optional<RatingMatrix>& validation,
                                          const std::string& trial) {
-  const Components components = model.build(data());
+  const Components components = model.build(set.data);
   const MemoryCost cost = check_memory(runtime_, memory_use(components));
   Checkpoints checkpoints = output_.checkpoints(
-      {record_, trial, components, inputs_.ratings, bulk_.counts, cost.holds_parts});
+      {record_, trial, components, set.ratings, set.bulk.counts, cost.holds_parts});
   Snapshot state = checkpoints.resume();
-  PlacedRatings ratings(runtime_.comm, *inputs_.ratings, model.feedback(), bulk_, components, fold,
-                        inputs_.validation, cost.limits);
-  // A trial is of the main method alone. It stops as the final run will, which has no validation
-  // data.
+  PlacedRatings ratings(runtime_.comm, *set.ratings, model.feedback(), set.bulk, components, rule,
+                        validation, cost.limits);
+  // It stops as the final run will, which has no validation data.
   LoopSetup loop = loop_for(model, components, ratings, checkpoints);
   while (!loop.stages.back().component.name.empty()) loop.stages.pop_back();
   loop.rule.keeps_best = false;
@@ -182,6 +195,26 @@ std::vector<double> TrainingRun::try_out(const ModelOptions& model, std::optiona
   return errors;
 }
 
+ModelSource TrainingRun::train_trial(const ModelOptions& model, const TrainingSet& set,
+                                     const std::string& trial) {
+  const Components components = model.build(set.data);
+  const MemoryCost cost = check_memory(runtime_, memory_use(components));
+  Checkpoints checkpoints = output_.checkpoints(
+      {record_, trial, components, set.ratings, set.bulk.counts, cost.holds_parts});
+  Snapshot state = checkpoints.resume();
+  {
+    PlacedRatings ratings(runtime_.comm, *set.ratings, model.feedback(), set.bulk, components, {},
+                          {}, cost.limits);
+    run_loop(loop_for(model, components, ratings, checkpoints), state);
+  }
+  return checkpoints.finish({.settings = model.settings,
+                             .trained_on = set.data,
+                             .progress = state.progress,
+                             .parts = components.main().regimen.stages.parts(model.sweeps),
+                             .components = components.names()},
+                            std::move(state.current));
+}
+
 ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecord> trials) {
   const Communicator& comm = runtime_.comm;
   const Components components = model.build(data());
@@ -191,7 +224,7 @@ ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecor
   const MemoryCost cost = check_memory(runtime_, use);
   const ExchangeLimits limits = cost.limits;
   Checkpoints checkpoints = output_.checkpoints(
-      {record_, "", components, inputs_.ratings, bulk_.counts, cost.holds_parts});
+      {record_, "", components, inputs_.ratings, whole_.bulk.counts, cost.holds_parts});
   Snapshot state;
   {
     std::optional<HoldoutRule> holdout;
@@ -200,8 +233,8 @@ ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecor
     } else if (options_.holdout > 0) {
       holdout = {.seed = model.seed, .from = 0, .to = options_.holdout};
     }
-    PlacedRatings training(comm, *inputs_.ratings, model.feedback(), bulk_, components, holdout,
-                           std::exchange(inputs_.validation, {}), limits);
+    PlacedRatings training(comm, *inputs_.ratings, model.feedback(), whole_.bulk, components,
+                           holdout, std::exchange(inputs_.validation, {}), limits);
     use.reads_text = reads_text_;
     const double peak = cost_of(runtime_, use).peak;
     note_start(runtime_, settings, training.engine(), peak, timekeeper_.elapsed());

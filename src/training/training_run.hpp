@@ -5,6 +5,18 @@
 
 namespace rankfold {
 
+/// Ratings to learn from: all of a run's, or those of a fold.
+struct TrainingSet {
+  std::shared_ptr<const Ratings> ratings;
+  Bulk bulk;
+  RatingSummary data;  ///< With that of the bulk.
+
+  TrainingSet() = default;
+
+  /// Collective.
+  TrainingSet(const Communicator& comm, std::shared_ptr<const Ratings> given, Feedback feedback);
+};
+
 /// The steps that `train` and `tune` share, in their order. Every member is collective.
 class TrainingRun {
  public:
@@ -22,7 +34,10 @@ class TrainingRun {
   /// Where the ratings decide the number of factors, it lowers that until the job fits its memory.
   void load(ModelOptions& model, Settings search = {});
 
-  [[nodiscard]] const RatingSummary& data() const { return data_; }
+  [[nodiscard]] const RatingsSource& source() const { return source_; }
+  [[nodiscard]] const TrainingSet& whole() const { return whole_; }
+  [[nodiscard]] const std::optional<RatingMatrix>& validation() const { return inputs_.validation; }
+  [[nodiscard]] const RatingSummary& data() const { return whole_.data; }
   [[nodiscard]] const RunRecord& record() const { return record_; }
 
   /// Refuses a run that would lose what its output holds, or whose files would not fit on the disk
@@ -32,10 +47,19 @@ class TrainingRun {
   /// Whether memory and disk are enough for these options.
   [[nodiscard]] bool has_room(const ModelOptions& model);
 
-  /// Trains with the given fold, or else the validation ratings, held out, and returns the
-  /// validation error of each stage.
-  std::vector<double> try_out(const ModelOptions& model, std::optional<HoldoutRule> fold,
+  /// Whether memory is enough for so many trials with these options at once.
+  [[nodiscard]] bool has_memory_for(const ModelOptions& model, Count trials) const;
+
+  /// Trains the main method, and returns the error of each stage on what `rule` holds out of `set`,
+  /// or else on the `validation` ratings.
+  std::vector<double> try_out(const ModelOptions& model, const TrainingSet& set,
+                              std::optional<HoldoutRule> rule,
+                              const std::optional<RatingMatrix>& validation,
                               const std::string& trial);
+
+  /// Trains all components, for a model in memory that keeps its ratings.
+  ModelSource train_trial(const ModelOptions& model, const TrainingSet& set,
+                          const std::string& trial);
 
   /// Trains the model. After a search, nothing is held out.
   ModelSource train(const ModelOptions& model, std::vector<TrialRecord> trials = {});
@@ -47,14 +71,14 @@ class TrainingRun {
                      PlacedRatings& ratings, Checkpoints& checkpoints);
 
   const Runtime& runtime_;
+  const RatingsSource& source_;
   Purpose purpose_;
   RunOptions options_;
   Timekeeper timekeeper_;
   bool reads_text_;
   RunOutput output_;
   RunInputs inputs_;
-  Bulk bulk_;
-  RatingSummary data_;  ///< With that of the bulk.
+  TrainingSet whole_;
   Settings inherited_;
   RunRecord record_;
 };

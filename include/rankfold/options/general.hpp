@@ -51,6 +51,7 @@ inline constexpr CountOption folds{
      .fallback = "5",
      .least = 2,
      .most = 100,
-     .help = "Cross-validate; unless this is given, over 500,000 ratings get one 10% holdout"}};
+     .help = "Cross-validate. Unless this is given, ratings with dates are validated on their last "
+             "period, and others on one 10% holdout if they are over 500,000"}};
 
 }  // namespace rankfold::option

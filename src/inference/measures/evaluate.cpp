@@ -117,7 +117,7 @@ Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource
       ratings.get(comm, has_lists && !takes_counts ? Feedback::either : model.options.feedback(),
                   {}, Times::if_any, model.known.provenance().events);
   note_input(runtime.notify, *loaded);
-  const bool has_errors = !takes_counts && loaded->provenance.has_values;
+  const bool has_errors = !takes_counts && loaded->provenance.has_values && !request.is_trial;
   Findings findings;
   std::optional<PerUserTable> per_user;
   if (request.per_user != nullptr) {

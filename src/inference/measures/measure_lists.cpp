@@ -199,6 +199,7 @@ void measure_lists(const Runtime& runtime, const TrainedModel& model, const Test
   }
   Report& report = findings.report;
   report.set("top", request.cutoffs.size() == 1 ? Report(request.cutoffs[0]) : request.cutoffs);
+  if (request.is_trial) return report.set(lists.measure({}).back());
   findings.report_groups(
       lists.measure({.has_baselines = true, .segments = &findings.segments, .columns = columns}));
   if (lists.has_strangers())

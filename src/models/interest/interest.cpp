@@ -19,6 +19,7 @@ ComponentFactory read_interest(OptionReader& reader, const ModelKind& main, std:
   return [options](const RatingSummary& data) {
     auto method = std::make_unique<Implicit>(options, data);
     method->regimen.advice = fmt::format("add {}", option::no_interest);
+    method->regimen.hyperparameters.clear();  // The options of those names are the main method's.
     return Component{.method = std::move(method),
                      .name = "interest",
                      .sweeps = 6,

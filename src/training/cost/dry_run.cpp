@@ -71,7 +71,7 @@ Report dry_run(const Runtime& runtime, const TrainRequest& request) {
   const MemoryLimits limits{std::min(memory / ranks_per_node, in_reach), in_reach,
                             runtime.given_budget};
   RatingSummary data = request.ratings != nullptr ? RatingSummary() : stated_summary(reader);
-  RunOptions run(reader, request, true);
+  RunOptions run(reader, request, Purpose::dry_run);
   const Settings inherited = request.init != nullptr
                                  ? options_for_warm_start(request.init->get(comm).record, run.given)
                                  : Settings();

@@ -12,6 +12,16 @@
 
 namespace rankfold {
 
+RatingMatrix sample_of_users(const Communicator& comm, const RatingMatrix& by_user) {
+  constexpr double sampled_users = 20000;
+  Count users = 0;
+  for (std::size_t i = 0; i < by_user.rows.size(); ++i)
+    users += by_user.positions(i).empty() ? 0 : 1;
+  const double share = sampled_users / static_cast<double>(comm.sum(users));
+  return by_user.filtered(
+      [&](const Entry& entry, Count) { return hash_fraction(0, entry.row, no_row) < share; });
+}
+
 Validation::Validation(const Communicator& comm, const Engine& engine, const Method& method,
                        RatingMatrix held_out, const RatingView& training, Count budget)
     : comm_(comm),
@@ -28,14 +38,8 @@ Validation::Validation(const Communicator& comm, const Engine& engine, const Met
     return;
   }
 
-  // Scoring the whole catalogue costs far more per user than training, so take a fixed sample.
-  constexpr double sampled_users = 20000;
-  Count users = 0;
-  for (std::size_t i = 0; i < held_out_.rows.size(); ++i)
-    users += held_out_.positions(i).empty() ? 0 : 1;
-  const double share = sampled_users / static_cast<double>(comm.sum(users));
-  held_out_ = held_out_.filtered([&](const Entry& entry, Count) {
-    return entry.value > 0 && hash_fraction(0, entry.row, no_row) < share;
+  held_out_ = sample_of_users(comm, held_out_).filtered([](const Entry& entry, Count) {
+    return entry.value > 0;
   });
   seen_ = training.matrix->filtered([&](const Entry& entry, Count position) {
     return training.has(position) && !held_out_.positions(entry.row - held_out_.rows.begin).empty();

@@ -4,6 +4,10 @@
 
 namespace rankfold {
 
+/// The ratings of a fixed sample of the users, since a user's list costs far more than training
+/// that user. Collective.
+RatingMatrix sample_of_users(const Communicator& comm, const RatingMatrix& by_user);
+
 /// Ratings that training does not see, and a model's error on them.
 class Validation {
  public:

@@ -121,10 +121,14 @@ ModelSource Checkpoints::finish(ModelRecord record, Part last) {
   const std::size_t earlier = record.progress.parts.size();
   const std::size_t stored = earlier - waiting_.size();
   waiting_.push_back(std::move(last));
-  if (folder_ == nullptr) {
+  if (folder_ == nullptr || !run_.trial.empty()) {
     std::vector<KeptPart> parts;
-    for (Part& part : waiting_) {
-      Fallbacks fallbacks = fallbacks_of(comm_, specs_[parts.size()].method, part, run_.weights);
+    for (std::size_t index = 0; index <= earlier; ++index) {
+      const PartSpec& spec = specs_[index];
+      Part part = index >= stored ? std::move(waiting_[index - stored])
+                                  : read_part(Hdf5Reader(comm_, folder_->file(part_name(index))),
+                                              comm_, spec, *run_.ratings);
+      Fallbacks fallbacks = fallbacks_of(comm_, spec.method, part, run_.weights);
       parts.push_back({std::make_shared<Part>(std::move(part)), std::move(fallbacks)});
     }
     return ModelSource(std::make_shared<TrainedModel>(record, run_.ratings, std::move(parts)));

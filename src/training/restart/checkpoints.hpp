@@ -41,7 +41,8 @@ class Checkpoints {
   /// Takes the next part of the model, and notes it in `progress`.
   void keep_part(Part part, Progress& progress);
 
-  /// Makes the model of the parts kept and the `last`, and then gives up all else.
+  /// Makes the model of the parts kept and the `last`, and then gives up all else. That of a trial
+  /// is in memory, and leaves its files to the search.
   ModelSource finish(ModelRecord record, Part last);
 
   /// How the names of a trial's files start, to keep them apart from all others.

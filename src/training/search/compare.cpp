@@ -1,14 +1,13 @@
-// Cross-validation of several models on the same folds.
+// Several models on the same folds, or the same slices of time.
 
 #include <cmath>
 #include <numeric>
 
 #include "core/error.hpp"
 #include "core/units.hpp"
-#include "data/merge.hpp"
-#include "data/splits/holdout.hpp"
 #include "inference/questions.hpp"
 #include "training/hushed.hpp"
+#include "training/search/folds.hpp"
 #include "training/train.hpp"
 
 namespace rankfold {
@@ -17,14 +16,11 @@ namespace {
 constexpr std::array<std::string_view, 6> compared_measures{"rmse", "mae",      "recall",
                                                             "ndcg", "coverage", "seconds"};
 
-/// The ratings that `rule` draws, or the others.
-RatingsSource part_of(const Communicator& comm, const LoadedRatings& all, HoldoutRule rule,
-                      bool drawn) {
-  const std::string name = drawn ? "a fold" : "the other folds";
-  RatingsSource source(name, [&, rule, drawn, name](const Communicator& ranks) {
-    const RatingMask chosen = all.by_user.where(
-        [&](const Entry& entry, Count) { return rule.draws(entry.row, entry.column) == drawn; });
-    LoadedRatings part{sample_of(ranks, all, chosen), name};
+/// The ratings that `rule` tests on, or those that it trains on.
+RatingsSource part_of(const Communicator& comm, const RatingsSource& whole, const Ratings& all,
+                      const FoldRule& rule, bool is_test) {
+  RatingsSource source(is_test ? "a fold" : "the other folds", [&](const Communicator& ranks) {
+    LoadedRatings part = *rule.part(ranks, whole, all, is_test);
     if (part.summary.ratings == 0) refuse("there are too few ratings; lower {}", option::folds);
     return part;
   });
@@ -62,8 +58,9 @@ Report summary_of(const std::vector<double>& values) {
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
   double squares = 0;
   for (const double value : values) squares += (value - mean) * (value - mean);
-  return Report::Fields{
-      {"mean", mean}, {"sd", std::sqrt(squares / (count - 1))}, {"folds", values}};
+  return Report::Fields{{"mean", mean},
+                        {"sd", count > 1 ? std::sqrt(squares / (count - 1)) : Report()},
+                        {"folds", values}};
 }
 
 }  // namespace
@@ -72,7 +69,8 @@ Report compare(const Runtime& runtime, const TrainRequest& request) {
   const Communicator& comm = runtime.comm;
   OptionReader reader(request.options);
   const std::string names = reader.get(option::models);
-  const Count folds = reader.get(option::folds);
+  const bool asks_for_folds = reader.is_given(option::folds);
+  Count folds = reader.get(option::folds);
   Options asked{option::cutoffs(reader.get(option::top))};
   if (const auto least = reader.find(option::relevant_from))
     asked.set(option::relevant_from(*least));
@@ -82,18 +80,25 @@ Report compare(const Runtime& runtime, const TrainRequest& request) {
 
   const Hushed hushed(runtime);
   Report::List lines;
+  std::vector<FoldRule> slices;
   // What cannot be read for one of the models is refused before any is trained.
   for (const ModelOptions& model : models) {
     const auto all = request.ratings->get(comm, model.feedback(), {}, model.times);
-    if (&model == &models.front()) note_input(runtime.notify, *all);
+    if (&model != &models.front()) continue;
+    note_input(runtime.notify, *all);
+    if (!asks_for_folds) slices = FoldRule::forward(runtime, *all, ~Count{0});
+  }
+  if (!slices.empty()) {
+    folds = slices.size();
+    runtime.notify.field("Tested on", describe_folds(slices));
   }
   for (const ModelOptions& model : models) {
     const auto all = request.ratings->get(comm, model.feedback(), {}, model.times);
     std::map<std::string_view, std::vector<double>> values;
+    const auto rules = slices.empty() ? FoldRule::at_random(model.seed, folds) : slices;
     for (Count fold = 0; fold < folds; ++fold) {
-      const HoldoutRule rule = HoldoutRule::fold(model.seed, fold, folds);
-      RatingsSource training = part_of(comm, *all, rule, false);
-      RatingsSource test = part_of(comm, *all, rule, true);
+      RatingsSource training = part_of(comm, *request.ratings, *all, rules[fold], false);
+      RatingsSource test = part_of(comm, *request.ratings, *all, rules[fold], true);
       TrainRequest run{.ratings = &training, .features = request.features};
       for (const auto& [name, text] : model.settings) run.options.set({name, text});
       const Stopwatch clock;
@@ -113,7 +118,10 @@ Report compare(const Runtime& runtime, const TrainRequest& request) {
       if (values.contains(measure)) line.set(measure, summary_of(values[measure]));
     }
   }
-  return Report::Fields{{"folds", folds}, {"top", measures.cutoffs.front()}, {"models", lines}};
+  return Report::Fields{{"folds", folds},
+                        {"forward", !slices.empty()},
+                        {"top", measures.cutoffs.front()},
+                        {"models", lines}};
 }
 
 }  // namespace rankfold

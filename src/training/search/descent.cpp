@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "models/common/decay.hpp"
 #include "training/search/line_search.hpp"
 
 namespace rankfold {
@@ -41,13 +42,43 @@ void Descent::vary(const Hyperparameter& searched, std::span<const Hyperparamete
     const Settings settings =
         settings_at([](const LineSearch& stage) { return stage.next().value_or(stage.best()); });
     if (!trials_.has_tried(settings) && trials_.size() + kept_back >= limit_) break;
-    const std::vector<double> errors = trials_.errors(settings);
+    const std::vector<double> errors = trials_.are_allowed(settings)
+                                           ? trials_.errors(settings)
+                                           : std::vector(stages.size(), HUGE_VAL);
     for (std::size_t stage = 0; stage < stages.size(); ++stage) stages[stage].record(errors[stage]);
   }
-  const Settings found = settings_at([](const LineSearch& stage) { return stage.best(); });
-  if (!may_try(found) || trials_.error(found) >= error_) return;
-  error_ = trials_.error(found);
-  best_ = found;
+  consider(settings_at([](const LineSearch& stage) { return stage.best(); }));
+}
+
+void Descent::vary_half_life(double span) {
+  constexpr double day = 86400;
+  Settings timeless = best_;
+  timeless.erase(key_of(option::half_life));
+  OptionReader reader(best_);
+  const std::optional<double> given = read_half_life(reader);
+  const auto settings_at = [&, start = best_](double seconds) {
+    if (seconds == given) return start;
+    Settings settings = timeless;
+    settings[key_of(option::half_life)] = seconds < day
+                                              ? fmt::format("{:.0f}s", seconds)
+                                              : fmt::format("{}d", to_three_digits(seconds / day));
+    return settings;
+  };
+  consider(timeless);
+  LineSearch search(given.value_or(span / 4), 2 * LineSearch::doubling);
+  // A longer one is hardly any.
+  for (auto next = search.next(); next && *next < 2 * span; next = search.next()) {
+    const Settings settings = settings_at(*next);
+    if (!may_try(settings) || !trials_.are_allowed(settings)) return;
+    search.record(trials_.error(settings));
+    consider(settings);
+  }
+}
+
+void Descent::consider(const Settings& settings) {
+  if (!may_try(settings) || trials_.error(settings) >= error_) return;
+  error_ = trials_.error(settings);
+  best_ = settings;
 }
 
 bool Descent::add_factors(Measure measure,

@@ -20,6 +20,9 @@ class Descent {
   /// Stages do not affect each other, so one trial serves the searches of all.
   void vary(const Hyperparameter& searched, std::span<const Hyperparameter> all, int stride);
 
+  /// The same for the half-life of ratings that `span` so many seconds. None competes too.
+  void vary_half_life(double span);
+
   /// Doubles the factors for as long as that is worth it and `is_possible`. True if it did.
   bool add_factors(Measure measure, const std::function<bool(const Settings&)>& is_possible);
 
@@ -27,6 +30,9 @@ class Descent {
   [[nodiscard]] bool may_try(const Settings& settings) const {
     return trials_.size() < limit_ || trials_.has_tried(settings);
   }
+
+  /// Moves there, if it may be tried and is better.
+  void consider(const Settings& settings);
 
   /// The best setting's values, or where it leaves them to training, those that the model expects.
   [[nodiscard]] std::vector<double> values_of(const Hyperparameter& option) const;

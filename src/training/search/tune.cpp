@@ -1,5 +1,6 @@
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "data/dates/times.hpp"
 #include "inference/trial_table.hpp"
 #include "training/loop/sweep_reporter.hpp"
 #include "training/search/descent.hpp"
@@ -9,15 +10,17 @@ namespace rankfold {
 namespace {
 
 /// Small data needs folds to steady its estimate; for large data one split is enough.
-Trials::Folds choose_folds(const RunOptions& options, std::optional<Count> asked,
-                           const RatingSummary& data, std::uint64_t seed) {
-  if (options.has_validation) return {std::nullopt};
-  if (options.holdout > 0) return {HoldoutRule{seed, 0, options.holdout}};
-  if (!asked && data.ratings > 500'000) return {HoldoutRule{seed, 0, 0.1}};
-  Trials::Folds folds(asked.value_or(OptionReader(Settings()).get(option::folds)));
-  for (std::size_t i = 0; i < folds.size(); ++i)
-    folds[i] = HoldoutRule::fold(seed, i, folds.size());
-  return folds;
+std::vector<FoldRule> choose_folds(const Runtime& runtime, const TrainingRun& training,
+                                   std::optional<Count> asked, std::uint64_t seed) {
+  constexpr Count enough_users = 5000;
+  const RunOptions& options = training.options();
+  if (options.has_validation) return {{}};
+  if (options.holdout > 0) return {{HoldoutRule{seed, 0, options.holdout}}};
+  if (asked) return FoldRule::at_random(seed, *asked);
+  auto slices = FoldRule::forward(runtime, *training.whole().ratings, enough_users);
+  if (!slices.empty()) return slices;
+  if (training.data().ratings > 500'000) return {{HoldoutRule{seed, 0, 0.1}}};
+  return FoldRule::at_random(seed, OptionReader(Settings()).get(option::folds));
 }
 
 /// What a run's identity has in place of a choice that is left to the search.
@@ -42,11 +45,49 @@ std::vector<std::string> choose_factors(OptionReader& reader, const ModelOptions
   return {};
 }
 
+/// The options of a model's further components, which only its lists show the worth of.
+class ListSettings {
+ public:
+  ListSettings() = default;
+
+  /// One that is zero has been turned off, and stays so.
+  ListSettings(const Components& components, Trials& trials) {
+    for (const Component& component : std::span(components.all).subspan(1)) {
+      for (const Hyperparameter& option : component.method->regimen.hyperparameters) {
+        if (option.values[0] == 0) continue;
+        options_.push_back(option);
+        if (!option.needs_training) trials.needs_no_training(option.name);
+      }
+    }
+  }
+
+  [[nodiscard]] std::span<const Hyperparameter> options() const { return options_; }
+
+  [[nodiscard]] Settings added_to(Settings settings) const {
+    for (const Hyperparameter& option : options_)
+      settings.emplace(option.name, canonical(option.values));
+    return settings;
+  }
+
+  /// Those that need training, or else the others.
+  void vary(Descent& search, bool trained, int stride = LineSearch::doubling) const {
+    for (const Hyperparameter& option : options_) {
+      if (option.needs_training == trained) search.vary(option, options_, stride);
+    }
+  }
+
+ private:
+  std::vector<Hyperparameter> options_;
+};
+
 /// Spends a budget of trials on a model and its rivals.
 class Tuning {
  public:
-  Tuning(TrainingRun& training, Trials& trials, Count budget)
-      : training_(training), trials_(trials), budget_(budget) {}
+  /// `lists` are searched too, where the trials are judged by them.
+  Tuning(TrainingRun& training, Trials& trials, Count budget, const ListSettings& lists)
+      : training_(training), trials_(trials), budget_(budget), lists_(lists) {
+    for (const Hyperparameter& option : lists.options()) columns_.push_back(option.name);
+  }
 
   /// Searches each start at each number of factors, with even shares of the budget.
   void search(const std::vector<Settings>& starts, const std::vector<std::string>& factors) {
@@ -55,33 +96,46 @@ class Tuning {
       const ModelOptions model(start);
       const Components components = model.build(training_.data());
       const std::vector<Hyperparameter>& options = components.main().regimen.hyperparameters;
-      for (const Hyperparameter& option : options) note_column(option.name);
-      Settings settings = model.settings_of(components.main());
+      for (const Hyperparameter& option : options) columns_.push_back(option.name);
+      Settings settings = lists_.added_to(model.settings_of(components.main()));
       for (std::size_t i = 0; i < std::max<std::size_t>(factors.size(), 1); ++i) {
         if (!factors.empty()) settings[key_of(option::factors)] = factors[i];
         const Count left = budget_ - std::min(budget_, trials_.size());
         Descent search(trials_, settings, trials_.size() + left / searches--);
         const int stride = i == 0 ? LineSearch::doubling : LineSearch::doubling / 2;
+        lists_.vary(search, false, stride);
         for (const Hyperparameter& option : options) search.vary(option, options, stride);
         settings = search.best();
         found_.push_back({search, options});
       }
     }
+    best().search.set_limit(budget_);
   }
 
-  /// Gives the best setting more factors, with what is left of the budget.
+  /// This and what follows improve the best setting, with what is left of the budget.
+  void vary_half_life() {
+    const RatingSummary& data = training_.data();
+    if (data.times.known < data.ratings || is_bare_number(data.times.present)) return;
+    columns_.push_back(key_of(option::half_life));
+    best().search.vary_half_life(data.times.present - data.times.start);
+  }
+
   void add_factors(Measure measure) {
     auto& [search, options] = best();
     if (!search.best().contains(key_of(option::factors))) return;
     const RatingSummary& data = training_.data();
     const Count most = std::min(
         {ModelOptions(search.best()).kind->most_factors, data.rows.users, data.rows.items});
-    search.set_limit(budget_);
     const bool has_added = search.add_factors(measure, [&](const Settings& larger) {
       return parse_count(larger.at(key_of(option::factors))) <= most &&
              training_.has_room(ModelOptions(larger));
     });
     if (has_added && !options.empty()) search.vary(options[0], options, LineSearch::doubling / 2);
+  }
+
+  void vary_lists() {
+    lists_.vary(best().search, true);
+    lists_.vary(best().search, false, LineSearch::doubling / 2);
   }
 
   struct Found {
@@ -97,15 +151,64 @@ class Tuning {
   [[nodiscard]] std::vector<TrialRecord> records() const { return trials_.records(columns_); }
 
  private:
-  void note_column(const std::string& name) {
-    if (std::ranges::count(columns_, name) == 0) columns_.push_back(name);
-  }
-
   TrainingRun& training_;
   Trials& trials_;
   Count budget_;
+  const ListSettings& lists_;
   std::vector<Found> found_;
   std::vector<std::string> columns_{key_of(option::factors)};
+};
+
+/// The state of a whole search.
+struct SearchPlan {
+  const Runtime& runtime;
+  TrainingRun& training;
+  std::vector<FoldRule> rules;
+  Count budget;
+  TrialErrors results = training.output().load_trials(training.record());
+  std::vector<TrialRecord> records{};
+
+  /// The best setting by the measure of the main method.
+  Settings search_model(const ModelOptions& model, const std::vector<std::string>& factors,
+                        const std::function<void(const Report&)>& on_trials) {
+    const Components components = model.build(training.data());
+    const Regimen& regimen = components.main().regimen;
+    std::vector<Settings> starts{model.settings};
+    if (model.kind->rivals != nullptr)
+      std::ranges::copy(model.kind->rivals(model.settings), std::back_inserter(starts));
+    Trials trials(runtime, training, rules, regimen.measure, results);
+    const ListSettings lists =
+        regimen.measure == Measure::ndcg ? ListSettings(components, trials) : ListSettings();
+    Tuning tuning(training, trials, budget, lists);
+    tuning.search(starts, factors);
+    // What is drawn at random lies in the past, where old ratings are as good as new ones.
+    if (!rules[0].drawn) tuning.vary_half_life();
+    if (factors.empty()) tuning.add_factors(regimen.measure);
+    tuning.vary_lists();
+
+    records = tuning.records();
+    if (on_trials) on_trials(trial_table(records, regimen));
+    const Descent& best = tuning.best().search;
+    runtime.notify.field("Best",
+                         "validation " + describe_validation(regimen.measure, best.error()));
+    return best.best();
+  }
+
+  /// The same with the best lists, for a model that was chosen by its error.
+  Settings search_lists(const Settings& settings) {
+    const Components components = ModelOptions(settings).build(training.data());
+    Trials trials(runtime, training, rules, Measure::ndcg, results);
+    const ListSettings lists(components, trials);
+    if (components.main().regimen.measure == Measure::ndcg || lists.options().empty())
+      return settings;
+    runtime.notify.field("Search", "the weights in the lists of that model");
+    Descent search(trials, lists.added_to(settings), 1 + budget - std::min(budget, records.size()));
+    lists.vary(search, false);
+    lists.vary(search, true);
+    runtime.notify.field("Best",
+                         "validation " + describe_validation(Measure::ndcg, search.error()));
+    return search.best();
+  }
 };
 
 }  // namespace
@@ -141,28 +244,19 @@ ModelSource tune(const Runtime& runtime, const TrainRequest& request,
                      factors.empty() ? open_choice : fmt::format("{}", fmt::join(factors, " "))},
                     {key_of(option::folds), folds ? std::to_string(*folds) : open_choice}};
   if (trials_asked) identity[key_of(option::trials)] = std::to_string(*trials_asked);
+  if (options.includes_seen) identity[key_of(option::include_seen)] = "true";
   training.load(model, identity);
   if (auto finished = training.output().finished(training.record())) return std::move(*finished);
   training.check_start(factors.empty() ? model : largest_model);
 
-  const Components components = model.build(training.data());
-  const Regimen& regimen = components.main().regimen;
-  const Count budget = trials_asked.value_or(OptionReader(Settings()).get(option::trials));
-  const Trials::Folds rules = choose_folds(options, folds, training.data(), model.seed);
-  runtime.notify.field("Search", fmt::format("up to {} on {}", plural(budget, "trial"),
-                                             plural(rules.size(), "fold")));
-  std::vector<Settings> starts{model.settings};
-  if (model.kind->rivals != nullptr)
-    std::ranges::copy(model.kind->rivals(model.settings), std::back_inserter(starts));
-  Trials trials(runtime, training, rules, regimen.measure);
-  Tuning tuning(training, trials, budget);
-  tuning.search(starts, factors);
-  if (factors.empty()) tuning.add_factors(regimen.measure);
-
-  if (on_trials) on_trials(trial_table(tuning.records(), regimen));
-  const Descent& best = tuning.best().search;
-  runtime.notify.field("Best", "validation " + describe_validation(regimen.measure, best.error()));
-  return training.train(ModelOptions(best.best()), tuning.records());
+  SearchPlan plan{runtime, training, choose_folds(runtime, training, folds, model.seed),
+                  trials_asked.value_or(OptionReader(Settings()).get(option::trials))};
+  runtime.notify.field("Search", fmt::format("up to {} on {}", plural(plan.budget, "trial"),
+                                             describe_folds(plan.rules)));
+  if (!plan.results.empty())
+    runtime.notify.note("Resuming after {}", plural(plan.results.size(), "trial"));
+  const Settings best = plan.search_lists(plan.search_model(model, factors, on_trials));
+  return training.train(ModelOptions(best), plan.records);
 }
 
 }  // namespace rankfold
