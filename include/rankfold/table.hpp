@@ -72,8 +72,8 @@ struct TableSet {
   std::vector<std::filesystem::path> origins{};
 
   // For a folder, where the tables of an earlier such call have to go.
-  std::function<bool(std::string_view)> is_related{};  ///< Whether one can have this name.
-  std::vector<std::string> first_columns{};            ///< Those that all of them begin with.
+  std::function<bool(std::string_view)> is_related{};     ///< Whether one can have this name.
+  std::vector<std::vector<std::string>> first_columns{};  ///< Each begins with one of these.
 };
 
 /// Takes the results of a call:
@@ -87,6 +87,9 @@ class Sink {
   virtual ~Sink() = default;
 
   virtual void announce(const TableSet& /*tables*/) {}
+
+  /// A call may leave out the work for a table that is not wanted. All ranks have to agree.
+  [[nodiscard]] virtual bool wants(const std::string& /*table*/) const { return true; }
 
   /// `empty` has the table's name and columns, and no lines.
   virtual void begin(const TableBatch& /*empty*/) {}

@@ -98,7 +98,7 @@ def bits(model):
 
     def add(name, array):
         if isinstance(array, h5py.Dataset) and name.startswith(
-            ("parts/", "interest/", "users/", "items/")
+            ("parts/", "interest/", "trend/", "links/", "users/", "items/")
         ):
             digest.update(name.encode() + array[()].tobytes())
 

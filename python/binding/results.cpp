@@ -26,14 +26,15 @@ py::object to_python(const Report& report) {
       report.value());
 }
 
+bool KeptTables::wants(const std::string& name) const {
+  return std::ranges::count(unwanted, name.substr(0, name.find('-'))) == 0;
+}
+
 void KeptTables::begin(const TableBatch& empty) {
-  const auto is_wanted = [&](const std::string& name) {
-    return std::ranges::count(unwanted, name.substr(0, name.find('-'))) == 0;
-  };
   std::vector<Column>& columns = tables_.emplace_back(empty.name, std::vector<Column>()).second;
-  for (std::size_t index = 0; is_wanted(empty.name) && index < empty.columns.size(); ++index) {
+  for (std::size_t index = 0; wants(empty.name) && index < empty.columns.size(); ++index) {
     const auto& [name, values] = empty.columns[index];
-    if (!is_wanted(name)) continue;
+    if (!wants(name)) continue;
     Column& column = columns.emplace_back(Column{name, index, {}});
     if (const auto* numbers = std::get_if<TableBatch::Numbers>(&values)) column.values = *numbers;
     if (const auto* whole = std::get_if<TableBatch::Integers>(&values)) column.values = *whole;

@@ -15,6 +15,7 @@ class KeptTables final : public Sink {
   /// It leaves out the columns with these names, and the tables that are or begin with one and '-'.
   std::vector<std::string> unwanted;
 
+  [[nodiscard]] bool wants(const std::string& name) const override;
   void begin(const TableBatch& empty) override;
   void add(const TableBatch& batch) override;
 

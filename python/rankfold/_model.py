@@ -177,8 +177,9 @@ class Model:
         """The tables of `rankfold export` by name, such as "users" and "items"."""
         call = Call(options, "factors")
         call.run(self._core.factors)
+        types = self._id_types
         return {
-            name: frame_of(table, {"id": self._id_types[name.partition("-")[0]]})
+            name: frame_of(table, {**types, "id": types["users" if "users" in name else "items"]})
             for name, table in call.tables.items()
         }
 
@@ -225,7 +226,8 @@ class Model:
     def _side(self, side: str) -> tuple[Array, Floats, Floats]:
         if side not in self._sides:
             call = Call({}, "factors")
-            call.run(self._core.factors, unwanted=["items" if side == "users" else "users"])
+            other = "items" if side == "users" else "users"
+            call.run(self._core.factors, unwanted=[other, "lists", "links"])
             tables = list(call.tables.values())
             ids = id_array(tables[0]["id"], self._id_types[side])
             numbers = [

@@ -8,18 +8,18 @@ std::vector<OptionGroup> question_options(Call call) {
     case Call::predict:
       return {group("Prediction", {option::round, probabilities})};
     case Call::recommend:
-      return {group("Lists", {top, rank_by, min_ratings, include_seen, option::explain,
+      return {group("Lists", {top, rank_by, timeless, min_ratings, include_seen, option::explain,
                               meaning(user_features, "FILE",
                                       "Features of users whom the model does not know")})};
     case Call::similar:
       return {group("Lists", {top, rank_by, min_ratings})};
     case Call::evaluate:
-      return {
-          group("Measures",
-                {meaning(cutoffs, cutoffs.value, cutoffs.help), relevant_from, rank_by, min_ratings,
-                 meaning(include_seen, "",
-                         "Keep test pairs that were trained on, and list rated items too"),
-                 option::round})};
+      return {group("Measures",
+                    {meaning(cutoffs, cutoffs.value, cutoffs.help), relevant_from, rank_by,
+                     timeless, min_ratings,
+                     meaning(include_seen, "",
+                             "Keep test pairs that were trained on, and list rated items too"),
+                     option::round})};
     case Call::fold_in:
       return {group("Output", {meaning(output, "NEW.h5", output.help), overwrite}),
               group("Input", {forget, since}), group("History", {no_history, refit}),

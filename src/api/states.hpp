@@ -58,6 +58,7 @@ class SinkWithOrigins final : public Sink {
     told.origins = origins_;
     sink_.announce(told);
   }
+  [[nodiscard]] bool wants(const std::string& table) const override { return sink_.wants(table); }
   void begin(const TableBatch& empty) override { sink_.begin(empty); }
   void add(const TableBatch& batch) override { sink_.add(batch); }
   void add_several(std::span<const TableBatch> batches) override { sink_.add_several(batches); }

@@ -19,10 +19,16 @@ OptionGroup model_group() {
   return all;
 }
 
+OptionGroup lists_group() {
+  using namespace option;
+  return group("Lists", {links, link_weight, meaning(timeless, "", "Learn no trend from the times"),
+                         trend_weight, recent_weight, repeat_weight});
+}
+
 std::vector<OptionGroup> training_groups(std::optional<OptionGroup> more = std::nullopt) {
   using namespace option;
   std::vector groups{
-      group("Output", {output, overwrite, no_history, option::log}), model_group(),
+      group("Output", {output, overwrite, no_history, option::log}), model_group(), lists_group(),
       group("Training",
             {sweeps, tolerance, validation,
              meaning(include_seen, "", "Validate on pairs that are among the training ratings too"),
@@ -49,7 +55,7 @@ std::vector<OptionGroup> training_options(Call call) {
                 {models,
                  meaning(folds, "N", "Random folds (default: slices of time, or 5 without dates)"),
                  top, relevant_from}),
-          shared, group("Training", {sweeps, tolerance, seed})};
+          shared, lists_group(), group("Training", {sweeps, tolerance, seed})};
     }
     case Call::dry_run:
       return training_groups(

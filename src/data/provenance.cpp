@@ -20,6 +20,7 @@ std::string joined_events(const std::string& earlier, const std::string& later) 
 void Provenance::add(const Provenance& later) {
   has_values = has_values || later.has_values;
   repeats_added = repeats_added || later.repeats_added;
+  has_positions = has_positions || later.has_positions;
   if (count_name.empty()) count_name = later.count_name;
   are_counts = are_counts || later.are_counts;
   has_stated_scale = has_stated_scale || later.has_stated_scale;

@@ -18,6 +18,7 @@ struct Provenance {
   std::string count_name;      ///< That of the values' column, if it is a name for counts.
   bool are_counts = false;     ///< They have such a name, and the user did not choose the column.
   bool has_stated_scale = false;  ///< The user has said which values are ratings.
+  bool has_positions = false;     ///< The times' column has a name such as "position".
   PerSide<std::string> id_types;  ///< As Model::id_types() has them.
   std::string events{};           ///< What each kind of event counted, as option::events.
 

@@ -24,6 +24,14 @@ struct TimeSummary {
   double present = 0;
 
   double per_second = 1;  ///< As in TimeGrid.
+
+  /// They only number each user's own picks. Only training finds that out.
+  bool are_positions = false;
+
+  [[nodiscard]] bool are_ordered() const { return start < present; }
+
+  /// Whether they also tell which of two users' picks came first.
+  [[nodiscard]] bool is_clock() const { return are_ordered() && !are_positions; }
 };
 
 /// The features of one side.

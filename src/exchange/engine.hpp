@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/ratings.hpp"
+#include "exchange/histories.hpp"
 #include "exchange/moments.hpp"
 #include "exchange/placement.hpp"
 
@@ -101,6 +102,10 @@ class Engine {
   /// The times of one of this rank's users' ratings, if they are kept. Not collective.
   [[nodiscard]] Buffer<double> times_of_user(std::size_t local) const {
     return by_user_.times(by_user_.matrix->positions(local));
+  }
+
+  [[nodiscard]] Histories histories(bool only_likes) const {
+    return {comm_, by_user_, rows_.items, only_likes, limits_.budget};
   }
 
   /// The features of one side as ratings, whose users are that side's rows.

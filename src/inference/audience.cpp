@@ -98,6 +98,23 @@ UserPairs::UserPairs(const Communicator& comm, const FreshFeatures& features)
   });
 }
 
+UserPairs UserPairs::in_order(const Communicator& comm, const TrainedModel& model) const {
+  UserPairs ordered = *this;
+  ordered.has_times = true;
+  ordered.times.resize(entries.size(), NAN);
+  const TimeSummary& known = model.known.summary().times;
+  const TimeGrid own = grid_of(times.size(), [&](Count i) { return times[i]; }).joined(comm);
+  const bool are_dates = model.record.trained_on.times.is_clock() && own.latest >= known.start / 2;
+  const double shift = are_dates || !own ? 0 : std::floor(known.latest + 1 - own.earliest) + 1;
+  auto next = std::floor(std::max(known.latest, own.latest + shift)) +
+              static_cast<double>(comm.partition_of(entries.size()).range(comm.rank()).begin);
+  for (double& time : ordered.times) {
+    next += 1;
+    time = std::isnan(time) ? next : time + shift;
+  }
+  return ordered;
+}
+
 void UserPairs::check_items(const Runtime& runtime, const Input& input) const {
   if (unknown == 0) return;
   if (items.are_a_mismatch(runtime.comm, input, total)) {

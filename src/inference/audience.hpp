@@ -31,6 +31,10 @@ struct UserPairs {
   /// The features of users, in the place of items.
   UserPairs(const Communicator& comm, const FreshFeatures& features);
 
+  /// The same with times that put each user's lines in order, after what `model` has of that user.
+  /// Dates stay if the model has dates too. Lines without times are in order as they stand.
+  [[nodiscard]] UserPairs in_order(const Communicator& comm, const TrainedModel& model) const;
+
   /// Refuses ids that match nothing, and warns of any other unknown items.
   void check_items(const Runtime& runtime, const Input& input) const;
 

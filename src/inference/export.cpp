@@ -1,8 +1,11 @@
 #include <cmath>
+#include <numeric>
 #include <regex>
 
+#include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/parallel.hpp"
+#include "inference/lists/list_score.hpp"
 #include "inference/questions.hpp"
 #include "inference/trained_model.hpp"
 #include "output/table_builder.hpp"
@@ -30,7 +33,8 @@ std::vector<Export> exports_of(const TrainedModel& model, bool each_sample) {
 }
 
 bool is_factor_table(std::string_view name) {
-  static const std::regex pattern(R"((users|items)(-(layer|sample)[1-9][0-9]*)?)");
+  static const std::regex pattern(
+      R"((users|items)(-(layer|sample)[1-9][0-9]*)?|lists-(users|items)|links)");
   return std::regex_match(name.begin(), name.end(), pattern);
 }
 
@@ -69,6 +73,67 @@ void write_side(const Runtime& runtime, const TrainedModel& model, const Part& p
   table.end();
 }
 
+/// Calls `visit` for runs of the own rows of a side, with their places and their numbers.
+void in_runs(const Runtime& runtime, const Dictionary& ids, Count row_bytes,
+             const std::function<void(Range, std::span<const RowNumber>)>& visit) {
+  const Count bytes = std::min(runtime.budget() / 4, Count{8 << 20} * thread_count());
+  in_rounds(runtime.comm, ids.own().size(), bytes / row_bytes + 1, [&](Range run) {
+    visit(run, listed(run.size(), [first = ids.own().begin + run.begin](Count i) {
+            return static_cast<RowNumber>(first + i);
+          }));
+  });
+}
+
+/// Writes the vectors whose product is a list's score, but for the links.
+void write_list_vectors(const Runtime& runtime, const TrainedModel& model, Side side,
+                        const std::string& name, Sink& sink) {
+  OptionReader defaults{Settings()};
+  const ListScore score(runtime, model, ListOptions(defaults, 1), RankBy::interest);
+  const Scoring scoring = score.scoring();
+  const std::size_t k = model.method.layout.shape(side).k + 1;
+  std::vector columns{text_column("id")};
+  for (std::size_t f = 0; f < k; ++f) columns.push_back(number_column(fmt::format("f{}", f)));
+  TableBuilder table(runtime.notify, sink, name, columns);
+  const Dictionary& ids = model.known.ids(runtime.comm, side);
+  in_runs(runtime, ids, scoring.row_bytes, [&](Range run, std::span<const RowNumber> rows) {
+    const FactorTable vectors =
+        side == Side::items ? scoring.items(0, rows)
+                            : std::move(score.queries_of({scoring.queries(0, rows)}).back());
+    table.add(run.size(), 1, [&](Range some, Cells& cells) {
+      for (Count i = some.begin; i < some.end; ++i) {
+        cells.text(ids.own_ids()[run.begin + i]);
+        for (const float value : std::span(vectors.vector(i), k)) cells.number(value);
+      }
+    });
+  });
+  table.end();
+}
+
+void write_links(const Runtime& runtime, const TrainedModel& model, std::size_t part, Sink& sink) {
+  TableBuilder table(runtime.notify, sink, std::string(links_component),
+                     {text_column("id"), text_column("neighbour"), number_column("strength")});
+  const Dictionary& ids = model.known.ids(runtime.comm, Side::items);
+  const std::size_t places = model.specs[part].tables[Links::targets_table].shape.k;
+  in_runs(runtime, ids, 32 * places, [&](Range run, std::span<const RowNumber> rows) {
+    const FactorTable targets = model.parts->rows(runtime, {part, Links::targets_table}, rows);
+    const FactorTable strengths = model.parts->rows(runtime, {part, Links::strengths_table}, rows);
+    const ItemNames names(
+        runtime.comm, model, listed(rows.size() * places, [&](Count at) {
+          return std::bit_cast<RowNumber>(targets.vector(at / places)[at % places]);
+        }));
+    table.add(run.size(), places, [&](Range some, Cells& cells) {
+      for (Count i = some.begin; i < some.end; ++i) {
+        for (std::size_t n = 0; n < places && strengths.vector(i)[n] > 0; ++n) {
+          cells.text(ids.own_ids()[run.begin + i])
+              .text(names[i * places + n])
+              .number(strengths.vector(i)[n]);
+        }
+      }
+    });
+  });
+  table.end();
+}
+
 std::shared_ptr<const Part> mean_of_parts(const Communicator& comm, const TrainedModel& model,
                                           Range parts) {
   if (parts.size() == 1) return model.parts->main_tables(comm, parts.begin);
@@ -101,17 +166,27 @@ Report export_factors(const Runtime& runtime, const TrainedModel& model, bool ea
   TableSet tables{.call = "export",
                   .sources = {model.path},
                   .is_related = is_factor_table,
-                  .first_columns = {"id", "f0"}};
+                  .first_columns = {std::vector<std::string>{"id", "f0"}, {"id", "neighbour"}}};
   for (const Export& one : exports) {
     for (const Side side : both_sides)
       tables.names.push_back(std::string(name_of(side)) + one.suffix);
   }
+  const bool has_list_vectors =
+      model.takes_counts() && has_trend(model) && sink.wants("lists-users");
+  if (has_list_vectors) tables.names.insert(tables.names.end(), {"lists-users", "lists-items"});
+  const std::optional<std::size_t> links =
+      sink.wants("links") ? model.part_of(links_component) : std::nullopt;
+  if (links) tables.names.emplace_back(links_component);
   sink.announce(tables);
   auto name = tables.names.begin();
   for (const Export& one : exports) {
     const std::shared_ptr<const Part> part = mean_of_parts(runtime.comm, model, one.parts);
     for (const Side side : both_sides) write_side(runtime, model, *part, side, *name++, sink);
   }
+  for (const Side side : both_sides) {
+    if (has_list_vectors) write_list_vectors(runtime, model, side, *name++, sink);
+  }
+  if (links) write_links(runtime, model, *links, sink);
   sink.finish();
   return Report::Fields{{"tables", tables.names.size()},
                         {"offset", model.method.outcomes.scale.offset}};

@@ -65,6 +65,7 @@ class PartReader {
     Provenance provenance{.has_values = facts.has_values,
                           .count_name = facts.count_name,
                           .are_counts = !facts.count_name.empty() && rules_.reading.columns.empty(),
+                          .has_positions = facts.has_positions,
                           .id_types = facts.id_types,
                           .events = facts.events,
                           .is_vague = facts.is_vague,

@@ -160,7 +160,7 @@ Report split_to_tables(const Runtime& runtime, RatingsSource& source, const Spli
   TableSet tables{.call = "split",
                   .sources = source.paths(),
                   .is_related = is_part_name,
-                  .first_columns = {"user", "item"}};
+                  .first_columns = {std::vector<std::string>{"user", "item"}}};
   std::ranges::transform(parts, std::back_inserter(tables.names), &SplitTable::name);
   sink.announce(tables);
 

@@ -66,6 +66,11 @@ class Listing {
     return {};
   }
 
+  /// For each factor, the sum of its squares over all items, if a part's numbers tell.
+  [[nodiscard]] virtual std::vector<double> item_squares(const Numbers& /*numbers*/) const {
+    return {};
+  }
+
   /// How the scores of a part with these numbers come from a user's ratings, if the model
   /// can tell. They outlive it.
   [[nodiscard]] virtual std::unique_ptr<Explainer> explainer(const Numbers& /*numbers*/) const {

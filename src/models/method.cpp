@@ -8,6 +8,7 @@ namespace rankfold {
 
 SweepLoss Method::whole_sweep(Engine& engine, Part& part, Step step) const {
   const SweepLoss loss = sweep(engine, part, step);
+  if (counting() != nullptr) return loss;
   for (const Side side : both_sides) {
     const bool are_placed = feature_prior() != nullptr && feature_prior()->has(side);
     if (are_placed || engine.rated_rows(side) == engine.rows(side)) continue;

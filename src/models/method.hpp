@@ -7,6 +7,7 @@
 
 namespace rankfold {
 
+class Counting;
 class FeaturePrior;
 
 /// A way to factor ratings, with its options fixed. It holds no rows: those are in parts. Its
@@ -23,6 +24,9 @@ class Method : public Learning, public Predicting, public Listing, public Report
 
   /// What it has learned about features, if it takes any.
   [[nodiscard]] virtual const FeaturePrior* feature_prior() const { return nullptr; }
+
+  /// Itself, if it counts and fits nothing.
+  [[nodiscard]] virtual const Counting* counting() const { return nullptr; }
 
   /// sweep(), after which a row without ratings that no features have placed is the average one.
   SweepLoss whole_sweep(Engine& engine, Part& part, Step step) const;

@@ -37,6 +37,8 @@ OptionReader ModelOptions::read(const Settings& given, bool stops_early,
   }
   OptionReader taken(reader.resolved());
   if (taken.has(option::half_life) || taken.has(option::time)) times = Times::required;
+  depends_on_times = times != Times::none || taken.get(option::links) > 0 ||
+                     (lists_go_by_interest(taken, *kind) && !taken.has(option::timeless));
   sweeps = reader.get(option::sweeps);
   if (kind->converges) {
     tolerance = reader.is_word(option::tolerance, automatic)
@@ -52,7 +54,10 @@ Components ModelOptions::build(const RatingSummary& data) const {
   const RatingSummary bulk = data.of_bulk();
   Components components{.use_times = times != Times::none};
   components.all.push_back({main_(bulk)});
-  for (const ComponentFactory& make : further_) components.all.push_back(make(bulk));
+  for (const ComponentFactory& make : further_) {
+    if (Component component = make(bulk); component.method)
+      components.all.push_back(std::move(component));
+  }
   if (components.feature_factors() == 0) refuse_features(data, option::no_interest());
   return components;
 }

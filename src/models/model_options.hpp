@@ -12,6 +12,7 @@ struct ModelOptions {
   std::optional<double> tolerance = 0;  ///< Zero for none, and nothing if the method decides.
   std::uint32_t patience = 0;           ///< Zero for none.
   Times times = Times::none;
+  bool depends_on_times = false;  ///< If the ratings have any.
   Settings settings;  ///< All of them, with the defaults that do not depend on the ratings.
 
   /// Refuses any option that the model has no use for. Only a run that `stops_early` on validation

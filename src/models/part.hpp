@@ -23,6 +23,7 @@ struct TableSpec {
   std::vector<ExtraColumn> columns{};
   bool is_inherited = true;    ///< A warm start takes over its rows.
   bool is_by_feature = false;  ///< Its rows are the side's features.
+  bool names_items = false;    ///< Its vectors hold the bits of items' row numbers.
 
   [[nodiscard]] Count rows(const RatingSummary& data) const {
     return is_by_feature ? data.features[side].count : data.rows[side];

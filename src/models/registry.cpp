@@ -16,6 +16,8 @@ namespace rankfold {
 // One line for each further component, whose folder defines read_NAME().
 #define RANKFOLD_COMPONENTS(COMPONENT) \
   COMPONENT(interest)                  \
+  COMPONENT(trend)                     \
+  COMPONENT(links)                     \
   /* They are trained in this order. */
 // clang-format on
 

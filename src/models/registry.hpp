@@ -49,12 +49,18 @@ struct ModelKind {
 /// Every model; the first is the default.
 const std::vector<ModelKind>& model_kinds();
 
-/// Makes a further component once the ratings are known. It is empty if the model has none.
+/// Makes a further component once the ratings are known. It is empty if the model has none,
+/// and the component has no method if the ratings do not suit it.
 using ComponentFactory = std::function<Component(const RatingSummary&)>;
 
 /// Reads the options of a further component, after those of the `main` model.
 using ComponentKind = ComponentFactory (*)(OptionReader& reader, const ModelKind& main,
                                            std::uint64_t seed);
+
+/// Whether the model will know what a user would pick, to which trends and links add.
+inline bool lists_go_by_interest(const OptionReader& reader, const ModelKind& main) {
+  return main.feedback == Feedback::counts || !reader.has(option::no_interest);
+}
 
 /// In the order in which they are trained.
 const std::vector<ComponentKind>& component_kinds();

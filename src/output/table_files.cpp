@@ -93,14 +93,16 @@ class FolderSink final : public WritingSink {
       if (!is_related) return std::ranges::count(names, name) > 0;
       return name.ends_with(extension) && is_related(Path(name).stem().string());
     };
+    std::vector<std::string> headers(tables.first_columns.size());
+    std::ranges::transform(tables.first_columns, headers.begin(), [](const auto& columns) {
+      return fmt::format("{}", fmt::join(columns, "\t"));
+    });
     files_.reset();
     files_ = std::make_unique<FileSet>(
         runtime->comm, destination,
         FileSet::Kind{.name = tables.call,
                       .has_name = has_name,
-                      .header = is_parquet()
-                                    ? "PAR1"
-                                    : fmt::format("{}", fmt::join(tables.first_columns, "\t"))},
+                      .headers = is_parquet() ? std::vector<std::string>{"PAR1"} : headers},
         names);
   }
 

@@ -136,7 +136,9 @@ std::vector<std::string> FileSet::check() const {
     for (const Path& entry : entries_of(folder_.path)) {
       const std::string name = entry.filename();
       if (kind_.has_name(name) && std::ranges::find(names_, name) == names_.end() &&
-          file_starts_with(entry, kind_.header)) {
+          std::ranges::any_of(kind_.headers, [&](const std::string& header) {
+            return file_starts_with(entry, header);
+          })) {
         found.push_back(name);
       }
     }

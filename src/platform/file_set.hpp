@@ -29,7 +29,7 @@ class FileSet {
   struct Kind {
     std::string name;
     std::function<bool(const std::string&)> has_name;  ///< Whether a member can be called so.
-    std::string header;                                ///< How every member begins.
+    std::vector<std::string> headers;                  ///< Every member begins with one.
   };
 
   /// Creates the folder, locks it against other sets of this kind, settles what a killed job left,

@@ -15,10 +15,11 @@ std::string path_of(const std::string& group, std::string_view table, std::strin
   return fmt::format("{}/{}/{}", group, table, array);
 }
 
-/// Reads any ascending rows of an array of `columns` floats. Row i goes to place(i).
+/// Reads any ascending rows of an array. Row i goes to place(i).
 template <class Rows, class Place>
-void gather_rows(const Hdf5Reader& file, const std::string& array, std::size_t columns,
-                 const Rows& rows, Place place) {
+void gather_rows(const Hdf5Reader& file, const TableArray& stored, const Rows& rows, Place place) {
+  const std::string& array = stored.path;
+  const std::size_t columns = stored.columns;
   if (file.shape(array).columns != columns)
     refuse("{} is damaged: {} has the wrong shape", file.name().string(), array);
   // One read covers the rows that lie close together.
@@ -34,7 +35,7 @@ void gather_rows(const Hdf5Reader& file, const std::string& array, std::size_t c
         ++end;
       const Range covered{first, Count{rows[end - 1]} + 1};
       tight.resize_for_overwrite(covered.size() * columns);
-      file.read(array, covered, tight.data());
+      file.read(array, stored.element, covered, tight.data());
       for (; i < end; ++i) std::copy_n(&tight[(rows[i] - first) * columns], columns, place(i));
     }
   });
@@ -43,10 +44,10 @@ void gather_rows(const Hdf5Reader& file, const std::string& array, std::size_t c
 template <class Rows>
 void read_into(const Hdf5Reader& file, const std::string& group, const TableSpec& table,
                const Rows& rows, FactorTable& out) {
-  gather_rows(file, path_of(group, table.name, "vectors"), table.shape.k, rows,
-              [&](std::size_t i) { return out.vector(i); });
-  gather_rows(file, path_of(group, table.name, "extras"), table.shape.extras, rows,
-              [&](std::size_t i) { return out.extras(i); });
+  for (const TableArray& array : arrays_of(group, table)) {
+    gather_rows(file, array, rows,
+                [&](std::size_t i) { return array.is_extras ? out.extras(i) : out.vector(i); });
+  }
 }
 
 /// The numbers in a range, as a list.
@@ -58,6 +59,15 @@ struct Consecutive {
 };
 
 }  // namespace
+
+std::vector<TableArray> arrays_of(const std::string& group, const TableSpec& table) {
+  std::vector<TableArray> arrays{
+      {path_of(group, table.name, "vectors"), table.shape.k, false,
+       table.names_items ? Element::u32 : Element::f32},
+      {path_of(group, table.name, "extras"), table.shape.extras, true, Element::f32}};
+  std::erase_if(arrays, [](const TableArray& array) { return array.columns == 0; });
+  return arrays;
+}
 
 Fallbacks fallbacks_of(const Communicator& comm, const Method& method, const Part& part,
                        const PerSide<std::vector<Count>>& weights) {
@@ -84,28 +94,20 @@ Fallbacks fallbacks_of(const Communicator& comm, const Method& method, const Par
 }
 
 void write_part(Hdf5Writer& file, const PartSpec& spec, const Part& part) {
-  const std::string& group = spec.group;
-  const std::vector<TableSpec>& tables = spec.tables;
-  for (std::size_t t = 0; t < tables.size(); ++t) {
+  for (std::size_t t = 0; t < spec.tables.size(); ++t) {
     const Factors& factors = part.tables[t];
-    const RowShape shape = factors.shape();
-    const Count total = factors.partition().total();
-    const Range own = factors.own();
-    file.array(path_of(group, tables[t].name, "vectors"), {Element::f32, total, shape.k}, own,
-               [&](Range rows, void* out) {
-                 parallel_chunks(rows.size(), divide_up(piece_floats, shape.k),
-                                 [&](Range some, int) {
-                                   for (Count i = some.begin; i < some.end; ++i) {
-                                     std::copy_n(factors.vector(rows.begin - own.begin + i),
-                                                 shape.k, static_cast<float*>(out) + i * shape.k);
-                                   }
-                                 });
-               });
-    file.array(path_of(group, tables[t].name, "extras"), {Element::f32, total, shape.extras}, own,
-               [&](Range rows, void* out) {
-                 std::copy_n(factors.extras(rows.begin - own.begin), rows.size() * shape.extras,
-                             static_cast<float*>(out));
-               });
+    for (const TableArray& array : arrays_of(spec.group, spec.tables[t])) {
+      const auto fill = [&](Range rows, void* out) {
+        parallel_chunks(rows.size(), divide_up(piece_floats, array.columns), [&](Range some, int) {
+          for (Count i = some.begin; i < some.end; ++i) {
+            std::copy_n(array.of(factors.row(rows.begin - factors.own().begin + i)), array.columns,
+                        static_cast<float*>(out) + i * array.columns);
+          }
+        });
+      };
+      file.array(array.path, {array.element, factors.partition().total(), array.columns},
+                 factors.own(), fill);
+    }
   }
   write_numbers(file, spec, part.numbers);
 }

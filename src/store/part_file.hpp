@@ -10,6 +10,19 @@
 
 namespace rankfold {
 
+/// A table's vectors or its extras, as a file has them.
+struct TableArray {
+  std::string path;
+  std::size_t columns;
+  bool is_extras;
+  Element element;
+
+  [[nodiscard]] const float* of(RowView row) const { return is_extras ? row.extras : row.vector; }
+};
+
+/// Those of the two that have any columns.
+std::vector<TableArray> arrays_of(const std::string& group, const TableSpec& table);
+
 /// The rows that stand in for an unknown user and an unknown item.
 using Fallbacks = PerSide<FactorTable>;
 

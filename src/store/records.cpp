@@ -8,6 +8,7 @@
 #include "core/option_key.hpp"
 #include "rankfold/options/training.hpp"
 #include "store/version_1.hpp"
+#include "store/version_2.hpp"
 
 namespace rankfold {
 namespace {
@@ -93,6 +94,7 @@ void name_fields(Is<Provenance> auto& provenance, auto field) {
   field("count_name", provenance.count_name);
   field("are_counts", provenance.are_counts);
   field("has_stated_scale", provenance.has_stated_scale);
+  field("has_positions", provenance.has_positions);
   field("events", provenance.events);
   field("repeats", provenance.repeats);
   field("missing", provenance.missing);
@@ -148,6 +150,7 @@ void name_fields(Is<ModelRecord> auto& model, auto field) {
   field("trained_on", model.trained_on);
   field("user_id_type", model.id_types.users);
   field("item_id_type", model.id_types.items);
+  field("times_are_positions", model.trained_on.times.are_positions);
   field("bulk", model.trained_on.bulk);
   field("run", model.run);
   field("progress", model.progress);
@@ -273,8 +276,10 @@ Settings RunRecord::options() const {
 std::string trial_key(const Settings& settings, std::size_t fold) {
   std::string key = "--model " + settings.at(key_of(option::model));
   for (const auto& [name, value] : settings) {
-    if (name == option::model.name || name == option::no_interest.name)
-      continue;  // No trial fits the interest.
+    // These are the same in all trials of a search.
+    if (name == option::model.name || name == option::no_interest.name ||
+        name == option::timeless.name || name == option::links.name)
+      continue;
     key += fmt::format(" --{}{}", name, value == "true" ? "" : " " + value);
   }
   return fmt::format("{} fold {}", key, fold);
@@ -318,7 +323,9 @@ Record read_record(const Hdf5Reader& file) {
   if constexpr (Is<Record, RunRecord>) {
     if (version_1::is_record(text) && has_record<TrialErrors>(file))
       record.sweeps = version_1::sweeps_of(read_record<TrialErrors>(file));
+    leave_out_counting(record);
   }
+  if constexpr (Is<Record, ModelRecord>) leave_out_counting(record.run);
   return record;
 }
 

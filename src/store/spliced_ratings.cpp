@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "data/statistics.hpp"
+#include "store/part_file.hpp"
 #include "store/ratings_file.hpp"
 #include "store/ratings_lookup.hpp"
 
@@ -209,15 +210,14 @@ void SplicedRatings::write(Hdf5Writer& file, bool with_matrix) const {
 void SplicedRatings::write_table(Hdf5Writer& file, const std::string& group, const TableSpec& table,
                                  const FactorTable* changed) const {
   const FactorTable zeros(table.shape, 1);
-  for (const auto& [name, field] :
-       {std::pair("vectors", &RowView::vector), std::pair("extras", &RowView::extras)}) {
-    const std::string path = fmt::format("{}/{}/{}", group, table.name, name);
-    SplicedArray array(source_, path);
+  for (const TableArray& stored : arrays_of(group, table)) {
+    SplicedArray array(source_, stored.path);
     for (std::size_t i = 0; table.side == Side::users && i < old_rows_.size(); ++i) {
       if (changed == nullptr && !old_rows_[i].empty()) continue;
-      array.replace(old_rows_[i], (changed != nullptr ? changed->row(i) : zeros.row(0)).*field, 1);
+      array.replace(old_rows_[i], stored.of(changed != nullptr ? changed->row(i) : zeros.row(0)),
+                    1);
     }
-    array.write(file, comm_, path);
+    array.write(file, comm_, stored.path);
   }
 }
 

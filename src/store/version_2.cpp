@@ -28,4 +28,10 @@ void name_positions(std::span<const double> shared, std::size_t k, Numbers& numb
   take(shared.size() == k ? "item_gram_diagonal" : "item_gram", shared.size());
 }
 
+void leave_out_counting(RunRecord& run) {
+  if (!run.sources.empty()) return;  // Every later run has them.
+  run.identity.emplace("timeless", "true");
+  if (run.identity["model"] == "implicit") run.identity.emplace("links", "0");
+}
+
 }  // namespace rankfold

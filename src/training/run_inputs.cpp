@@ -11,9 +11,9 @@ namespace rankfold {
 namespace {
 
 /// A model that does not use times is the same whatever they are.
-std::string identify(const RatingSummary& data, const ModelOptions& model) {
+std::string identify(const RatingSummary& data, bool uses_times) {
   return fmt::format("{} with fingerprint {:016x}", plural(data.ratings, "rating"),
-                     model.times == Times::none ? data.untimed_fingerprint() : data.fingerprint);
+                     uses_times ? data.fingerprint : data.untimed_fingerprint());
 }
 
 /// Says how much of the ratings a half-life leaves, and warns of one that cannot be meant.
@@ -74,7 +74,7 @@ void RunInputs::load_ratings(const ModelOptions& model, const Preview& preview,
   note_input(runtime_.notify, *loaded);
   check_varies(runtime_.comm, *ratings, feedback, request_.ratings->name());
   cut = loaded->cut;
-  run.identity["data"] = identify(ratings->summary, model);
+  run.identity["data"] = identify(ratings->summary, model.depends_on_times);
   run.replays = loaded->replays.size();
   const LedgerEntry inputs = ratings->provenance.ledger.total();
   run.sources = fmt::format("times {:016x}, inputs {:016x}", ratings->summary.times.fingerprint,
@@ -135,7 +135,7 @@ void RunInputs::load_validation(const ModelOptions& model, bool includes_seen, R
         "the columns ({}) and how the ids are written",
         request_.validation->name(), option::columns);
   }
-  run.identity[key_of(option::validation)] = identify(given->summary, model);
+  run.identity[key_of(option::validation)] = identify(given->summary, model.times != Times::none);
   runtime_.notify.field("Validation",
                         fmt::format("{}; {} more have an unknown user or item",
                                     plural(usable, "rating"), format_count(pairs.size() - usable)));

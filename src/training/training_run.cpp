@@ -4,6 +4,7 @@
 #include "kernels/instruction_set.hpp"
 #include "rankfold/options/training.hpp"
 #include "training/loop/sweep_reporter.hpp"
+#include "training/positions.hpp"
 #include "training/restart/inherited_options.hpp"
 #include "training/summary.hpp"
 
@@ -50,6 +51,7 @@ TrainingSet::TrainingSet(const Communicator& comm, std::shared_ptr<const Ratings
       bulk(Bulk::of(comm, *ratings, feedback)),
       data(feedback == Feedback::counts ? ratings->summary_without_zeros(comm) : ratings->summary) {
   data.bulk = bulk.summary;
+  data.times.are_positions = times_are_positions(comm, *ratings);
 }
 
 TrainingRun::TrainingRun(const Runtime& runtime, const TrainRequest& request, OptionReader& reader,

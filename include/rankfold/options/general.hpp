@@ -54,4 +54,7 @@ inline constexpr CountOption folds{
      .help = "Cross-validate. Unless this is given, ratings with dates are validated on their last "
              "period, and others on one 10% holdout if they are over 500,000"}};
 
+inline constexpr Flag timeless{
+    {.name = "timeless", .help = "Lists without the trend, and not for the time after training"}};
+
 }  // namespace rankfold::option

@@ -35,12 +35,12 @@ inline constexpr CountOption min_ratings{
      .value = "N",
      .help = "List only items with this many ratings (default 1; up to 5 for lists by rating and "
              "for neighbours)"}};
-inline constexpr TextOption rank_by{
-    {.name = "rank-by",
-     .value = "blend|rating|interest",
-     .fallback = "blend",
-     .help =
-         "What orders the items of a rating model: the predicted rating, the interest, or both"}};
+inline constexpr TextOption rank_by{{.name = "rank-by",
+                                     .value = "blend|rating|interest|next",
+                                     .fallback = "blend",
+                                     .help = "What orders the items of a rating model: the "
+                                             "predicted rating, the interest, or both. next "
+                                             "is what follows the latest items, for any model"}};
 inline constexpr Flag include_seen{
     {.name = "include-seen", .help = "Also list what a user has already rated"}};
 inline constexpr NumberOption relevant_from{

@@ -72,6 +72,36 @@ inline constexpr Flag no_interest{
     {.name = "no-interest",
      .help = "Leave out the part that lists need: who would pick which item"}};
 
+// What lists add to the factors. The weights change nothing that is learned.
+
+inline constexpr CountOption links{
+    {.name = "links",
+     .value = "N",
+     .most = 1000,
+     .help = "Links per item, to those that go with it or follow it (default: 100 for implicit, "
+             "otherwise 0 for none)"}};
+inline constexpr NumberOption link_weight{
+    {.name = "link-weight",
+     .value = "W",
+     .most = 1000,
+     .help = "What the links weigh in a list, beside the factors (the default suits the data)"}};
+inline constexpr NumberOption trend_weight{
+    {.name = "trend-weight",
+     .value = "E",
+     .most = 4,
+     .help = "With times: multiply an item's scores by its trend to this power (default 0.75)"}};
+inline constexpr NumberOption recent_weight{
+    {.name = "recent-weight",
+     .value = "W",
+     .most = 1000,
+     .help = "With times: what recent popularity weighs in a list (default 0.4)"}};
+inline constexpr NumberOption repeat_weight{
+    {.name = "repeat-weight",
+     .value = "W",
+     .most = 1000,
+     .help = "implicit, with times: what a user's own items weigh under --include-seen (default "
+             "0.8)"}};
+
 // How it is trained.
 
 inline constexpr CountOption sweeps{{.name = "sweeps",

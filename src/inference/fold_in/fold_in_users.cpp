@@ -3,6 +3,7 @@
 #include "comm/router.hpp"
 #include "data/merge.hpp"
 #include "inference/fold_in/user_fit.hpp"
+#include "models/counting.hpp"
 #include "store/model_file.hpp"
 #include "store/ratings_lookup.hpp"
 
@@ -32,6 +33,11 @@ bool FewUsers::suit(const Communicator& comm, const TrainedModel& model, const R
       (model.takes_counts() && fresh.summary.cancelled > 0) ||
       fresh.ids.users.size() > most_few_users || fresh.summary.ratings > most_few_ratings)
     return false;
+  for (const PartSpec& spec : model.specs) {
+    const Counting* counting = spec.method.counting();
+    if (counting != nullptr && counting->is_outdated_by({.is_dated = fresh.summary.has_times()}))
+      return false;
+  }
   const auto are_all_trained = [&](std::span<const RowNumber> items) {
     return !comm.any(std::ranges::any_of(footing_of(comm, model, items), [](Footing footing) {
       return footing != Footing::trained;

@@ -34,6 +34,9 @@ Folding::Folding(const Runtime& runtime, const TrainedModel& model, const Rating
                              all.best(i) != Footing::trained);
   }
   count_changes();
+  times_ = all_.summary.times;
+  change_ = {fresh.summary.has_times(), static_cast<bool>(cut),
+             comm_.any(to_fit_.items.size() > 0)};
   if (!model.has_history()) count_earlier_ratings();
 }
 
@@ -104,10 +107,25 @@ void Folding::count_earlier_ratings() {
   all_.count_unrated(comm_);
 }
 
-/// A part of the model over the merged ids.
-Part Folding::widen(std::size_t index) const {
+void Folding::renumber_items(Factors& table) const {
+  const Dictionary& old = model_.known.ids(comm_, Side::items);
+  const Buffer<RowNumber> numbers = all_.ids.items.find_all(comm_, old);
+  const std::size_t k = table.shape().k;
+  in_rounds(comm_, table.size() * k, bulk_length(comm_), [&](Range round) {
+    const auto cell = [&](Count i) -> float& {
+      return table.vector((round.begin + i) / k)[(round.begin + i) % k];
+    };
+    const Buffer<RowNumber> found =
+        look_up(comm_, old.rows(), numbers,
+                listed(round.size(), [&](Count i) { return std::bit_cast<RowNumber>(cell(i)); }));
+    parallel_steps(round.size(), [&](Count i) { cell(i) = std::bit_cast<float>(found[i]); });
+  });
+}
+
+/// A part of the model over the merged ids, or one that `is_empty`, as before training.
+Part Folding::widen(std::size_t index, bool is_empty) const {
   const std::shared_ptr<const Part> old = model_.parts->all_tables(comm_, index);
-  Part part{.numbers = old->numbers};
+  Part part{.numbers = is_empty ? model_.specs[index].method.layout.numbers : old->numbers};
   for (const TableSpec& table : model_.specs[index].tables) {
     const Factors& before = old->tables[part.tables.size()];
     if (table.is_by_feature) {
@@ -115,8 +133,11 @@ Part Folding::widen(std::size_t index) const {
       continue;
     }
     part.tables.emplace_back(table.shape, all_.ids[table.side].rows(), comm_.rank());
+    if (is_empty) continue;
     copy_matching_rows(comm_, before, old_rows_[table.side], part.tables.back());
+    if (table.names_items) renumber_items(part.tables.back());
   }
+  if (model_.specs[index].method.counting() != nullptr) return part;
   for (const Side side : both_sides) {
     const std::optional<RatingMatrix>& features = features_[side];
     const NewRows newcomers(runtime_, model_, index, side, features ? &*features : nullptr);
@@ -160,8 +181,16 @@ ModelSource Folding::fit(ModelRecord record, const std::optional<Destination>& o
                 {all_.ids.users.rows(), all_.ids.items.rows()}, model_.components.half_sweeps(true),
                 {runtime_.budget()});
   const auto fitted = [&](std::size_t index) -> KeptPart {
-    Part part = widen(index);
-    fit_part(engine, index, part);
+    const Counting* counting = model_.specs[index].method.counting();
+    const bool counts = counting != nullptr && counting->is_outdated_by(change_);
+    // Without history, the fresh ratings are added to what has been counted.
+    Part part = widen(index, counts && model_.has_history());
+    if (counting == nullptr) fit_part(engine, index, part);
+    if (counts) {
+      counting->count(
+          {comm_, {&all_.by_user}, all_.ids.items.rows(), counting->only_likes, runtime_.budget()},
+          times_, part);
+    }
     return {std::make_shared<Part>(std::move(part)), model_.parts->fallbacks(index)};
   };
   if (output) return save_model(comm_, *output, record, model_.components, all_, fitted);

@@ -5,6 +5,7 @@
 #include "inference/fold_in/new_rows.hpp"
 #include "inference/fold_in/user_fit.hpp"
 #include "ingest/selection.hpp"
+#include "models/counting.hpp"
 
 namespace rankfold {
 
@@ -44,7 +45,8 @@ class Folding {
   [[nodiscard]] bool is_refitted(std::size_t item) const;
   void count_changes();
   void count_earlier_ratings();
-  [[nodiscard]] Part widen(std::size_t index) const;
+  void renumber_items(Factors& table) const;
+  [[nodiscard]] Part widen(std::size_t index, bool is_empty) const;
   void fit_part(Engine& engine, std::size_t index, Part& part) const;
 
   const Runtime& runtime_;
@@ -59,6 +61,8 @@ class Folding {
   PerSide<RatingMatrix> to_fit_;  ///< Both by user.
   PerSide<std::optional<RatingMatrix>> features_;  ///< By own row.
   FoldInChanges changes_;
+  RatingsChange change_{};
+  TimeSummary times_;  ///< Of the merged ratings.
 };
 
 }  // namespace rankfold

@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "exchange/row_updater.hpp"
 #include "inference/fold_in/new_rows.hpp"
+#include "inference/renumbered.hpp"
 
 namespace rankfold {
 namespace {
@@ -14,7 +15,12 @@ constexpr Count largest_slice_bytes = Count{128} << 20U;
 
 RatingSlice slice_of(const RatingMatrix& ratings, Range users) {
   const Range positions = ratings.positions(users);
-  Renumbering items(ratings.columns_at(positions));
+  Count bound = 0;
+  for (Count i = users.begin; i < users.end; ++i) {
+    if (const Range own = ratings.positions(i); !own.empty())
+      bound = std::max<Count>(bound, ratings.columns[own.end - 1] + Count{1});
+  }
+  Renumbering items = renumbered(ratings.columns_at(positions), bound);
   RatingMatrix matrix{.rows = {0, users.size()}, .columns = Buffer<RowNumber>(items.index)};
   for (Count i = users.begin; i < users.end; ++i)
     matrix.offsets.push_back(ratings.offsets[i + 1] - positions.begin);
@@ -118,7 +124,8 @@ RatingMatrix users_to_fit(const TrainedModel& model, const FootedRatings& all,
 void in_slices(const Runtime& runtime, const RatingMatrix& ratings, Count row_bytes,
                const std::function<void(RatingSlice)>& visit) {
   const Count limit =
-      std::max(Count{4096}, std::min(runtime.budget() / 2, largest_slice_bytes) / row_bytes);
+      std::max(Count{4096},
+               std::min(runtime.budget() / 2, largest_slice_bytes * thread_count()) / row_bytes);
   std::vector<Range> runs = cut_by_work(ratings, {0, ratings.rows.size()}, limit, 1);
   runs.resize(runtime.comm.max(Count{runs.size()}));
   for (const Range run : runs) visit(slice_of(ratings, run));
@@ -130,6 +137,7 @@ FactorTable fit_users(const Runtime& runtime, const TrainedModel& model, std::si
   const NewRows newcomers(runtime, model, index, Side::users, features);
   const Method& method = model.specs[index].method;
   const std::vector<TableSpec>& specs = model.specs[index].tables;
+  if (method.counting() != nullptr) return {table_of(specs, Side::users).shape, rows.size()};
   Count row_bytes = 0;
   for (const TableSpec& spec : specs) row_bytes += spec.shape.bytes();
 

@@ -72,11 +72,11 @@ class SliceExplainer {
         const std::span own = std::span(terms).subspan(place * size, size);
         float factor = weight;
         if (made_.order != RankBy::rating) {
-          // A blend multiplies the interest, and so each of its terms.
+          // A blend or a trend multiplies the interest, and so each of its terms.
           const float product =
               kernels::dot(user.vector, listed.vector(places[place]), users.stride());
           close_gap(own, product);
-          const float score = made_.lists[(slice_.users.begin + i) * made_.top + place].score;
+          const float score = made_.terms[(slice_.users.begin + i) * made_.top + place].of_row;
           if (product != 0) factor = score / product;
         }
         const std::span sums = terms_of(i, place);
@@ -88,9 +88,15 @@ class SliceExplainer {
   void finish(std::size_t count, std::span<Reason> reasons) {
     parallel_for(slice_.users.size(), [&](std::size_t i, int) {
       const std::size_t user = slice_.users.begin + i;
+      const auto rated = made_.ratings.columns_at(made_.ratings.positions(user));
       for (std::size_t place = 0; place < made_.top; ++place) {
-        keep_largest(terms_of(i, place), made_.ratings.columns_at(made_.ratings.positions(user)),
-                     reasons.subspan((user * made_.top + place) * count, count));
+        const std::span terms = terms_of(i, place);
+        for (const Reason& more : made_.terms[user * made_.top + place].of_picks) {
+          const auto found = std::ranges::lower_bound(rated, more.item);
+          if (found != rated.end() && *found == more.item)
+            terms[found - rated.begin()] += more.contribution;
+        }
+        keep_largest(terms, rated, reasons.subspan((user * made_.top + place) * count, count));
       }
     });
   }
@@ -114,8 +120,10 @@ class SliceExplainer {
 std::vector<Reason> explain(const Runtime& runtime, const TrainedModel& model,
                             const MadeLists& made, std::size_t count) {
   // Unless lists go by the rating, their last part is a model of counts, and it alone explains.
+  // What comes next owes nothing to the user's row.
   const std::vector<std::size_t> parts = scored_parts(model, made.order);
-  const Range used{made.order == RankBy::rating ? 0 : parts.size() - 1, parts.size()};
+  const Range used{made.order == RankBy::rating ? 0 : parts.size() - 1,
+                   made.order == RankBy::next ? parts.size() - 1 : parts.size()};
   std::vector<std::unique_ptr<Explainer>> explainers;
   for (Count p = used.begin; p < used.end; ++p) {
     auto& explainer = explainers.emplace_back(

@@ -10,12 +10,19 @@ struct Reason {
   float contribution = 0;
 };
 
+/// What a listed item's score is made of, beside its recent popularity.
+struct PlaceTerms {
+  float of_row = 0;              ///< What comes from the user's row.
+  std::vector<Reason> of_picks;  ///< What comes straight from some of the user's ratings.
+};
+
 /// Some users' lists, and what they came from.
 struct MadeLists {
   RankBy order;
   const PartRows& users;        ///< As model_scoring() takes them.
   const RatingMatrix& ratings;  ///< Each user's.
   std::span<const Scored> lists;
+  std::span<const PlaceTerms> terms;
   std::size_t top;
 };
 

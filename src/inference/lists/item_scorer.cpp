@@ -1,4 +1,5 @@
 #include "inference/lists/item_scorer.hpp"
+#include "core/bins.hpp"
 
 namespace rankfold {
 namespace {
@@ -12,6 +13,9 @@ ItemRows::ItemRows(const Scoring& scoring, std::vector<RowNumber> ascending)
     : items(std::move(ascending)) {
   for (std::size_t part = 0; part < scoring.parts(); ++part)
     rows.push_back(scoring.items(part, items));
+  if (items.empty() || items.back() - items.front() > 16 * items.size()) return;
+  places_ = Buffer<RowNumber>(items.back() - items.front() + 1);
+  parallel_steps(items.size(), [&](Count i) { places_[items[i] - items.front()] = i + 1; });
 }
 
 ItemScorer::ItemScorer(const Search& search, const ItemRows& items)
@@ -28,7 +32,50 @@ void ItemScorer::add_scores(std::size_t query, std::size_t part, std::size_t cou
                       scores_.data(), count});
 }
 
-void ItemScorer::offer(std::size_t query, std::span<const RowNumber> places) {
+void ItemScorer::offer_boosted(std::size_t query, std::span<const RowNumber> places) {
+  if (search_.boosts) search_.boosts(query, boosts_);
+  score(query, places, static_cast<bool>(search_.boosts));
+}
+
+void ItemScorer::add_boosts(std::size_t query) {
+  search_.boosts(query, boosts_);
+  const std::span<Scored> list = search_.list(query);
+  // Without its boost, no item that is not in the list has a higher key.
+  const float highest = list.front().key;
+  for (Scored& listed : list) {
+    const RowNumber place = items_.place_of(listed.item);
+    if (place == no_row) continue;
+    const float boost = weighed(std::exchange(boosts_.of(listed.item).sum, 0), place);
+    listed.score += boost;
+    listed.key += boost;
+  }
+  std::ranges::make_heap(list, is_better);
+
+  hopefuls_.resize(std::max(hopefuls_.size(), boosts_.size()));
+  auto end = hopefuls_.begin();
+  for (std::size_t i = 0; i < boosts_.size(); ++i) {
+    const auto [item, sum] = boosts_[i];
+    const RowNumber place = items_.place_of(item);
+    if (place == no_row) continue;
+    *end = {weighed(sum, place), place};
+    end += sum > 0 && highest + end->boost >= list.front().key ? 1 : 0;
+  }
+  // The most hopeful first, which raises the bar for the rest.
+  for (auto first = hopefuls_.begin(); first != end;) {
+    const float most = std::ranges::max_element(first, end, {}, &Hopeful::boost)->boost;
+    chosen_.clear();
+    for (auto one = first; one != end; ++one) {
+      if (4 * one->boost < most) continue;
+      if (!search_.barred[query].contains(items_.items[one->place])) chosen_.push_back(one->place);
+    }
+    score(query, chosen_, true);
+    end = std::remove_if(first, end, [&, worst = list.front().key](const Hopeful& one) {
+      return !(4 * one.boost < most) || highest + one.boost < worst;
+    });
+  }
+}
+
+void ItemScorer::score(std::size_t query, std::span<const RowNumber> places, bool has_boosts) {
   constexpr std::size_t tile = kernels::right_tile;
   const Scoring& scoring = search_.scoring;
   const std::span<Scored> list = search_.list(query);
@@ -52,8 +99,11 @@ void ItemScorer::offer(std::size_t query, std::span<const RowNumber> places) {
     }
     const float* keys = scoring.goes_by_product() ? keys_.data() : scores_.data();
     for (std::size_t j = 0; j < size; ++j) {
-      if (keys[j] < list.front().key) continue;
-      const Scored offered{items_.items[places[j]], scores_[j], scores_[tile + j], keys[j]};
+      const float boost =
+          has_boosts ? weighed(boosts_.of(items_.items[places[j]]).sum, places[j]) : -0.0F;
+      if (keys[j] + boost < list.front().key) continue;
+      const Scored offered{items_.items[places[j]], scores_[j] + boost, scores_[tile + j],
+                           keys[j] + boost};
       if (is_better(offered, list.front())) replace_worst(list, offered);
     }
   }

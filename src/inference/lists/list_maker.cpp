@@ -99,12 +99,18 @@ ListMaker::ListMaker(const Runtime& runtime, const TrainedModel& model, const Li
       shelf_(runtime, model, request.lists, order_ == RankBy::rating),
       best_(prepare(inputs)) {}
 
-TopItems ListMaker::prepare(const Inputs& inputs) {
+Lister ListMaker::prepare(const Inputs& inputs) {
   if (inputs.history) history_ = audience_.gather(runtime_.comm, *inputs.history, Repeats::keep);
   if (inputs.features) features_ = audience_.gather(runtime_.comm, *inputs.features, Repeats::keep);
   if (inputs.candidates) shelf_.deal(audience_, *inputs.candidates);
   if (request_.exclude) excluded_ = Exclusions(runtime_, model_, *request_.exclude, audience_);
-  return shelf_.search(name_of(order_), model_scoring(runtime_, model_, order_));
+  Lister lister(runtime_, model_, request_.lists, order_, shelf_);
+  runtime_.notify.field("Lists", lister.score().describe());
+  if (inputs.history && lister.score().reads_order()) {
+    in_order_ = audience_.gather(runtime_.comm, inputs.history->in_order(runtime_.comm, model_),
+                                 Repeats::keep);
+  }
+  return lister;
 }
 
 Count ListMaker::batch_length() const {
@@ -142,13 +148,6 @@ UserLists ListMaker::make(Range users) {
   return out;
 }
 
-/// What the model has kept of each user, merged with any history.
-RatingMatrix ListMaker::ratings_of(const Group& group) const {
-  RatingMatrix kept = model_.known.ratings_of(runtime_.comm, group.rows);
-  if (!history_) return kept;
-  return merge(kept, picked_rows(*history_, group.positions), merge_rule(model_));
-}
-
 /// Those of `ratings` that fold-in would fit the users to.
 RatingMatrix ListMaker::to_fit(const Group& group, const RatingMatrix& ratings) const {
   if (!history_) return empty_rows(ratings.rows);
@@ -156,6 +155,11 @@ RatingMatrix ListMaker::to_fit(const Group& group, const RatingMatrix& ratings) 
   const RatingMatrix fresh = picked_rows(*history_, group.positions);
   return users_to_fit(model_, {ratings, footing_of(comm, model_, ratings.columns)},
                       {fresh, footing_of(comm, model_, fresh.columns)});
+}
+
+TopItems& ListMaker::strangers() {
+  return popular_ ? *popular_
+                  : popular_.emplace(stranger_search(runtime_, model_, request_.lists, shelf_));
 }
 
 void ListMaker::make(ListSource source, const Group& group, UserLists& out) {
@@ -168,23 +172,36 @@ void ListMaker::make(ListSource source, const Group& group, UserLists& out) {
              option::no_history, option::explain, spell_option("history"));
     }
   }
-  if (source == ListSource::popular && !popular_)
-    popular_.emplace(shelf_.search("stranger", stranger_scoring(runtime_, model_)));
-  TopItems& search = source == ListSource::popular && popular_ ? *popular_ : best_;
-
-  const RatingMatrix ratings = !include_seen || reasons > 0 || source == ListSource::history
-                                   ? ratings_of(group)
-                                   : empty_rows({0, group.rows.size()});
+  const bool is_stranger = source == ListSource::popular;
+  // What the model has kept of each user, merged with any history.
+  const bool needs_ratings = !include_seen || reasons > 0 || source == ListSource::history ||
+                             best_.score().reads_ratings();
+  RatingMatrix ratings = needs_ratings ? model_.known.ratings_of(runtime_.comm, group.rows)
+                                       : empty_rows({0, group.rows.size()});
+  std::optional<RatingMatrix> in_order;
+  if (source == ListSource::history && history_) {
+    const auto with = [&](const RatingMatrix& history) {
+      return merge(ratings, picked_rows(history, group.positions), merge_rule(model_));
+    };
+    if (in_order_) in_order = with(*in_order_);
+    ratings = with(*history_);
+  }
   PartRows users;
   if (source == ListSource::history || source == ListSource::features) {
     const RatingMatrix features =
         features_ ? picked_rows(*features_, group.positions) : RatingMatrix();
+    const std::vector<std::size_t> parts = scored_parts(model_, order_);
     const RatingMatrix fitted = to_fit(group, ratings);
-    for (const std::size_t part : scored_parts(model_, order_))
-      users.push_back(
-          fit_users(runtime_, model_, part, fitted, group.rows, features_ ? &features : nullptr));
-  } else {
-    users = rows_of_queries(search.scoring(), group.rows);
+    for (const std::size_t part : parts) {
+      // What follows a history depends on its items alone.
+      const bool is_unread = order_ == RankBy::next && part == parts.back() && !features_;
+      users.push_back(is_unread ? FactorTable(model_.specs[part].method.layout.shape(Side::users),
+                                              group.rows.size())
+                                : fit_users(runtime_, model_, part, fitted, group.rows,
+                                            features_ ? &features : nullptr));
+    }
+  } else if (!is_stranger) {
+    users = best_.stored(group.rows);
   }
   std::vector<Barred> barred(group.rows.size());
   std::vector<std::span<const RowNumber>> own_items;
@@ -194,13 +211,18 @@ void ListMaker::make(ListSource source, const Group& group, UserLists& out) {
     barred[i].lists[2] = excluded_.for_all;
     own_items.push_back(shelf_.own_items(group.positions[i]));
   }
-  std::vector<Scored> lists = search.find(users, barred, own_items);
+  std::vector<PlaceTerms> terms;
+  std::vector<Scored> lists =
+      is_stranger
+          ? strangers().find(rows_of_queries(strangers().scoring(), group.rows), barred, own_items)
+          : best_.find({users, in_order ? *in_order : ratings, barred, own_items},
+                       reasons > 0 ? &terms : nullptr);
 
   std::vector<Reason> found;
-  if (reasons > 0 && source != ListSource::popular) {
+  if (reasons > 0 && !is_stranger) {
     const FootedRatings all{ratings, footing_of(runtime_.comm, model_, ratings.columns)};
     const RatingMatrix causes = users_to_fit(model_, all, all);
-    found = explain(runtime_, model_, {order_, users, causes, lists, top()}, reasons);
+    found = explain(runtime_, model_, {order_, users, causes, lists, terms, top()}, reasons);
   }
   if (barred.size() == out.sources.size()) {
     found.resize(lists.size() * reasons);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "inference/lists/exclusions.hpp"
-#include "inference/lists/explain.hpp"
+#include "inference/lists/lister.hpp"
 #include "inference/questions.hpp"
 
 namespace rankfold {
@@ -37,9 +37,9 @@ class ListMaker {
   ListMaker(const Runtime& runtime, const TrainedModel& model, const ListRequest& request,
             const Inputs& inputs);
 
-  TopItems prepare(const Inputs& inputs);
-  [[nodiscard]] RatingMatrix ratings_of(const Group& group) const;
+  Lister prepare(const Inputs& inputs);
   [[nodiscard]] RatingMatrix to_fit(const Group& group, const RatingMatrix& ratings) const;
+  TopItems& strangers();
   void make(ListSource source, const Group& group, UserLists& out);
 
   const Runtime& runtime_;
@@ -49,10 +49,11 @@ class ListMaker {
   bool is_for_all_;
   Audience audience_;
   Shelf shelf_;
-  std::optional<RatingMatrix> history_;  ///< By the audience's own users.
+  std::optional<RatingMatrix> history_;   ///< By the audience's own users.
+  std::optional<RatingMatrix> in_order_;  ///< The same, with times that put it in order.
   std::optional<RatingMatrix> features_;
   Exclusions excluded_;
-  TopItems best_;
+  Lister best_;
   std::optional<TopItems> popular_;  ///< Made for the first unknown user.
 };
 

@@ -58,7 +58,7 @@ RankBy choose_order(const Runtime& runtime, const TrainedModel& model, const Lis
   if (model.takes_counts()) {
     if (options.rank_by == RankBy::rating)
       refuse("{} predicts no ratings; leave out {}", model.name, option::rank_by);
-    return RankBy::interest;
+    return options.rank_by == RankBy::next ? RankBy::next : RankBy::interest;
   }
   if (model.part_of(interest_component)) return options.rank_by.value_or(RankBy::blend);
   if (!options.rank_by) {

@@ -15,6 +15,7 @@ struct ListOptions {
   Count top;
   std::optional<Count> min_ratings;
   bool include_seen;
+  bool timeless;
   bool only_unrated = false;
   std::optional<RankBy> rank_by;
   std::optional<Input> items;       ///< None for all.
@@ -23,7 +24,8 @@ struct ListOptions {
   ListOptions(OptionReader& reader, Count length)
       : top(length),
         min_ratings(reader.find(option::min_ratings)),
-        include_seen(reader.get(option::include_seen)) {
+        include_seen(reader.get(option::include_seen)),
+        timeless(reader.get(option::timeless)) {
     if (reader.is_given(option::rank_by))
       rank_by = static_cast<RankBy>(reader.choice(option::rank_by));
   }

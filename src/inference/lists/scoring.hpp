@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "core/sparse_sums.hpp"
 #include "models/listing.hpp"
 
 namespace rankfold {
@@ -41,6 +42,9 @@ struct Scoring {
   ScoreShape shape{};  ///< Of the score, or of r in a blend.
   std::optional<Blend> blend{};
   std::function<std::vector<Ceiling>(std::span<const PartLimits>)> ceilings{};  ///< Optional.
+
+  /// An item's boosts are multiplied by its only extra in the last part.
+  bool weighs_boosts = false;
 
   [[nodiscard]] std::size_t parts() const { return numbers.size(); }
 
@@ -87,6 +91,10 @@ inline void replace_worst(std::span<Scored> list, const Scored& better) {
   list[at] = better;
 }
 
+/// Sets `sums` to what some of a query's items get on top of their scores, which is never negative.
+/// All threads call it.
+using Boosts = std::function<void(std::size_t query, SparseSums<float>& sums)>;
+
 /// Some queries, with their lists in the making.
 struct Search {
   const Scoring& scoring;
@@ -94,6 +102,7 @@ struct Search {
   std::span<const Barred> barred;
   std::span<Scored> lists;
   std::size_t top;
+  const Boosts& boosts;  ///< May be empty.
 
   [[nodiscard]] std::size_t size() const { return barred.size(); }
   [[nodiscard]] std::span<Scored> list(std::size_t query) const {

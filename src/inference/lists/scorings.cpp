@@ -5,6 +5,7 @@
 
 #include "comm/router.hpp"
 #include "exchange/row_fetch.hpp"
+#include "inference/lists/list_score.hpp"
 #include "kernels/matrix.hpp"
 
 namespace rankfold {
@@ -57,7 +58,8 @@ Scoring followed_by(const Scoring& ratings, const Scoring& last, float centre, f
                   .queries = rows_of(ratings.queries, last.queries),
                   .items = rows_of(ratings.items, last.items),
                   .shape = ratings.shape,
-                  .blend = Scoring::Blend{centre, gain}};
+                  .blend = Scoring::Blend{centre, gain},
+                  .weighs_boosts = last.weighs_boosts};
   scoring.numbers.emplace_back();
   scoring.add_scores = [=, add_ratings = ratings.add_scores](ScoreRun run) {
     run.parts = parts;
@@ -71,11 +73,40 @@ Scoring followed_by(const Scoring& ratings, const Scoring& last, float centre, f
   return scoring;
 }
 
+/// Of the part that says what a user would pick.
+Scoring picks_scoring(const Runtime& runtime, const TrainedModel& model, std::size_t part,
+                      bool with_trend) {
+  Scoring scoring = parts_scoring(runtime, model, part, 1);
+  if (!with_trend) return scoring;
+  const RowShape shape{table_of(model.specs[part].tables, Side::items).shape.k + 1, 1};
+  scoring.row_bytes = shape.bytes();
+  scoring.weighs_boosts = true;
+  scoring.items = [&runtime, &model, shape, plain = scoring.items](
+                      std::size_t, std::span<const RowNumber> rows) {
+    const Counted<Trend> trend(model, trend_component);
+    const Trend::Totals totals(model.parts->numbers(trend.part));
+    const FactorTable counted = model.parts->rows(runtime, {trend.part, Side::items}, rows);
+    const FactorTable vectors = plain(0, rows);
+    FactorTable table(shape, rows.size());
+    parallel_chunks(rows.size(), 128, [&](Range some, int) {
+      for (Count i = some.begin; i < some.end; ++i) {
+        *table.extras(i) = trend->factor(counted.extras(i), totals);
+        kernels::scale(*table.extras(i), vectors.vector(i), table.vector(i), vectors.stride());
+        table.vector(i)[shape.k - 1] =
+            static_cast<float>(Trend::recent(counted.extras(i)) / (totals.recent_length + 1e-30));
+      }
+    });
+    return table;
+  };
+  return scoring;
+}
+
 }  // namespace
 
-Scoring model_scoring(const Runtime& runtime, const TrainedModel& model, RankBy order) {
+Scoring model_scoring(const Runtime& runtime, const TrainedModel& model, RankBy order,
+                      bool with_trend) {
+  if (model.takes_counts()) return picks_scoring(runtime, model, 0, with_trend);
   Scoring scoring = parts_scoring(runtime, model, 0, model.record.parts);
-  if (model.takes_counts()) return scoring;
   if (order == RankBy::rating) {
     scoring.add_scores = [add = scoring.add_scores](const ScoreRun& run) {
       add(run);
@@ -85,7 +116,8 @@ Scoring model_scoring(const Runtime& runtime, const TrainedModel& model, RankBy 
   }
   const RatingSummary data = model.record.trained_on.of_bulk();
   const bool blends = order == RankBy::blend && data.deviation >= std::numeric_limits<float>::min();
-  return followed_by(scoring, parts_scoring(runtime, model, scored_parts(model, order).back(), 1),
+  return followed_by(scoring,
+                     picks_scoring(runtime, model, scored_parts(model, order).back(), with_trend),
                      static_cast<float>(data.mean),
                      blends ? rating_weight / static_cast<float>(data.deviation) : 0);
 }
@@ -112,7 +144,7 @@ Scoring part_scoring(const Communicator& comm, const Method& method, const Part&
           .shape = method.score_shape()};
 }
 
-Scoring popularity_scoring(const Runtime& runtime, const TrainedModel& model) {
+Scoring popularity_scoring(const Runtime& runtime, const TrainedModel& model, bool with_trend) {
   const RowShape shape{1, 0};
   const auto counts = [&comm = runtime.comm, &model, shape](std::size_t,
                                                             std::span<const RowNumber> rows) {
@@ -126,6 +158,14 @@ Scoring popularity_scoring(const Runtime& runtime, const TrainedModel& model) {
     for (std::size_t i = 0; i < rows.size(); ++i) table.vector(i)[0] = static_cast<float>(found[i]);
     return table;
   };
+  const auto recent = [&runtime, &model, shape](std::size_t, std::span<const RowNumber> rows) {
+    const std::size_t part = Counted<Trend>(model, trend_component).part;
+    const FactorTable counted = model.parts->rows(runtime, {part, Side::items}, rows);
+    FactorTable table(shape, rows.size());
+    parallel_steps(rows.size(),
+                   [&](Count i) { *table.vector(i) = Trend::recent(counted.extras(i)); });
+    return table;
+  };
   const auto ones = [shape](std::size_t, std::span<const RowNumber> rows) {
     FactorTable table(shape, rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) table.vector(i)[0] = 1;
@@ -134,13 +174,13 @@ Scoring popularity_scoring(const Runtime& runtime, const TrainedModel& model) {
   return {.numbers = {nullptr},
           .row_bytes = shape.bytes(),
           .queries = ones,
-          .items = counts,
+          .items = with_trend ? Scoring::Rows(recent) : counts,
           .add_scores = copy_products,
           .shape = {ScoreShape::Rises::with_product}};
 }
 
-Scoring stranger_scoring(const Runtime& runtime, const TrainedModel& model) {
-  if (model.takes_counts()) return popularity_scoring(runtime, model);
+Scoring stranger_scoring(const Runtime& runtime, const TrainedModel& model, bool with_trend) {
+  if (model.takes_counts()) return popularity_scoring(runtime, model, with_trend);
   Scoring ratings = parts_scoring(runtime, model, 0, model.record.parts);
   ratings.queries = [&model](std::size_t part, std::span<const RowNumber> rows) {
     const FactorTable& average = model.parts->fallbacks(part).users;
@@ -148,7 +188,7 @@ Scoring stranger_scoring(const Runtime& runtime, const TrainedModel& model) {
     for (std::size_t i = 0; i < rows.size(); ++i) table.set_row(i, average.row(0));
     return table;
   };
-  return followed_by(ratings, popularity_scoring(runtime, model), 0, 0);
+  return followed_by(ratings, popularity_scoring(runtime, model, with_trend), 0, 0);
 }
 
 float prediction_of(const TrainedModel& model, float remark) {

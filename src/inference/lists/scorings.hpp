@@ -10,15 +10,17 @@ namespace rankfold {
 /// The component that says which items a user of a rating model would pick at all.
 inline constexpr std::string_view interest_component = "interest";
 
-enum class RankBy { blend, rating, interest };
+enum class RankBy { blend, rating, interest, next };
 
 constexpr std::string_view name_of(RankBy order) {
-  return std::array{"blend", "rating", "interest"}[static_cast<std::size_t>(order)];
+  return std::array{"blend", "rating", "interest", "next"}[static_cast<std::size_t>(order)];
 }
 
 /// Users score items as the model says. A rating model's remark is the predicted rating, before
-/// prediction_of().
-Scoring model_scoring(const Runtime& runtime, const TrainedModel& model, RankBy order);
+/// prediction_of(). `with_trend`, an item's vector in the last part is multiplied by its trend, and
+/// followed by its recent popularity; ListScore makes the queries for that.
+Scoring model_scoring(const Runtime& runtime, const TrainedModel& model, RankBy order,
+                      bool with_trend = false);
 
 /// The model's part behind each part of that scoring.
 std::vector<std::size_t> scored_parts(const TrainedModel& model, RankBy order);
@@ -26,11 +28,13 @@ std::vector<std::size_t> scored_parts(const TrainedModel& model, RankBy order);
 /// The same for a model of one part that is still in training.
 Scoring part_scoring(const Communicator& comm, const Method& method, const Part& part);
 
-/// Users score an item by its number of ratings.
-Scoring popularity_scoring(const Runtime& runtime, const TrainedModel& model);
+/// Users score an item by its number of ratings, or `with_trend` by its recent ones.
+Scoring popularity_scoring(const Runtime& runtime, const TrainedModel& model,
+                           bool with_trend = false);
 
 /// The same, where a rating model's remark is what it predicts for an unknown user.
-Scoring stranger_scoring(const Runtime& runtime, const TrainedModel& model);
+Scoring stranger_scoring(const Runtime& runtime, const TrainedModel& model,
+                         bool with_trend = false);
 
 /// What `predict` gives for a pair with this remark.
 float prediction_of(const TrainedModel& model, float remark);

@@ -79,7 +79,10 @@ class SievedBlock final : public ItemBlock {
         sift(chunk);
         for (Walk* walk : active_) settle(*walk, round_);
       }
-      for (Count i = 0; i < queries.size(); ++i) settle(walks_[i], 1);
+      for (Count i = 0; i < queries.size(); ++i) {
+        settle(walks_[i], 1);
+        if (search_.boosts) scorer_.add_boosts(queries.begin + i);
+      }
     }
 
    private:

@@ -54,9 +54,10 @@ Count TopItems::batch_length() const {
 }
 
 std::vector<Scored> TopItems::find(const PartRows& queries, std::span<const Barred> barred,
-                                   std::span<const std::span<const RowNumber>> own_items) {
+                                   std::span<const std::span<const RowNumber>> own_items,
+                                   const Boosts& boosts) {
   std::vector<Scored> lists(barred.size() * top_);
-  const Search search{scoring_, queries, barred, lists, top_};
+  const Search search{scoring_, queries, barred, lists, top_, boosts};
   if (pool_) {
     offer_pool(search);
   } else {
@@ -74,6 +75,7 @@ std::unique_ptr<ItemBlock> TopItems::load(const Search& search, Range places) co
   const Range mine = own.within(places);
   std::vector<RowNumber> items = comm_.all_gather<RowNumber>(
       std::span(pool_->own).subspan(mine.begin - own.begin, mine.size()));
+  RANKFOLD_ASSERT(can_be_sieved(scoring_) || !search.boosts);
   return can_be_sieved(scoring_) ? sieved_block(search, std::move(items))
                                  : dense_block(scoring_, std::move(items));
 }
@@ -121,7 +123,9 @@ void TopItems::offer_own(const Search& search,
       ItemScorer scorer(search, rows);
       for (Count query = queries.begin; query < queries.end; ++query) {
         const Range own = pairs.within({starts[query], starts[query + 1]});
-        scorer.offer(query, std::span(needed.index).subspan(own.begin - pairs.begin, own.size()));
+        if (own.empty()) continue;
+        scorer.offer_boosted(query,
+                             std::span(needed.index).subspan(own.begin - pairs.begin, own.size()));
       }
     });
   });

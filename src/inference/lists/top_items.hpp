@@ -49,7 +49,8 @@ class TopItems {
   /// top() places for each query, best first. Without a pool, a query's items are the ascending
   /// ones that `own_items` has for it.
   std::vector<Scored> find(const PartRows& queries, std::span<const Barred> barred,
-                           std::span<const std::span<const RowNumber>> own_items = {});
+                           std::span<const std::span<const RowNumber>> own_items = {},
+                           const Boosts& boosts = {});
 
  private:
   [[nodiscard]] std::unique_ptr<ItemBlock> load(const Search& search, Range places) const;

@@ -1,6 +1,7 @@
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "inference/lists/lister.hpp"
 #include "inference/measures/buy_again.hpp"
 #include "inference/measures/list_quality.hpp"
 #include "inference/measures/measuring.hpp"
@@ -85,11 +86,13 @@ class TestLists {
   /// As ListTally::finish().
   std::vector<Report::Fields> measure(const Wanted& wanted) {
     const Communicator& comm = runtime_.comm;
+    std::optional<Lister> lister;
     std::vector<TopItems> searches;
-    searches.push_back(
-        wanted.of_strangers
-            ? shelf_.search("stranger", stranger_scoring(runtime_, model_))
-            : shelf_.search(name_of(order_), model_scoring(runtime_, model_, order_)));
+    if (wanted.of_strangers) {
+      searches.push_back(stranger_search(runtime_, model_, request_.lists, shelf_));
+    } else {
+      lister.emplace(runtime_, model_, request_.lists, order_, shelf_);
+    }
     std::vector<std::string_view> baselines;
     if (wanted.has_baselines) {
       baselines.emplace_back("most_popular");
@@ -101,20 +104,22 @@ class TestLists {
     ListTally tally(comm, model_.known, request_.cutoffs, baselines,
                     segments != nullptr ? segments->names.size() : 1);
     const std::vector<RowNumber>& all = wanted.of_strangers ? strangers_ : users_;
-    in_rounds(comm, all.size(), searches[0].batch_length(), [&](Range batch) {
-      const auto users = std::span(all).subspan(batch.begin, batch.size());
-      const std::vector<ListMeasures> found =
-          tally.add(lists_of(users, searches, baselines.size() == searches.size()),
-                    picked_rows(relevant_, users), listed(users.size(), [&](Count i) {
-                      return segments != nullptr ? segments->of_user[users[i]] : 0;
-                    }));
-      const std::size_t cutoffs = request_.cutoffs.size();
-      parallel_steps(wanted.columns.empty() ? 0 : found.size(), [&](Count at) {
-        const std::span<float>* column = &wanted.columns[at % cutoffs * list_measures.size()];
-        for (const auto& [measure_name, field] : list_measures)
-          (*column++)[users[at / cutoffs]] = static_cast<float>(found[at].*field);
-      });
-    });
+    in_rounds(
+        comm, all.size(), lister ? lister->batch_length() : searches[0].batch_length(),
+        [&](Range batch) {
+          const auto users = std::span(all).subspan(batch.begin, batch.size());
+          const std::vector<ListMeasures> found = tally.add(
+              lists_of(users, lister, searches, std::ranges::count(baselines, "buy_again") > 0),
+              picked_rows(relevant_, users), listed(users.size(), [&](Count i) {
+                return segments != nullptr ? segments->of_user[users[i]] : 0;
+              }));
+          const std::size_t cutoffs = request_.cutoffs.size();
+          parallel_steps(wanted.columns.empty() ? 0 : found.size(), [&](Count at) {
+            const std::span<float>* column = &wanted.columns[at % cutoffs * list_measures.size()];
+            for (const auto& [measure_name, field] : list_measures)
+              (*column++)[users[at / cutoffs]] = static_cast<float>(found[at].*field);
+          });
+        });
     return tally.finish();
   }
 
@@ -146,8 +151,9 @@ class TestLists {
     }
   }
 
-  /// Those of each search, and then any of buy_again.
+  /// Those of any lister, of each search, and then any of buy_again.
   std::vector<std::vector<Scored>> lists_of(std::span<const RowNumber> users,
+                                            std::optional<Lister>& lister,
                                             std::span<TopItems> searches, bool buys_again) const {
     const Communicator& comm = runtime_.comm;
     const ListOptions& options = request_.lists;
@@ -160,6 +166,7 @@ class TestLists {
       own_items[i] = shelf_.own_items(users[i]);
     });
     std::vector<std::vector<Scored>> lists;
+    if (lister) lists.push_back(lister->find({lister->stored(rows), seen, barred, own_items}));
     for (TopItems& best : searches)
       lists.push_back(best.find(rows_of_queries(best.scoring(), rows), barred, own_items));
     if (!buys_again) return lists;

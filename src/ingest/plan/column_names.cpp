@@ -123,6 +123,10 @@ bool is_date_name(std::string_view name) {
          !stem_of(word, " date ", events).empty();
 }
 
+bool is_position_name(std::string_view name) {
+  return is_in(" position pos step seq sequence ", simplified(name));
+}
+
 int time_preference(std::string_view name) {
   return simplified(name).find("timestamp") != std::string::npos ? 2 : is_date_name(name) ? 1 : 0;
 }
@@ -147,7 +151,7 @@ bool is_no_count_name(std::string_view name) {
   const std::string word = simplified(name);
   constexpr std::array endings{"price", "cost",     "year", "month",    "week",    "hour", "age",
                                "order", "position", "rank", "category", "session", "zip"};
-  return is_key_name(name) ||
+  return is_key_name(name) || is_position_name(name) ||
          std::ranges::any_of(endings, [&](const char* ending) { return word.ends_with(ending); });
 }
 

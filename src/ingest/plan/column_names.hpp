@@ -38,6 +38,7 @@ bool are_rivals(std::string_view best, std::string_view other, Role role);
 
 bool is_count_name(std::string_view name);
 bool is_date_name(std::string_view name);
+bool is_position_name(std::string_view name);  ///< Such as "position" or "step".
 bool is_rating_name(std::string_view name);
 bool is_vague_name(std::string_view name);     ///< "value", which may be a rating or a count.
 bool is_event_name(std::string_view name);     ///< Such as "event_type".

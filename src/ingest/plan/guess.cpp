@@ -141,6 +141,7 @@ InputFacts joined(std::span<const TablePlan> plans) {
     all.has_values = all.has_values || file.has_values;
     all.has_times = all.has_times || file.has_times;
     all.has_dates = all.has_dates || file.has_dates;
+    all.has_positions = all.has_positions || file.has_positions;
     all.is_vague = all.is_vague || file.is_vague;
     all.id_types = file.id_types;
     all.zone = file.zone;

@@ -125,6 +125,13 @@ Columns TableHead::by_choice() const {
 Columns TableHead::find(const std::function<bool(int)>& has_numbers) const {
   Columns columns =
       options_.columns.empty() || options_.is_list() ? by_name(has_numbers) : by_choice();
+  // Positions are better than no times at all.
+  const auto positions =
+      static_cast<int>(std::ranges::find_if(names_, is_position_name) - names_.begin());
+  if (options_.times == Times::if_any && !columns.has(Role::time) &&
+      std::cmp_less(positions, width_) && !columns.uses(positions) &&
+      named(Role::time) == no_column && has_numbers(positions))
+    columns[Role::time] = positions;
   if (options_.fields == Fields::counts) add_kinds(columns, has_numbers);
   return columns;
 }
@@ -177,6 +184,7 @@ void TableHead::describe(TablePlan& plan) const {
   facts.is_vague = columns.has(Role::value) && is_vague_name(names_[columns[Role::value]]);
   facts.has_times = columns.has(Role::time);
   facts.has_dates = facts.has_times && is_date_name(names_[columns[Role::time]]);
+  facts.has_positions = facts.has_times && is_position_name(names_[columns[Role::time]]);
   for (const Role role : all_roles) {
     if (!columns.has(role)) continue;
     const std::string& name = names_[columns[role]];

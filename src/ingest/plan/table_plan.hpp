@@ -31,6 +31,7 @@ struct InputFacts {
   bool has_values = false;          ///< Otherwise all are ReadOptions::default_value().
   bool has_times = false;           ///< They were asked for, and some batches will have them.
   bool has_dates = false;           ///< The name of their column says so.
+  bool has_positions = false;       ///< Likewise.
   std::string count_name;           ///< That of the values' column, if it is a name for counts.
   PerSide<std::string> id_types{};  ///< Those of a frame.
   std::string zone{};               ///< Likewise, for its times.
@@ -39,7 +40,7 @@ struct InputFacts {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & description & has_values & has_times & has_dates & count_name;
+    archive & description & has_values & has_times & has_dates & has_positions & count_name;
     archive & id_types.users & id_types.items & zone & is_vague;
   }
 };

@@ -172,6 +172,13 @@ bool Implicit::fits_users_from_their_items(const Numbers& numbers) const {
   return !numbers[gram_diagonal].empty() || !numbers[gram_square].empty();
 }
 
+std::vector<double> Implicit::item_squares(const Numbers& numbers) const {
+  std::vector<double> squares = numbers[gram_diagonal];
+  const std::vector<double>& whole = numbers[gram_square];
+  for (std::size_t at = 0; at < whole.size(); at += k_ + 1) squares.push_back(whole[at]);
+  return squares;
+}
+
 std::string Implicit::describe(const Numbers& numbers) const {
   if (numbers.at(by_popularity) > 0)
     return "only popularity: users have too few picks to show tastes";

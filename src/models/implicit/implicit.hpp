@@ -19,6 +19,7 @@ class Implicit final : public Method {
   [[nodiscard]] bool fits_users_from_their_items(const Numbers& numbers) const override;
   [[nodiscard]] std::string describe(const Numbers& numbers) const override;
   [[nodiscard]] std::unique_ptr<Explainer> explainer(const Numbers& numbers) const override;
+  [[nodiscard]] std::vector<double> item_squares(const Numbers& numbers) const override;
   [[nodiscard]] const FeaturePrior* feature_prior() const override { return &features_; }
 
   /// Σ v vᵀ over one side, through which all unobserved pairs enter. A part has none before its

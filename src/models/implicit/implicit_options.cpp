@@ -74,7 +74,8 @@ ModelKind implicit_kind() {
           .most_factors = option::most_factors,
           .own_options = {alpha_option, confidence_exponent_option, value_exponent_option,
                           penalty_exponent_option},
-          .defaults = {option::factors(automatic), option::sweeps(8), option::cg_steps(1)},
+          .defaults = {option::factors(automatic), option::sweeps(8), option::cg_steps(1),
+                       option::links(100)},
           .read = read_implicit};
 }
 

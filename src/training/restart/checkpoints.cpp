@@ -169,8 +169,7 @@ void Checkpoints::copy_finished(Hdf5Writer& model, std::size_t index) const {
   const Hdf5Reader source(comm_, folder_->file(part_name(index)));
   const PartSpec& spec = specs_[index];
   for (const TableSpec& table : spec.tables) {
-    for (const char* array : {"vectors", "extras"})
-      model.copy(source, fmt::format("{}/{}/{}", spec.group, table.name, array));
+    for (const TableArray& array : arrays_of(spec.group, table)) model.copy(source, array.path);
   }
   // The file may have an earlier format.
   write_numbers(model, spec, read_numbers(source, spec));

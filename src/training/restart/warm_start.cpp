@@ -82,7 +82,7 @@ std::optional<std::size_t> WarmStart::source_part(const PartSpec& spec) const {
 
 void WarmStart::apply(const PartSpec& spec, Part& part) const {
   const std::optional<std::size_t> index = source_part(spec);
-  if (!index) return;
+  if (!index || spec.method.counting() != nullptr) return;
   const std::shared_ptr<const Part> source = old_.parts->all_tables(comm_, *index);
   const std::vector<TableSpec>& earlier = old_.specs[*index].tables;
   for (std::size_t t = 0; t < spec.tables.size(); ++t) {

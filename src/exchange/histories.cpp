@@ -1,0 +1,278 @@
+// Each user's rank puts the history in order, and sends the owner of each item the stretch around
+// that pick. Stretches that overlap go as one, so a rank gets no history twice. Where all of them
+// would not fit the budget, the items take turns.
+
+#include "exchange/histories.hpp"
+
+#include "exchange/row_updater.hpp"
+#include "kernels/sort.hpp"
+
+namespace rankfold {
+namespace {
+
+/// What is said of each place of a stretch, beside its item. The damping takes the upper bits.
+enum Mark : std::uint8_t { starts_stretch = 1, starts_moment = 2, has_window = 4 };
+constexpr unsigned damping_shift = 3;
+
+/// An item, its marks, and for the owner a place among those with a window.
+constexpr Count bytes_per_place = 2 * sizeof(RowNumber) + 1;
+
+/// Stretches, and the rank that each place is for.
+struct Stretches {
+  std::vector<RowNumber> items;
+  std::vector<std::uint8_t> marks;
+  std::vector<int> ranks;
+};
+
+int damping_of(Count length) { return static_cast<int>(std::bit_width((length - 1) / 2048)); }
+
+/// A pair's lot, which depends on nothing else.
+std::uint64_t lot_of(RowNumber user, RowNumber item) {
+  std::uint64_t lot = kernels::pack(user, item);
+  for (int round = 0; round < 2; ++round) lot = (lot ^ (lot >> 32U)) * 0x9E3779B97F4A7C15U;
+  return lot;
+}
+
+struct Step {
+  double moment;  ///< Its time, or its basket.
+  std::uint32_t lot;
+  RowNumber item;
+
+  bool operator<(const Step& that) const {
+    return std::tie(moment, lot, item) < std::tie(that.moment, that.lot, that.item);
+  }
+};
+
+}  // namespace
+
+/// The turn of the items whose numbers leave one remainder.
+class Histories::Pass {
+ public:
+  Pass(const Histories& all, const PartnerRule& rule, std::span<const RowNumber> counts, Count turn,
+       Count turns)
+      : all_(all), rule_(rule), counts_(counts), turn_(turn), turns_(turns) {}
+
+  void gather() {
+    const Communicator& comm = all_.comm_;
+    const RatingMatrix& matrix = *all_.by_user_.matrix;
+    // A pick may go to as many ranks as it has partners.
+    const Count length = bulk_length(comm) / std::min(comm.size(), 16);
+    std::vector<Range> rounds = cut_by_work(matrix, {0, matrix.rows.size()}, length, 1);
+    rounds.resize(comm.max(Count{rounds.size()}));
+    for (const Range users : rounds) {
+      const std::vector<Range> runs = cut_by_work(matrix, users, task_length / 8, 1);
+      written_.resize(std::max(written_.size(), runs.size()));
+      parallel_for(runs.size(), [&](std::size_t run, int thread) {
+        Stretches& out = written_[run];
+        out.items.clear();
+        out.marks.clear();
+        out.ranks.clear();
+        write(runs[run], scratch_[thread], out);
+      });
+      send(std::span(written_).first(runs.size()));
+    }
+  }
+
+  void visit(const std::function<void(std::size_t, std::span<const Window>, int)>& visit_item) {
+    const Range own = all_.own_items();
+    std::vector<Count> starts{0};
+    for (const Arrival& arrival : arrivals_) starts.push_back(starts.back() + arrival.items.size());
+    const Partition places(starts);
+    // A counting sort of the places with windows, by item.
+    const auto for_each_window = [&](auto use) {
+      for (std::size_t round = 0; round < arrivals_.size(); ++round) {
+        const Arrival& arrival = arrivals_[round];
+        parallel_by_key(
+            arrival.items.size(), [&](std::size_t at) { return arrival.items[at]; },
+            [&](auto index, std::size_t count) {
+              for (std::size_t j = 0; j < count; ++j) {
+                if (const std::size_t at = index(j); (arrival.marks[at] & has_window) != 0)
+                  use(arrival.items[at] - own.begin, starts[round] + at);
+              }
+            });
+      }
+    };
+    Buffer<RowNumber> sizes(own.size());
+    for_each_window([&](Count item, Count) { ++sizes[item]; });
+    std::vector<Count> firsts;
+    running_sums(own.size(), [&](Count item) { return sizes[item]; }, firsts);
+    Buffer<std::uint32_t> sorted(firsts.back());
+    for_each_window([&](Count item, Count place) {
+      sorted[firsts[item] + --sizes[item]] = narrow<std::uint32_t>(place);
+    });
+
+    PerThread<std::vector<Window>> each;
+    parallel_chunks(own.size(), 8, [&](Range items, int thread) {
+      for (Count i = items.begin; i < items.end; ++i) {
+        if (!is_in_turn(own.begin + i)) continue;
+        std::vector<Window>& windows = each[thread];
+        windows.clear();
+        for (Count j = firsts[i]; j < firsts[i + 1]; ++j) {
+          const int round = places.owner(sorted[j]);
+          windows.push_back(window_at(arrivals_[round], sorted[j] - starts[round]));
+        }
+        visit_item(i, windows, thread);
+      }
+    });
+  }
+
+ private:
+  struct Scratch {
+    std::vector<Step> steps;
+    std::vector<std::uint64_t> chosen;  ///< A rank, and a place in the history.
+  };
+
+  struct Arrival {
+    Buffer<RowNumber> items;
+    Buffer<std::uint8_t> marks;
+  };
+
+  [[nodiscard]] bool is_in_turn(Count item) const { return turns_ == 1 || item % turns_ == turn_; }
+
+  void write(Range users, Scratch& scratch, Stretches& out) const {
+    const RatingMatrix& matrix = *all_.by_user_.matrix;
+    std::vector<Step>& steps = scratch.steps;
+    Count user = users.begin;
+    const auto finish_user = [&] {
+      const Count length = matrix.positions(user++).size();
+      if (steps.size() > 1) write_history(scratch, damping_of(length), out);
+      steps.clear();
+    };
+    all_.for_each_pick(matrix.positions(users), [&](const Pick& pick, Count at) {
+      while (at >= matrix.offsets[user + 1]) finish_user();
+      const std::uint64_t lot = lot_of(static_cast<RowNumber>(matrix.rows.begin + user), pick.item);
+      const double moment =
+          rule_.reach == 0
+              ? static_cast<double>(
+                    (((lot >> 8U) & 0xFFFFFFU) * divide_up(pick.length, rule_.basket)) >> 24U)
+          : std::isnan(pick.time) ? -HUGE_VAL
+                                  : pick.time;
+      steps.push_back({moment, kernels::major_of(lot), pick.item});
+    });
+    if (!users.empty()) finish_user();
+  }
+
+  void write_history(Scratch& scratch, int damping, Stretches& out) const {
+    std::vector<Step>& steps = scratch.steps;
+    if (rule_.reach > 0) {
+      std::sort(steps.begin(), steps.end());
+      return write_stretches(steps, rule_.reach, damping, scratch.chosen, out);
+    }
+    if (!std::ranges::is_sorted(steps, {}, &Step::moment))
+      std::ranges::sort(steps, {}, &Step::moment);
+    for (auto first = steps.begin(); first != steps.end();) {
+      const auto end =
+          std::ranges::upper_bound(first, steps.end(), first->moment, {}, &Step::moment);
+      write_stretches({first, end}, steps.size(), damping, scratch.chosen, out);
+      first = end;
+    }
+  }
+
+  /// Writes what lies within `reach` of the steps that get a window.
+  void write_stretches(std::span<const Step> steps, std::size_t reach, int damping,
+                       std::vector<std::uint64_t>& chosen, Stretches& out) const {
+    chosen.clear();
+    for (std::size_t at = 0; at < steps.size(); ++at) {
+      const Step& step = steps[at];
+      if (is_in_turn(step.item) && (Count{step.lot} * counts_[step.item]) >> 32U < rule_.most_picks)
+        chosen.push_back(kernels::pack(all_.items_.owner(step.item), at));
+    }
+    if (all_.comm_.size() > 1) std::ranges::sort(chosen);
+    int rank = -1;
+    std::size_t end = 0;  // Of what that rank has got.
+    for (const std::uint64_t one : chosen) {
+      const std::size_t at = kernels::minor_of(one);
+      const std::size_t first = at - std::min(at, reach);
+      const auto owner = static_cast<int>(kernels::major_of(one));
+      unsigned start = 0;
+      if (std::exchange(rank, owner) != owner || first > end) {
+        start = starts_stretch | starts_moment;
+        end = first;
+      }
+      for (; end < std::min(at + reach + 1, steps.size()); ++end, start = 0) {
+        if (start == 0 && steps[end].moment != steps[end - 1].moment) start = starts_moment;
+        out.items.push_back(steps[end].item);
+        out.marks.push_back(start | (damping << damping_shift));
+        out.ranks.push_back(rank);
+      }
+      out.marks[out.marks.size() - (end - at)] |= has_window;
+    }
+  }
+
+  void send(std::span<const Stretches> pieces) {
+    std::vector<Count> starts;
+    running_sums(pieces.size(), [&](Count i) { return pieces[i].items.size(); }, starts);
+    const auto joined = [&]<class T>(std::vector<T> Stretches::* field) {
+      Buffer<T> all(starts.back());
+      parallel_for(pieces.size(), [&](std::size_t i, int) {
+        std::ranges::copy(pieces[i].*field, all.data() + starts[i]);
+      });
+      return all;
+    };
+    Arrival& arrival =
+        arrivals_.emplace_back(Arrival{joined(&Stretches::items), joined(&Stretches::marks)});
+    if (all_.comm_.size() == 1) return;
+    const Buffer<int> ranks = joined(&Stretches::ranks);
+    const Router router(all_.comm_, ranks.size(), [&](std::size_t i) { return ranks[i]; });
+    arrival.items = router.send([&](std::size_t i) { return arrival.items[i]; });
+    arrival.marks = router.send([&](std::size_t i) { return arrival.marks[i]; });
+  }
+
+  [[nodiscard]] Window window_at(const Arrival& arrival, std::size_t at) const {
+    const std::uint8_t* marks = arrival.marks.data();
+    const auto extent = [&](Mark bound, Range limits) {
+      Range found{at, at + 1};
+      while (found.begin > limits.begin && (marks[found.begin] & bound) == 0) --found.begin;
+      while (found.end < limits.end && (marks[found.end] & bound) == 0) ++found.end;
+      return found;
+    };
+    const std::size_t size = arrival.marks.size();
+    const std::size_t reach = rule_.reach > 0 ? rule_.reach : size;
+    const Range all =
+        extent(starts_stretch, {at - std::min(at, reach), std::min(at + reach + 1, size)});
+    const Range tied = rule_.reach > 0 ? extent(starts_moment, all) : all;
+    __builtin_prefetch(&arrival.items[at]);
+    return {{&arrival.items[all.begin], all.size()},
+            at - all.begin,
+            {tied.begin - all.begin, tied.end - all.begin},
+            marks[at] >> damping_shift};
+  }
+
+  const Histories& all_;
+  const PartnerRule& rule_;
+  std::span<const RowNumber> counts_;
+  Count turn_;
+  Count turns_;
+  PerThread<Scratch> scratch_;
+  std::vector<Stretches> written_;
+  std::vector<Arrival> arrivals_;
+};
+
+std::vector<RowNumber> Histories::all_counts() const {
+  Buffer<RowNumber> own(own_items().size());
+  tell_items([](const Pick&) { return true; }, [&](Count item, bool) { ++own[item]; });
+  return comm_.all_gather<RowNumber>(own);
+}
+
+void Histories::for_each_item(
+    const PartnerRule& rule, std::span<const RowNumber> counts,
+    const std::function<void(std::size_t, std::span<const Window>, int)>& visit) const {
+  const Range own = own_items();
+  const Count windows = parallel_sum(own.size(), task_length, [&](Range some) {
+    Count sum = 0;
+    for (Count i = some.begin; i < some.end; ++i)
+      sum += std::min<Count>(counts[own.begin + i], rule.most_picks);
+    return sum;
+  });
+  const Count places = comm_.max(windows) * (rule.reach > 0 ? 2 * rule.reach + 1 : rule.basket);
+  const Count room =
+      std::clamp(comm_.min(budget_) / bytes_per_place, Count{1} << 16U, Count{1} << 31U);
+  const Count turns = comm_.sum(by_user_.matrix->size()) <= room ? 1 : divide_up(places + 1, room);
+  for (Count turn = 0; turn < turns; ++turn) {
+    Pass pass(*this, rule, counts, turn, turns);
+    pass.gather();
+    pass.visit(visit);
+  }
+}
+
+}  // namespace rankfold

@@ -1,0 +1,30 @@
+#include "training/positions.hpp"
+
+namespace rankfold {
+
+bool times_are_positions(const Communicator& comm, const Ratings& ratings) {
+  const TimeSummary& times = ratings.summary.times;
+  if (!times.are_ordered() || ratings.provenance.has_positions) return times.are_ordered();
+  if (times.earliest < 0 || times.earliest > 2 || times.per_second != 1) return false;
+
+  const RatingMatrix& matrix = ratings.by_user;
+  const auto users_where = [&](auto holds) {
+    return comm.sum(parallel_sum(matrix.rows.size(), task_length / 16, [&](Range users) {
+      Count count = 0;
+      for (Count i = users.begin; i < users.end; ++i) {
+        std::vector<double> own = matrix.times.read(matrix.positions(i));
+        std::erase_if(own, [](double time) { return std::isnan(time); });
+        std::ranges::sort(own);
+        count += !own.empty() && holds(own) ? 1 : 0;
+      }
+      return count;
+    }));
+  };
+  // A pair keeps only its last time, so a user's first may have gone.
+  const Count early = users_where([&](const auto& own) { return own[0] <= times.earliest + 1; });
+  const Count tied =
+      users_where([](const auto& own) { return std::ranges::adjacent_find(own) != own.end(); });
+  return 2 * early > ratings.summary.rows.users && 10 * tied < early;
+}
+
+}  // namespace rankfold
