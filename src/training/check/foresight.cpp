@@ -3,7 +3,7 @@
 #include "core/hash.hpp"
 #include "data/merge.hpp"
 #include "inference/predictor.hpp"
-#include "training/hushed.hpp"
+#include "platform/hushed.hpp"
 #include "training/train.hpp"
 
 namespace rankfold {

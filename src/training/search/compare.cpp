@@ -6,7 +6,7 @@
 #include "core/error.hpp"
 #include "core/units.hpp"
 #include "inference/questions.hpp"
-#include "training/hushed.hpp"
+#include "platform/hushed.hpp"
 #include "training/search/folds.hpp"
 #include "training/train.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "core/units.hpp"
 #include "inference/questions.hpp"
-#include "training/hushed.hpp"
+#include "platform/hushed.hpp"
 #include "training/loop/sweep_reporter.hpp"
 
 namespace rankfold {

@@ -4,7 +4,7 @@
 
 namespace rankfold {
 
-/// A runtime that passes on only whether to stop, for training whose summary would bury the result.
+/// A runtime that passes on only whether to stop, for work whose summary would bury the result.
 class Hushed final : Listener {
  public:
   explicit Hushed(const Runtime& loud) : runtime(loud), notify_(loud.notify) {
