@@ -49,6 +49,9 @@ struct EvaluateOptions : Options {
   /// Pairs: each user's list is drawn from that user's own items.
   std::optional<Input> candidates;
 
+  /// As in RecommendOptions. Only lists are measured then.
+  std::optional<Input> history;
+
   /// A user and that user's segment. Without it, users are grouped by their numbers of ratings.
   std::optional<Input> by;
 

@@ -95,7 +95,12 @@ def test_baselines_segments_and_strangers(shop, seen):
     counts = Counter(item for items in earlier.values() for item in items)
     write_table("users.tsv", [(user,) for user in wanted], ("user",))
     rows = list(exported(shop.model)[1])  # Ties go by row.
-    orders = {"most_popular": sorted(rows, key=lambda item: -counts[item])}
+    write_table("nobody.tsv", [("nobody",)], ("user",))
+    orders = {
+        "most_popular": sorted(rows, key=lambda item: -counts[item]),
+        "trending": lists_of(shop.model, "--users nobody.tsv --top 150")["nobody"],
+    }
+    assert not found["timeless"] and found["later_pairs"] == found["count"]
     listers = {None: lists_of(shop.model, "--users users.tsv", options)}
     for name, order in orders.items():
         listers[name] = {
@@ -109,7 +114,7 @@ def test_baselines_segments_and_strangers(shop, seen):
         for user in wanted:
             own = [item for item in rows if item in earlier[user]]
             own.sort(key=lambda i: (-picks[user, i], -latest[user, i], -counts[i]))
-            filler = [*orders.values()][-1]
+            filler = orders["trending"]
             listers["buy_again"][user] = list(dict.fromkeys(own + filler))[:10]
     else:
         assert "buy_again" not in found
@@ -126,6 +131,73 @@ def test_baselines_segments_and_strangers(shop, seen):
     listers.pop("buy_again", None)
     strangers = {user: items for user, items in wanted.items() if not earlier[user]}
     check_group(found["cold_start"], listers, strangers, counts)
+
+
+def test_only_a_test_of_the_time_after_training_gets_the_trend(shop):
+    def measured(lines, *options, header=HEADER):
+        write_table("some.tsv", [line[: len(header)] for line in lines], header)
+        result = run("evaluate", shop.model, "some.tsv", "--json", *options)
+        found = json.loads(result.stdout)
+        return found["timeless"], found["ndcg"], "--since" in result.stderr
+
+    forward, timeless = measured(shop.after)[1], measured(shop.after, "--timeless")[1]
+    assert forward > timeless
+    assert measured(shop.after, header=HEADER[:2]) == (True, timeless, False)
+    end = START + 91 * DAY
+    for share, time, expected in (
+        (1, end, (False, forward, False)),
+        (1, end - DAY, (True, timeless, False)),
+        (0.03, end - DAY, (False, forward, False)),
+        (0.5, end - DAY, (True, timeless, True)),
+    ):
+        moved = int(share * len(shop.after))
+        lines = [(*line[:2], time) for line in shop.after[:moved]] + shop.after[moved:]
+        assert measured(lines) == expected
+    assert "users, timeless; " in run("evaluate", shop.model, "some.tsv").stdout
+
+    run("split", shop.all, "-o", "parts")
+    dated = report("evaluate", train("parts/train.tsv", "dated.h5", MODEL), "parts/test.tsv")
+    plain = train("parts/train.tsv", "plain.h5", MODEL, "--timeless")
+    plain = report("evaluate", plain, "parts/test.tsv")
+    assert dated["timeless"] and dated["ndcg"] == plain["ndcg"] and "trending" not in plain
+
+
+@pytest.mark.parametrize("options", ["--rank-by next", "--include-seen"])
+def test_a_history_is_input_only(shop, options):
+    """Each user's last item is the test, and the model has never seen some of the users."""
+    run("split", shop.all, "-o", "last", "--protocol latest --test 1")
+    run("split", "last/train.tsv", "-o", "rest", "--protocol latest --test 1")
+    rest, second, last = (
+        [tuple(x.values()) for x in table(Path(f"{name}.tsv"))]
+        for name in ("rest/train", "rest/test", "last/test")
+    )
+    latest = {line[:2]: line[2] for line in shop.lines}
+    assert all(
+        sorted(latest[pair] for pair in latest if pair[0] == user)[-1] == int(time)
+        for user, *_, time in last[:50]
+    )
+    is_outside = {f"u{user}" for user in range(0, 500, 3)}.__contains__
+    header = ("user", "item", "count", "timestamp")
+    trained = [x for x in rest if not is_outside(x[0])]
+    history = [x for x in rest + second if (x in second or is_outside(x[0])) and x[0] != "u3"]
+    model = train(write_table("train.tsv", trained, header), "model.h5", MODEL)
+    write_table("history.tsv", history, header)
+    asking = [options, "--history history.tsv"]
+    found = report("evaluate", model, "last/test.tsv", asking, ranks=3)
+    assert found == report("evaluate", model, "last/test.tsv", asking)
+
+    counts = Counter(line[1] for line in trained)
+    earlier = items_by_user((*x[:2], 0) for x in trained + history if counts[x[1]])
+    wanted = {user: {item} for user, item, *_ in last if earlier[user]}
+    write_table("users.tsv", [(user,) for user in wanted], ("user",))
+    lists = lists_of(model, "--users users.tsv --timeless", asking)
+    popular = sorted(exported(model)[1], key=lambda item: -counts[item])
+    is_new = {user: [i for i in popular if i not in earlier[user]] for user in wanted}
+    for fields, lister in (found, lists), (found["most_popular"], is_new):
+        own = dict.fromkeys(wanted, popular) if lister is is_new and "seen" in options else lister
+        values = [measures_of(own[user], list(wanted[user]), 10) for user in wanted]
+        assert [fields[key] for key in NAMES] == pytest.approx(np.mean(values, axis=0))
+    assert (found["ranked_users"], found["cold_start"]["ranked_users"]) == (len(wanted), 1)
 
 
 def test_segments_from_a_table_keep_their_names(shop):
@@ -253,8 +325,30 @@ def test_without_a_clock_or_returning_users_the_folds_are_random(shop):
     for user, item, _ in shop.lines:
         positions[user] += 1
         lines.append((user, item, positions[user]))
-    write_table("positions.tsv", lines, HEADER)
+    write_table("positions.tsv", lines, ("user", "item", "position"))
     write_table("visits.tsv", [(*x[:2], START + DAY * int(x[0][1:])) for x in shop.lines], HEADER)
     for name in "positions", "visits":
         said = run("tune", f"{name}.tsv", "-o", f"{name}.h5", MODEL, "--trials 1").stderr
         assert "on 5 folds" in said and ("at random" in said) == (name == "visits")
+
+
+@pytest.mark.parametrize("kind", ["implicit", "als"])
+def test_the_weights_of_lists_are_tuned_without_training_again(shop, kind):
+    ratings = [(*line[:2], 1 + len(line[1]) % 3, line[2]) for line in shop.lines]
+    header = ("user", "item", "rating", "timestamp")
+    path = shop.all if kind == "implicit" else write_table("ratings.tsv", ratings, header)
+    options = f"--model {kind} --factors 4 --sweeps 3 --trials 1 --lambda 1 --trend-weight 0.05"
+    # It would stop if it trained for each weight.
+    straight = run("tune", path, "-o", "straight.h5", options, "--stop-after 30")
+    found = [float(x) for x in re.findall(r"Trial 1: .*NDCG@10 (\S+)", straight.stderr)]
+    assert len(found) > 6 and max(found) > 1.03 * found[0]
+    about = report("info", "straight.h5")
+    assert about["trend_weight"] > 0.1
+
+    options += " --checkpoint-every 1"
+    while code := run(
+        "tune", path, "-o", "model.h5", options, "--stop-after 8", code=None
+    ).returncode:
+        assert code == 75
+    assert bits("model.h5") == bits("straight.h5")
+    assert lists_of("model.h5") == lists_of("straight.h5")

@@ -236,6 +236,10 @@ def test_the_other_calls_and_inputs(data):
     expected = report("evaluate", "second.h5", data.test, "--top 5 --by by.tsv")
     for by in tiers, pd.Series(tiers), pd.DataFrame(tiers.items()), "by.tsv":
         assert model.evaluate(parts["test"], top=5, by=by) == expected
+    history = pd.DataFrame({"user": [1, 2], "item": [7, 7], "rating": [5, 1]})
+    history.to_csv("history.csv", index=False)
+    expected = report("evaluate", "second.h5", data.test, "--history history.csv")
+    assert model.evaluate(parts["test"], history=history) == expected and "rmse" not in expected
 
 
 def test_features_in_any_form_are_the_files(data):

@@ -140,6 +140,7 @@ void define_model(py::module_& module) {
            [](const Model& model, Request& request, const Context& context, bool per_user) {
              auto options = request.options<EvaluateOptions>();
              options.candidates = request.input("candidates");
+             options.history = request.input("history");
              options.by = request.input("by");
              if (per_user) options.per_user = &request.tables;
              return to_python(request.run(

@@ -114,6 +114,7 @@ class Model:
         test: Data | None,
         *,
         candidates: Data | None = None,
+        history: Data | None = None,
         by: Data | None = None,
         per_user: bool = False,
         quiet: bool = True,
@@ -122,6 +123,7 @@ class Model:
         """The errors of predictions and, with `top`, the quality of lists.
 
         candidates: pairs; each user's list is drawn from that user's own items.
+        history: ratings, whose users are fitted as by recommend(). Only lists are measured then.
         by: each user's segment, as a table of two columns, a Series or a dict. By default, users
             are grouped by their numbers of ratings.
         per_user: adds a frame of each user's measures, as "per_user".
@@ -131,6 +133,7 @@ class Model:
         call = Call(options, "evaluate", "files", "selection", quiet=quiet)
         call.add("main", test)
         call.add("candidates", candidates)
+        call.add("history", history)
         if isinstance(by, Mapping) and not any(map(pd.api.types.is_list_like, by.values())):
             by = {"user": list(by), "segment": list(by.values())}
         call.add("by", by, "features")

@@ -114,6 +114,7 @@ Report Model::evaluate(const Dataset& test, const EvaluateOptions& options) cons
         check_same_ranks(state_->context, test.state().context);
         EvaluateRequest asked(reader);
         asked.lists.candidates = options.candidates;
+        asked.history = options.history;
         asked.by = options.by;
         std::optional<SinkWithOrigins> told;
         if (options.per_user != nullptr) {

@@ -132,6 +132,14 @@ std::string error_tables(const Report& report) {
          by_segment(report, true, "rmse");
 }
 
+std::string kind_of_lists(const Report& report) {
+  if (!report["timeless"].flag()) return "with the trend";
+  if (!report.contains("later_pairs")) return "timeless";
+  return fmt::format("timeless; {} of {} are from after the training period",
+                     format_count(report["later_pairs"].count()),
+                     plural(report["count"].count(), "test pair"));
+}
+
 std::string list_tables(const Report& report) {
   Comparison table(report, false, {"measure"});
   std::string headline;
@@ -139,7 +147,8 @@ std::string list_tables(const Report& report) {
     table.add({key}, report, key);
     if (key.starts_with("ndcg") && (headline.empty() || key == "ndcg@10")) headline = key;
   }
-  std::string text = table.text("Lists for " + plural(report["ranked_users"].count(), "user"));
+  std::string text = table.text(fmt::format(
+      "Lists for {}, {}", plural(report["ranked_users"].count(), "user"), kind_of_lists(report)));
   text += by_segment(report, false, headline);
   if (!report.contains("cold_start")) return text;
   const Report& strangers = report["cold_start"];

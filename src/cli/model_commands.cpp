@@ -48,6 +48,7 @@ void run_predict(const Session& session) {
 void run_evaluate(const Session& session) {
   auto options = session.options_for<EvaluateOptions>(Call::evaluate);
   options.candidates = file_of(session, candidates_option, false);
+  options.history = file_of(session, history_option, false);
   options.by = file_of(session, by_option, false);
   std::unique_ptr<Sink> per_user;
   if (const Path path = session.get(per_user_option); !path.empty())
@@ -132,7 +133,8 @@ std::vector<Command> model_commands() {
        .takes_model = true,
        .inputs = "RATINGS",
        .groups = {own_option("Measures", json_option), own_option("Measures", candidates_option),
-                  own_option("Measures", by_option), own_option("Output", per_user_option)},
+                  own_option("Measures", history_option), own_option("Measures", by_option),
+                  own_option("Output", per_user_option)},
        .calls = {Call::evaluate, Call::save, Call::files, Call::selection},
        .example = "rankfold evaluate model.h5 test.tsv --top 10",
        .run = run_evaluate},

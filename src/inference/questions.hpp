@@ -28,6 +28,7 @@ struct EvaluateRequest {
   std::optional<double> relevant_from;  ///< The least rating that counts as a hit.
   bool round;
   bool asks_for_lists;
+  std::optional<Input> history;
   std::optional<Input> by;  ///< A user and a segment; none for segments by activity.
   Sink* per_user = nullptr;
   bool is_trial = false;  ///< Only the measures of the model's own lists are wanted.
@@ -36,7 +37,7 @@ struct EvaluateRequest {
 };
 
 Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource& ratings,
-                const EvaluateRequest& request);
+                EvaluateRequest request);
 
 struct ListRequest {
   ListOptions lists;
@@ -47,6 +48,9 @@ struct ListRequest {
 
   explicit ListRequest(OptionReader& reader)
       : lists(reader, reader.get(option::top)), explain(reader.get(option::explain)) {}
+
+  explicit ListRequest(const EvaluateRequest& measured)
+      : lists(measured.lists), explain(0), history(measured.history) {}
 };
 
 /// For `users`, or else those of the candidates or the history, or else all.

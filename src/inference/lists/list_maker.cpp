@@ -87,6 +87,14 @@ ListMaker::ListMaker(const Runtime& runtime, const TrainedModel& model,
                      const std::optional<Input>& users, const ListRequest& request)
     : ListMaker(runtime, model, request, Inputs(runtime, model, users, request)) {}
 
+ListMaker::ListMaker(const Runtime& runtime, const TrainedModel& model, const IdList& users,
+                     const ListRequest& request)
+    : ListMaker(runtime, model, request, [&] {
+        Inputs inputs(runtime, model, std::nullopt, request);
+        inputs.users = users;
+        return inputs;
+      }()) {}
+
 ListMaker::ListMaker(const Runtime& runtime, const TrainedModel& model, const ListRequest& request,
                      const Inputs& inputs)
     : runtime_(runtime),

@@ -23,7 +23,15 @@ class ListMaker {
   ListMaker(const Runtime& runtime, const TrainedModel& model, const std::optional<Input>& users,
             const ListRequest& request);
 
+  /// For each rank's own distinct `users`, in their order. Collective.
+  ListMaker(const Runtime& runtime, const TrainedModel& model, const IdList& users,
+            const ListRequest& request);
+
   [[nodiscard]] const Audience& audience() const { return audience_; }
+  /// That of each own user, where the request has one.
+  [[nodiscard]] const RatingMatrix& history() const {
+    return history_.value();  // NOLINT(bugprone-unchecked-optional-access)
+  }
   [[nodiscard]] std::size_t top() const { return best_.top(); }
   [[nodiscard]] Count batch_length() const;
 

@@ -1,8 +1,11 @@
 #include "comm/router.hpp"
+#include "core/units.hpp"
+#include "data/dates/times.hpp"
 #include "inference/measures/list_quality.hpp"
 #include "inference/measures/measuring.hpp"
 #include "inference/predictor.hpp"
 #include "output/table_builder.hpp"
+#include "rankfold/options/data.hpp"
 
 namespace rankfold {
 namespace {
@@ -19,7 +22,7 @@ void announce_per_user(const TrainedModel& model, const RatingsSource& ratings,
                        const EvaluateRequest& request) {
   std::vector<Path> sources = ratings.paths();
   sources.push_back(model.path);
-  for (const auto* input : {&request.lists.candidates, &request.by}) {
+  for (const auto* input : {&request.lists.candidates, &request.history, &request.by}) {
     if (*input) std::ranges::copy(paths_of(**input), std::back_inserter(sources));
   }
   request.per_user->announce({.call = "evaluate", .names = {"per-user"}, .sources = sources});
@@ -85,6 +88,36 @@ class PerUserTable {
   TableBuilder table_;
 };
 
+/// Makes the lists timeless unless the test is of the time after training, since a trend misleads
+/// about the past. The last moment of training is no past: with times in whole days, it goes on.
+/// Returns the number of later pairs, for a model with a trend.
+std::optional<Count> settle_period(const Runtime& runtime, const TrainedModel& model,
+                                   const TestPairs& test, ListOptions& lists) {
+  if (!has_trend(model)) return std::nullopt;
+  const double end =
+      Trend::present(model.parts->numbers(Counted<Trend>(model, trend_component).part));
+  const Count later = test.since(runtime.comm, end);
+  if (lists.timeless || 10 * later >= 9 * test.size()) return later;
+  lists.timeless = true;
+  if (4 * later >= test.size()) {
+    runtime.notify.warn(
+        "only {} of {} are from after the training period, so the lists are timeless; {} tests "
+        "the trend on those alone",
+        format_count(later), plural(test.size(), "pair"), option::since(format_time(end)));
+  }
+  return later;
+}
+
+/// A user's ratings in the model, and those in any history.
+Segments by_activity(const Communicator& comm, const TrainedModel& model, const TestPairs& test,
+                     const ListMaker* maker) {
+  Buffer<Count> ratings = test.activity(comm, model.known);
+  if (maker != nullptr)
+    parallel_steps(ratings.size(),
+                   [&](Count i) { ratings[i] += maker->history().positions(i).size(); });
+  return Segments::by_activity(ratings);
+}
+
 /// Those that have any figures, each under its name.
 Report::List reports_by_segment(const Findings& findings) {
   Report::List reports;
@@ -103,21 +136,24 @@ EvaluateRequest::EvaluateRequest(OptionReader& reader)
       lists(reader, cutoffs.back()),
       relevant_from(reader.find(option::relevant_from)),
       round(reader.get(option::round)),
-      asks_for_lists(relevant_from || lists.min_ratings || lists.rank_by ||
+      asks_for_lists(relevant_from || lists.min_ratings || lists.rank_by || lists.timeless ||
                      reader.is_given(option::cutoffs)) {}
 
 Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource& ratings,
-                const EvaluateRequest& request) {
+                EvaluateRequest request) {
   const Communicator& comm = runtime.comm;
   // A model of counts predicts no ratings, so its lists are all there is to measure.
   const bool takes_counts = model.takes_counts();
-  const bool has_lists = takes_counts || request.asks_for_lists || request.lists.candidates;
-  if (has_lists) check_seen_are_known(model, request.lists);
+  const bool has_lists =
+      takes_counts || request.asks_for_lists || request.lists.candidates || request.history;
+  if (has_lists && !request.history) check_seen_are_known(model, request.lists);
   const auto loaded =
       ratings.get(comm, has_lists && !takes_counts ? Feedback::either : model.options.feedback(),
                   {}, Times::if_any, model.known.provenance().events);
   note_input(runtime.notify, *loaded);
-  const bool has_errors = !takes_counts && loaded->provenance.has_values && !request.is_trial;
+  // Predictions would not know of a history.
+  const bool has_errors =
+      !takes_counts && loaded->provenance.has_values && !request.is_trial && !request.history;
   Findings findings;
   std::optional<PerUserTable> per_user;
   if (request.per_user != nullptr) {
@@ -131,9 +167,15 @@ Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource
   matched.in_rounds(comm, round_length(comm),
                     [&](std::span<const Entry> pairs) { tally.add(pairs); });
   tally.finish(comm);
-  tally.refuse_mismatch(ratings.name());
+  if (!request.history || tally.unknown(Side::items) == test.size())
+    tally.refuse_mismatch(ratings.name());
+  const auto later = has_lists ? settle_period(runtime, model, test, request.lists) : std::nullopt;
+  const ListRequest listing(request);
+  const auto maker = request.history ? std::make_unique<ListMaker>(
+                                           runtime, model, loaded->ids.users.own_ids(), listing)
+                                     : nullptr;
   findings.segments = request.by ? Segments::read(runtime, *request.by, loaded->ids.users)
-                                 : Segments::by_activity(test.activity(comm, model.known));
+                                 : by_activity(comm, model, test, maker.get());
   test.note(runtime.notify);
 
   for (const Side side : both_sides)
@@ -144,7 +186,9 @@ Report evaluate(const Runtime& runtime, const TrainedModel& model, RatingsSource
     measure_predictions(runtime, model, test, request.round, findings);
     tally.note(runtime.notify, takes_counts);
   }
-  if (has_lists) measure_lists(runtime, model, test, ratings.name(), request, findings);
+  if (has_lists)
+    measure_lists(runtime, model, test, ratings.name(), request, maker.get(), findings);
+  if (later) report.set("later_pairs", *later);
   report.set("unknown_users", comm.sum(Count(std::ranges::count(matched.numbers.users, no_row))));
   report.set("unknown_items", comm.sum(Count(std::ranges::count(matched.numbers.items, no_row))));
   report.set("pairs_with_unknown_user", tally.unknown(Side::users));

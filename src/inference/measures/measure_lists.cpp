@@ -1,10 +1,12 @@
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/units.hpp"
-#include "inference/lists/lister.hpp"
+#include "data/merge.hpp"
+#include "inference/fold_in/user_fit.hpp"
 #include "inference/measures/buy_again.hpp"
 #include "inference/measures/list_quality.hpp"
 #include "inference/measures/measuring.hpp"
+#include "platform/hushed.hpp"
 
 namespace rankfold {
 namespace {
@@ -36,20 +38,35 @@ RatingMatrix relevant_items(const Communicator& comm, const TrainedModel& model,
   return items;
 }
 
+/// The lists of some ascending positions among the maker's users, which fit in a batch. Collective.
+std::vector<Scored> made_by(ListMaker& maker, std::span<const RowNumber> users) {
+  const Range all = users.empty() ? Range{} : Range{users.front(), users.back() + Count{1}};
+  const std::vector<Scored> places = maker.make(all).places;
+  const std::size_t top = maker.top();
+  std::vector<Scored> lists(users.size() * top);
+  parallel_steps(users.size(), [&](Count i) {
+    std::copy_n(&places[(users[i] - all.begin) * top], top, &lists[i * top]);
+  });
+  return lists;
+}
+
 /// The lists of the test users that have a relevant item.
 class TestLists {
  public:
   TestLists(const Runtime& runtime, const TrainedModel& model, const TestPairs& test,
-            const std::string& name, const EvaluateRequest& request, RankBy order)
+            const std::string& name, const EvaluateRequest& request, RankBy order, ListMaker* maker)
       : runtime_(runtime),
         model_(model),
         request_(request),
+        maker_(maker),
         order_(order),
         rows_(test.matched().numbers.users),
         relevant_(relevant_items(runtime.comm, model, test.matched(), request.relevant_from)),
         shelf_(runtime, model, request.lists, order == RankBy::rating) {
     for (std::size_t i = 0; i < rows_.size(); ++i) {
-      if (!relevant_.positions(i).empty()) (rows_[i] == no_row ? strangers_ : users_).push_back(i);
+      const bool is_known =
+          rows_[i] != no_row || (maker != nullptr && !maker->history().positions(i).empty());
+      if (!relevant_.positions(i).empty()) (is_known ? users_ : strangers_).push_back(i);
     }
     if (is_empty()) refuse("no known user has a relevant rating in {}", name);
     if (request.lists.candidates)
@@ -76,6 +93,9 @@ class TestLists {
   [[nodiscard]] bool has_strangers() const { return runtime_.comm.any(!strangers_.empty()); }
   [[nodiscard]] const RatingMatrix& relevant() const { return relevant_; }
 
+  /// The known users who have no candidates.
+  [[nodiscard]] Count dropped() const { return dropped_; }
+
   struct Wanted {
     bool of_strangers = false;  ///< Of the users whom the model does not know, and not the others.
     bool has_baselines = false;
@@ -86,44 +106,67 @@ class TestLists {
   /// As ListTally::finish().
   std::vector<Report::Fields> measure(const Wanted& wanted) {
     const Communicator& comm = runtime_.comm;
-    std::optional<Lister> lister;
-    std::vector<TopItems> searches;
-    if (wanted.of_strangers) {
-      searches.push_back(stranger_search(runtime_, model_, request_.lists, shelf_));
-    } else {
-      lister.emplace(runtime_, model_, request_.lists, order_, shelf_);
-    }
-    std::vector<std::string_view> baselines;
-    if (wanted.has_baselines) {
-      baselines.emplace_back("most_popular");
-      searches.push_back(shelf_.search("popular", popularity_scoring(runtime_, model_)));
-      if (request_.lists.include_seen && model_.has_history() && !wanted.of_strangers)
-        baselines.emplace_back("buy_again");
-    }
+    Listers listers = listers_for(wanted);
     const Segments* segments = wanted.segments;
-    ListTally tally(comm, model_.known, request_.cutoffs, baselines,
+    ListTally tally(comm, model_.known, request_.cutoffs, listers.baselines,
                     segments != nullptr ? segments->names.size() : 1);
     const std::vector<RowNumber>& all = wanted.of_strangers ? strangers_ : users_;
-    in_rounds(
-        comm, all.size(), lister ? lister->batch_length() : searches[0].batch_length(),
-        [&](Range batch) {
-          const auto users = std::span(all).subspan(batch.begin, batch.size());
-          const std::vector<ListMeasures> found = tally.add(
-              lists_of(users, lister, searches, std::ranges::count(baselines, "buy_again") > 0),
-              picked_rows(relevant_, users), listed(users.size(), [&](Count i) {
-                return segments != nullptr ? segments->of_user[users[i]] : 0;
-              }));
-          const std::size_t cutoffs = request_.cutoffs.size();
-          parallel_steps(wanted.columns.empty() ? 0 : found.size(), [&](Count at) {
-            const std::span<float>* column = &wanted.columns[at % cutoffs * list_measures.size()];
-            for (const auto& [measure_name, field] : list_measures)
-              (*column++)[users[at / cutoffs]] = static_cast<float>(found[at].*field);
-          });
-        });
+    in_rounds(comm, rows_.size(), listers.batch_length, [&](Range batch) {
+      const std::span users(std::ranges::lower_bound(all, batch.begin),
+                            std::ranges::lower_bound(all, batch.end));
+      if (!comm.any(!users.empty())) return;
+      const std::vector<ListMeasures> found = tally.add(
+          lists_of(users, listers), picked_rows(relevant_, users),
+          listed(users.size(),
+                 [&](Count i) { return segments != nullptr ? segments->of_user[users[i]] : 0; }));
+      const std::size_t cutoffs = request_.cutoffs.size();
+      parallel_steps(wanted.columns.empty() ? 0 : found.size(), [&](Count at) {
+        const std::span<float>* column = &wanted.columns[at % cutoffs * list_measures.size()];
+        for (const auto& [measure_name, field] : list_measures)
+          (*column++)[users[at / cutoffs]] = static_cast<float>(found[at].*field);
+      });
+    });
     return tally.finish();
   }
 
  private:
+  /// What makes the model's lists, and then those of its baselines.
+  struct Listers {
+    std::optional<Lister> stored{};
+    ListMaker* with_history = nullptr;
+    std::vector<TopItems>
+        impersonal{};  ///< They are the same for all users, but for their own items.
+    bool buys_again = false;
+    std::vector<std::string_view> baselines{};
+    Count batch_length = 0;
+  };
+
+  Listers listers_for(const Wanted& wanted) {
+    Listers all;
+    if (wanted.of_strangers) {
+      all.impersonal.push_back(stranger_search(runtime_, model_, request_.lists, shelf_));
+      all.batch_length = all.impersonal[0].batch_length();
+    } else if (maker_ != nullptr) {
+      all.with_history = maker_;
+      all.batch_length = maker_->batch_length();
+    } else {
+      all.batch_length =
+          all.stored.emplace(runtime_, model_, request_.lists, order_, shelf_).batch_length();
+    }
+    if (!wanted.has_baselines) return all;
+    const auto add = [&](std::string_view name, bool is_recent) {
+      all.baselines.push_back(name);
+      all.impersonal.push_back(
+          shelf_.search(name, popularity_scoring(runtime_, model_, is_recent)));
+    };
+    add("most_popular", false);
+    if (has_trend(model_)) add("trending", true);
+    all.buys_again = request_.lists.include_seen && !wanted.of_strangers &&
+                     (model_.has_history() || maker_ != nullptr);
+    if (all.buys_again) all.baselines.emplace_back("buy_again");
+    return all;
+  }
+
   /// Gives the users their candidates, and drops those who have none.
   void deal(const Input& input, const Dictionary& test_users, const std::string& name) {
     const Communicator& comm = runtime_.comm;
@@ -132,7 +175,7 @@ class TestLists {
     Audience audience(test_users);
     shelf_.deal(audience, pairs);
     const auto has_none = [&](Count user) { return shelf_.own_items(user).empty(); };
-    const Count dropped = comm.sum(std::erase_if(users_, has_none));
+    dropped_ = comm.sum(std::erase_if(users_, has_none));
     std::erase_if(strangers_, has_none);
     const auto can_hit = [&](Count user) {
       return std::ranges::any_of(items_in(relevant_, user), [&](RowNumber item) {
@@ -145,20 +188,17 @@ class TestLists {
           "be zero; add them to it, and check how the ids are written",
           name, name_of(input));
     }
-    if (dropped > 0) {
-      runtime_.notify.warn("left out the lists of {} without candidates in {}",
-                           plural(dropped, "user"), name_of(input));
-    }
   }
 
-  /// Those of any lister, of each search, and then any of buy_again.
+  /// Those of each lister.
   std::vector<std::vector<Scored>> lists_of(std::span<const RowNumber> users,
-                                            std::optional<Lister>& lister,
-                                            std::span<TopItems> searches, bool buys_again) const {
+                                            Listers& listers) const {
     const Communicator& comm = runtime_.comm;
     const ListOptions& options = request_.lists;
     const Buffer<RowNumber> rows = listed(users.size(), [&](Count i) { return rows_[users[i]]; });
-    const RatingMatrix seen = model_.known.ratings_of(comm, rows);
+    RatingMatrix seen = model_.known.ratings_of(comm, rows);
+    if (listers.with_history != nullptr)
+      seen = merge(seen, picked_rows(listers.with_history->history(), users), merge_rule(model_));
     std::vector<Barred> barred(rows.size());
     std::vector<std::span<const RowNumber>> own_items(rows.size());
     parallel_steps(rows.size(), [&](Count i) {
@@ -166,12 +206,15 @@ class TestLists {
       own_items[i] = shelf_.own_items(users[i]);
     });
     std::vector<std::vector<Scored>> lists;
-    if (lister) lists.push_back(lister->find({lister->stored(rows), seen, barred, own_items}));
-    for (TopItems& best : searches)
+    if (auto& lister = listers.stored)
+      lists.push_back(lister->find({lister->stored(rows), seen, barred, own_items}));
+    if (listers.with_history != nullptr) lists.push_back(made_by(*listers.with_history, users));
+    for (TopItems& best : listers.impersonal)
       lists.push_back(best.find(rows_of_queries(best.scoring(), rows), barred, own_items));
-    if (!buys_again) return lists;
+    if (!listers.buys_again) return lists;
+    const std::vector<Scored>& filler = options.timeless ? lists[1] : lists.back();
     lists.push_back(
-        buy_again(comm, model_, seen, lists.back(), [&](Count i, RowNumber item, Count ratings) {
+        buy_again(comm, model_, seen, filler, [&](Count i, RowNumber item, Count ratings) {
           return ratings >= options.min_ratings.value_or(0) &&
                  (!options.candidates || std::ranges::binary_search(own_items[i], item));
         }));
@@ -181,10 +224,12 @@ class TestLists {
   const Runtime& runtime_;
   const TrainedModel& model_;
   const EvaluateRequest& request_;
+  ListMaker* maker_ = nullptr;
   RankBy order_;
   std::span<const RowNumber> rows_;  ///< Of each own test user, in the model.
   RatingMatrix relevant_;
   Shelf shelf_;
+  Count dropped_ = 0;
   std::vector<RowNumber> users_;      ///< The positions of the known ones that get a list,
   std::vector<RowNumber> strangers_;  ///< and of the others.
 };
@@ -192,9 +237,19 @@ class TestLists {
 }  // namespace
 
 void measure_lists(const Runtime& runtime, const TrainedModel& model, const TestPairs& test,
-                   const std::string& name, const EvaluateRequest& request, Findings& findings) {
-  const RankBy order = choose_order(runtime, model, request.lists);
-  TestLists lists(runtime, model, test, name, request, order);
+                   const std::string& name, const EvaluateRequest& request, ListMaker* maker,
+                   Findings& findings) {
+  // A maker has said all this already, about the same inputs.
+  const Hushed hushed(runtime);
+  const Runtime& quiet = maker != nullptr ? hushed.runtime : runtime;
+  const RankBy order = choose_order(quiet, model, request.lists);
+  const ListScore score(runtime, model, request.lists, order);
+  quiet.notify.field("Lists", score.describe());
+  TestLists lists(quiet, model, test, name, request, order, maker);
+  if (const auto& candidates = request.lists.candidates; candidates && lists.dropped() > 0) {
+    runtime.notify.warn("left out the lists of {} without candidates in {}",
+                        plural(lists.dropped(), "user"), name_of(*candidates));
+  }
   std::vector<std::span<float>> columns;
   if (!findings.per_user.empty()) {
     for (std::size_t index = 0; index < request.cutoffs.size(); ++index) {
@@ -206,6 +261,7 @@ void measure_lists(const Runtime& runtime, const TrainedModel& model, const Test
   }
   Report& report = findings.report;
   report.set("top", request.cutoffs.size() == 1 ? Report(request.cutoffs[0]) : request.cutoffs);
+  report.set("timeless", !score.is_for_tomorrow());
   if (request.is_trial) return report.set(lists.measure({}).back());
   findings.report_groups(
       lists.measure({.has_baselines = true, .segments = &findings.segments, .columns = columns}));
@@ -214,7 +270,7 @@ void measure_lists(const Runtime& runtime, const TrainedModel& model, const Test
 
   // Only features give new users a list, and new items a place in one.
   const PerSide<Count>& unrated = model.known.summary().unrated;
-  if (unrated.users + unrated.items == 0 || request.lists.candidates) return;
+  if (unrated.users + unrated.items == 0 || request.lists.candidates || maker != nullptr) return;
   const RatingMatrix& relevant = lists.relevant();
   const std::vector<bool> is_new_item =
       model.known.are_new(runtime.comm, Side::items, relevant.columns);

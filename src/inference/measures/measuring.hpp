@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "inference/lists/list_maker.hpp"
 #include "inference/measures/segments.hpp"
 #include "inference/measures/test_pairs.hpp"
 #include "inference/questions.hpp"
@@ -54,8 +55,10 @@ struct Findings {
 void measure_predictions(const Runtime& runtime, const TrainedModel& model, const TestPairs& test,
                          bool round, Findings& findings);
 
-/// Messages call the test ratings `name`.
+/// Messages call the test ratings `name`. With a history, `maker` makes the lists of all test
+/// users.
 void measure_lists(const Runtime& runtime, const TrainedModel& model, const TestPairs& test,
-                   const std::string& name, const EvaluateRequest& request, Findings& findings);
+                   const std::string& name, const EvaluateRequest& request, ListMaker* maker,
+                   Findings& findings);
 
 }  // namespace rankfold

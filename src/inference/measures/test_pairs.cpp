@@ -75,6 +75,15 @@ TestPairs::TestPairs(const Communicator& comm, const Ratings& test, const std::s
       RenumberedRatings{*unseen_, std::move(matched_->numbers)});
 }
 
+Count TestPairs::since(const Communicator& comm, double time) const {
+  const RatingTimes& times = matched_->ratings.by_user.times;
+  return comm.sum(parallel_sum(times.size(), scan_length, [&](Range chunk) {
+    Count count = 0;
+    for (Count at = chunk.begin; at < chunk.end; ++at) count += times[at] >= time ? 1 : 0;
+    return count;
+  }));
+}
+
 Buffer<Count> TestPairs::activity(const Communicator& comm, const KnownRatings& trained) const {
   return trained.has_matrix() ? activity_
                               : trained.counts_of(comm, Side::users, matched_->numbers.users);

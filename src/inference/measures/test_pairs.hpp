@@ -21,6 +21,9 @@ class TestPairs {
   /// The pairs that were trained on; none if the model has not kept its ratings.
   [[nodiscard]] std::optional<Count> seen() const { return seen_; }
 
+  /// Those that remain, and are not earlier than `time`. Collective.
+  [[nodiscard]] Count since(const Communicator& comm, double time) const;
+
   /// The number of ratings that the model has of each own test user. Collective.
   [[nodiscard]] Buffer<Count> activity(const Communicator& comm, const KnownRatings& trained) const;
 

@@ -6,6 +6,7 @@
 #include "data/rating_view.hpp"
 #include "data/splits/split.hpp"
 #include "inference/measures/test_pairs.hpp"
+#include "training/positions.hpp"
 
 namespace rankfold {
 namespace {
@@ -53,8 +54,7 @@ std::vector<FoldRule> FoldRule::at_random(std::uint64_t seed, Count folds) {
 std::vector<FoldRule> FoldRule::forward(const Runtime& runtime, const Ratings& ratings,
                                         Count enough_users) {
   constexpr Count fewest_users = 100;
-  const TimeSummary& times = ratings.summary.times;
-  if (!ratings.summary.has_times() || is_bare_number(times.present)) return {};
+  if (!ratings.summary.times.are_ordered() || times_are_positions(runtime.comm, ratings)) return {};
   for (const double share : {0.05, 0.1}) {
     std::vector<FoldRule> rules;
     Count users = 0;

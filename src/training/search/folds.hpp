@@ -15,7 +15,7 @@ struct FoldRule {
   static std::vector<FoldRule> at_random(std::uint64_t seed, Count folds);
 
   /// The last slices of time, latest first: up to three, or fewer that have `enough_users` with
-  /// earlier ratings. None if the ratings have no dates, or the slices too few such users.
+  /// earlier ratings. None if the ratings have no clock, or the slices too few such users.
   static std::vector<FoldRule> forward(const Runtime& runtime, const Ratings& ratings,
                                        Count enough_users);
 

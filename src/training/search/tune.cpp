@@ -1,6 +1,5 @@
 #include "core/error.hpp"
 #include "core/units.hpp"
-#include "data/dates/times.hpp"
 #include "inference/trial_table.hpp"
 #include "training/loop/sweep_reporter.hpp"
 #include "training/search/descent.hpp"
@@ -115,7 +114,7 @@ class Tuning {
   /// This and what follows improve the best setting, with what is left of the budget.
   void vary_half_life() {
     const RatingSummary& data = training_.data();
-    if (data.times.known < data.ratings || is_bare_number(data.times.present)) return;
+    if (data.times.known < data.ratings || !data.times.is_clock()) return;
     columns_.push_back(key_of(option::half_life));
     best().search.vary_half_life(data.times.present - data.times.start);
   }
