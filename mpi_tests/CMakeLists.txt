@@ -24,6 +24,7 @@ function(rankfold_mpi_tests name)
 endfunction()
 
 rankfold_mpi_tests(engine SOURCES comm_test.cpp engine_test.cpp exchange_test.cpp merge_test.cpp
+                                  packing_test.cpp
                    LINK rankfold_store MPI::MPI_CXX)
 rankfold_mpi_tests(comm SOURCES failure_test.cpp mailbox_test.cpp LINK MPI::MPI_CXX)
 # Up to eight ranks pass a gate in one hop.

@@ -208,11 +208,9 @@ TEST(Exchange, ReachesRatingsPastTwoBillion) {
   if (!world().is_root()) return;
   // The ratings before those of the only row are mapped, but never touched.
   constexpr Count far = (Count{1} << 31U) + 5;
-  RatingMatrix matrix{{0, 1},
-                      {far, far + 1},
-                      Buffer<RowNumber>(far + 1),
-                      {{2, 4}, Buffer<std::uint8_t>(far + 1), {}}};
-  matrix.columns[far] = matrix.values.codes[far] = 1;
+  RatingMatrix matrix{
+      {0, 1}, {far, far + 1}, Buffer<RowNumber>(far + 1), {{2, 4}, BitArray(far + 1, 8), {}}};
+  matrix.columns[far] = matrix.values.codes.bytes()[far] = 1;
   Factors own({1, 1}, Partition({0, 1}), 0);
   FactorTable fixed({1, 1}, 2);
   fixed.vector(1)[0] = 3;

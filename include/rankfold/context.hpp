@@ -13,7 +13,7 @@
 
 namespace rankfold {
 
-/// option::threads, memory, instruction_set and quiet, and what follows.
+/// option::threads, memory, scratch_dir, instruction_set and quiet, and what follows.
 struct ContextOptions : Options {
   using Options::Options;
 

@@ -108,6 +108,21 @@ def bits(model):
     return digest.hexdigest()
 
 
+def stored_arrays(model):
+    """A digest of the ratings in a file."""
+    with h5py.File(model, "r", locking=False) as file:
+        return {name: hashlib.sha256(array[()]).digest() for name, array in file["ratings"].items()}
+
+
+def items_and_values(file):
+    """Of each rating in an open file, read as the manual says."""
+    if "items" in (stored := file["ratings"]):
+        return stored["items"][:], stored["levels"][:][stored["codes"][:]]
+    scope = {"np": np}
+    exec(blocks("docs/formats.md", "python")[1], scope)
+    return scope["ratings_of"](file)[1:]
+
+
 def table(source):
     """The lines of a tab-separated file, or of a run's output, as dictionaries."""
     text = source.read_text() if isinstance(source, Path) else source.stdout

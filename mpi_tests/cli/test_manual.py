@@ -53,7 +53,7 @@ def test_adding_ratings():
 def test_loading_a_model_in_python(data):
     train(data.train, "model.h5")
     names = {}
-    [snippet] = blocks("docs/formats.md", "python")
+    snippet = blocks("docs/formats.md", "python")[0]
     exec(snippet, names)
     pairs = [("7", "3"), ("250", "99")]
     expected = predictions("model.h5", write_table("pairs.tsv", pairs, ("user", "item")))

@@ -8,7 +8,18 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from support import REPOSITORY, bits, exported, predictions, refusal, report, run, table, train
+from support import (
+    REPOSITORY,
+    bits,
+    exported,
+    items_and_values,
+    predictions,
+    refusal,
+    report,
+    run,
+    table,
+    train,
+)
 
 FAST = "--factors 3 --sweeps 2"
 DAY = 86400
@@ -33,10 +44,9 @@ def stored(model):
     """Each pair's value and time, read without rankfold."""
     with h5py.File(model, "r", locking=False) as file:
         users = np.repeat(ids_in(file, "users"), file["users/counts"][:].astype(int))
-        items = np.array(ids_in(file, "items"))[file["ratings/items"][:]]
+        rows, values = items_and_values(file)
+        items = np.array(ids_in(file, "items"))[rows]
         ratings = file["ratings"]
-        is_coded = "codes" in ratings
-        values = ratings["levels"][:][ratings["codes"][:]] if is_coded else ratings["values"][:]
         times = ratings["times"][:] if "times" in ratings else np.full(len(items), np.nan)
     return {
         (user, item): (value, None if np.isnan(time) else time)

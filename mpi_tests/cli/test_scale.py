@@ -140,12 +140,12 @@ def test_the_dry_run_counts_past_four_billion():
         )
 
     found = plan(1000)
-    assert found["memory_for"]["ratings"] == pytest.approx(100e9 * 10 / 1000, rel=0.03)
+    assert found["memory_for"]["ratings"] == pytest.approx(100e9 * 5.9 / 1000, rel=0.03)
     assert found["memory_for"]["factors"] == pytest.approx(1.01e9 * 260 / 1000)
     fewest = found["fewest_nodes"]
-    assert (
-        plan(16 * fewest)["memory_per_rank"] <= 2**34 < plan(16 * (fewest - 1))["memory_per_rank"]
-    )
+    enough, too_few = plan(16 * fewest), plan(16 * (fewest - 1))
+    assert enough["memory_per_rank"] <= 2**34 and enough["memory_for"]["ratings"] > 2**30
+    assert too_few["memory_for"]["ratings"] < too_few["scratch_per_rank"]
 
 
 @unsanitized
@@ -185,12 +185,11 @@ def test_the_plan_heeds_ulimit(million, limit):
     assert within_the_limit(16).returncode == 0
 
 
-def test_text_that_cannot_fit_is_refused_before_it_is_read():
+def test_text_that_cannot_fit_is_refused_before_it_is_read(small_disk):
     with open("large.tsv", "w") as file:
         file.write("1\t2\t3\n" * 8_000_000 + "this line is never reached")
-    assert "nodes" in refusal(
-        "prepare", "large.tsv", "-o", "data.h5", code=1, env={"SLURM_MEM_PER_NODE": "60"}
-    )
+    words = ["prepare", "large.tsv", "-o", "data.h5", "--scratch-dir", small_disk]
+    assert "more nodes" in refusal(words, code=1, env={"SLURM_MEM_PER_NODE": "10"})
 
 
 def test_the_default_budget_comes_from_the_memory_that_a_rank_has(million):

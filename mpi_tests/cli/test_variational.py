@@ -7,7 +7,18 @@ from types import SimpleNamespace
 import h5py
 import numpy as np
 import pytest
-from support import bits, log_of, predictions, refusal, report, run, table, train, write_table
+from support import (
+    bits,
+    items_and_values,
+    log_of,
+    predictions,
+    refusal,
+    report,
+    run,
+    table,
+    train,
+    write_table,
+)
 
 SIDES = ("users", "items")
 
@@ -33,8 +44,8 @@ def load(path):
         ]
         counts = file["users/counts"][:].astype(int)
         ratings = np.full((len(counts), len(sides[1].x)), np.nan)
-        values = file["ratings/levels"][:][file["ratings/codes"][:]]
-        ratings[np.repeat(np.arange(len(counts)), counts), file["ratings/items"][:]] = values
+        items, values = items_and_values(file)
+        ratings[np.repeat(np.arange(len(counts)), counts), items] = values
         noise = numbers["noise_precision"][0]
         return sides, noise, (ratings - file.attrs["offset"]) / file.attrs["unit"]
 

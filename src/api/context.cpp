@@ -35,6 +35,11 @@ Context context_on(const Communicator& comm, const ContextOptions& options) {
                     .has_given_instruction_set = reader.is_given(option::instruction_set),
                     .protected_files = options.protected_files};
     if (const auto budget = reader.find(option::memory)) runtime.given_budget = budget->count;
+    comm.agree([&] {
+      if (const auto folder = reader.find(option::scratch_dir))
+        runtime.scratch_folder = std::filesystem::absolute(*folder);
+      ScratchFiles(runtime).check();
+    });
     const std::string instruction_set =
         reader.find(option::instruction_set).value_or(best_shared_instruction_set(comm));
     const kernels::InstructionSetScope is_available(instruction_set);

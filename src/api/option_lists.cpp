@@ -48,7 +48,8 @@ OptionGroup group(std::string title, std::initializer_list<OptionInfo> options) 
 
 std::vector<OptionGroup> options_of(Call call) {
   using namespace option;
-  if (call == Call::context) return {group("General", {threads, memory, instruction_set, quiet})};
+  if (call == Call::context)
+    return {group("General", {threads, memory, scratch_dir, instruction_set, quiet})};
   std::vector<OptionGroup> groups;
   for (const auto list : {data_options, training_options, question_options})
     std::ranges::move(list(call), std::back_inserter(groups));
@@ -70,8 +71,9 @@ void check_options(const Communicator& comm, Call call, const Options& options) 
   Settings unknown = options.given();
   std::uint64_t hash = 0;
   for (const auto& [name, text] : unknown) {
-    // Ranks may have different numbers of cores.
-    if (name != option::threads.name) hash += hash_bytes(text, hash_bytes(name));
+    // Ranks may have different numbers of cores, and disks of their own.
+    if (name != option::threads.name && name != option::scratch_dir.name)
+      hash += hash_bytes(text, hash_bytes(name));
   }
   if (!comm.all_have(hash)) refuse("the ranks were given different options");
   if (unknown.empty()) return;

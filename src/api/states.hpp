@@ -7,6 +7,7 @@
 #include "ingest/ratings_source.hpp"
 #include "kernels/instruction_set.hpp"
 #include "platform/runtime.hpp"
+#include "platform/scratch.hpp"
 #include "rankfold/model.hpp"
 #include "rankfold/options.hpp"
 
@@ -80,8 +81,8 @@ void check_same_ranks(const Context& context, const Context& other);
 PerSide<std::optional<Input>> features_of(OptionReader& reader, const std::optional<Input>& users,
                                           const std::optional<Input>& items);
 
-/// Runs one call of the library: guarded, and with the context's threads, instruction set and
-/// spelling for as long as it lasts.
+/// Runs one call of the library: guarded, and with the context's threads, instruction set,
+/// spelling and scratch files for as long as it lasts.
 template <std::invocable<const Runtime&> Work>
 auto run_call(const Context& context, Work work) {
   const Context::State& state = context.state();
@@ -89,6 +90,8 @@ auto run_call(const Context& context, Work work) {
     const SpellingScope spelling(state.speller);
     const ThreadCountScope threads(state.threads);
     const kernels::InstructionSetScope instructions(state.instruction_set);
+    const ScratchFiles scratch(state.runtime);
+    const OverflowScope overflow(&scratch);
     return work(state.runtime);
   });
 }

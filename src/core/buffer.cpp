@@ -2,13 +2,15 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstring>
 #include <memory>
 #include <new>
 
+#include "core/overflow.hpp"
 #include "core/parallel.hpp"
 
-namespace rankfold::detail {
+namespace rankfold {
 namespace {
 
 constexpr std::align_val_t cache_line{64};
@@ -32,16 +34,7 @@ void* allocate_on_heap(std::size_t bytes) {
   return block + offset;
 }
 
-}  // namespace
-
-void* allocate_zeroed(std::size_t bytes) {
-  if (bytes <= zeroed_at_once) return std::memset(allocate_on_heap(bytes), 0, bytes);
-  if (bytes < huge_page) {
-    auto* start = static_cast<char*>(allocate_on_heap(bytes));
-    parallel_chunks(bytes, zeroed_at_once / 4,
-                    [start](Range some, int) { std::memset(start + some.begin, 0, some.size()); });
-    return start;
-  }
+void* allocate_pages(std::size_t bytes) {
   // Map a huge page too much, and trim both ends, so that the start is on a huge page's boundary.
   bytes = round_up(bytes, largest_base_page);
   std::size_t space = bytes + huge_page;
@@ -55,15 +48,69 @@ void* allocate_zeroed(std::size_t bytes) {
   return memory;
 }
 
-void release(void* memory, std::size_t bytes) {
-  if (bytes < self_aligned) {
+/// A smaller block is not worth a file.
+constexpr std::size_t least_spillable = std::size_t{256} << 10U;
+
+thread_local const Overflow* overflow = nullptr;
+std::atomic<Count> bytes_in_memory = 0;
+std::atomic<Count> bytes_on_disk = 0;
+
+}  // namespace
+
+OverflowScope::OverflowScope(const Overflow* own) : previous_(std::exchange(overflow, own)) {}
+OverflowScope::~OverflowScope() { overflow = previous_; }
+
+Count memory_at_hand() { return overflow != nullptr ? overflow->memory() : ~Count{0}; }
+
+Count scratch_at_hand() { return overflow != nullptr ? overflow->free_bytes() : 0; }
+
+SpillableBytes spillable_bytes() { return {bytes_in_memory, bytes_on_disk}; }
+
+namespace detail {
+
+void* allocate_zeroed(std::size_t bytes) {
+  if (bytes <= zeroed_at_once) return std::memset(allocate_on_heap(bytes), 0, bytes);
+  if (bytes < huge_page) {
+    auto* start = static_cast<char*>(allocate_on_heap(bytes));
+    parallel_chunks(bytes, zeroed_at_once / 4,
+                    [start](Range some, int) { std::memset(start + some.begin, 0, some.size()); });
+    return start;
+  }
+  return allocate_pages(bytes);
+}
+
+void* allocate_spillable(std::size_t bytes, Home& home) {
+  if (bytes < least_spillable) return allocate_zeroed(bytes);
+  bytes = round_up(bytes, largest_base_page);
+  const bool fits = overflow == nullptr || overflow->has_room(bytes);
+  void* memory = fits ? allocate_pages(bytes) : overflow->map(nullptr, bytes);
+  (fits ? bytes_in_memory : bytes_on_disk) += bytes;
+  home = fits ? Home::process_until_spilled : Home::file;
+  return memory;
+}
+
+void spill(void* memory, std::size_t bytes, Home& home) {
+  if (home != Home::process_until_spilled || overflow == nullptr) return;
+  bytes = round_up(bytes, largest_base_page);
+  overflow->map(memory, bytes);
+  bytes_in_memory -= bytes;
+  bytes_on_disk += bytes;
+  home = Home::file;
+}
+
+void release(void* memory, std::size_t bytes, Home home) {
+  if (home == Home::lender) return;
+  if (home != Home::process || bytes >= huge_page) {
+    bytes = round_up(bytes, largest_base_page);
+    munmap(memory, bytes);
+    if (home != Home::process) (home == Home::file ? bytes_on_disk : bytes_in_memory) -= bytes;
+  } else if (bytes < self_aligned) {
     operator delete(memory, cache_line);
-  } else if (bytes < huge_page) {
+  } else {
     auto* start = static_cast<std::uint8_t*>(memory);
     operator delete(start - start[-1]);
-  } else {
-    munmap(memory, round_up(bytes, largest_base_page));
   }
 }
 
-}  // namespace rankfold::detail
+}  // namespace detail
+}  // namespace rankfold

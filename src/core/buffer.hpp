@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -12,7 +13,13 @@ namespace rankfold {
 
 namespace detail {
 void* allocate_zeroed(std::size_t bytes);
-void release(void* memory, std::size_t bytes);
+
+/// Who keeps a Buffer's memory.
+enum class Home : std::uint8_t { process, lender, process_until_spilled, file };
+
+void* allocate_spillable(std::size_t bytes, Home& home);
+void spill(void* memory, std::size_t bytes, Home& home);
+void release(void* memory, std::size_t bytes, Home home);
 }  // namespace detail
 
 /// A zeroed array aligned to a cache line. A large one is mapped straight from the kernel, on huge
@@ -30,22 +37,35 @@ class Buffer {
   explicit Buffer(std::span<const T> values) : Buffer(values.size()) {
     std::copy(values.begin(), values.end(), data_);
   }
-  Buffer(const Buffer& that) : Buffer(std::span<const T>(that)) {}
+  Buffer(const Buffer& that)
+      : Buffer(that.home_ > detail::Home::lender ? spillable(that.size_) : Buffer(that.size_)) {
+    std::copy(that.begin(), that.end(), data_);
+  }
   Buffer(Buffer&& that) noexcept { swap(that); }
   Buffer& operator=(Buffer that) noexcept {
     swap(that);
     return *this;
   }
-  ~Buffer() {
-    if (!is_borrowed_) detail::release(data_, capacity_ * sizeof(T));
+  ~Buffer() { detail::release(data_, capacity_ * sizeof(T), home_); }
+
+  /// One that lies in a file if memory is short (see Overflow). It is for what grows with the
+  /// ratings, and is written and read mostly in order.
+  static Buffer spillable(std::size_t size) {
+    Buffer buffer;
+    buffer.data_ = static_cast<T*>(detail::allocate_spillable(size * sizeof(T), buffer.home_));
+    buffer.size_ = buffer.capacity_ = size;
+    return buffer;
   }
+
+  /// Moves a spillable one to a file now, at the same address. Others may read it meanwhile.
+  void spill() const { detail::spill(data_, capacity_ * sizeof(T), home_); }
 
   /// In memory that somebody else keeps and frees.
   static Buffer borrowing(std::span<T> memory) {
     Buffer buffer;
     buffer.data_ = memory.data();
     buffer.size_ = buffer.capacity_ = memory.size();
-    buffer.is_borrowed_ = true;
+    buffer.home_ = detail::Home::lender;
     return buffer;
   }
 
@@ -81,13 +101,13 @@ class Buffer {
     std::swap(data_, that.data_);
     std::swap(size_, that.size_);
     std::swap(capacity_, that.capacity_);
-    std::swap(is_borrowed_, that.is_borrowed_);
+    std::swap(home_, that.home_);
   }
 
   T* data_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
-  bool is_borrowed_ = false;
+  mutable detail::Home home_ = detail::Home::process;
 };
 
 }  // namespace rankfold

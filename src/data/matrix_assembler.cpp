@@ -110,24 +110,23 @@ void close_gaps(const RatingMatrix& matrix, std::span<const Count> old, void* ar
 
 MatrixAssembler::MatrixAssembler(Range rows, std::span<const Count> counts,
                                  const std::vector<float>& levels, const TimeGrid& grid)
-    : next_(counts.size()) {
+    : Assembler(grid), next_(counts.size()) {
   matrix_.rows = rows;
   running_sums(counts.size(), [&](Count i) { return counts[i]; }, matrix_.offsets);
   parallel_steps(counts.size(), [&](Count i) { next_[i] = matrix_.offsets[i]; });
-  matrix_.columns = Buffer<RowNumber>(matrix_.size());
-  matrix_.values = {levels, Buffer<std::uint8_t>(levels.empty() ? 0 : matrix_.size()),
-                    Buffer<float>(levels.empty() ? matrix_.size() : 0)};
+  matrix_.columns = Buffer<RowNumber>::spillable(matrix_.size());
+  matrix_.values = RatingValues::zeros(levels, matrix_.size());
   matrix_.times = RatingTimes(grid, matrix_.size());
 }
 
-void MatrixAssembler::deliver(const Communicator& comm, const Partition& rows,
-                              std::span<const Entry> entries, std::span<const double> times) {
+void Assembler::deliver(const Communicator& comm, const Partition& rows,
+                        std::span<const Entry> entries, std::span<const double> times) {
   if (comm.size() == 1) return place(entries, times);
   const Router router(comm, entries.size(),
                       [&](std::size_t i) { return rows.owner(entries[i].row); });
   const Buffer<Entry> arrived = router.send([&](std::size_t i) { return entries[i]; });
   const auto time = [&](std::size_t i) { return times.empty() ? NAN : times[i]; };
-  place(arrived, matrix_.times.grid() ? router.send(time) : Buffer<double>());
+  place(arrived, has_times_ ? router.send(time) : Buffer<double>());
 }
 
 template <class Value, class Encoder>
@@ -164,7 +163,7 @@ void MatrixAssembler::place(std::span<const Entry> entries, std::span<const doub
   RatingValues& values = matrix_.values;
   if (values.levels.empty())
     return place(entries, times, values.floats.data(), [] { return std::identity(); });
-  place(entries, times, values.codes.data(), [&] {
+  place(entries, times, values.codes.bytes(), [&] {
     return [&, cache = ValueCache()](float value) mutable {
       return cache.code_of(value, values.levels);
     };
@@ -172,9 +171,9 @@ void MatrixAssembler::place(std::span<const Entry> entries, std::span<const doub
 }
 
 template <class Value>
-void MatrixAssembler::sort_rows(Buffer<Value>& values, MergeRule rule) {
+void MatrixAssembler::sort_rows(Value* values, MergeRule rule) {
   Buffer<Count>& sizes = next_;
-  PerThread<RowSorter<Value>> sorters(&matrix_, values.data(), rule);
+  PerThread<RowSorter<Value>> sorters(&matrix_, values, rule);
   std::atomic<bool> has_gaps = false;
   parallel_rows(matrix_, [&](Range run, int thread) {
     Count kept = 0;
@@ -187,19 +186,19 @@ void MatrixAssembler::sort_rows(Buffer<Value>& values, MergeRule rule) {
   const std::vector<Count> old = std::exchange(matrix_.offsets, {});
   running_sums(sizes.size(), [&](Count i) { return sizes[i]; }, matrix_.offsets);
   close_gaps(matrix_, old, matrix_.columns.data(), sizeof(RowNumber));
-  close_gaps(matrix_, old, values.data(), sizeof(Value));
+  close_gaps(matrix_, old, values, sizeof(Value));
   close_gaps(matrix_, old, matrix_.times.bytes(), matrix_.times.width());
-  matrix_.columns.resize_for_overwrite(matrix_.size());
-  values.resize_for_overwrite(matrix_.size());
+  matrix_.columns.shrink(matrix_.size());
+  matrix_.values.shrink(matrix_.size());
   matrix_.times.shrink(matrix_.size());
 }
 
 RatingMatrix MatrixAssembler::finish(MergeRule rule) && {
   if (matrix_.values.levels.empty()) {
-    sort_rows(matrix_.values.floats, rule);
+    sort_rows(matrix_.values.floats.data(), rule);
   } else {
     RANKFOLD_ASSERT(rule.repeats != Repeats::add_up);
-    sort_rows(matrix_.values.codes, rule);
+    sort_rows(matrix_.values.codes.bytes(), rule);
   }
   return std::move(matrix_);
 }

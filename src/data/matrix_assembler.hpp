@@ -20,19 +20,34 @@ struct MergeRule {
 };
 
 /// Collects ratings into rows of known sizes, on all threads.
-class MatrixAssembler {
+class Assembler {
+ public:
+  virtual ~Assembler() = default;
+
+  /// `times` are those of the entries, or none.
+  virtual void place(std::span<const Entry> entries, std::span<const double> times) = 0;
+
+  /// Has the owners of their rows place a bounded list of ratings. Collective.
+  void deliver(const Communicator& comm, const Partition& rows, std::span<const Entry> entries,
+               std::span<const double> times = {});
+
+ protected:
+  explicit Assembler(const TimeGrid& grid) : has_times_(static_cast<bool>(grid)) {}
+
+ private:
+  bool has_times_;
+};
+
+/// Makes a plain matrix.
+class MatrixAssembler final : public Assembler {
  public:
   /// The `rows` will get exactly `counts` ratings each, whose times lie on `grid`. If their values
   /// are all among `levels` and none are to be added up, they are kept as codes from the start.
   MatrixAssembler(Range rows, std::span<const Count> counts, const std::vector<float>& levels = {},
                   const TimeGrid& grid = {});
 
-  /// `times` are those of the entries, or none.
-  void place(std::span<const Entry> entries, std::span<const double> times = {});
-
-  /// Has the owners of their rows place a bounded list of ratings. Collective.
-  void deliver(const Communicator& comm, const Partition& rows, std::span<const Entry> entries,
-               std::span<const double> times = {});
+  void place(std::span<const Entry> entries, std::span<const double> times) override;
+  void place(std::span<const Entry> entries) { place(entries, {}); }
 
   /// Sorts each row. Of repeated pairs, the last is the one that arrived last.
   RatingMatrix finish(MergeRule rule) &&;
@@ -43,7 +58,7 @@ class MatrixAssembler {
   void place(std::span<const Entry> entries, std::span<const double> times, Value* values,
              Encoder encoder);
   template <class Value>
-  void sort_rows(Buffer<Value>& values, MergeRule rule);
+  void sort_rows(Value* values, MergeRule rule);
 
   RatingMatrix matrix_;
   Buffer<Count> next_;

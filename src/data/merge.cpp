@@ -2,6 +2,7 @@
 
 #include "comm/router.hpp"
 #include "data/building/waiting_ids.hpp"
+#include "data/packing/packing_assembler.hpp"
 #include "data/rating_view.hpp"
 #include "data/statistics.hpp"
 
@@ -53,9 +54,10 @@ Count count_matches(const Communicator& comm, const RatingMatrix& given, const R
                     Holds holds) {
   return comm.sum(parallel_sum(given.size(), task_length, [&](Range chunk) {
     Count count = 0;
+    RatingColumns::Reader columns(all.columns);
     given.for_each(chunk, [&](const Entry& entry, Count at) {
       const Range row = all.positions(entry.row - all.rows.begin);
-      const auto items = all.columns_at(row);
+      const auto items = columns(row);
       const auto found = std::ranges::lower_bound(items, entry.column);
       if (found != items.end() && *found == entry.column)
         count += holds(at, row.begin + (found - items.begin())) ? 1 : 0;
@@ -83,12 +85,12 @@ Ratings merge(const Communicator& comm, std::span<const Ratings* const> parts, M
     is_coded = is_coded && !part->by_user.values.levels.empty();
     for (const float level : part->by_user.values.levels) finder.add(level);
   }
-  MatrixAssembler assembler(ids.users.own(), ids.users.own_counts(),
-                            is_coded ? finder.levels(Communicator::alone()) : std::vector<float>(),
-                            grid);
+  PackingAssembler assembler(ids.users.own(), ids.users.own_counts(),
+                             is_coded ? finder.levels(Communicator::alone()) : std::vector<float>(),
+                             grid, rule);
   for (const Ratings* part : rated)
     match(comm, *part, ids).deliver(comm, ids.users.rows(), assembler);
-  Ratings merged = assembled(comm, std::move(ids), std::move(assembler), rule);
+  Ratings merged = assembled(comm, std::move(ids), std::move(assembler).finish(), rule.repeats);
   provenance.repeats += merged.provenance.repeats;
   if (rule.repeats != Repeats::keep) provenance.repeats_added = merged.provenance.repeats_added;
   merged.provenance = std::move(provenance);

@@ -25,25 +25,32 @@ RatingMatrix RatingMatrix::selected(const RatingMask& chosen) const {
 
   const Count count = result.size();
   const bool is_coded = !values.levels.empty();
-  result.columns = Buffer<RowNumber>(count);
-  result.values = {values.levels, Buffer<std::uint8_t>(is_coded ? count : 0),
-                   Buffer<float>(is_coded ? 0 : count)};
+  result.columns = Buffer<RowNumber>::spillable(count);
+  result.values = RatingValues::zeros(values.levels, count);
   result.times = RatingTimes(times.grid(), count);
+  RowNumber* kept_columns = result.columns.data();
   parallel_rows(*this, [&](Range run, int) {
-    for (Count at = offsets[run.begin], to = result.offsets[run.begin]; at < offsets[run.end];
-         ++at) {
-      if (!chosen[at]) continue;
-      result.columns[to] = columns[at];
+    if (result.positions(run).empty()) return;
+    for_each(positions(run), [&, to = result.offsets[run.begin]](Entry entry, Count at) mutable {
+      if (!chosen[at]) return;
+      kept_columns[to] = entry.column;
       if (is_coded) {
-        result.values.codes[to] = values.codes[at];
+        result.values.codes.bytes()[to] = values.codes[at];
       } else {
-        result.values.floats[to] = values.floats[at];
+        result.values.floats[to] = entry.value;
       }
       if (!times.empty()) result.times.set(to, times[at]);
       ++to;
-    }
+    });
   });
   return result;
+}
+
+void RatingMatrix::spill() const {
+  columns.spill();
+  values.codes.spill();
+  values.floats.spill();
+  times.spill();
 }
 
 RatingMatrix picked_rows(const RatingMatrix& matrix, std::span<const RowNumber> rows) {
@@ -59,7 +66,7 @@ RatingMatrix picked_rows(const RatingMatrix& matrix, std::span<const RowNumber> 
     for (Count i = run.begin; i < run.end; ++i) {
       const Range from = positions_of(i);
       const Count to = picked.offsets[i];
-      std::ranges::copy(matrix.columns_at(from), picked.columns.data() + to);
+      matrix.columns.read(from, picked.columns.data() + to);
       matrix.values.read(from, picked.values.floats.data() + to);
       for (Count j = 0; j < from.size() && !picked.times.empty(); ++j)
         picked.times.set(to + j, matrix.times[from.begin + j]);

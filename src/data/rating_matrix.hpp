@@ -10,33 +10,37 @@
 #include "comm/communicator.hpp"
 #include "core/bins.hpp"
 #include "core/buffer.hpp"
+#include "data/packing/rating_columns.hpp"
 #include "data/rating_times.hpp"
 #include "data/value_cache.hpp"
 
 namespace rankfold {
 
-/// Ratings with at most this many distinct values take one byte each.
+/// Ratings with at most this many distinct values keep a code for each.
 inline constexpr std::size_t max_compact_levels = 256;
 
 /// The values that a task takes where it only reads them.
 inline constexpr Count scan_length = 8 * task_length;
 
-/// The values of a run of ratings: floats, or one-byte codes where there are few levels.
+/// The values of a run of ratings: floats, or codes of a few bits where there are few levels.
 struct RatingValues {
   std::vector<float> levels;  ///< Ascending; empty if the values are kept as floats.
-  Buffer<std::uint8_t> codes;
+  BitArray codes;
   Buffer<float> floats;
+
+  /// `size` spillable values: floats, or codes of so many `bits` if there are `levels`.
+  static RatingValues zeros(const std::vector<float>& levels, Count size, unsigned bits = 8);
+
+  [[nodiscard]] Count size() const { return codes.size() + floats.size(); }
 
   float operator[](Count at) const { return levels.empty() ? floats[at] : levels[codes[at]]; }
 
-  void read(Range range, float* out) const {
-    if (levels.empty()) {
-      std::copy_n(floats.data() + range.begin, range.size(), out);
-    } else {
-      std::transform(codes.data() + range.begin, codes.data() + range.end, out,
-                     [table = levels.data()](std::uint8_t code) { return table[code]; });
-    }
-  }
+  void read(Range range, float* out) const;
+
+  /// Appends values of the same levels to those before position `first`, on all threads.
+  void write(Count first, const RatingValues& more);
+
+  void shrink(Count size);
 
   /// Keeps codes if all ranks' values together have few levels, and only the levels that occur.
   /// Returns how many values each has. Collective.
@@ -68,7 +72,7 @@ using RatingMask = std::vector<bool>;
 struct RatingMatrix {
   Range rows;
   std::vector<Count> offsets{0};  ///< One more than there are rows.
-  Buffer<RowNumber> columns;
+  RatingColumns columns;
   RatingValues values;
   RatingTimes times;  ///< Empty if no rating has one.
 
@@ -78,6 +82,7 @@ struct RatingMatrix {
   [[nodiscard]] Range positions(std::size_t i) const { return {offsets[i], offsets[i + 1]}; }
   [[nodiscard]] Range positions(Range run) const { return {offsets[run.begin], offsets[run.end]}; }
 
+  /// For small matrices. Those of all ratings are packed, and read by a RatingColumns::Reader.
   [[nodiscard]] std::span<const RowNumber> columns_at(Range range) const {
     return {columns.data() + range.begin, range.size()};
   }
@@ -86,11 +91,14 @@ struct RatingMatrix {
   template <class Visit>
   void for_each(Range range, Visit visit) const {
     std::size_t i = std::ranges::upper_bound(offsets, range.begin) - offsets.begin() - 1;
-    for (Count at = range.begin; at < range.end; ++i) {
-      const auto row = static_cast<RowNumber>(rows.begin + i);
-      for (const Count end = std::min(offsets[i + 1], range.end); at < end; ++at)
-        visit(Entry{row, columns[at], values[at]}, at);
-    }
+    columns.in_runs(range, [&](const RowNumber* column, Range run) {
+      for (Count at = run.begin; at < run.end;) {
+        while (offsets[i + 1] <= at) ++i;
+        const auto row = static_cast<RowNumber>(rows.begin + i);
+        for (const Count end = std::min(offsets[i + 1], run.end); at < end; ++at)
+          visit(Entry{row, *column++, values[at]}, at);
+      }
+    });
   }
 
   /// The same on all threads, in no order.
@@ -121,6 +129,9 @@ struct RatingMatrix {
   [[nodiscard]] RatingMatrix filtered(Keep keep) const {
     return selected(where(keep));
   }
+
+  /// Moves it to files, as Buffer::spill() does.
+  void spill() const;
 };
 
 /// These rows, without any ratings.

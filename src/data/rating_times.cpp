@@ -31,7 +31,8 @@ RatingTimes::RatingTimes(const TimeGrid& grid, Count size) {
   width_ = width_for(grid);
   mask_ = ~std::uint64_t{0} >> (64 - 8 * width_);
   size_ = size;
-  bytes_ = Buffer<std::uint8_t>(size * width_ + sizeof mask_);  // The last is read as eight too.
+  // The last is read as eight bytes too.
+  bytes_ = Buffer<std::uint8_t>::spillable(size * width_ + sizeof mask_);
 }
 
 RatingTimes::RatingTimes(std::span<const double> times)
@@ -54,6 +55,12 @@ TimeGrid RatingTimes::tightest_grid() const {
       if (code != 0) grid.add(grid_.time_of(origin_ + static_cast<std::int64_t>(code)));
     }
     return grid;
+  });
+}
+
+void RatingTimes::write(Count first, const RatingTimes& more) {
+  parallel_chunks(more.size_ * width_, 32 * task_length, [&](Range some, int) {
+    std::memcpy(&bytes_[first * width_ + some.begin], &more.bytes_[some.begin], some.size());
   });
 }
 

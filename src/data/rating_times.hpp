@@ -105,6 +105,10 @@ class RatingTimes {
   [[nodiscard]] std::size_t width() const { return width_; }
   [[nodiscard]] std::uint8_t* bytes() { return bytes_.data(); }
   void shrink(Count size) { size_ = std::min(size_, size); }
+  void spill() const { bytes_.spill(); }
+
+  /// Copies times of the same grid to the places from `first` on, on all threads.
+  void write(Count first, const RatingTimes& more);
 
  private:
   /// Zero for no time.

@@ -23,18 +23,44 @@ void encode(const Communicator& comm, RatingValues& values) {
                     return finder;
                   }).levels(comm);
   if (values.levels.empty()) return;
-  values.codes = Buffer<std::uint8_t>(floats.size());
-  parallel_chunks(floats.size(), scan_length, [&](Range chunk, int) {
-    ValueCache cache;
-    const float* from = floats.data();
-    std::uint8_t* to = values.codes.data();
-    for (Count at = chunk.begin; at < chunk.end; ++at)
-      to[at] = cache.code_of(from[at], values.levels);
-  });
+  values.codes =
+      BitArray(floats.size(), bits_for(values.levels.size()), [&](Range some, std::uint32_t* out) {
+        ValueCache cache;
+        for (Count at = some.begin; at < some.end; ++at)
+          *out++ = cache.code_of(floats[at], values.levels);
+      });
   values.floats = {};
 }
 
 }  // namespace
+
+RatingValues RatingValues::zeros(const std::vector<float>& levels, Count size, unsigned bits) {
+  if (levels.empty()) return {.floats = Buffer<float>::spillable(size)};
+  return {.levels = levels, .codes = BitArray(size, bits)};
+}
+
+void RatingValues::read(Range range, float* out) const {
+  if (levels.empty()) {
+    std::copy_n(floats.data() + range.begin, range.size(), out);
+    return;
+  }
+  const kernels::Bits own = codes.from(range.begin);
+  for (Count j = 0; j < range.size(); ++j) out[j] = levels[own[j]];
+}
+
+void RatingValues::write(Count first, const RatingValues& more) {
+  parallel_chunks(more.floats.size(), scan_length,
+                  [&](Range some, int) { more.read(some, &floats[first + some.begin]); });
+  if (levels.empty()) return;
+  codes.write({first, first + more.size()}, [&](Range some, std::uint32_t* out) {
+    more.codes.read({some.begin - first, some.end - first}, out);
+  });
+}
+
+void RatingValues::shrink(Count size) {
+  codes.shrink(size);
+  floats.resize_for_overwrite(std::min<Count>(floats.size(), size));
+}
 
 LevelFinder& LevelFinder::operator+=(const LevelFinder& that) {
   for (const float value : that.seen_) add(value);
@@ -67,8 +93,12 @@ std::vector<Count> RatingValues::compact(const Communicator& comm) {
     levels[kept] = levels[code];
     counts[kept++] = counts[code];
   }
-  if (kept < levels.size())
-    parallel_steps(codes.size(), [&](Count at) { codes[at] = new_codes[codes[at]]; });
+  if (kept < levels.size() || codes.width() > bits_for(kept)) {
+    codes = BitArray(codes.size(), bits_for(kept), [&](Range some, std::uint32_t* out) {
+      codes.read(some, out);
+      for (std::uint32_t& code : std::span(out, some.size())) code = new_codes[code];
+    });
+  }
   levels.resize(kept);
   counts.resize(kept);
   return counts;

@@ -65,12 +65,13 @@ std::vector<Count> RatingView::own_counts(const Communicator& comm, const Partit
       for (std::size_t j = 0; j < size; ++j) ++counts[key(index(j))];
     });
   };
-  Buffer<RowNumber> kept;
+  Buffer<RowNumber> mine;
   in_rounds(comm, matrix->size(), bulk_length(comm), [&](Range chunk) {
-    if (left_out != nullptr)
-      collect(*this, chunk, [](const Entry& entry, Count) { return entry.column; }, kept);
-    const auto mine =
-        left_out != nullptr ? std::span<const RowNumber>(kept) : matrix->columns_at(chunk);
+    if (left_out != nullptr) {
+      collect(*this, chunk, [](const Entry& entry, Count) { return entry.column; }, mine);
+    } else {
+      mine = matrix->columns.read(chunk);
+    }
     if (comm.size() == 1) return count(mine);
     count(tell_owners(comm, mine, [&](RowNumber row) { return rows.owner(row); }));
   });

@@ -32,6 +32,7 @@ void fill_batch(const Ratings& ratings, const RatingMask* chosen, Range position
 void Ratings::summarise(const Communicator& comm) {
   summary.rows = {ids.users.size(), ids.items.size()};
   count_unrated(comm);
+  by_user.columns.pack();
   describe_values(comm, by_user.values, summary);
   summary.times = describe_times(comm, by_user.times, by_user.size());
   if (summary.has_times()) summary.times.fingerprint = comm.sum(fingerprint_of_times(by_user));
@@ -95,13 +96,13 @@ void Ratings::for_each_round(const Communicator& comm, const RatingMask* chosen,
   });
 }
 
-Ratings assembled(const Communicator& comm, PerSide<Dictionary> ids, MatrixAssembler&& assembler,
-                  MergeRule rule) {
+Ratings assembled(const Communicator& comm, PerSide<Dictionary> ids, RatingMatrix by_user,
+                  Repeats repeats) {
   const auto counts = ids.users.own_counts();
   const Count lines = comm.sum(std::reduce(counts.begin(), counts.end()));
-  Ratings result{std::move(ids), std::move(assembler).finish(rule)};
+  Ratings result{std::move(ids), std::move(by_user)};
   result.provenance.repeats = lines - comm.sum(result.by_user.size());
-  result.provenance.repeats_added = rule.repeats == Repeats::add_up;
+  result.provenance.repeats_added = repeats == Repeats::add_up;
   for (const Side side : both_sides) {
     if (result.provenance.repeats == 0) break;
     const RatingView view{&result.by_user, side == Side::items};
@@ -132,7 +133,7 @@ void RenumberedRatings::in_timed_rounds(
   Buffer<double> times;
   rankfold::in_rounds(comm, matrix.size(), length, [&](Range chunk) {
     const auto items =
-        look_up(comm, ratings.ids.items.rows(), numbers.items, matrix.columns_at(chunk));
+        look_up(comm, ratings.ids.items.rows(), numbers.items, matrix.columns.read(chunk));
     entries.resize_for_overwrite(chunk.size());
     times.resize_for_overwrite(matrix.times.empty() ? 0 : chunk.size());
     matrix.parallel_for_each(chunk, [&](const Entry& entry, Count at) {
@@ -145,7 +146,7 @@ void RenumberedRatings::in_timed_rounds(
 }
 
 void RenumberedRatings::deliver(const Communicator& comm, const Partition& users,
-                                MatrixAssembler& assembler) const {
+                                Assembler& assembler) const {
   const bool has_all = std::ranges::count(numbers.users, no_row) == 0;
   in_timed_rounds(comm, bulk_length(comm), [&](auto entries, auto times) {
     if (has_all) return assembler.deliver(comm, users, entries, times);

@@ -28,8 +28,8 @@ struct Ratings {
   Provenance provenance{};
   PerSide<std::shared_ptr<const Features>> features{};  ///< Null for none.
 
-  /// Sets the counts, statistics and fingerprint in `summary`, and stores the values and times in
-  /// their smallest form. Collective.
+  /// Sets the counts, statistics and fingerprint in `summary`, and stores the matrix in its
+  /// smallest form. Collective.
   void summarise(const Communicator& comm);
 
   /// Of counts, an item's number of ratings is that of its pairs above zero: returns and dislikes
@@ -48,10 +48,10 @@ struct Ratings {
                       const RoundVisitor& visit) const;
 };
 
-/// The ratings that an assembler has collected for `ids`, whose counts are those of the lines.
+/// The ratings that an assembler has made `by_user` for `ids`, whose counts are those of the lines.
 /// Collective.
-Ratings assembled(const Communicator& comm, PerSide<Dictionary> ids, MatrixAssembler&& assembler,
-                  MergeRule rule);
+Ratings assembled(const Communicator& comm, PerSide<Dictionary> ids, RatingMatrix by_user,
+                  Repeats repeats);
 
 /// table[row] for each of a bounded list of rows, where each rank holds the part of `table` that it
 /// owns under `partition`. Collective.
@@ -74,7 +74,7 @@ struct RenumberedRatings {
       const std::function<void(std::span<const Entry>, std::span<const double>)>& round) const;
 
   /// Has the owners under `users` place the ratings whose user has a number. Collective.
-  void deliver(const Communicator& comm, const Partition& users, MatrixAssembler& assembler) const;
+  void deliver(const Communicator& comm, const Partition& users, Assembler& assembler) const;
 
   /// Those ratings as a matrix over `users`. Collective.
   [[nodiscard]] RatingMatrix to_matrix(const Communicator& comm, const Partition& users) const;

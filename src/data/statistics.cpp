@@ -109,7 +109,7 @@ std::uint64_t sum_over_rows(const RatingMatrix& matrix, Term term) {
 void describe_values(const Communicator& comm, RatingValues& values, RatingSummary& summary) {
   summary.level_counts = values.compact(comm);
   summary.levels = values.levels;
-  summary.ratings = comm.sum(Count{values.codes.size() + values.floats.size()});
+  summary.ratings = comm.sum(values.size());
   const auto counts =
       std::span(summary.level_counts).first(comm.is_root() ? values.levels.size() : 0);
   const auto ratings = static_cast<double>(std::max(summary.ratings, Count{1}));
@@ -146,11 +146,18 @@ TimeSummary describe_times(const Communicator& comm, RatingTimes& times, Count r
 
 std::uint64_t fingerprint_of_users(const IdList& ids, const RatingMatrix& ratings) {
   const RatingValues& values = ratings.values;
-  const std::uint64_t sum = sum_over_rows(ratings, [&](Count i, int) {
+  PerThread<RatingColumns::Reader> readers(ratings.columns);
+  PerThread<std::vector<std::uint8_t>> bytes;
+  const std::uint64_t sum = sum_over_rows(ratings, [&](Count i, int thread) {
     const Range row = ratings.positions(i);
-    return hash_bytes(values.levels.empty() ? bytes_of(values.floats.data(), row)
-                                            : bytes_of(values.codes.data(), row),
-                      hash_bytes(bytes_of(ratings.columns.data(), row), hash_bytes(ids[i])));
+    const Range all{0, row.size()};
+    const RowNumber* columns = readers[thread].from(row, ratings.size()).data();
+    const std::uint64_t seed = hash_bytes(bytes_of(columns, all), hash_bytes(ids[i]));
+    if (values.levels.empty()) return hash_bytes(bytes_of(values.floats.data(), row), seed);
+    bytes[thread].resize(row.size());
+    const kernels::Bits codes = values.codes.from(row.begin);
+    for (Count j = 0; std::uint8_t& byte : bytes[thread]) byte = codes[j++];
+    return hash_bytes(bytes_of(bytes[thread].data(), all), seed);
   });
   if (!ratings.rows.contains(0)) return sum;
   return sum + hash_bytes(bytes_of(values.levels.data(), {0, values.levels.size()}));

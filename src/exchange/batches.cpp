@@ -12,18 +12,27 @@ std::vector<Batch> plan_batches(const Communicator& comm, RatingMatrix& ratings,
 
   std::vector<Batch> batches;
   batches.reserve(runs.size());
-  std::vector<std::vector<RowNumber>> needed(thread_count());
+  // So many at a time that each thread has one, and that their columns are worth packing.
+  std::vector<std::vector<RowNumber>> needed(std::max<Count>(thread_count(), (1U << 20U) / limit));
+  RatingColumns restated;
   for (std::size_t first = 0; first < runs.size(); first += needed.size()) {
-    const std::size_t count = std::min(needed.size(), runs.size() - first);
-    parallel_for(count, [&](std::size_t i, int) {
-      const Range positions = ratings.positions(runs[first + i]);
-      Renumbering needs(ratings.columns_at(positions));
-      std::ranges::copy(needs.index, ratings.columns.data() + positions.begin);
+    const auto some = std::span(runs).subspan(first, std::min(needed.size(), runs.size() - first));
+    Range all{restated.size(), restated.size()};
+    for (const Range run : some) all.end += ratings.positions(run).size();
+    Buffer<RowNumber> columns = ratings.columns.read(all);
+    parallel_for(some.size(), [&](std::size_t i, int) {
+      const Range own = all.within(ratings.positions(some[i]));
+      Renumbering needs({columns.data() + (own.begin - all.begin), own.size()});
+      std::ranges::copy(needs.index, columns.data() + (own.begin - all.begin));
       needed[i] = std::move(needs.distinct);
     });
-    for (std::size_t i = 0; i < count; ++i)
-      batches.push_back({runs[first + i], FetchPlan(comm, fixed_rows, needed[i])});
+    restated.append(columns);
+    for (std::size_t i = 0; i < some.size(); ++i)
+      batches.push_back({some[i], FetchPlan(comm, fixed_rows, needed[i])});
   }
+  restated.append({restated.size(), ratings.size()},
+                  [&](Range places, RowNumber* out) { ratings.columns.read(places, out); });
+  ratings.columns = std::move(restated);
   return batches;
 }
 

@@ -87,7 +87,7 @@ void Engine::for_each_row(Side side, const std::function<void(const OwnRow&)>& v
   const Placement& rows = *placed_[side];
   parallel_chunks(rows.own.size(), 256, [&](Range chunk, int thread) {
     for (Count i = chunk.begin; i < chunk.end; ++i) {
-      visit({static_cast<RowNumber>(rows.own.begin + i), i, rows.counts[i], thread});
+      visit({static_cast<RowNumber>(rows.own.begin + i), i, rows.count(i), thread});
     }
   });
 }

@@ -6,6 +6,7 @@
 
 #include "comm/router.hpp"
 #include "data/matrix_assembler.hpp"
+#include "data/packing/packing_assembler.hpp"
 
 namespace rankfold {
 namespace {
@@ -164,9 +165,10 @@ Placement::Placement(const Communicator& comm, ExchangePlan chosen, const Rating
                   (plan.groups.count() == 1) == (plan.batch_ratings == 0));
   if (plan.is_plain() && !ratings.is_transposed) {
     borrowed_ = ratings;
-    return;
+  } else {
+    place(comm, ratings, rows, fixed_rows);
   }
-  place(comm, ratings, rows, fixed_rows);
+  if (plan.travelling_rows == 0 && held().left_out == nullptr) counts = std::vector<Count>();
   if (plan.groups.count() > 1)
     batches = plan_batches(comm, matrix_, own.size(), fixed_rows, plan.batch_ratings);
 }
@@ -183,11 +185,12 @@ void Placement::place(const Communicator& comm, const RatingView& ratings, const
   }
 
   const TimeGrid grid = ratings.time_grid().joined(comm);
-  MatrixAssembler assembler({0, sizes.size()}, sizes, ratings.matrix->values.levels, grid);
+  PackingAssembler assembler({0, sizes.size()}, sizes, ratings.matrix->values.levels, grid,
+                             {Repeats::keep});
   sizes = std::vector<Count>();
   dispatcher.run(ratings, static_cast<bool>(grid),
                  [&](auto entries, auto times) { assembler.place(entries, times); });
-  matrix_ = std::move(assembler).finish(Repeats::keep);
+  matrix_ = std::move(assembler).finish();
 }
 
 }  // namespace rankfold

@@ -25,12 +25,17 @@ class Placement {
                              (number < shared ? number : shared + number - in_lanes_.begin));
   }
 
+  /// The ratings of an own row, wherever they are.
+  [[nodiscard]] Count count(std::size_t i) const {
+    return counts.empty() ? held().matrix->positions(i).size() : counts[i];
+  }
+
   /// What this rank does in a half-sweep, in ratings.
   [[nodiscard]] Count work() const { return held().matrix->size() + row_overhead * own.size(); }
 
   ExchangePlan plan;
   Range own;
-  std::vector<Count> counts;
+  std::vector<Count> counts;  ///< Empty if they are the sizes of the rows in held().
   Routes routes;
   std::vector<Batch> batches;  ///< Equally many on every rank.
 

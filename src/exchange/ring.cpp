@@ -201,6 +201,8 @@ class Ring {
     out.value(onward);
 
     const RatingMatrix& ratings = *placement_.held().matrix;
+    const Count end = std::min(ratings_of(header.rows - 1).end + RatingColumns::Reader::lookahead,
+                               ratings.size());
     const char* next = arrived.data() + sizeof header;
     float* its_notes = notes.data();
     Count added = 0;
@@ -221,8 +223,8 @@ class Ring {
       solver.clear();
       if (has_sums) solver.list_sums(Wire::reading(next, position));
       if (!run.empty()) {
-        solver.add({ratings.values, run, pooled_, ratings.columns_at({run.begin, ratings.size()}),
-                    position, its_notes, RatingView{&ratings}.time_table()});
+        solver.add({ratings.values, run, pooled_, readers_[thread].from(run, end), position,
+                    its_notes, RatingView{&ratings}.time_table()});
       }
       if (!goes_home) solver.list_probe(out);
       solver.list_sums(Wire::writing(letter.bytes, position));
@@ -236,6 +238,7 @@ class Ring {
   const FactorTable& pooled_;
   RowUpdater& updater_;
   Mailbox mailbox_;
+  PerThread<RatingColumns::Reader> readers_{placement_.held().matrix->columns};
   std::size_t bundle_rows_ = 1;
   Count bundle_ratings_ = 0;
 

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "core/overflow.hpp"
 #include "exchange/tiles.hpp"
 
 namespace rankfold {
@@ -40,14 +41,14 @@ RatingRun RowUpdater::run_of(std::size_t i, const FactorTable& table, Count end,
   const RatingMatrix& matrix = *ratings_.matrix;
   const Range row = matrix.positions(i);
   const RatingTimes* times = ratings_.time_table();
-  if (row.size() == counts_[i])
-    return {matrix.values, row, table, matrix.columns_at({row.begin, end}), 0, nullptr, times};
+  const std::span columns = thread.reader.from(row, end);
+  if (row.size() == count(i)) return {matrix.values, row, table, columns, 0, nullptr, times};
 
   thread.columns.resize_for_overwrite(row.size());
   thread.values.floats.resize_for_overwrite(row.size());
   std::size_t kept = 0;
   for (Count at = row.begin; at < row.end; ++at) {
-    thread.columns[kept] = matrix.columns[at];
+    thread.columns[kept] = columns[at - row.begin];
     thread.values.floats[kept] = matrix.values[at];
     kept += ratings_.has(at) ? 1 : 0;
   }
@@ -60,19 +61,26 @@ RatingRun RowUpdater::run_of(std::size_t i, const FactorTable& table, Count end,
 
 void RowUpdater::update(Range rows, const FactorTable& table,
                         const std::function<void()>& between_tasks) {
+  // Ratings in scratch files are then read once, however many passes and tiles there are.
+  for (const Range window : cut_by_work(*ratings_.matrix, rows, memory_at_hand() / 16, 0))
+    update_window(window, table, between_tasks);
+}
+
+void RowUpdater::update_window(Range rows, const FactorTable& table,
+                               const std::function<void()>& between_tasks) {
   const RatingMatrix& matrix = *ratings_.matrix;
   const Tiles tiles(matrix, table);
   const bool uses_tiles =
       table.size() * table.stride() * sizeof(float) > Tiles::least_table_bytes &&
       !solver_of(0).takes_notes();
   const auto is_tiled = [&](Count i) {
-    return uses_tiles && tiles.suits(counts_[i]) && matrix.positions(i).size() == counts_[i];
+    return uses_tiles && tiles.suits(count(i)) && matrix.positions(i).size() == count(i);
   };
   std::vector<Count> tiled;
   for (Count i = rows.begin; uses_tiles && i < rows.end; ++i) {
     if (is_tiled(i)) tiled.push_back(i);
   }
-  std::ranges::sort(tiled, std::greater(), [&](Count i) { return counts_[i]; });
+  std::ranges::sort(tiled, std::greater(), [&](Count i) { return count(i); });
   if (!tiled.empty()) tiles.update(tiled, *this, between_tasks);
 
   // Long rows go first, so that no thread is left with one at the end.
@@ -85,10 +93,11 @@ void RowUpdater::update(Range rows, const FactorTable& table,
     const auto work = static_cast<std::int64_t>(std::max(matrix.positions(task).size(), task_work));
     return std::pair(-work, task.begin);
   });
-  const Count end = matrix.positions(rows).end;
   compute(tasks.size(), [&](std::size_t task, int thread) {
+    const Count end = std::min(matrix.positions(tasks[task]).end + RatingColumns::Reader::lookahead,
+                               matrix.positions(rows).end);
     for (Count i = tasks[task].begin; i < tasks[task].end; ++i) {
-      if (counts_[i] == 0 || matrix.positions(i).empty() || is_tiled(i)) continue;
+      if (count(i) == 0 || matrix.positions(i).empty() || is_tiled(i)) continue;
       add_loss(thread, solver_of(thread).solve(row(i), run_of(i, table, end, threads_[thread])));
     }
     if (thread == 0 && between_tasks) between_tasks();

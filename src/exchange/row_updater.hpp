@@ -18,6 +18,7 @@ std::vector<Range> cut_by_work(const RatingMatrix& ratings, Range rows, Count li
 /// solvers, and what they report. Rows are named by their position among this rank's.
 class RowUpdater {
  public:
+  /// Without `counts`, each row has the ratings that are here.
   RowUpdater(const RatingView& ratings, std::span<const Count> counts, Factors& own,
              const SolverFactory& solvers)
       : ratings_(ratings), counts_(counts), own_(own), solvers_(solvers) {}
@@ -25,7 +26,7 @@ class RowUpdater {
   [[nodiscard]] const SolverFactory& solvers() const { return solvers_; }
 
   [[nodiscard]] Row row(std::size_t i) const {
-    return {static_cast<RowNumber>(own_.own().begin + i), i, counts_[i], own_.vector(i),
+    return {static_cast<RowNumber>(own_.own().begin + i), i, count(i), own_.vector(i),
             own_.extras(i)};
   }
 
@@ -49,25 +50,34 @@ class RowUpdater {
 
  private:
   struct Thread {
+    explicit Thread(const RatingColumns& all) : reader(all) {}
+
     std::unique_ptr<FusedSolver> solver;
     ExactSum data;
     ExactSum penalty;
+    RatingColumns::Reader reader;
     // A row without the ratings that are left out.
     Buffer<RowNumber> columns;
     RatingValues values;
     RatingTimes times;
   };
 
+  [[nodiscard]] Count count(std::size_t i) const {
+    return counts_.empty() ? ratings_.matrix->positions(i).size() : counts_[i];
+  }
+
   /// Each thread makes its own, so that its memory is near.
   FusedSolver& solver_of(int thread);
 
+  void update_window(Range rows, const FactorTable& table,
+                     const std::function<void()>& between_tasks);
   RatingRun run_of(std::size_t i, const FactorTable& table, Count end, Thread& thread) const;
 
   RatingView ratings_;
   std::span<const Count> counts_;
   Factors& own_;
   const SolverFactory& solvers_;
-  PerThread<Thread> threads_;
+  PerThread<Thread> threads_{ratings_.matrix->columns};
   double compute_seconds_ = 0;
 };
 

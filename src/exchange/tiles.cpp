@@ -43,18 +43,28 @@ struct Tiles::Waiting {
   }
 };
 
-void Tiles::add_tile(Waiting& row, Count tile, RowSolver& solver) const {
-  const Range all = ratings_.positions(row.local).chunk(0, row.length);
-  const std::span columns = ratings_.columns_at(all);
-  // A search from the front reads only what the solver is about to read anyway.
+std::span<const RowNumber> Tiles::next_columns(const Waiting& row, Count tile,
+                                               RatingColumns::Reader& reader) const {
+  const Range all = ratings_.positions(row.local);
+  const Count end = std::min(row.length, round_up(row.added + 1, strand_length));
+  const Range rest{all.begin + row.added, all.begin + end};
   const Count bound = (tile + 1) * tile_rows_;
-  Count end = row.added;
-  for (const Count step : {16, 1}) {
-    while (end + step <= columns.size() && columns[end + step - 1] < bound) end += step;
+  // Rows are numbered by hash, so each tile has about its share of the columns.
+  const Count share = all.size() * tile_rows_ / table_.size();
+  for (Count length = share + share / 16 + 48;; length *= 2) {
+    const std::span columns = reader(rest.chunk(0, length));
+    if (length >= rest.size() || columns.back() >= bound)
+      return {columns.begin(), std::ranges::lower_bound(columns, bound)};
   }
-  while (row.added < end) {
-    const Count first = row.added;
-    row.added = std::min(end, round_up(first + 1, strand_length));
+}
+
+void Tiles::add_tile(Waiting& row, Count tile, RowSolver& solver,
+                     RatingColumns::Reader& reader) const {
+  const Range all = ratings_.positions(row.local).chunk(0, row.length);
+  while (row.added < all.size()) {
+    const std::span columns = next_columns(row, tile, reader);
+    if (columns.empty()) return;
+    const Count first = std::exchange(row.added, row.added + columns.size());
     const char* next = row.probe.data();
     solver.list_probe(Wire::reading(next));
     solver.clear();
@@ -63,7 +73,7 @@ void Tiles::add_tile(Waiting& row, Count tile, RowSolver& solver) const {
     solver.add({ratings_.values,
                 {all.begin + first, all.begin + row.added},
                 table_,
-                columns.subspan(first, row.added - first),
+                columns,
                 first,
                 nullptr,
                 RatingView{&ratings_}.time_table()});
@@ -86,6 +96,7 @@ void Tiles::update(std::span<const Count> rows, RowUpdater& updater,
   std::vector<std::unique_ptr<RowSolver>> solvers(thread_count());
   solvers[0] = updater.solvers()();
 
+  PerThread<RatingColumns::Reader> readers(ratings_.columns);
   std::vector<Waiting> waiting;
   const auto for_each = [&](const std::function<void(Waiting&, RowSolver&, int)>& visit) {
     const Count rows_per_task = std::clamp<Count>(waiting.size() / 16 / thread_count(), 1, 16);
@@ -113,7 +124,9 @@ void Tiles::update(std::span<const Count> rows, RowUpdater& updater,
     });
     while (!waiting.empty()) {
       for (Count tile = 0; tile < count_; ++tile)
-        for_each([&](Waiting& row, RowSolver& solver, int) { add_tile(row, tile, solver); });
+        for_each([&](Waiting& row, RowSolver& solver, int thread) {
+          add_tile(row, tile, solver, readers[thread]);
+        });
       for_each([&](Waiting& row, RowSolver& solver, int thread) {
         row.take_up(solver);
         const Row own = updater.row(row.local);

@@ -31,7 +31,10 @@ class Tiles {
  private:
   struct Waiting;
 
-  void add_tile(Waiting& row, Count tile, RowSolver& solver) const;
+  /// The columns of a row that come next, as far as they lie in a tile and in one strand.
+  std::span<const RowNumber> next_columns(const Waiting& row, Count tile,
+                                          RatingColumns::Reader& reader) const;
+  void add_tile(Waiting& row, Count tile, RowSolver& solver, RatingColumns::Reader& reader) const;
 
   const RatingMatrix& ratings_;
   const FactorTable& table_;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "core/overflow.hpp"
 #include "core/record.hpp"
 #include "core/units.hpp"
 #include "data/building/ratings_builder.hpp"
@@ -179,20 +180,24 @@ class PartReader {
     }
   }
 
-  void check_room(Count lines, bool has_times) const {
-    const double each = RatingsBuilder::peak_bytes_per_rating + (has_times ? usual_time_bytes : 0);
-    const auto needed = static_cast<Count>(static_cast<double>(ratings_ + lines) * each);
+  /// Refuses early what cannot fit, however well it packs. Collective.
+  void check_room(Count lines, bool has_times) {
+    const Count needed = (ratings_ + lines) * (has_times ? 3 : 2);
     if (needed <= memory_) return;
+    if (!scratch_) scratch_ = comm_.sum(scratch_at_hand() / comm_.node().size());
+    if (needed <= memory_ + *scratch_) return;
     fail(
-        "the input has at least {}, which take {} of memory to sort, and the ranks have {} "
-        "together; run it on at least {} times as many nodes",
+        "the input has at least {}, which take over {} to sort, and the ranks have {} of memory "
+        "and {} of scratch disk together; run it on more nodes, or choose a larger disk with {}",
         plural(ratings_ + lines, "rating"), format_size(static_cast<double>(needed)),
-        format_size(static_cast<double>(memory_)), divide_up(needed, memory_));
+        format_size(static_cast<double>(memory_)), format_size(static_cast<double>(*scratch_)),
+        option::scratch_dir);
   }
 
   Communicator comm_;
   const PartRules& rules_;
   Count memory_ = memory_per_rank(comm_) * comm_.size();
+  std::optional<Count> scratch_;  ///< What was free when memory first ran short.
   Count ratings_ = 0;
   Count bad_lines_ = 0;
   std::string first_bad_line_;

@@ -36,7 +36,7 @@ struct LoadOptions {
 /// May refuse a prepared file by its summary, before it is loaded.
 using Preview = std::function<void(const RatingSummary&)>;
 
-/// Refuses an input that holds no ratings, more than the ranks' memory can sort, lines that would
+/// Refuses an input that holds no ratings, more than the ranks have room to sort, lines that would
 /// count twice, or values or ids that cannot be meant as they stand.
 LoadedRatings load_ratings(const Communicator& comm, const Input& input, const LoadOptions& options,
                            const Preview& preview = {});

@@ -160,21 +160,6 @@ void mix(float a, const float* x, float b, float* y, std::size_t stride) {
   }
 }
 
-void decode(std::span<const std::uint8_t> codes, std::span<const float> levels, float* out) {
-  std::size_t j = 0;
-  if (levels.size() <= lanes && codes.size() >= lanes) {
-    HWY_ALIGN float padded_levels[lanes] = {};
-    std::ranges::copy(levels, padded_levels);
-    const Vec table = load(padded_levels);
-    for (; j + lanes <= codes.size(); j += lanes) {
-      const auto bytes = hn::LoadU(hn::Rebind<std::uint8_t, Tag>(), &codes[j]);
-      const auto places = hn::PromoteTo(hn::RebindToSigned<Tag>(), bytes);
-      store(hn::TableLookupLanes(table, hn::IndicesFromVec(Tag(), places)), out + j);
-    }
-  }
-  for (; j < codes.size(); ++j) out[j] = levels[codes[j]];
-}
-
 void add_column_products(RowPairs rows, std::size_t count, std::size_t stride,
                          float* HWY_RESTRICT sum) {
   for (std::size_t j = 0; j < count; ++j) {
@@ -267,7 +252,6 @@ HWY_EXPORT(add_terms);
 HWY_EXPORT(total_of);
 HWY_EXPORT(scale);
 HWY_EXPORT(mix);
-HWY_EXPORT(decode);
 HWY_EXPORT(add_column_products);
 HWY_EXPORT(copy_rows);
 HWY_EXPORT(dots);
@@ -305,11 +289,6 @@ void scale(float a, const float* x, float* y, std::size_t stride) {
 void mix(float a, const float* x, float b, float* y, std::size_t stride) {
   RANKFOLD_ASSERT(is_aligned(x) && is_aligned(y) && stride == padded(stride));
   HWY_DYNAMIC_DISPATCH(mix)(a, x, b, y, stride);
-}
-
-void decode(std::span<const std::uint8_t> codes, std::span<const float> levels, float* out) {
-  RANKFOLD_ASSERT(is_aligned(out));
-  HWY_DYNAMIC_DISPATCH(decode)(codes, levels, out);
 }
 
 void add_column_products(RowPairs rows, std::size_t count, std::size_t stride, float* sum) {

@@ -53,9 +53,6 @@ void scale(float a, const float* x, float* y, std::size_t stride);
 /// y = a x + b y
 void mix(float a, const float* x, float b, float* y, std::size_t stride);
 
-/// out[j] = levels[codes[j]]. The codes need no alignment or padding.
-void decode(std::span<const std::uint8_t> codes, std::span<const float> levels, float* out);
-
 /// Two tables of consecutive rows, and a weight for each row. Null stands for ones in the last two.
 struct RowPairs {
   const float* x;

@@ -121,6 +121,8 @@ Count memory_per_rank(const Communicator& comm, int new_threads) {
   return comm.min(std::min(node_memory() / comm.node().size(), process_memory(new_threads)));
 }
 
+Count private_memory() { return own_status("RssAnon:"); }
+
 // Unlike getrusage, this does not include what the launcher held before it started us.
 Count peak_memory() { return own_status("VmHWM:"); }
 

@@ -20,6 +20,9 @@ Count process_memory(int new_threads = 0);
 /// The least that any rank has: its share of node_memory(), within process_memory(). Collective.
 Count memory_per_rank(const Communicator& comm, int new_threads = 0);
 
+/// What this process has resident now that no file stands behind.
+Count private_memory();
+
 /// The most memory that this process has had resident.
 Count peak_memory();
 

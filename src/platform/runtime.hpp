@@ -11,8 +11,9 @@ namespace rankfold {
 struct Runtime {
   Communicator comm;
   Notifier notify;
-  Count memory = 0;                   ///< What each rank has.
-  std::optional<Count> given_budget;  ///< The part of it that the user gives the exchange.
+  Count memory = 0;                      ///< What each rank has.
+  std::optional<Count> given_budget;     ///< The part of it that the user gives the exchange.
+  std::optional<Path> scratch_folder{};  ///< If the user has named one.
   bool has_given_instruction_set = false;
   std::vector<Path> protected_files;
   std::vector<Path> origins{};  ///< The files that this call's ratings and models were made from.

@@ -49,7 +49,7 @@ struct RatingRun {
   void read_ratings(const Block& block, float* out) const {
     const Count at = positions.begin + block.first;
     if (values.levels.empty()) return values.read({at, at + block.size()}, out);
-    kernels::decode({values.codes.data() + at, block.size()}, values.levels, out);
+    kernels::decode(values.codes.from(at), block.size(), values.levels, out);
   }
 
   /// In seconds, or NaN if it is not known.

@@ -70,7 +70,7 @@ std::vector<TableArray> arrays_of(const std::string& group, const TableSpec& tab
 }
 
 Fallbacks fallbacks_of(const Communicator& comm, const Method& method, const Part& part,
-                       const PerSide<std::vector<Count>>& weights) {
+                       const PerSide<std::span<const Count>>& weights) {
   Fallbacks means;
   for (const Side side : both_sides) {
     const Factors& factors = part[side];

@@ -28,7 +28,7 @@ using Fallbacks = PerSide<FactorTable>;
 
 /// From the mean user and the mean item, with a weight for each own row. Collective.
 Fallbacks fallbacks_of(const Communicator& comm, const Method& method, const Part& part,
-                       const PerSide<std::vector<Count>>& weights);
+                       const PerSide<std::span<const Count>>& weights);
 
 // These are collective.
 void write_part(Hdf5Writer& file, const PartSpec& spec, const Part& part);

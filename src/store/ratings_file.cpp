@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "core/spelling.hpp"
 #include "data/statistics.hpp"
+#include "store/packed_array.hpp"
 #include "store/ratings_lookup.hpp"
 #include "store/records.hpp"
 
@@ -24,13 +25,6 @@ void write_dictionary(Hdf5Writer& file, const Communicator& comm, std::string_vi
   file.joined<char>(array_of(group, "id_bytes"), ids.bytes);
   file.joined<Count>(array_of(group, "id_offsets"), offsets);
   file.joined<Count>(array_of(group, "counts"), dictionary.own_counts());
-}
-
-template <class T>
-Buffer<T> read_buffer(const Hdf5Reader& file, const std::string& array, Range rows) {
-  Buffer<T> values(rows.size());
-  file.read(array, rows, values.data());
-  return values;
 }
 
 Dictionary read_group(const Hdf5Reader& file, const Communicator& comm, std::string_view group) {
@@ -63,13 +57,16 @@ void write_summary(Hdf5Writer& file, const RatingSummary& summary, const Provena
   write_record(file, provenance);
 }
 
-void write_values(Hdf5Writer& file, const RatingValues& values) {
-  if (values.levels.empty()) {
-    file.joined<float>("ratings/values", values.floats);
-  } else {
-    file.values<float>("ratings/levels", values.levels);
-    file.joined<std::uint8_t>("ratings/codes", values.codes);
-  }
+void write_items(Hdf5Writer& file, const Communicator& comm, const RatingSummary& summary,
+                 Count count, const NumberSource& items) {
+  write_packed(file, comm, packed_items_array, bits_for(summary.rows.items), count, items);
+}
+
+void write_values(Hdf5Writer& file, const Communicator& comm, const RatingValues& values) {
+  if (values.levels.empty()) return file.joined<float>("ratings/values", values.floats);
+  file.values<float>("ratings/levels", values.levels);
+  write_packed(file, comm, packed_codes_array, bits_for(values.levels.size()), values.size(),
+               [&](Range some, std::uint32_t* out) { values.codes.read(some, out); });
 }
 
 Count time_bytes_in_file(const RatingSummary& summary) {
@@ -104,9 +101,10 @@ void write_ratings(Hdf5Writer& file, const Communicator& comm, const Ratings& ra
       write_dictionary(file, comm, feature_group(side), features->names);
   }
   if (!with_matrix) return;
-  file.joined<RowNumber>("ratings/items", ratings.by_user.columns);
+  write_items(file, comm, ratings.summary, ratings.by_user.size(),
+              [&](Range some, RowNumber* out) { ratings.by_user.columns.read(some, out); });
   write_times(file, comm, ratings.by_user.times, ratings.summary);
-  write_values(file, ratings.by_user.values);
+  write_values(file, comm, ratings.by_user.values);
 }
 
 void write_prepared(const Communicator& comm, const Destination& destination,
@@ -116,7 +114,9 @@ void write_prepared(const Communicator& comm, const Destination& destination,
   file.publish();
 }
 
-bool has_matrix(const Hdf5Reader& file) { return file.has("ratings/items"); }
+bool has_matrix(const Hdf5Reader& file) {
+  return file.has(packed_items_array) || file.has(plain_items_array);
+}
 
 void expect_ratings(const Hdf5Reader& file) {
   if (file.kind() != "model") file.expect("ratings");
@@ -179,14 +179,21 @@ void read_matrix(const Hdf5Reader& file, const Communicator& comm, Ratings& rati
   running_sums(counts.size(), [&](Count i) { return counts[i]; }, matrix.offsets);
   const Range mine = comm.partition_of(matrix.size()).range(comm.rank());
   comm.agree([&] {
-    matrix.columns = read_buffer<RowNumber>(file, "ratings/items", mine);
+    const auto stored = [&](Range own) {
+      return Range{mine.begin + own.begin, mine.begin + own.end};
+    };
+    matrix.columns = RatingColumns(
+        mine.size(), [&](Range some, RowNumber* out) { look_up_items(file, stored(some), out); });
     matrix.times = read_times(grid_of(ratings.summary.times), mine,
                               [&](Range some, double* out) { look_up_times(file, some, out); });
     if (file.has("ratings/levels")) {
       matrix.values.levels = file.values<float>("ratings/levels");
-      matrix.values.codes = read_buffer<std::uint8_t>(file, "ratings/codes", mine);
+      matrix.values.codes =
+          BitArray(mine.size(), bits_for(matrix.values.levels.size()),
+                   [&](Range some, std::uint32_t* out) { look_up_codes(file, stored(some), out); });
     } else {
-      matrix.values.floats = read_buffer<float>(file, "ratings/values", mine);
+      matrix.values = RatingValues::zeros({}, mine.size());
+      look_up_values(file, mine, matrix.values.floats.data());
     }
   });
 }

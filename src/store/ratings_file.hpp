@@ -17,11 +17,14 @@ void write_ratings(Hdf5Writer& file, const Communicator& comm, const Ratings& ra
 /// What a rating's time takes there. Not collective.
 Count time_bytes_in_file(const RatingSummary& summary);
 
-// Three pieces of write_ratings().
+// Pieces of write_ratings().
 void write_summary(Hdf5Writer& file, const RatingSummary& summary, const Provenance& provenance);
 void write_times(Hdf5Writer& file, const Communicator& comm, const RatingTimes& times,
                  const RatingSummary& summary);
-void write_values(Hdf5Writer& file, const RatingValues& values);
+void write_values(Hdf5Writer& file, const Communicator& comm, const RatingValues& values);
+/// `items` gives those of this rank's `count` ratings.
+void write_items(Hdf5Writer& file, const Communicator& comm, const RatingSummary& summary,
+                 Count count, const NumberSource& items);
 
 /// Writes a prepared file.
 void write_prepared(const Communicator& comm, const Destination& destination,

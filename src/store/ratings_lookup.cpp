@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/hash.hpp"
+#include "store/packed_array.hpp"
 
 namespace rankfold {
 namespace {
@@ -83,11 +84,27 @@ Range positions_of_users(const Hdf5Reader& file, Range users) {
           std::reduce(counts.begin(), counts.end(), start)};
 }
 
+void look_up_items(const Hdf5Reader& file, Range positions, RowNumber* out) {
+  if (file.has(plain_items_array)) return file.read(plain_items_array, positions, out);
+  read_packed(file, packed_items_array, bits_for(file.shape("items/counts").rows), positions, out);
+}
+
+void look_up_codes(const Hdf5Reader& file, Range positions, std::uint32_t* out) {
+  if (file.has(packed_codes_array)) {
+    return read_packed(file, packed_codes_array, bits_for(file.shape("ratings/levels").rows),
+                       positions, out);
+  }
+  std::vector<std::uint8_t> codes(positions.size());
+  file.read(plain_codes_array, positions, codes.data());
+  std::ranges::copy(codes, out);
+}
+
 void look_up_values(const Hdf5Reader& file, Range positions, float* out) {
   if (!file.has("ratings/levels")) return file.read("ratings/values", positions, out);
-  RatingValues coded{file.values<float>("ratings/levels"), Buffer<std::uint8_t>(positions.size())};
-  file.read("ratings/codes", positions, coded.codes.data());
-  coded.read({0, positions.size()}, out);
+  const std::vector<float> levels = file.values<float>("ratings/levels");
+  std::vector<std::uint32_t> codes(positions.size());
+  look_up_codes(file, positions, codes.data());
+  std::ranges::transform(codes, out, [&](std::uint32_t code) { return levels[code]; });
 }
 
 void look_up_times(const Hdf5Reader& file, Range positions, double* out) {
@@ -113,7 +130,7 @@ RatingMatrix look_up_ratings(const Hdf5Reader& file, std::span<const RowNumber> 
   matrix.values.floats = Buffer<float>(matrix.size());
   std::vector<double> times(file.has(times_array) ? matrix.size() : 0);
   for (std::size_t i = 0; i < users.size(); ++i) {
-    file.read("ratings/items", stored[i], matrix.columns.data() + matrix.offsets[i]);
+    look_up_items(file, stored[i], matrix.columns.data() + matrix.offsets[i]);
     if (!times.empty()) look_up_times(file, stored[i], times.data() + matrix.offsets[i]);
     look_up_values(file, stored[i], matrix.values.floats.data() + matrix.offsets[i]);
   }

@@ -13,6 +13,12 @@ namespace rankfold {
 inline constexpr const char* starts_array = "ratings/starts";
 inline constexpr Count users_per_start = 256;
 
+/// Each rating's item, and the code of its value. Up to format version 2, they were not packed.
+inline constexpr const char* packed_items_array = "ratings/item_bits";
+inline constexpr const char* packed_codes_array = "ratings/code_bits";
+inline constexpr const char* plain_items_array = "ratings/items";
+inline constexpr const char* plain_codes_array = "ratings/codes";
+
 /// Whole seconds where that is exact, and otherwise doubles.
 inline constexpr const char* times_array = "ratings/times";
 
@@ -32,6 +38,8 @@ bool has_row_starts(const Hdf5Reader& file);
 /// Where the ratings of a few consecutive users stand.
 Range positions_of_users(const Hdf5Reader& file, Range users);
 
+void look_up_items(const Hdf5Reader& file, Range positions, RowNumber* out);
+void look_up_codes(const Hdf5Reader& file, Range positions, std::uint32_t* out);
 void look_up_values(const Hdf5Reader& file, Range positions, float* out);
 
 /// All NaN if the file has no times.

@@ -31,15 +31,24 @@ SplicedArray id_lengths_in(const Hdf5Reader& file) {
           }};
 }
 
+Count ratings_in(const Hdf5Reader& file) {
+  return has_matrix(file) ? read_summary(file).ratings : 0;
+}
+
+SplicedArray items_in(const Hdf5Reader& file) {
+  return {{Element::u32, ratings_in(file)}, [file](Range positions, void* out) {
+            look_up_items(file, positions, static_cast<RowNumber*>(out));
+          }};
+}
+
 SplicedArray values_in(const Hdf5Reader& file) {
-  return {{Element::f32, has_matrix(file) ? file.shape("ratings/items").rows : 0},
-          [file](Range positions, void* out) {
+  return {{Element::f32, ratings_in(file)}, [file](Range positions, void* out) {
             look_up_values(file, positions, static_cast<float*>(out));
           }};
 }
 
 SplicedArray times_in(const Hdf5Reader& file) {
-  return {{Element::f64, values_in(file).rows()}, [file](Range positions, void* out) {
+  return {{Element::f64, ratings_in(file)}, [file](Range positions, void* out) {
             look_up_times(file, positions, static_cast<double*>(out));
           }};
 }
@@ -73,7 +82,7 @@ SplicedRatings::SplicedRatings(const Communicator& comm, const Hdf5Reader& sourc
       counts_(source, "users/counts"),
       lengths_(array_or_zeros(source, has_matrix(source), "users/counts",
                               {Element::u64, counts_.rows()})),
-      items_(array_or_zeros(source, has_matrix(source), "ratings/items", {Element::u32, 0})),
+      items_(items_in(source)),
       values_(values_in(source)),
       times_(times_in(source)) {
   for (std::size_t i = 0; i < users.ids.size(); ++i) splice_user(i);
@@ -115,9 +124,10 @@ void SplicedRatings::summarise() {
   const RatingSummary before = read_summary(source_);
   const Range own = comm_.share_of(counts_.rows());
   const Range positions = extent_of(comm_, lengths_, own);
+  first_position_ = positions.begin;
   own_id_bytes_ = extent_of(comm_, id_lengths_, own);
 
-  own_values_.floats = Buffer<float>(positions.size());
+  own_values_ = RatingValues::zeros({}, positions.size());
   parallel_chunks(positions.size(), users_at_a_time, [&](Range some, int) {
     values_.read({positions.begin + some.begin, positions.begin + some.end},
                  &own_values_.floats[some.begin]);
@@ -164,10 +174,14 @@ std::array<Count, 2> SplicedRatings::fingerprints_at(Range rows, Count position,
   std::partial_sum(lengths.begin(), lengths.end(), matrix.offsets.begin() + 1);
   matrix.columns = Buffer<RowNumber>(matrix.size());
   items_.read({position, position + matrix.size()}, matrix.columns.data());
-  const auto part_of = [&]<class T>(const Buffer<T>& values) {
-    return values.empty() ? Buffer<T>() : Buffer<T>({values.data() + own_position, matrix.size()});
-  };
-  matrix.values = {own_values_.levels, part_of(own_values_.codes), part_of(own_values_.floats)};
+  matrix.values.levels = own_values_.levels;
+  if (own_values_.levels.empty()) {
+    matrix.values.floats = Buffer<float>({own_values_.floats.data() + own_position, matrix.size()});
+  } else {
+    matrix.values.codes = BitArray(matrix.size(), 8, [&](Range some, std::uint32_t* out) {
+      own_values_.codes.read({own_position + some.begin, own_position + some.end}, out);
+    });
+  }
   matrix.times = RatingTimes(own_times_.grid(), matrix.size(),
                              [&](Count at) { return own_times_[own_position + at]; });
   return {fingerprint_of_users(ids, matrix),
@@ -201,9 +215,11 @@ void SplicedRatings::write(Hdf5Writer& file, bool with_matrix) const {
   });
   item_counts.write(file, comm_, "items/counts");
   if (!with_matrix) return;
-  items_.write(file, comm_, "ratings/items");
+  write_items(file, comm_, summary, own_values_.size(), [&](Range some, RowNumber* out) {
+    items_.read({first_position_ + some.begin, first_position_ + some.end}, out);
+  });
   write_times(file, comm_, own_times_, summary);
-  write_values(file, own_values_);
+  write_values(file, comm_, own_values_);
   file.joined<Count>(starts_array, own_starts_);
 }
 

@@ -54,6 +54,7 @@ class SplicedRatings {
   SplicedArray times_;
 
   // For this rank's even share of the users.
+  Count first_position_ = 0;
   RatingValues own_values_;
   RatingTimes own_times_;
   std::vector<Count> own_starts_;

@@ -1,5 +1,6 @@
 #include "training/summary.hpp"
 
+#include "core/overflow.hpp"
 #include "core/parallel.hpp"
 #include "kernels/instruction_set.hpp"
 #include "platform/resources.hpp"
@@ -26,8 +27,12 @@ void note_start(const Runtime& runtime, const Settings& settings, const Engine& 
                   users, items));
   notify.field("Exchange", describe_exchange({engine.plan(Side::users), engine.plan(Side::items)},
                                              comm.size()));
-  notify.field("Memory", fmt::format("about {} per rank, of {}", format_size(peak),
-                                     format_size(static_cast<double>(runtime.memory))));
+  const auto on_disk = static_cast<double>(comm.max(spillable_bytes().on_disk));
+  notify.field("Memory", fmt::format("about {} per rank, of {}{}", format_size(peak),
+                                     format_size(static_cast<double>(runtime.memory)),
+                                     on_disk > 0 ? fmt::format(", and {} in scratch files",
+                                                               format_size(on_disk))
+                                                 : ""));
   notify.field("Loaded in", format_duration(seconds));
 }
 

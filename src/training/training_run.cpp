@@ -136,8 +136,15 @@ void TrainingRun::check_start(const ModelOptions& largest) {
 }
 
 DiskCost TrainingRun::disk_cost(const Components& components) const {
-  return options_.disk_cost(data(), components, id_bytes(runtime_.comm, inputs_.ratings->ids),
-                            record_.sweeps);
+  DiskCost disk = options_.disk_cost(data(), components,
+                                     id_bytes(runtime_.comm, inputs_.ratings->ids), record_.sweeps);
+  if (const MemoryCost cost = cost_of(runtime_, memory_use(components)); cost.spills()) {
+    const auto more = [&](double bytes) {
+      return (bytes - static_cast<double>(spillable_bytes().on_disk)) * runtime_.comm.node().size();
+    };
+    disk.scratch = {ScratchFiles(runtime_).folder(), more(cost.scratch), more(cost.spilled)};
+  }
+  return disk;
 }
 
 bool TrainingRun::has_room(const ModelOptions& model) {
@@ -180,11 +187,12 @@ std::vector<double> TrainingRun::try_out(const ModelOptions& model, const Traini
                                          const std::string& trial) {
   const Components components = model.build(set.data);
   const MemoryCost cost = check_memory(runtime_, memory_use(components));
-  Checkpoints checkpoints = output_.checkpoints(
-      {record_, trial, components, set.ratings, set.bulk.counts, cost.holds_parts});
+  Checkpoints checkpoints =
+      output_.checkpoints({record_, trial, components, set.ratings,
+                           set.bulk.counts_in(*set.ratings), cost.holds_parts});
   Snapshot state = checkpoints.resume();
-  PlacedRatings ratings(runtime_.comm, *set.ratings, model.feedback(), set.bulk, components, rule,
-                        validation, cost.limits);
+  PlacedRatings ratings(runtime_, *set.ratings, model.feedback(), set.bulk, components, rule,
+                        validation, cost);
   // It stops as the final run will, which has no validation data.
   LoopSetup loop = loop_for(model, components, ratings, checkpoints);
   while (!loop.stages.back().component.name.empty()) loop.stages.pop_back();
@@ -201,12 +209,13 @@ ModelSource TrainingRun::train_trial(const ModelOptions& model, const TrainingSe
                                      const std::string& trial) {
   const Components components = model.build(set.data);
   const MemoryCost cost = check_memory(runtime_, memory_use(components));
-  Checkpoints checkpoints = output_.checkpoints(
-      {record_, trial, components, set.ratings, set.bulk.counts, cost.holds_parts});
+  Checkpoints checkpoints =
+      output_.checkpoints({record_, trial, components, set.ratings,
+                           set.bulk.counts_in(*set.ratings), cost.holds_parts});
   Snapshot state = checkpoints.resume();
   {
-    PlacedRatings ratings(runtime_.comm, *set.ratings, model.feedback(), set.bulk, components, {},
-                          {}, cost.limits);
+    PlacedRatings ratings(runtime_, *set.ratings, model.feedback(), set.bulk, components, {}, {},
+                          cost);
     run_loop(loop_for(model, components, ratings, checkpoints), state);
   }
   return checkpoints.finish({.settings = model.settings,
@@ -218,15 +227,14 @@ ModelSource TrainingRun::train_trial(const ModelOptions& model, const TrainingSe
 }
 
 ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecord> trials) {
-  const Communicator& comm = runtime_.comm;
   const Components components = model.build(data());
   const Regimen& regimen = components.main().regimen;
   const Settings settings = model.settings_of(components.main());
   MemoryUse use = memory_use(components);
   const MemoryCost cost = check_memory(runtime_, use);
-  const ExchangeLimits limits = cost.limits;
-  Checkpoints checkpoints = output_.checkpoints(
-      {record_, "", components, inputs_.ratings, whole_.bulk.counts, cost.holds_parts});
+  Checkpoints checkpoints =
+      output_.checkpoints({record_, "", components, inputs_.ratings,
+                           whole_.bulk.counts_in(*inputs_.ratings), cost.holds_parts});
   Snapshot state;
   {
     std::optional<HoldoutRule> holdout;
@@ -235,8 +243,8 @@ ModelSource TrainingRun::train(const ModelOptions& model, std::vector<TrialRecor
     } else if (options_.holdout > 0) {
       holdout = {.seed = model.seed, .from = 0, .to = options_.holdout};
     }
-    PlacedRatings training(comm, *inputs_.ratings, model.feedback(), whole_.bulk, components,
-                           holdout, std::exchange(inputs_.validation, {}), limits);
+    PlacedRatings training(runtime_, *inputs_.ratings, model.feedback(), whole_.bulk, components,
+                           holdout, std::exchange(inputs_.validation, {}), cost);
     use.reads_text = reads_text_;
     const double peak = cost_of(runtime_, use).peak;
     note_start(runtime_, settings, training.engine(), peak, timekeeper_.elapsed());

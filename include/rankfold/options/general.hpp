@@ -21,6 +21,10 @@ inline constexpr Option<Bytes> memory{
     {.name = "memory",
      .value = "SIZE",
      .help = "Each rank's budget for fetched factor rows (default: a quarter of its memory)"}};
+inline constexpr PathOption scratch_dir{
+    {.name = "scratch-dir",
+     .value = "DIR",
+     .help = "For ratings that do not fit the memory (default: $TMPDIR or /var/tmp)"}};
 inline constexpr TextOption instruction_set{
     {.name = "instruction-set",
      .value = "NAME",

@@ -4,7 +4,7 @@
 
 #include "comm/router.hpp"
 #include "data/building/waiting_ids.hpp"
-#include "data/building/waiting_ratings.hpp"
+#include "data/packing/packing_assembler.hpp"
 
 namespace rankfold {
 namespace {
@@ -48,7 +48,8 @@ struct JoinedIds {
 struct RatingsBuilder::State {
   Communicator comm;
   PerSide<WaitingIds> ids{WaitingIds(comm), WaitingIds(comm)};
-  WaitingRatings waiting{};
+  WaitingRatings waiting{WaitingIds::shelf_count};  ///< By ticket, where their users wait.
+  TimeGrid grid{};
   LevelFinder values{};
   Count source = 0;
 
@@ -89,35 +90,34 @@ struct RatingsBuilder::State {
 
   /// Sends those lines to where their users wait. Collective.
   void route(bool has_times) {
-    const Count first_order = source * comm.size();
-    if (comm.size() == 1)
-      return waiting.add(entries, times, Partition({0, entries.size()}), first_order);
+    grid += grid_of(times.size(), [&](Count i) { return times[i]; });
+    const auto shelve = [&](const Buffer<Entry>& lines, const Buffer<double>& their_times,
+                            const Partition& senders) {
+      const Bins shelves(lines.size(), WaitingIds::shelf_count,
+                         [&](std::size_t i) { return WaitingIds::shelf_of(lines[i].row); });
+      waiting.add(lines, their_times, shelves, senders, source * comm.size());
+    };
+    if (comm.size() == 1) return shelve(entries, times, Partition({0, entries.size()}));
     in_rounds(comm, entries.size(), bulk_length(comm), [&](Range chunk) {
       const Router router(comm, chunk.size(), [&](std::size_t i) {
         return ids.users.holder(entries[chunk.begin + i].row);
       });
       const auto arrived = router.send([&](std::size_t i) { return entries[chunk.begin + i]; });
       const auto time = [&](std::size_t i) { return times[chunk.begin + i]; };
-      waiting.add(arrived, has_times ? router.send(time) : Buffer<double>(), router.arrivals(),
-                  first_order);
+      shelve(arrived, has_times ? router.send(time) : Buffer<double>(), router.arrivals());
     });
   }
 
   /// Sends a shelf's ratings, under their row numbers, to the owners of their users. A user's
   /// ratings all come from one shelf, so they stay in input order. A shelf's users are consecutive
   /// rows, so the matrix takes up memory no faster than the shelves give it back. Collective.
-  void deliver(std::size_t shelf, MatrixAssembler& assembler, const Partition& users) {
-    in_rounds(comm, waiting.put_in_order(shelf), bulk_length(comm), [&](Range round) {
-      entries.resize_for_overwrite(round.size());
-      times.resize_for_overwrite(waiting.grid() ? round.size() : 0);
-      parallel_chunks(round.size(), task_length, [&](Range chunk, int) {
-        const std::span mine(entries.data() + chunk.begin, chunk.size());
-        waiting.read(shelf, {round.begin + chunk.begin, round.begin + chunk.end}, mine.data(),
-                     times.empty() ? nullptr : times.data() + chunk.begin);
-        for (Entry& entry : mine) {
-          entry.row = ids.users.row_of(entry.row);
-          if (comm.size() == 1) entry.column = ids.items.row_of(entry.column);
-        }
+  void deliver(std::size_t shelf, Assembler& assembler, const Partition& users) {
+    waiting.put_in_order(shelf);
+    in_rounds(comm, waiting.size(shelf), bulk_length(comm), [&](Range round) {
+      waiting.read(shelf, round, static_cast<bool>(grid), entries, times);
+      parallel_steps(entries.size(), [&](Count i) {
+        entries[i].row = ids.users.row_of(entries[i].row);
+        if (comm.size() == 1) entries[i].column = ids.items.row_of(entries[i].column);
       });
       if (comm.size() > 1) number_items();
       assembler.deliver(comm, users, entries, times);
@@ -147,19 +147,22 @@ void RatingsBuilder::add(std::span<const RatingBatch> batches) { state_->check_i
 Ratings RatingsBuilder::finish(Repeats repeats) && {
   const Communicator comm = state_->comm;
   state_->joined = {};
+  state_->entries = {};
+  state_->times = {};
   PerSide<Dictionary> ids;
   for (const Side side : both_sides) ids[side] = state_->ids[side].finish(side);
   malloc_trim(0);  // What parsing and numbering have freed would otherwise count towards the peak.
 
-  MatrixAssembler assembler(
+  state_->grid = state_->grid.joined(comm);
+  PackingAssembler assembler(
       ids.users.own(), ids.users.own_counts(),
-      repeats == Repeats::add_up ? std::vector<float>() : state_->values.levels(comm),
-      state_->waiting.grid().joined(comm));
+      repeats == Repeats::add_up ? std::vector<float>() : state_->values.levels(comm), state_->grid,
+      {repeats}, state_->ids.users.shelf_starts());
   for (std::size_t shelf = 0; shelf < WaitingIds::shelf_count; ++shelf)
     state_->deliver(shelf, assembler, ids.users.rows());
   state_.reset();
   malloc_trim(0);
-  return assembled(comm, std::move(ids), std::move(assembler), {repeats});
+  return assembled(comm, std::move(ids), std::move(assembler).finish(), repeats);
 }
 
 }  // namespace rankfold

@@ -15,10 +15,6 @@ namespace rankfold {
 /// Input order, which decides among repeated pairs, is by source, then rank, then call.
 class RatingsBuilder {
  public:
-  /// The memory that a rating takes at the peak, beside its time. It waits as an Entry, and only a
-  /// sixteenth of the ratings at a time are in their rows as well.
-  static constexpr double peak_bytes_per_rating = sizeof(Entry) + 0.5;
-
   explicit RatingsBuilder(const Communicator& comm);
   ~RatingsBuilder();
 

@@ -90,6 +90,8 @@ Dictionary WaitingIds::finish(Side side) {
   });
 
   const Count first = comm_.partition_of(count).range(comm_.rank()).begin;
+  for (Count shelf = 0; shelf < shelf_count; ++shelf)
+    shelf_starts_[shelf] = first + bins.range(shelf * (table_count / shelf_count)).begin;
   rows_ = Buffer<RowNumber>(slots);
   Buffer<Count> counts(count);
   parallel_steps(count, [&](Count i) {

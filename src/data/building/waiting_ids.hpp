@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -37,6 +38,9 @@ class WaitingIds {
   /// After finish(), the row of a ticket that this rank holds.
   [[nodiscard]] RowNumber row_of(RowNumber ticket) const { return rows_[slot_of(ticket)]; }
 
+  /// After finish(), the first row of each of this rank's shelves.
+  [[nodiscard]] std::span<const Count> shelf_starts() const { return shelf_starts_; }
+
  private:
   static constexpr RowNumber table_count = 16 * shelf_count;
 
@@ -60,6 +64,7 @@ class WaitingIds {
   RowNumber ranks_;
   std::vector<Table> tables_{table_count};
   Buffer<RowNumber> rows_;
+  std::array<Count, shelf_count> shelf_starts_{};
 };
 
 }  // namespace rankfold

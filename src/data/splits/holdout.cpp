@@ -66,7 +66,7 @@ Holdout hold_out(const Communicator& comm, const Ratings& ratings, HoldoutRule r
   }
   for (const std::uint64_t pair : first_of_lost_items(comm, drawn, ratings.ids)) {
     const Range row = all.positions(kernels::major_of(pair) - all.rows.begin);
-    const auto columns = all.columns_at(row);
+    const Buffer<RowNumber> columns = all.columns.read(row);
     is_held[row.begin +
             (std::ranges::lower_bound(columns, kernels::minor_of(pair)) - columns.begin())] = false;
   }

@@ -45,14 +45,14 @@ void draw_tests(const RatingMatrix& matrix, std::size_t i, const SplitOptions& o
   const Protocol protocol = options.protocol;
   const HoldoutRule rule = HoldoutRule::fold(options.seed, fold, options.folds);
   lots.clear();
-  for (Count at = row.begin; at < row.end; ++at) {
-    const double lot = hash_fraction(options.seed, user, matrix.columns[at]);
+  matrix.for_each(row, [&](const Entry& entry, Count at) {
+    const double lot = hash_fraction(options.seed, user, entry.column);
     if (protocol == Protocol::time     ? matrix.times[at] >= options.cutoff
-        : protocol == Protocol::folds  ? rule.draws(user, matrix.columns[at])
+        : protocol == Protocol::folds  ? rule.draws(user, entry.column)
         : protocol == Protocol::random ? lot < options.test
                                        : true)
       lots.emplace_back(protocol == Protocol::latest ? -matrix.times[at] : 0, lot, at);
-  }
+  });
   if (protocol == Protocol::time || protocol == Protocol::folds || protocol == Protocol::random)
     return;
   const double share = std::round(options.test * static_cast<double>(row.size()));
@@ -160,7 +160,7 @@ Buffer<Fate> decide_fates(const Communicator& comm, const Ratings& ratings,
       wanted == users ? std::vector(matrix.rows.size(), true)
                       : choose_users(comm, ratings.ids.users, wanted, options.seed);
 
-  Buffer<Fate> fates(matrix.size());
+  auto fates = Buffer<Fate>::spillable(matrix.size());
   parallel_rows(matrix, [&](Range run, int) {
     Lots lots;
     for (Count i = run.begin; i < run.end; ++i) {

@@ -61,7 +61,7 @@ FootedRatings Folding::footed(const RatingMatrix& by_user) const {
   std::ranges::transform(footings_, table.begin(), [](Footing own) { return RowNumber(own); });
   FootedRatings ratings{by_user, std::vector<Footing>(by_user.size())};
   in_rounds(comm_, by_user.size(), bulk_length(comm_), [&](Range chunk) {
-    const auto found = look_up(comm_, all_.ids.items.rows(), table, by_user.columns_at(chunk));
+    const auto found = look_up(comm_, all_.ids.items.rows(), table, by_user.columns.read(chunk));
     parallel_steps(chunk.size(),
                    [&](Count i) { ratings.footings[chunk.begin + i] = Footing(found[i]); });
   });

@@ -28,11 +28,11 @@ double part_bytes(const DiskUse& job, const PartSpec& part) {
 
 double ratings_bytes(const DiskUse& job) {
   const Count rows = job.data.rows.users + job.data.rows.items;
-  const Count per_rating = sizeof(RowNumber) + (job.data.levels.empty() ? sizeof(float) : 1) +
-                           time_bytes_in_file(job.data);
+  const double value_bits = job.data.levels.empty() ? 32 : bits_for(job.data.levels.size());
+  const double per_rating = (bits_for(job.data.rows.items) + value_bits) / 8 +
+                            static_cast<double>(time_bytes_in_file(job.data));
   return static_cast<double>(job.id_bytes + rows * 2 * sizeof(Count)) +
-         (job.history ? static_cast<double>(job.data.ratings) * static_cast<double>(per_rating)
-                      : 0);
+         (job.history ? static_cast<double>(job.data.ratings) * per_rating : 0);
 }
 
 bool share_a_file_system(const Path& one, const Path& another) {
@@ -42,16 +42,19 @@ bool share_a_file_system(const Path& one, const Path& another) {
          first.st_dev == second.st_dev;
 }
 
-void expect_room(const Path& folder, double needed, std::string_view purpose) {
+void expect_room(const Path& folder, double needed, std::string_view purpose,
+                 bool is_scratch = false) {
   std::error_code error;
   const std::filesystem::space_info space = std::filesystem::space(folder, error);
   // Some file systems do not tell.
   if (error || space.capacity == 0 || needed <= static_cast<double>(space.available)) return;
   fail(
       "this job needs about {} more of disk in {} for {}, and {} is free; free some, or choose "
-      "another disk with {} or {}",
+      "another disk with {}",
       format_size(needed), folder.string(), purpose,
-      format_size(static_cast<double>(space.available)), option::output, option::checkpoint_dir);
+      format_size(static_cast<double>(space.available)),
+      is_scratch ? fmt::format("{}", option::scratch_dir)
+                 : fmt::format("{} or {}", option::output, option::checkpoint_dir));
 }
 
 }  // namespace
@@ -92,10 +95,17 @@ void DiskCost::check_room(const Communicator& comm, const Path& output,
         std::filesystem::weakly_canonical(std::filesystem::absolute(output, ignored), ignored)
             .parent_path();
     expect_room(beside, model, "the model");
-    if (share_a_file_system(beside, folder.path())) {
+    const bool is_one_disk = share_a_file_system(beside, folder.path());
+    if (is_one_disk) {
       expect_room(beside, peak() - written, "the model and its checkpoints");
     } else {
       expect_room(folder.path(), in_folder() - written, "its checkpoints");
+    }
+    if (scratch.folder.empty()) return;
+    expect_room(scratch.folder, scratch.peak, "scratch files", true);
+    if (share_a_file_system(beside, scratch.folder)) {
+      expect_room(beside, scratch.lasting + (is_one_disk ? peak() - written : model),
+                  "the model and scratch files", true);
     }
   });
 }

@@ -29,6 +29,13 @@ struct DiskCost {
   double checkpoint = 0;  ///< One of them.
   double kept_parts = 0;  ///< Layers or samples that a checkpoint puts in its folder.
 
+  /// What the scratch files of rank 0's node have yet to take.
+  struct {
+    Path folder;  ///< Empty if training needs none.
+    double peak = 0;
+    double lasting = 0;
+  } scratch;
+
   explicit DiskCost(const DiskUse& job);
 
   /// The most in the checkpoint folder: the oldest of three goes only when the newest is whole.

@@ -120,6 +120,7 @@ Report dry_run(const Runtime& runtime, const TrainRequest& request) {
       {"disk_for", Report::Fields{{"model", bytes(disk.model)},
                                   {"checkpoint", bytes(disk.checkpoint)},
                                   {"kept_parts", bytes(disk.kept_parts)}}},
+      {"scratch_per_rank", bytes(cost.scratch)},
       {"node_memory", Bytes{memory}},
       {"ranks_per_node", ranks_per_node},
       {"fewest_nodes", nodes ? Report(*nodes) : Report()}};

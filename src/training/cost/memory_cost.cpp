@@ -10,10 +10,11 @@
 #include "core/hash.hpp"
 #include "core/spelling.hpp"
 #include "core/units.hpp"
-#include "data/building/ratings_builder.hpp"
+#include "data/packing/packing_assembler.hpp"
 #include "data/statistics.hpp"
 #include "models/common/basis.hpp"
 #include "platform/resources.hpp"
+#include "platform/scratch.hpp"
 #include "rankfold/options/training.hpp"
 
 namespace rankfold {
@@ -28,7 +29,7 @@ constexpr double program_bytes = 10 * mebibyte;
 constexpr double code_bytes = 22 * mebibyte;  // Which the ranks of a node share.
 constexpr double reader_bytes = 25 * mebibyte;
 constexpr double parser_bytes = 12 * mebibyte;
-constexpr double bytes_per_id = 48;
+constexpr double bytes_per_id = 32;
 constexpr double numbering_bytes = 100;
 // What a rank keeps about each other rank, in partitions and inside MPI; what a rating takes in the
 // round that places it; and the letters that a thread has under way in the ring.
@@ -97,6 +98,44 @@ RatingShape shape_of(const MemoryUse& job) {
                                                    even_lengths(data.rows.items, data.ratings)})};
 }
 
+/// What one rating takes, in bytes.
+struct RatingBytes {
+  PerSide<double> packed;  ///< In the rows of a side, with its time if they need that.
+  double read;             ///< While it waits to be sorted by user,
+  double turned;           ///< and by item.
+  double plain;            ///< In the window that is being sorted.
+
+  RatingBytes(const MemoryUse& job, const Cluster& cluster) {
+    const RatingSummary& data = job.data;
+    const auto bits = [](double things) { return std::log2(std::max(things, 1.0)) + 0.5; };
+    const auto users = static_cast<double>(data.rows.users);
+    const auto items = static_cast<double>(data.rows.items);
+    const auto ratings = static_cast<double>(std::max(data.ratings, Count{1}));
+    const double time = stored_time_bytes(data.times);
+    const double used_time = job.components.use_times ? time : 0;
+    const double value_bits = data.levels.empty() ? 32 : bits_for(data.levels.size());
+    const RatingShape shape = shape_of(job);
+    for (const Side side : both_sides) {
+      // The widest gap of a block is about six times the mean, and its start takes half a bit.
+      const double columns = side == Side::users ? items : users;
+      double column_bits = 0.5;
+      for (const LengthClass& rows : shape.lengths[side])
+        column_bits += rows.ratings / ratings * bits(columns / std::max(1.0, rows.mean() / 6));
+      packed[side] = (column_bits + value_bits) / 8 + (side == Side::users ? time : used_time);
+    }
+
+    // Only a sixteenth of the rows share a shelf, and one rank turns a few users at a time.
+    const double waiting_bits =
+        std::min(32.0, data.levels.size() <= 16 ? value_bits + 1 : 2 * value_bits);
+    const auto round = static_cast<double>(round_length(1, cluster.threads));
+    const double senders = cluster.ranks() > 1 ? users : std::min(users, round * users / ratings);
+    read = (bits(users / 16) + bits(items) + waiting_bits) / 8 + time;
+    turned = (bits(items / 16 / cluster.ranks()) + bits(senders) + waiting_bits) / 8 + used_time;
+    plain =
+        static_cast<double>(sizeof(RowNumber) + (data.levels.empty() ? sizeof(float) : 1)) + time;
+  }
+};
+
 /// What the plans of a job add to a rank's memory.
 struct ExchangeCost {
   ExchangeLimits limits;
@@ -163,25 +202,20 @@ ExchangeCost exchange_within(const MemoryUse& job, const Cluster& cluster,
   return smallest;
 }
 
-}  // namespace
-
-PerSide<RowLengths> lengths_of(const Communicator& comm, const PerSide<Dictionary>& ids) {
-  return {lengths_of(comm, ids.users.own_counts()), lengths_of(comm, ids.items.own_counts())};
-}
-
-MemoryCost cost_of(const MemoryUse& job, const Cluster& cluster, const MemoryLimits& memory) {
+/// The cost with the ratings in memory, or else in scratch files.
+MemoryCost cost_with(const MemoryUse& job, const Cluster& cluster, const MemoryLimits& memory,
+                     bool spills) {
   const auto available = static_cast<double>(memory.per_rank);
   const double share = 1.0 / cluster.ranks();
   const double ratings = share * static_cast<double>(job.data.ratings);
   const double rows = share * static_cast<double>(job.data.rows.users + job.data.rows.items);
-  const double time_bytes = stored_time_bytes(job.data.times);
-  const double one_copy =
-      ratings *
-          static_cast<double>(sizeof(RowNumber) + (job.data.levels.empty() ? sizeof(float) : 1)) +
-      (job.components.use_times ? ratings * time_bytes : 0);
+  const RatingBytes each(job, cluster);
   const double features =
       share * static_cast<double>(job.data.features.users.values + job.data.features.items.values);
-  MemoryCost cost{.ratings = 2 * one_copy + (job.components.use_times ? 0 : ratings * time_bytes) +
+  const double by_user = ratings * each.packed.users;
+  const double both_ways = by_user + ratings * each.packed.items;
+
+  MemoryCost cost{.ratings = (spills ? 0 : both_ways) +
                              2 * features * (sizeof(RowNumber) + sizeof(float)) +
                              (job.holdout > 0 ? ratings / 8 : 0),
                   .ids = rows * bytes_per_id,
@@ -197,7 +231,7 @@ MemoryCost cost_of(const MemoryUse& job, const Cluster& cluster, const MemoryLim
       program_bytes + code_bytes / cluster.most_on_a_node() + peer_bytes * (cluster.ranks() - 1);
   const auto resident = [&] { return program + cost.ratings + cost.ids + cost.factors; };
   const ExchangeCost exchange =
-      exchange_within(job, cluster, memory, resident(), one_copy * (1 - job.holdout));
+      exchange_within(job, cluster, memory, resident(), spills ? 0 : by_user * (1 - job.holdout));
   cost.ratings += exchange.placed;
   cost.exchange = exchange.buffers;
   cost.limits = exchange.limits;
@@ -208,15 +242,43 @@ MemoryCost cost_of(const MemoryUse& job, const Cluster& cluster, const MemoryLim
   cost.holds_parts = resident() + cost.exchange + 4 * waiting <= available;
   if (cost.holds_parts) cost.factors += waiting;
 
-  const double reading = program + reader_bytes + parser_bytes * cluster.threads +
-                         ratings * (RatingsBuilder::peak_bytes_per_rating + time_bytes) +
-                         rows * numbering_bytes;
-  const double placing =
+  const double window =
+      each.plain * std::min(ratings, static_cast<double>(PackingAssembler::window_length(
+                                         std::llround(ratings), cluster.threads, memory.per_rank)));
+  const double round =
       routing_bytes *
       std::min(ratings, static_cast<double>(round_length(cluster.ranks(), cluster.threads)));
-  cost.peak = std::max({resident() + cost.exchange, resident() - cost.factors + placing,
-                        job.reads_text ? reading : 0});
+  // The ratings by item grow as those that wait for them go.
+  const double turning = ratings * std::max(0.0, each.turned - each.packed.items);
+  const double placing = resident() - cost.factors + window + round + (spills ? 0 : turning);
+  cost.peak = std::max(resident() + cost.exchange, placing);
+  if (spills) {
+    cost.spilled = both_ways + (cost.plans.users.is_plain() ? 0 : by_user);
+    cost.scratch = cost.spilled + turning;
+  }
+  if (!job.reads_text) return cost;
+
+  const double reading = program + reader_bytes + parser_bytes * cluster.threads +
+                         std::max(rows * numbering_bytes, cost.ids + window);
+  const double read = ratings * each.read;
+  const double held = std::clamp(ScratchFiles::usual_share * (available - reading), 0.0, read);
+  cost.peak = std::max(cost.peak, reading + held);
+  cost.scratch = std::max(cost.scratch, held < read ? std::max(read - held, by_user) : 0);
   return cost;
+}
+
+}  // namespace
+
+PerSide<RowLengths> lengths_of(const Communicator& comm, const PerSide<Dictionary>& ids) {
+  return {lengths_of(comm, ids.users.own_counts()), lengths_of(comm, ids.items.own_counts())};
+}
+
+MemoryCost cost_of(const MemoryUse& job, const Cluster& cluster, const MemoryLimits& memory) {
+  const auto available = static_cast<double>(memory.per_rank);
+  MemoryCost cost = cost_with(job, cluster, memory, false);
+  if (cost.peak <= available && cost.peak - cost.exchange <= safe_share * available) return cost;
+  MemoryCost spilling = cost_with(job, cluster, memory, true);
+  return spilling.peak <= available ? spilling : cost;
 }
 
 MemoryCost cost_of(const Runtime& runtime, const MemoryUse& job) {
@@ -229,7 +291,8 @@ std::optional<Count> fewest_nodes(const MemoryUse& job, Cluster cluster,
   const Count ranks = cluster.most_on_a_node();
   const auto overflows = [&](Count nodes) {
     cluster.nodes = Cluster::filling(nodes * ranks, ranks);
-    return cost_of(job, cluster, memory).peak > static_cast<double>(memory.per_rank);
+    const MemoryCost cost = cost_of(job, cluster, memory);
+    return cost.spills() || cost.peak > static_cast<double>(memory.per_rank);
   };
   Count enough = 1;
   while (overflows(enough)) {
@@ -252,12 +315,14 @@ MemoryCost check_memory(const Runtime& runtime, const MemoryUse& job) {
   const bool is_limited =
       runtime.comm.any(runtime.memory < node_memory() / runtime.comm.node().size() &&
                        process_memory() < node_memory());
-  fail("this job needs about {} of memory per rank, and each has {}{}; {}, or lower {}{}",
-       format_size(cost.peak), format_size(static_cast<double>(runtime.memory)),
-       is_limited ? " under its ulimit" : "",
-       nodes ? fmt::format("run it on at least {} nodes like these", *nodes)
-             : "give each rank more memory",
-       runtime.given_budget ? fmt::format("{} or ", option::memory) : "", option::factors);
+  fail(
+      "this job needs about {} of memory per rank with its ratings in scratch files, and each has "
+      "{}{}; {}, or lower {}{}",
+      format_size(cost_with(job, cluster, limits_of(runtime), true).peak),
+      format_size(static_cast<double>(runtime.memory)), is_limited ? " under its ulimit" : "",
+      nodes ? fmt::format("run it on at least {} nodes like these", *nodes)
+            : "give each rank more memory",
+      runtime.given_budget ? fmt::format("{} or ", option::memory) : "", option::factors);
 }
 
 std::string describe_exchange(const PerSide<ExchangePlan>& plans, int ranks) {

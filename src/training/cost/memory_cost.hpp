@@ -34,14 +34,21 @@ struct MemoryCost {
   double ids = 0;
   double factors = 0;
   double exchange = 0;
-  double peak = 0;           ///< Over reading and training, the program itself included.
+  double peak = 0;     ///< Over reading and training, the program itself included.
+  double spilled = 0;  ///< The ratings that training keeps in scratch files, and not in memory.
+  double scratch = 0;  ///< The most in such files, over reading and training.
   bool holds_parts = false;  ///< The waiting parts are among the factors.
   ExchangeLimits limits{};
   PerSide<ExchangePlan> plans{};
 
   /// What all ranks together receive in one sweep's row updates.
   Traffic traffic{};
+
+  [[nodiscard]] bool spills() const { return spilled > 0; }
 };
+
+/// A plan is a tenth off at times, so ratings stay in memory only within this share of it.
+inline constexpr double safe_share = 0.9;
 
 /// What a job may use.
 struct MemoryLimits {
@@ -50,13 +57,14 @@ struct MemoryLimits {
   std::optional<Count> budget;  ///< Or else a quarter of a rank's, or what the rest leaves over.
 };
 
+/// The ratings spill if the job needs that to fit.
 MemoryCost cost_of(const MemoryUse& job, const Cluster& cluster, const MemoryLimits& memory);
 
 /// On the running ranks. Collective.
 MemoryCost cost_of(const Runtime& runtime, const MemoryUse& job);
 
-/// The fewest nodes like the fullest of `cluster` on which the job fits, or nothing if more would
-/// not help.
+/// The fewest nodes like the fullest of `cluster` on which the job fits without spilling, or
+/// nothing if more would not help.
 std::optional<Count> fewest_nodes(const MemoryUse& job, Cluster cluster,
                                   const MemoryLimits& memory);
 

@@ -98,11 +98,11 @@ std::vector<Count> counts_without_bots(const Communicator& comm, const Ratings& 
   std::vector<Habit> habits(matrix.rows.size());
   PerThread<Census> tallies;
   parallel_chunks(habits.size(), 256, [&](Range rows, int thread) {
+    RatingColumns::Reader columns(matrix.columns);
     for (Count i = rows.begin; i < rows.end; ++i) {
       const Range row = matrix.positions(i);
-      const Count of_giants = std::ranges::count_if(giants, [&](RowNumber item) {
-        return std::ranges::binary_search(matrix.columns_at(row), item);
-      });
+      const Count of_giants = std::ranges::count_if(
+          giants, [&](RowNumber item) { return std::ranges::binary_search(columns(row), item); });
       if (row.size() > giant || 2 * of_giants > row.size()) {
         habits[i] = Habit::gigantic;
       } else if (feedback == Feedback::ratings && !row.empty()) {
@@ -176,13 +176,7 @@ Bulk Bulk::of(const Communicator& comm, const Ratings& ratings, Feedback feedbac
   const RatingSummary& all = ratings.summary;
   const bool are_many =
       4 * static_cast<double>(users) < 3 * all.rated(Side::users) || 8 * kept < 7 * all.ratings;
-  if (!are_many || kept < least_bulk) {
-    for (const Side side : both_sides) {
-      const auto& counts = ratings.ids[side].own_counts();
-      bulk.counts[side].assign(counts.begin(), counts.end());
-    }
-    return bulk;
-  }
+  if (!are_many || kept < least_bulk) return {};
   const std::vector<bool> left_out = bulk.outside(ratings.by_user);
   bulk.counts.items =
       RatingView{&ratings.by_user, true, &left_out}.own_counts(comm, ratings.ids.items.rows());

@@ -6,10 +6,14 @@
 
 namespace rankfold {
 
-PlacedRatings::PlacedRatings(const Communicator& comm, const Ratings& ratings, Feedback feedback,
+PlacedRatings::PlacedRatings(const Runtime& runtime, const Ratings& ratings, Feedback feedback,
                              const Bulk& bulk, const Components& components,
                              std::optional<HoldoutRule> rule,
-                             std::optional<RatingMatrix> validation, ExchangeLimits limits) {
+                             std::optional<RatingMatrix> validation, const MemoryCost& cost)
+    : scratch_(runtime, cost.spills() ? 0 : safe_share) {
+  const Communicator& comm = runtime.comm;
+  const ExchangeLimits limits = cost.limits;
+  if (cost.spills()) comm.agree([&] { ratings.by_user.spill(); });
   RatingView by_user{.matrix = &ratings.by_user, .shows_times = components.use_times};
   const PerSide<Partition> rows{ratings.ids.users.rows(), ratings.ids.items.rows()};
   if (rule) {

@@ -25,8 +25,8 @@ class Checkpoints {
     std::string trial;  ///< The trial_key() in a search; empty for the run that gives the model.
     const Components& components;
     std::shared_ptr<const Ratings> ratings;
-    const PerSide<std::vector<Count>>& weights;  ///< Of the rows in the fallbacks.
-    bool holds_parts = false;                    ///< Finished parts have room in memory.
+    PerSide<std::span<const Count>> weights;  ///< Of the rows in the fallbacks.
+    bool holds_parts = false;                 ///< Finished parts have room in memory.
   };
 
   /// Without a `folder` there are no snapshots, and the model stays in memory.
