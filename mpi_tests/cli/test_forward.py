@@ -332,6 +332,26 @@ def test_without_a_clock_or_returning_users_the_folds_are_random(shop):
         assert "on 5 folds" in said and ("at random" in said) == (name == "visits")
 
 
+def test_sums_with_only_their_last_time_are_not_validated_forward(shop):
+    run("split", shop.all, "-o", "parts", "--protocol time --cutoff 95%")
+    for inputs in ["parts/train.tsv"], [shop.model], [shop.model, shop.test]:
+        result = run("compare", inputs, "--models implicit --factors 2 --sweeps 1 --json")
+        assert not json.loads(result.stdout)["forward"] and "only the last time" in result.stderr
+
+
+def test_quantities_do_not_count_as_purchases(shop):
+    def baseline(name, quantity):
+        rows = [(*pair, quantity(*pair), time) for pair, time in latest.items()]
+        write_table(f"{name}.tsv", rows, ("user", "item", name, "timestamp"))
+        model = train(f"{name}.tsv", f"{name}.h5", "--model implicit --factors 2 --sweeps 1")
+        return report("evaluate", model, shop.test, "--include-seen --timeless")["buy_again"]
+
+    latest = {line[:2]: line[2] for line in shop.before}
+    by_recency = baseline("count", lambda *_: 1)
+    assert baseline("Quantity", lambda _, item: len(item)) == by_recency
+    assert baseline("purchases", lambda _, item: len(item)) != by_recency
+
+
 @pytest.mark.parametrize("kind", ["implicit", "als"])
 def test_the_weights_of_lists_are_tuned_without_training_again(shop, kind):
     ratings = [(*line[:2], 1 + len(line[1]) % 3, line[2]) for line in shop.lines]

@@ -1,4 +1,5 @@
 #include "inference/measures/buy_again.hpp"
+#include "ingest/plan/column_names.hpp"
 
 namespace rankfold {
 
@@ -7,9 +8,13 @@ std::vector<Scored> buy_again(const Communicator& comm, const TrainedModel& mode
                               const std::function<bool(Count, RowNumber, Count)>& may_list) {
   const Buffer<Count> counts = model.known.counts_of(comm, Side::items, earlier.columns);
   const bool has_counts = model.takes_counts();
+  // A sum of quantities tells less about the next purchase than the time of the last one does.
+  const bool says_how_often =
+      has_counts && !(model.known.summary().has_times() &&
+                      ingest::is_quantity_name(model.known.provenance().count_name));
   const auto claim_of = [&](Count at) {
     const double time = earlier.times.or_none(at);
-    return std::tuple(has_counts ? earlier.values[at] : 1, std::isnan(time) ? -HUGE_VAL : time,
+    return std::tuple(says_how_often ? earlier.values[at] : 1, std::isnan(time) ? -HUGE_VAL : time,
                       counts[at], ~at);
   };
   std::vector<Scored> lists(filler.size());
@@ -19,7 +24,8 @@ std::vector<Scored> buy_again(const Communicator& comm, const TrainedModel& mode
       const std::size_t top = filler.size() / earlier.rows.size();
       own.clear();
       for (Count at = earlier.offsets[user]; at < earlier.offsets[user + 1]; ++at) {
-        if (std::get<0>(claim_of(at)) > 0 && may_list(user, earlier.columns[at], counts[at]))
+        if ((earlier.values[at] > 0 || !has_counts) &&
+            may_list(user, earlier.columns[at], counts[at]))
           own.push_back(at);
       }
       const auto listed = std::span(own).first(std::min(top, own.size()));

@@ -166,6 +166,7 @@ std::vector<Report::Fields> ListTally::finish() const {
     fields.emplace(fields.begin(), "ranked_users", static_cast<Count>(sums[users]));
     for (std::size_t lister = 1; lister < listers(); ++lister)
       fields.emplace_back(baselines_[lister - 1], means(sums, lister, is_of_all));
+    if (baselines_.empty()) continue;
     Report intervals;
     Report leads;
     for (std::size_t cutoff = 0; cutoff < cutoffs_.size(); ++cutoff) {
@@ -173,11 +174,11 @@ std::vector<Report::Fields> ListTally::finish() const {
         const std::string key = measure_key(list_measures[measure].first, cutoffs_, cutoff);
         const PowerSums values{sums[users], sums.subspan(measure_at(cutoff, 0, measure) + 1)};
         intervals.set(key, interval_of_measure(values).report());
-        if (!baselines_.empty()) leads.set(key, lead(sums, cutoff, measure));
+        leads.set(key, lead(sums, cutoff, measure));
       }
     }
     fields.emplace_back("intervals", intervals);
-    if (!baselines_.empty()) fields.emplace_back("leads", leads);
+    fields.emplace_back("leads", leads);
   }
   return groups;
 }

@@ -46,6 +46,7 @@ class ListTally {
                                 const RatingMatrix& relevant, std::span<const RowNumber> segments);
 
   /// The figures of each segment, and then those of all users. A segment without users has none.
+  /// Intervals come only with baselines.
   [[nodiscard]] std::vector<Report::Fields> finish() const;
 
  private:

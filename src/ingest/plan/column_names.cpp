@@ -117,6 +117,8 @@ bool are_rivals(std::string_view best, std::string_view other, Role role) {
 
 bool is_count_name(std::string_view name) { return is_in(count_names, simplified(name)); }
 
+bool is_quantity_name(std::string_view name) { return is_in(" quantity qty ", simplified(name)); }
+
 bool is_date_name(std::string_view name) {
   const std::string word = simplified(name);
   return word.ends_with("date") || is_in(" dt ds day tdat datum ", word) ||

@@ -37,6 +37,7 @@ Fit fit(std::string_view name, Role role, Fields fields = Fields::counts);
 bool are_rivals(std::string_view best, std::string_view other, Role role);
 
 bool is_count_name(std::string_view name);
+bool is_quantity_name(std::string_view name);  ///< Its counts are pieces, and not occasions.
 bool is_date_name(std::string_view name);
 bool is_position_name(std::string_view name);  ///< Such as "position" or "step".
 bool is_rating_name(std::string_view name);

@@ -86,7 +86,7 @@ Report compare(const Runtime& runtime, const TrainRequest& request) {
     const auto all = request.ratings->get(comm, model.feedback(), {}, model.times);
     if (&model != &models.front()) continue;
     note_input(runtime.notify, *all);
-    if (!asks_for_folds) slices = FoldRule::forward(runtime, *all, ~Count{0});
+    if (!asks_for_folds) slices = FoldRule::forward(runtime, *request.ratings, *all, ~Count{0});
   }
   if (!slices.empty()) {
     folds = slices.size();

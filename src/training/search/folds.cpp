@@ -6,6 +6,7 @@
 #include "data/rating_view.hpp"
 #include "data/splits/split.hpp"
 #include "inference/measures/test_pairs.hpp"
+#include "ingest/input_files.hpp"
 #include "training/positions.hpp"
 
 namespace rankfold {
@@ -27,6 +28,25 @@ Count returning_users(const Communicator& comm, const RatingMatrix& matrix, Peri
     }
     return count;
   }));
+}
+
+/// Whether there are repeats, and each can be read again with its time.
+bool can_read_repeats(const Communicator& comm, const RatingsSource& source, const Ratings& all) {
+  if (all.provenance.repeats == 0 || all.summary.times.known < all.summary.ratings ||
+      !source.input() || !source.needs_sorting(comm))
+    return false;
+  const std::vector<Path> paths = paths_of(*source.input());
+  return paths.empty() || std::ranges::count(list_input_files(comm, paths),
+                                             DataFile::Kind::prepared, &DataFile::kind) == 0;
+}
+
+/// Whether many pairs are sums of several picks, here or before they were written.
+bool are_sums(const Ratings& all) {
+  const RatingSummary& data = all.summary;
+  if (all.provenance.repeats > 0)
+    return all.provenance.repeats_added && 20 * all.provenance.repeats > data.ratings;
+  const Count usual = data.level_counts.empty() ? 0 : std::ranges::max(data.level_counts);
+  return !all.provenance.count_name.empty() && 20 * (data.ratings - usual) > data.ratings;
 }
 
 /// Some ratings of the `whole`, with all its ids and features.
@@ -51,10 +71,19 @@ std::vector<FoldRule> FoldRule::at_random(std::uint64_t seed, Count folds) {
   return rules;
 }
 
-std::vector<FoldRule> FoldRule::forward(const Runtime& runtime, const Ratings& ratings,
-                                        Count enough_users) {
+std::vector<FoldRule> FoldRule::forward(const Runtime& runtime, const RatingsSource& source,
+                                        const Ratings& ratings, Count enough_users) {
   constexpr Count fewest_users = 100;
   if (!ratings.summary.times.are_ordered() || times_are_positions(runtime.comm, ratings)) return {};
+  // A pair that goes on would take its whole past into the slice. What is left would seem to be
+  // recent only where it has stopped, and so teach the opposite of a trend.
+  if (are_sums(ratings) && !can_read_repeats(runtime.comm, source, ratings)) {
+    runtime.notify.warn(
+        "{} has only the last time of each pair's counts, so ratings are held out at random; give "
+        "a line for each event to validate on the last period",
+        source.name());
+    return {};
+  }
   for (const double share : {0.05, 0.1}) {
     std::vector<FoldRule> rules;
     Count users = 0;
@@ -80,8 +109,7 @@ std::shared_ptr<const LoadedRatings> FoldRule::part(const Communicator& comm,
                                                     const RatingsSource& source, const Ratings& all,
                                                     bool is_test) const {
   // A pair may recur in a slice, and its past must not depend on that.
-  if (slice && all.provenance.repeats > 0 && all.summary.times.known == all.summary.ratings &&
-      !is_prepared(comm, source.input().value_or(Frame()))) {
+  if (slice && can_read_repeats(comm, source, all)) {
     if (auto lines = source.between(comm, is_test ? *slice : Period{.until = slice->from}))
       return lines;
   }
@@ -122,9 +150,9 @@ Fold::Fold(const Communicator& comm, const TrainingRun& run, const FoldRule& rul
   } else {
     held_out = run.validation().value_or(empty_rows(all.by_user.rows));
   }
-  held_out = held_out.filtered([&](const Entry& entry, Count) {
-    return training.bulk.counts.users[entry.row - all.by_user.rows.begin] > 0;
-  });
+  const std::span<const Count> trained = training.bulk.counts_in(*training.ratings).users;
+  held_out = held_out.filtered(
+      [&](const Entry& entry, Count) { return trained[entry.row - all.by_user.rows.begin] > 0; });
   if (!comm.any(held_out.size() > 0))
     refuse("there are too few ratings to hold any out; raise {}", option::holdout);
 }

@@ -15,9 +15,10 @@ struct FoldRule {
   static std::vector<FoldRule> at_random(std::uint64_t seed, Count folds);
 
   /// The last slices of time, latest first: up to three, or fewer that have `enough_users` with
-  /// earlier ratings. None if the ratings have no clock, or the slices too few such users.
-  static std::vector<FoldRule> forward(const Runtime& runtime, const Ratings& ratings,
-                                       Count enough_users);
+  /// earlier ratings. None if the ratings have no clock, or the slices too few such users, or if
+  /// `source`, which they are from, has lost the times of repeats.
+  static std::vector<FoldRule> forward(const Runtime& runtime, const RatingsSource& source,
+                                       const Ratings& ratings, Count enough_users);
 
   /// The ratings to test on, or else those to train on, with only their own ids. `all` are those of
   /// `source`. What comes after a slice is in neither part.

@@ -16,7 +16,8 @@ std::vector<FoldRule> choose_folds(const Runtime& runtime, const TrainingRun& tr
   if (options.has_validation) return {{}};
   if (options.holdout > 0) return {{HoldoutRule{seed, 0, options.holdout}}};
   if (asked) return FoldRule::at_random(seed, *asked);
-  auto slices = FoldRule::forward(runtime, *training.whole().ratings, enough_users);
+  auto slices =
+      FoldRule::forward(runtime, training.source(), *training.whole().ratings, enough_users);
   if (!slices.empty()) return slices;
   if (training.data().ratings > 500'000) return {{HoldoutRule{seed, 0, 0.1}}};
   return FoldRule::at_random(seed, OptionReader(Settings()).get(option::folds));
