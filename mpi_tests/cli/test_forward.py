@@ -287,7 +287,10 @@ def test_compare_and_tune_validate_forward(shop):
     assert "in 3 slices" in result.stderr and first == pytest.approx(np.mean(values), rel=0.1)
     for asked in "--folds 2", "--holdout 0.2":
         options = [MODEL, "--trials 1 --overwrite", asked]
-        assert "slice" not in run("tune", shop.all, "-o", "tuned.h5", options).stderr
+        result = run("tune", shop.all, "-o", "tuned.h5", options)
+        assert "slice" not in result.stderr and "link-weight" not in table(result)[0]
+    result = run("tune", shop.all, "-o", "tuned.h5", options, "--timeless")
+    assert "link-weight" in table(result)[0]
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,8 @@ namespace {
 std::optional<double> median_of(const RatingSummary& data) {
   Count below = 0;
   for (std::size_t level = 0; level < data.level_counts.size(); ++level) {
-    if (2 * (below += data.level_counts[level]) >= data.ratings) return data.levels[level];
+    below += data.level_counts[level];
+    if (2 * below >= data.ratings) return data.levels[level];
   }
   return std::nullopt;
 }

@@ -32,10 +32,11 @@ Count returning_users(const Communicator& comm, const RatingMatrix& matrix, Peri
 
 /// Whether there are repeats, and each can be read again with its time.
 bool can_read_repeats(const Communicator& comm, const RatingsSource& source, const Ratings& all) {
-  if (all.provenance.repeats == 0 || all.summary.times.known < all.summary.ratings ||
-      !source.input() || !source.needs_sorting(comm))
+  const std::optional<Input>& input = source.input();
+  if (all.provenance.repeats == 0 || all.summary.times.known < all.summary.ratings || !input ||
+      !source.needs_sorting(comm))
     return false;
-  const std::vector<Path> paths = paths_of(*source.input());
+  const std::vector<Path> paths = paths_of(*input);
   return paths.empty() || std::ranges::count(list_input_files(comm, paths),
                                              DataFile::Kind::prepared, &DataFile::kind) == 0;
 }

@@ -1,6 +1,7 @@
 #include "core/error.hpp"
 #include "core/units.hpp"
 #include "inference/trial_table.hpp"
+#include "models/trend/trend.hpp"
 #include "training/loop/sweep_reporter.hpp"
 #include "training/search/descent.hpp"
 #include "training/search/line_search.hpp"
@@ -168,6 +169,14 @@ struct SearchPlan {
   TrialErrors results = training.output().load_trials(training.record());
   std::vector<TrialRecord> records{};
 
+  /// None where the lists will have a trend and those of the trials cannot: weights that suit
+  /// timeless lists spoil the others.
+  ListSettings list_settings(const Components& components, Trials& trials) const {
+    const bool has_trend = training.data().times.is_clock() &&
+                           std::ranges::count(components.names(), trend_component) > 0;
+    return has_trend && rules[0].drawn ? ListSettings() : ListSettings(components, trials);
+  }
+
   /// The best setting by the measure of the main method.
   Settings search_model(const ModelOptions& model, const std::vector<std::string>& factors,
                         const std::function<void(const Report&)>& on_trials) {
@@ -178,7 +187,7 @@ struct SearchPlan {
       std::ranges::copy(model.kind->rivals(model.settings), std::back_inserter(starts));
     Trials trials(runtime, training, rules, regimen.measure, results);
     const ListSettings lists =
-        regimen.measure == Measure::ndcg ? ListSettings(components, trials) : ListSettings();
+        regimen.measure == Measure::ndcg ? list_settings(components, trials) : ListSettings();
     Tuning tuning(training, trials, budget, lists);
     tuning.search(starts, factors);
     // What is drawn at random lies in the past, where old ratings are as good as new ones.
@@ -198,7 +207,7 @@ struct SearchPlan {
   Settings search_lists(const Settings& settings) {
     const Components components = ModelOptions(settings).build(training.data());
     Trials trials(runtime, training, rules, Measure::ndcg, results);
-    const ListSettings lists(components, trials);
+    const ListSettings lists = list_settings(components, trials);
     if (components.main().regimen.measure == Measure::ndcg || lists.options().empty())
       return settings;
     runtime.notify.field("Search", "the weights in the lists of that model");
