@@ -39,8 +39,8 @@ struct FoldInOptions : Options {
   std::optional<Input> item_features;
 };
 
-/// option::top or cutoffs, relevant_from, rank_by, min_ratings, include_seen and round, and what
-/// follows.
+/// option::top or cutoffs, relevant_from, rank_by, timeless, min_ratings, include_seen and round,
+/// and what follows.
 struct EvaluateOptions : Options {
   using Options::Options;
   EvaluateOptions() = default;
@@ -105,6 +105,7 @@ class RANKFOLD_API Model {
 
   /// The errors of predictions. Any option about lists adds their measures, which a model of counts
   /// always has. Pairs that were trained on are left out, unless option::include_seen is given.
+  /// Each measure has baselines, `intervals` and `leads`, for all users and for `segments`.
   [[nodiscard]] Report evaluate(const Dataset& test, const EvaluateOptions& options = {}) const;
 
   /// Compares new ratings with those that it knows. `figures` has the `new` and the `usual` value

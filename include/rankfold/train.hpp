@@ -35,9 +35,10 @@ RANKFOLD_API Model tune(const Context& context, const Dataset& ratings,
                         const TrainOptions& options = {},
                         const std::function<void(const Report&)>& on_trials = {});
 
-/// Cross-validates option::models on the folds that Dataset::split() would give. The list `models`
-/// has, for each, the `mean`, the `sd` and the `folds` of each measure and of the training's
-/// `seconds`. It takes option::folds, top and relevant_from, and the models' own options.
+/// Tests option::models `forward` on the last slices of time, or else on the folds that
+/// Dataset::split() would give. The list `models` has, for each, the `mean`, the `sd` and the
+/// `folds` of each measure and of the training's `seconds`. It takes option::folds, top and
+/// relevant_from, and the models' own options.
 RANKFOLD_API Report compare(const Context& context, const Dataset& ratings,
                             const TrainOptions& options = {});
 

@@ -289,6 +289,16 @@ def test_comparing(data):
     assert ours.loc["biases", "rmse"] == theirs["models"][0]["rmse"]["mean"]
 
 
+def test_a_frame_of_events_is_validated_forward(data):
+    events = read(data.train)[["user", "item"]].sample(12000, replace=True, random_state=1)
+    events["timestamp"] = 1_700_000_000 + 60 * np.arange(len(events))
+    events.to_csv("events.csv", index=False)
+    options = {"factors": 2, "sweeps": 1}
+    ours = rankfold.compare(events, models=["implicit"], quiet=True, **options)
+    theirs = report("compare", "events.csv", "--models implicit", flags(options))
+    assert theirs["forward"] and ours.loc["implicit", "ndcg"] == theirs["models"][0]["ndcg"]["mean"]
+
+
 def test_frames_have_their_entries_in_the_ledger():
     clicks = rankfold.generate(users=60, items=30, ratings=900).rename(columns={"rating": "plays"})
     past, day = clicks[::2], clicks[1::2]
