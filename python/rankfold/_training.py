@@ -146,7 +146,7 @@ def compare(
     progress: OnProgress | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Validates `models` as tune() would: a row for each, with every measure's mean and deviation."""
+    """Validates `models` as tune() does: a row for each, with each measure's mean and deviation."""
     report, _ = run_training(
         _core.compare,
         "compare",
