@@ -9,7 +9,8 @@
 
 namespace rankfold {
 
-/// option::top, rank_by, min_ratings, include_seen and explain, and what follows.
+/// option::top, rank_by, timeless, min_ratings, include_seen, max_per_group and explain, and what
+/// follows.
 struct RecommendOptions : Options {
   using Options::Options;
 
@@ -26,6 +27,29 @@ struct RecommendOptions : Options {
 
   /// Of users whom the model does not know, in place of option::user_features.
   std::optional<Input> user_features;
+
+  /// An item and its group, for option::max_per_group.
+  std::optional<Input> groups;
+};
+
+/// The options of audience(), and what follows. Both hold ids of what is listed.
+struct FilterOptions : Options {
+  using Options::Options;
+  FilterOptions() = default;
+  FilterOptions(const Options& options) : Options(options) {}
+
+  std::optional<Input> among;
+  std::optional<Input> exclude;
+};
+
+/// option::top, rank_by and min_ratings, and what follows.
+struct SimilarOptions : FilterOptions {
+  using FilterOptions::FilterOptions;
+  SimilarOptions() = default;
+  SimilarOptions(const Options& options) : FilterOptions(options) {}
+
+  /// In place of items: list the users who are most like these.
+  std::optional<Input> users;
 };
 
 /// option::output, overwrite, no_history, refit, forget and since, and what follows.
@@ -99,9 +123,18 @@ class RANKFOLD_API Model {
                                 const RecommendOptions& options = {}) const;
 
   /// Columns item, neighbour, score and position, by cosine, for `items` in order, or else for all.
-  /// It takes option::top and min_ratings.
-  void similar(const std::optional<Input>& items, Sink& sink, const Options& options = {}) const;
-  [[nodiscard]] Table similar(const std::optional<Input>& items, const Options& options = {}) const;
+  /// For users, the first is user. With option::rank_by "next", the neighbours are what follows.
+  void similar(const std::optional<Input>& items, Sink& sink,
+               const SimilarOptions& options = {}) const;
+  [[nodiscard]] Table similar(const std::optional<Input>& items,
+                              const SimilarOptions& options = {}) const;
+
+  /// Columns item, user, score and position: the users in whose lists each of `items`, or else of
+  /// all, scores highest. It takes option::top, rank_by, timeless and include_seen.
+  void audience(const std::optional<Input>& items, Sink& sink,
+                const FilterOptions& options = {}) const;
+  [[nodiscard]] Table audience(const std::optional<Input>& items,
+                               const FilterOptions& options = {}) const;
 
   /// The errors of predictions. Any option about lists adds their measures, which a model of counts
   /// always has. Pairs that were trained on are left out, unless option::include_seen is given.
@@ -119,8 +152,9 @@ class RANKFOLD_API Model {
                 const FoldInOptions& options = {}) const;
 
   /// The tables "users" and "items", or those of each layer or, with option::each_sample, each
-  /// sample. Their columns are id, f0, f1 and so on, and the model's own, such as bias. Returns
-  /// the number of `tables` and the `offset` of a prediction.
+  /// sample. Their columns are id, f0, f1 and so on, and the model's own, such as bias. Any
+  /// "lists-users", "lists-items" and "links" follow. Returns the number of `tables` and the
+  /// `offset` of a prediction.
   Report factors(Sink& sink, const Options& options = {}) const;
   [[nodiscard]] std::vector<Table> factors(const Options& options = {}) const;
 

@@ -28,6 +28,7 @@ enum class Call {
   evaluate,
   fold_in,
   factors,
+  audience,
 };
 
 /// An option as one call takes it.

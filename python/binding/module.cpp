@@ -17,7 +17,7 @@ py::dict all_options() {
       {"train", Call::train},       {"tune", Call::tune},           {"dry_run", Call::dry_run},
       {"predict", Call::predict},   {"recommend", Call::recommend}, {"similar", Call::similar},
       {"evaluate", Call::evaluate}, {"fold_in", Call::fold_in},     {"factors", Call::factors},
-      {"compare", Call::compare},   {"selection", Call::selection}};
+      {"compare", Call::compare},   {"selection", Call::selection}, {"audience", Call::audience}};
   py::dict all;
   for (const auto& [name, call] : calls) {
     py::list list;
@@ -51,6 +51,14 @@ WithFeatures with_features(const Request& request) {
   auto options = request.options<WithFeatures>();
   options.user_features = request.input("user_features");
   options.item_features = request.input("item_features");
+  return options;
+}
+
+template <class WithFilters>
+WithFilters with_filters(const Request& request) {
+  auto options = request.options<WithFilters>();
+  options.among = request.input("among");
+  options.exclude = request.input("exclude");
   return options;
 }
 
@@ -129,12 +137,19 @@ void define_model(py::module_& module) {
              options.exclude = request.input("exclude");
              options.history = request.input("history");
              options.user_features = request.input("user_features");
+             options.groups = request.input("groups");
              request.run([&] { model.recommend(request.input("users"), request.tables, options); });
            })
       .def("similar",
            [](const Model& model, Request& request) {
-             request.run(
-                 [&] { model.similar(request.input("items"), request.tables, request.options()); });
+             auto options = with_filters<SimilarOptions>(request);
+             options.users = request.input("users");
+             request.run([&] { model.similar(request.input("items"), request.tables, options); });
+           })
+      .def("audience",
+           [](const Model& model, Request& request) {
+             const auto options = with_filters<FilterOptions>(request);
+             request.run([&] { model.audience(request.input("items"), request.tables, options); });
            })
       .def("evaluate",
            [](const Model& model, Request& request, const Context& context, bool per_user) {

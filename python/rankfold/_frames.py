@@ -1,7 +1,8 @@
 """Whatever a caller passes as a table, as the columns among which the library chooses."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -103,6 +104,49 @@ class SparseHistory:
         own = lines.cells(0)
         columns = [own if ids is None else ids.taken(own.values), lines.cells(1), lines.cells(2)]
         return replace(lines, cells=columns.__getitem__)
+
+
+@dataclass
+class Cart:
+    """One user's items in order, perhaps all with one rating."""
+
+    items: Any
+    user: Any
+    rating: float | None
+
+    def table(self) -> Table:
+        users = table_of("(anonymous)" if self.user is None else self.user, "ids")
+        items = table_of(self.items, "ids")
+        if items.lines == 0:
+            return Table()
+        if users.lines != 1:
+            raise BadInput("a list of items is one user's `history`; for several, give pairs")
+        columns = [column_of(users.cells(0)).taken(np.zeros(items.lines, np.int32)), items.cells(0)]
+        if self.rating is not None:
+            columns.append(np.full(items.lines, self.rating))
+        names = ["user", "item", "rating"][: len(columns)]
+        return Table(items.lines, len(columns), columns.__getitem__, names)
+
+
+def history_of(data: Any, users: Any, rating: float | None) -> Any:
+    """Single ids are a cart, even strings: nothing that a visitor sends may become a path."""
+    if hasattr(data, "tocsr"):
+        return SparseHistory(data, users)
+    data = list(data) if isinstance(data, Iterator) else data
+    if isinstance(data, list | tuple | Set | deque):
+        is_cart = all(map(np.isscalar, data))
+    elif isinstance(data, pd.Series | pd.Index):
+        is_cart = (data if isinstance(data, pd.Index) else data.index).nlevels == 1
+    else:
+        is_cart = isinstance(data, np.ndarray) and data.ndim == 1 and not data.dtype.names
+    return Cart(data, users, rating) if is_cart else data
+
+
+def labels_of(data: Any, owner: str, label: str) -> Any:
+    """A dict from ids to their labels as a table."""
+    if isinstance(data, Mapping) and not any(map(pd.api.types.is_list_like, data.values())):
+        return {owner: list(data), label: list(data.values())}
+    return data
 
 
 def of_iterable(data: Iterable[Any]) -> Table:
@@ -222,7 +266,7 @@ class Reader:
 
     @cached_property
     def table(self) -> Table:
-        if isinstance(self._data, SparseHistory):
+        if isinstance(self._data, SparseHistory | Cart):
             return self._data.table()
         return table_of(self._data, self._kind)
 

@@ -3,7 +3,7 @@
 import copy
 import os
 import tempfile
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from . import _core
 from ._calls import Call, Communicator, Data, FileName
 from ._columns import Array
 from ._errors import BadInput
-from ._frames import SparseHistory
+from ._frames import history_of, labels_of
 from ._ids import choose_types, frame_of, id_array
 from ._options import takes_options
 
@@ -73,6 +73,7 @@ class Model:
         candidates: Data | None = None,
         items: Data | None = None,
         exclude: Data | None = None,
+        groups: Data | None = None,
         quiet: bool = True,
         **options: Any,
     ) -> pd.DataFrame:
@@ -80,32 +81,71 @@ class Model:
 
         users: one id or several; by default those of `candidates`, else of `history`, else all.
         history: ratings, whose users are fitted for this call alone. A sparse matrix has a row for
-            each of `users`.
+            each of `users`. A list of items is one user's cart or session, the latest last.
         user_features: those of users whom the model does not know.
         candidates: pairs; each user's own items are ranked.
         items: list only among these.
         exclude: items, or pairs, to leave out.
+        groups: each item's group, for `max_per_group`: a table of two columns, a Series or a dict.
         """
         call = Call(options, "recommend", "files", quiet=quiet)
         users = list(users) if isinstance(users, Iterator) else users
         call.add("users", users, "ids", is_main=history is None and candidates is None)
         call.add("candidates", candidates, is_main=history is None)
-        rows = SparseHistory(history, users) if hasattr(history, "tocsr") else history
-        call.add("history", rows, is_main=True)
+        # A cart has no ratings, so a model of ratings takes its items as average ones.
+        rating = None if self._info["model"] == "implicit" else self._info["mean"]
+        call.add("history", history_of(history, users, rating), is_main=True)
         call.add_features(user_features)
         call.add("items", items, "list")
         call.add("exclude", exclude, "list")
+        call.add("groups", labels_of(groups, "item", "group"), "features")
         call.run(self._core.recommend)
         return self._frame(call)
 
     @takes_options("similar", "files")
     def similar(
-        self, items: Data | Hashable | None = None, *, quiet: bool = True, **options: Any
+        self,
+        items: Data | Hashable | None = None,
+        *,
+        users: Data | Hashable | None = None,
+        among: Data | None = None,
+        exclude: Data | None = None,
+        quiet: bool = True,
+        **options: Any,
     ) -> pd.DataFrame:
-        """Columns item, neighbour, score and position, by cosine, for these items or for all."""
+        """Columns item, neighbour, score and position, by cosine, for these items or for all.
+
+        users: in place of items, list the users who are most like these.
+        among, exclude: the ids that alone may be neighbours, and those that may not.
+        """
         call = Call(options, "similar", "files", quiet=quiet)
         call.add("items", items, "ids", is_main=True)
+        call.add("users", users, "ids", is_main=True)
+        call.add("among", among, "list")
+        call.add("exclude", exclude, "list")
         call.run(self._core.similar)
+        types = choose_types(self._id_types, call.id_types())
+        return frame_of(call.table, types if users is None else types | {"items": types["users"]})
+
+    @takes_options("audience", "files")
+    def audience(
+        self,
+        items: Data | Hashable | None = None,
+        *,
+        among: Data | None = None,
+        exclude: Data | None = None,
+        quiet: bool = True,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """Columns item, user, score and position: the users for whom each item scores highest.
+
+        among, exclude: the users who alone may be listed, and those who may not.
+        """
+        call = Call(options, "audience", "files", quiet=quiet)
+        call.add("items", items, "ids", is_main=True)
+        call.add("among", among, "list")
+        call.add("exclude", exclude, "list")
+        call.run(self._core.audience)
         return self._frame(call)
 
     @takes_options("evaluate", "files", "selection")
@@ -134,9 +174,7 @@ class Model:
         call.add("main", test)
         call.add("candidates", candidates)
         call.add("history", history)
-        if isinstance(by, Mapping) and not any(map(pd.api.types.is_list_like, by.values())):
-            by = {"user": list(by), "segment": list(by.values())}
-        call.add("by", by, "features")
+        call.add("by", labels_of(by, "user", "segment"), "features")
         measures = call.run(lambda request: self._core.evaluate(request, self._context, per_user))
         return measures | {"per_user": self._frame(call)} if per_user else measures
 

@@ -13,7 +13,7 @@ std::vector<OptionGroup> data_options(Call call) {
     case Call::dataset:
       return {group("Input", {implicit, missing, range, skip_bad_lines})};
     case Call::generate:
-      return {group("Size", {users, items, ratings, popularity, seed})};
+      return {group("Size", {users, items, ratings, popularity, option::days, seed})};
     case Call::split:
       return {group(
           "Split",

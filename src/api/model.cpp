@@ -8,6 +8,15 @@
 namespace rankfold {
 namespace {
 
+NeighbourRequest neighbour_request(OptionReader& reader, const FilterOptions& options) {
+  ListOptions lists(reader, reader.get(option::top));
+  lists.items = options.among;
+  return {lists, options.exclude};
+}
+
+}  // namespace
+namespace {
+
 /// The tables that `call` hands to a sink.
 template <class Producer>
 std::vector<Table> collected(Producer call) {
@@ -83,6 +92,7 @@ void Model::recommend(const std::optional<Input>& users, Sink& sink,
              ListRequest request(reader);
              request.lists.items = options.items;
              request.lists.candidates = options.candidates;
+             request.lists.groups = options.groups;
              request.history = options.history;
              request.features = features_of(reader, options.user_features, {}).users;
              request.exclude = options.exclude;
@@ -95,17 +105,36 @@ Table Model::recommend(const std::optional<Input>& users, const RecommendOptions
   return std::move(collected([&](Sink& sink) { recommend(users, sink, options); }).front());
 }
 
-void Model::similar(const std::optional<Input>& items, Sink& sink, const Options& options) const {
+void Model::similar(const std::optional<Input>& items, Sink& sink,
+                    const SimilarOptions& options) const {
   run_call(state_->context, Call::similar, options,
            [&](const Runtime& runtime, OptionReader& reader) {
-             const ListOptions lists(reader, reader.get(option::top));
+             if (items && options.users)
+               refuse("give {} or {}, not both", spell_option("items"), spell_option("users"));
+             NeighbourRequest request = neighbour_request(reader, options);
+             if (options.users) request.lists.side = Side::users;
              SinkWithOrigins told(sink, state_->origins);
-             rankfold::similar(runtime, state_->source.get(runtime.comm), items, lists, told);
+             rankfold::similar(runtime, state_->source.get(runtime.comm),
+                               options.users ? options.users : items, request, told);
            });
 }
 
-Table Model::similar(const std::optional<Input>& items, const Options& options) const {
+Table Model::similar(const std::optional<Input>& items, const SimilarOptions& options) const {
   return std::move(collected([&](Sink& sink) { similar(items, sink, options); }).front());
+}
+
+void Model::audience(const std::optional<Input>& items, Sink& sink,
+                     const FilterOptions& options) const {
+  run_call(state_->context, Call::audience, options,
+           [&](const Runtime& runtime, OptionReader& reader) {
+             const NeighbourRequest request = neighbour_request(reader, options);
+             SinkWithOrigins told(sink, state_->origins);
+             rankfold::audience(runtime, state_->source.get(runtime.comm), items, request, told);
+           });
+}
+
+Table Model::audience(const std::optional<Input>& items, const FilterOptions& options) const {
+  return std::move(collected([&](Sink& sink) { audience(items, sink, options); }).front());
 }
 
 Report Model::evaluate(const Dataset& test, const EvaluateOptions& options) const {

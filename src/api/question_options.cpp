@@ -8,11 +8,15 @@ std::vector<OptionGroup> question_options(Call call) {
     case Call::predict:
       return {group("Prediction", {option::round, probabilities})};
     case Call::recommend:
-      return {group("Lists", {top, rank_by, timeless, min_ratings, include_seen, option::explain,
-                              meaning(user_features, "FILE",
-                                      "Features of users whom the model does not know")})};
+      return {group(
+          "Lists",
+          {top, rank_by, timeless, min_ratings, include_seen, max_per_group, option::explain,
+           meaning(user_features, "FILE", "Features of users whom the model does not know")})};
     case Call::similar:
       return {group("Lists", {top, rank_by, min_ratings})};
+    case Call::audience:
+      return {group("Lists", {meaning(top, "N", "Users per item (default 10)"), rank_by, timeless,
+                              meaning(include_seen, "", "Also list users who have the item")})};
     case Call::evaluate:
       return {group("Measures",
                     {meaning(cutoffs, cutoffs.value, cutoffs.help), relevant_from, rank_by,

@@ -12,6 +12,14 @@ constexpr PathOption for_items{
     {.name = "items", .value = "FILE", .help = "Only for these items, in this order"}};
 constexpr PathOption among_items{
     {.name = "items", .value = "FILE", .help = "Only among these items"}};
+constexpr PathOption like_users{
+    {.name = "users", .value = "FILE", .help = "List the users who are most like each of these"}};
+constexpr PathOption among_option{
+    {.name = "among", .value = "FILE", .help = "List only the ids in this file"}};
+constexpr PathOption exclude_ids{
+    {.name = "exclude", .value = "FILE", .help = "Leave the ids in this file out of the lists"}};
+constexpr PathOption groups_option{
+    {.name = "groups", .value = "FILE", .help = "An item and its group, such as its brand"}};
 constexpr PathOption candidates_option{
     {.name = "candidates",
      .value = "FILE",
@@ -90,12 +98,27 @@ void run_recommend(const Session& session) {
   const auto users = file_of(session, for_users, !options.history && !options.candidates);
   options.exclude = file_of(session, exclude_option, false);
   options.items = file_of(session, among_items, false);
+  options.groups = file_of(session, groups_option, false);
   session.model().recommend(users, *session.table(), options);
 }
 
+template <class Bag>
+Bag filters_for(const Session& session, Call call) {
+  auto options = session.options_for<Bag>(call);
+  options.among = file_of(session, among_option, false);
+  options.exclude = file_of(session, exclude_ids, false);
+  return options;
+}
+
 void run_similar(const Session& session) {
-  session.model().similar(file_of(session, for_items, true), *session.table(),
-                          session.options_for(Call::similar));
+  auto options = filters_for<SimilarOptions>(session, Call::similar);
+  options.users = file_of(session, like_users, true);
+  session.model().similar(file_of(session, for_items, true), *session.table(), options);
+}
+
+void run_audience(const Session& session) {
+  session.model().audience(file_of(session, for_items, true), *session.table(),
+                           filters_for<FilterOptions>(session, Call::audience));
 }
 
 void run_fold_in(const Session& session) {
@@ -151,17 +174,26 @@ std::vector<Command> model_commands() {
        .takes_model = true,
        .groups = {own_option("Lists", for_users), own_option("Lists", among_items),
                   own_option("Lists", history_option), own_option("Lists", candidates_option),
-                  own_option("Lists", exclude_option), table},
+                  own_option("Lists", exclude_option), own_option("Lists", groups_option), table},
        .calls = {Call::recommend, Call::save, Call::files},
        .example = "rankfold recommend model.h5 --top 20 -o lists.csv",
        .run = run_recommend},
       {.name = "similar",
-       .summary = "List the nearest items to each item, by cosine",
+       .summary = "List the nearest items to each item, or users to each user",
        .takes_model = true,
-       .groups = {own_option("Lists", for_items), table},
+       .groups = {own_option("Lists", for_items), own_option("Lists", like_users),
+                  own_option("Lists", among_option), own_option("Lists", exclude_ids), table},
        .calls = {Call::similar, Call::save, Call::files},
        .example = "rankfold similar model.h5 --items wanted.txt --top 5",
        .run = run_similar},
+      {.name = "audience",
+       .summary = "List the best users for each item",
+       .takes_model = true,
+       .groups = {own_option("Lists", for_items), own_option("Lists", among_option),
+                  own_option("Lists", exclude_ids), table},
+       .calls = {Call::audience, Call::save, Call::files},
+       .example = "rankfold audience model.h5 --items offers.txt --top 1000 -o users.csv",
+       .run = run_audience},
       {.name = "fold-in",
        .summary = "Add new users, items or ratings to a model without retraining",
        .takes_model = true,

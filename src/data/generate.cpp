@@ -30,7 +30,13 @@ class Taste {
 
   /// The rating before noise.
   [[nodiscard]] double of(const Taste& item) const {
-    double score = 3.5 + 1.4 * (values_[0] + item.values_[0] - 1);
+    return with_factors(3.5 + 1.4 * (values_[0] + item.values_[0] - 1), item);
+  }
+
+  /// An item's best time, as a share of the log's length.
+  [[nodiscard]] double season() const { return values_.back(); }
+
+  [[nodiscard]] double with_factors(double score, const Taste& item) const {
     double importance = 4;
     for (std::size_t f = 1; f <= 10; ++f, importance *= 0.85)
       score += importance * (values_[f] - 0.5) * (item.values_[f] - 0.5);
@@ -80,8 +86,10 @@ class Generator {
     const Taste taste(key(user_taste, user));
     const auto row = static_cast<RowNumber>(batch.ids.users.size());
     batch.ids.users.push_back(fmt::format_int(Count{user} + 1).str());
-    for (const RowNumber item : choose_items(user, count, random)) {
-      const double rating = taste.of(Taste(key(item_taste, item))) + 0.7 * random.normal();
+    for (const RowNumber item : choose_items(user, taste, count, random)) {
+      const Taste its(key(item_taste, item));
+      const double rating = taste.of(its) + 0.7 * random.normal();
+      if (options_.days > 0) batch.times.push_back(draw_time(its, random));
       const fmt::format_int id(Count{item} + 1);
       batch.entries.push_back({row, item_ids.intern({id.data(), id.size()}),
                                static_cast<float>(std::clamp(std::round(rating), 1.0, 5.0))});
@@ -109,7 +117,26 @@ class Generator {
     return std::min(static_cast<Count>(place), items_ - 1);
   }
 
-  [[nodiscard]] std::vector<RowNumber> choose_items(RowNumber user, Count count,
+  /// In a log, the one that suits the user best among a few.
+  [[nodiscard]] RowNumber pick_item(const Taste& taste, Random& random) const {
+    if (options_.days == 0) return draw_item(random);
+    std::pair<double, RowNumber> best{-HUGE_VAL, 0};
+    for (int look = 0; look < 8; ++look) {
+      const RowNumber item = draw_item(random);
+      best = std::max(best, {taste.with_factors(0, Taste(key(item_taste, item))), item});
+    }
+    return best.second;
+  }
+
+  /// Seasons come round again, as the log's last day borders on its first.
+  [[nodiscard]] double draw_time(const Taste& item, Random& random) const {
+    constexpr double first_day = 1'704'067'200;  // 1 January 2024
+    const double share = item.season() + 0.15 * random.normal();
+    return first_day +
+           std::floor((share - std::floor(share)) * static_cast<double>(options_.days * 86400));
+  }
+
+  [[nodiscard]] std::vector<RowNumber> choose_items(RowNumber user, const Taste& taste, Count count,
                                                     Random& random) const {
     std::vector<RowNumber> items(reserved(user).size());
     std::iota(items.begin(), items.end(), reserved(user).begin);
@@ -117,7 +144,8 @@ class Generator {
     for (int round = 0; items.size() < count; ++round) {
       if (round >= 16 && 2 * count > items_) return fill_up(items, count, random);
       std::vector<RowNumber> drawn(count - items.size());
-      for (RowNumber& item : drawn) item = round < 16 ? draw_item(random) : random.below(items_);
+      for (RowNumber& item : drawn)
+        item = round < 16 ? pick_item(taste, random) : random.below(items_);
       std::ranges::sort(drawn);
       std::vector<RowNumber> all(count);
       std::ranges::merge(items, drawn, all.begin());
@@ -151,6 +179,7 @@ GenerateOptions::GenerateOptions(OptionReader& reader)
     : rows{reader.get(option::users), reader.get(option::items)},
       ratings(reader.get(option::ratings)),
       popularity(static_cast<Popularity>(reader.choice(option::popularity))),
+      days(reader.get(option::days)),
       seed(reader.get(option::seed)) {
   const auto [users, items] = rows;
   if (users == 0 || items == 0 || ratings == 0)

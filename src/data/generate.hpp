@@ -12,6 +12,7 @@ struct GenerateOptions {
   PerSide<Count> rows;
   Count ratings;
   Popularity popularity;
+  Count days;  ///< Zero for no times.
   std::uint64_t seed;
 
   explicit GenerateOptions(OptionReader& reader);

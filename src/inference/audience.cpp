@@ -31,6 +31,15 @@ IdList read_id_list(const Communicator& comm, const Input& input, Side side) {
   return ids.take();
 }
 
+bool is_empty_file(const Communicator& comm, const Input& input) {
+  const std::vector<Path> paths = paths_of(input);
+  const auto is_empty = [](const Path& path) {
+    std::error_code missing;
+    return std::filesystem::file_size(path, missing) == 0;
+  };
+  return !paths.empty() && comm.any(comm.is_root() && std::ranges::all_of(paths, is_empty));
+}
+
 UserPairs::UserPairs(const Runtime& runtime, const TrainedModel& model, const Input& input,
                      ReadOptions options, const Ledger* known) {
   const Communicator& comm = runtime.comm;
@@ -117,7 +126,9 @@ UserPairs UserPairs::in_order(const Communicator& comm, const TrainedModel& mode
 
 void UserPairs::check_items(const Runtime& runtime, const Input& input) const {
   if (unknown == 0) return;
-  if (items.are_a_mismatch(runtime.comm, input, total)) {
+  const bool is_request =
+      paths_of(input).empty() && runtime.comm.sum(Count{users.size()}) <= most_newcomers;
+  if (!is_request && items.are_a_mismatch(runtime.comm, input, total)) {
     refuse(
         "none of the items in {} are known to the model; check the order of the columns and how "
         "the ids are written",

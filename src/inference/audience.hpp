@@ -13,6 +13,9 @@ namespace rankfold {
 /// The distinct ids in this rank's share of a list, in order.
 IdList read_id_list(const Communicator& comm, const Input& input, Side side);
 
+/// A file that a job writes each day, or for each request, may have nothing in it.
+bool is_empty_file(const Communicator& comm, const Input& input);
+
 /// This rank's share of an input of pairs or ratings.
 struct UserPairs {
   IdList users;                ///< Distinct, in order.
@@ -35,7 +38,8 @@ struct UserPairs {
   /// Dates stay if the model has dates too. Lines without times are in order as they stand.
   [[nodiscard]] UserPairs in_order(const Communicator& comm, const TrainedModel& model) const;
 
-  /// Refuses ids that match nothing, and warns of any other unknown items.
+  /// Refuses ids that match nothing, unless they are a program's for a few users, and warns of any
+  /// other unknown items.
   void check_items(const Runtime& runtime, const Input& input) const;
 
  private:

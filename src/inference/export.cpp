@@ -117,8 +117,8 @@ void write_links(const Runtime& runtime, const TrainedModel& model, std::size_t 
   in_runs(runtime, ids, 32 * places, [&](Range run, std::span<const RowNumber> rows) {
     const FactorTable targets = model.parts->rows(runtime, {part, Links::targets_table}, rows);
     const FactorTable strengths = model.parts->rows(runtime, {part, Links::strengths_table}, rows);
-    const ItemNames names(
-        runtime.comm, model, listed(rows.size() * places, [&](Count at) {
+    const RowNames names(
+        runtime.comm, model, Side::items, listed(rows.size() * places, [&](Count at) {
           return std::bit_cast<RowNumber>(targets.vector(at / places)[at % places]);
         }));
     table.add(run.size(), places, [&](Range some, Cells& cells) {

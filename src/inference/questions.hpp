@@ -57,9 +57,18 @@ struct ListRequest {
 void recommend(const Runtime& runtime, const TrainedModel& model, const std::optional<Input>& users,
                const ListRequest& request, Sink& sink);
 
-/// For `items`, or else all.
-void similar(const Runtime& runtime, const TrainedModel& model, const std::optional<Input>& items,
-             const ListOptions& lists, Sink& sink);
+struct NeighbourRequest {
+  ListOptions lists;
+  std::optional<Input> exclude{};  ///< Ids of what is listed.
+};
+
+/// For the `ids`, or else all, which are of the side that is listed.
+void similar(const Runtime& runtime, const TrainedModel& model, const std::optional<Input>& ids,
+             const NeighbourRequest& request, Sink& sink);
+
+/// The best users for `items`, or else for all.
+void audience(const Runtime& runtime, const TrainedModel& model, const std::optional<Input>& items,
+              const NeighbourRequest& request, Sink& sink);
 
 struct FoldInRequest {
   std::optional<Path> output;  ///< None for a model in memory.

@@ -10,11 +10,6 @@
 #include "rankfold/options/data.hpp"
 
 namespace rankfold {
-namespace {
-
-constexpr Count most_newcomers = 10;
-
-}  // namespace
 
 void UnknownTally::add(std::span<const Entry> pairs) {
   pairs_ += pairs.size();

@@ -31,6 +31,8 @@ class UnknownTally {
   PerSide<Count> unknown_;
 };
 
+inline constexpr Count most_newcomers = 10;
+
 /// The ids of one side of an input, as long as a model knows none of them. A few may be new users
 /// or items, which deserve an answer. More are ids that were written or chosen wrongly.
 class Newcomers {

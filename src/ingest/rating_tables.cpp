@@ -215,12 +215,14 @@ std::vector<RatingsSource> split_to_ratings(const Runtime& runtime, RatingsSourc
 
 Report generate_table(const Runtime& runtime, const GenerateOptions& options, Sink& sink) {
   sink.announce({.call = "generate", .names = {"ratings"}});
-  TableBuilder table(runtime.notify, sink, "ratings",
-                     {text_column("user"), text_column("item"), number_column("rating")});
+  std::vector columns{text_column("user"), text_column("item"), number_column("rating")};
+  const TimeColumn times = options.days > 0 ? TimeColumn::whole : TimeColumn::none;
+  if (options.days > 0) columns.push_back(integer_column("timestamp"));
+  TableBuilder table(runtime.notify, sink, "ratings", columns);
   generate_ratings(runtime.comm, options, [&](std::span<const RatingBatch> batches) {
     for (const RatingBatch& batch : batches) {
       table.add(batch.entries.size(), 1,
-                [&](Range lines, Cells& cells) { write_lines(cells, batch, lines, true); });
+                [&](Range lines, Cells& cells) { write_lines(cells, batch, lines, true, times); });
     }
   });
   table.end();

@@ -65,6 +65,13 @@ inline constexpr TextOption popularity{{.name = "popularity",
                                         .value = "lognormal|zipf",
                                         .fallback = "lognormal",
                                         .help = "How ratings spread over the items"}};
+inline constexpr CountOption days{
+    {.name = "days",
+     .value = "N",
+     .least = 1,
+     .most = 36500,
+     .help =
+         "Make a log of N days with times, in which users pick by taste and items have seasons"}};
 
 // A split.
 

@@ -41,6 +41,10 @@ inline constexpr TextOption rank_by{{.name = "rank-by",
                                      .help = "What orders the items of a rating model: the "
                                              "predicted rating, the interest, or both. next "
                                              "is what follows the latest items, for any model"}};
+inline constexpr CountOption max_per_group{{.name = "max-per-group",
+                                            .value = "N",
+                                            .least = 1,
+                                            .help = "List at most N items of each of the groups"}};
 inline constexpr Flag include_seen{
     {.name = "include-seen", .help = "Also list what a user has already rated"}};
 inline constexpr NumberOption relevant_from{

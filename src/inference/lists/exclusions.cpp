@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "inference/lists/lists.hpp"
 
 namespace rankfold {
 namespace {
@@ -38,44 +39,34 @@ bool holds_pairs(const Communicator& comm, const TrainedModel& model, const Inpu
   return !is_one_column || !names_a_known_id(comm, model, table, Fields::items, Side::items);
 }
 
-/// A list that a job writes each day may have nothing in it.
-bool are_empty(const Communicator& comm, const Files& files) {
-  const auto is_empty = [](const Path& path) {
-    std::error_code missing;
-    return std::filesystem::file_size(path, missing) == 0;
-  };
-  return comm.any(comm.is_root() && std::ranges::all_of(files.paths, is_empty));
-}
+}  // namespace
 
-std::vector<RowNumber> known_items(const Runtime& runtime, const TrainedModel& model,
-                                   const Input& input) {
+std::vector<RowNumber> excluded_rows(const Runtime& runtime, const TrainedModel& model, Side side,
+                                     const std::optional<Input>& input) {
   const Communicator& comm = runtime.comm;
-  const IdList ids = read_id_list(comm, input, Side::items);
-  const Buffer<RowNumber> rows = model.known.find(comm, Side::items, ids);
+  if (!input || is_empty_file(comm, *input)) return {};
+  const IdList ids = read_id_list(comm, *input, side);
+  const Buffer<RowNumber> rows = model.known.find(comm, side, ids);
   Newcomers unknown;
   unknown.add(ids, rows);
-  std::vector<RowNumber> items = Renumbering(comm.all_gather<RowNumber>(rows)).distinct;
-  std::erase(items, no_row);
-  // Some of a list of withdrawn items may well be unknown, so only a long list proves a mismatch.
-  if (unknown.are_a_mismatch(comm, Frame(), 0)) {
-    refuse("none of the items in {} are known to the model; check how the ids are written",
-           name_of(input));
-  }
-  if (items.empty() && comm.any(ids.size() > 0))
-    runtime.notify.warn("the model knows none of the items in {}", name_of(input));
-  runtime.notify.field("Excluded", plural(items.size(), "item") + ", for every user");
-  return items;
+  std::vector<RowNumber> known = Renumbering(comm.all_gather<RowNumber>(rows)).distinct;
+  std::erase(known, no_row);
+  // Some of a list of withdrawn items may well be unknown, so only a long file proves a mismatch.
+  if (!paths_of(*input).empty() && unknown.are_a_mismatch(comm, Frame(), 0))
+    refuse_unknown(side, *input);
+  if (known.empty() && comm.any(ids.size() > 0))
+    runtime.notify.warn("the model knows none of the {} in {}", name_of(side), name_of(*input));
+  runtime.notify.field("Excluded", plural(known.size(), one_of(side)) + ", from every list");
+  return known;
 }
-
-}  // namespace
 
 Exclusions::Exclusions(const Runtime& runtime, const TrainedModel& model, const Input& input,
                        Audience& audience) {
   const Communicator& comm = runtime.comm;
   const auto* files = std::get_if<Files>(&input);
-  if (files != nullptr && are_empty(comm, *files)) return;
+  if (is_empty_file(comm, input)) return;
   if (!holds_pairs(comm, model, input)) {
-    for_all = known_items(runtime, model, input);
+    for_all = excluded_rows(runtime, model, Side::items, input);
   } else {
     const UserPairs pairs(runtime, model, input, {.fields = Fields::pairs});
     pairs.check_items(runtime, input);

@@ -10,6 +10,8 @@
 namespace rankfold {
 namespace {
 
+constexpr std::string_view anonymous_user = "(anonymous)";
+
 UserPairs read_history(const Runtime& runtime, const TrainedModel& model, const Input& input) {
   const Communicator& comm = runtime.comm;
   const bool counts = model.takes_counts();
@@ -18,7 +20,7 @@ UserPairs read_history(const Runtime& runtime, const TrainedModel& model, const 
                      .times = Times::if_any,
                      .rules = {.events = model.known.provenance().events}},
                     model.has_history() ? &model.known.provenance().ledger : nullptr);
-  if (history.total == 0) refuse("{} holds no ratings", name_of(input));
+  if (history.total == 0) return history;
   history.check_items(runtime, input);
   double lowest = INFINITY;
   double highest = -lowest;
@@ -53,10 +55,20 @@ struct ListMaker::Inputs {
     }
     if (const std::optional<Input>& input = request.lists.candidates) {
       candidates.emplace(runtime, model, *input, ReadOptions{.fields = Fields::pairs});
-      if (candidates->total == 0) refuse("{} holds no pairs", name_of(*input));
+      if (candidates->total == 0 && !paths_of(*input).empty())
+        refuse("{} holds no pairs", name_of(*input));
       candidates->check_items(runtime, *input);
     }
-    if (request.history) history = read_history(runtime, model, *request.history);
+    if (request.history && !is_empty_file(comm, *request.history))
+      history = read_history(runtime, model, *request.history);
+    if (request.history && (!history || history->total == 0)) {
+      history.reset();
+      // It is still somebody's history, and no call for everyone's lists.
+      if (!users && !candidates && !request.features) {
+        users.emplace();
+        if (comm.is_root()) users->push_back(anonymous_user);
+      }
+    }
     if (request.features)
       features.emplace(comm, FreshFeatures(runtime, model, *request.features, Side::users));
     if (users || candidates || !history || !features) return;

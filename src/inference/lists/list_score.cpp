@@ -87,6 +87,11 @@ PartRows ListScore::queries_of(const PartRows& users, Range some, const HistoryT
   return queries;
 }
 
+Boosts ListScore::Batch::boosts() const {
+  if (terms == nullptr) return {};
+  return [own = terms](std::size_t user, SparseSums<float>& sums) { own->boost(user, sums); };
+}
+
 void ListScore::in_batches(const PartRows& users, const RatingMatrix& ratings,
                            const std::function<void(const Batch&)>& visit) const {
   const Range all{0, users.back().size()};

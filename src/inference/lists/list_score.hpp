@@ -59,6 +59,8 @@ class ListScore {
     Range users;
     const PartRows& queries;
     const HistoryTerms* terms;  ///< Null if ratings do not count.
+
+    [[nodiscard]] Boosts boosts() const;
   };
 
   /// Calls `visit` for batches of the `users`, whose ratings name few enough items to hold their

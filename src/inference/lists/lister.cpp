@@ -18,10 +18,8 @@ std::vector<Scored> Lister::find(const Users& users, std::vector<PlaceTerms>* te
     const auto own = [some = batch.users](auto span) {
       return span.empty() ? span : span.subspan(some.begin, some.size());
     };
-    Boosts boosts;
-    if (batch.terms != nullptr) boosts = std::bind_front(&HistoryTerms::boost, batch.terms);
     std::vector<Scored> lists =
-        best_.find(batch.queries, own(users.barred), own(users.own_items), boosts);
+        best_.find(batch.queries, own(users.barred), own(users.own_items), batch.boosts());
     if (terms != nullptr)
       take_apart(batch, lists, std::span(*terms).subspan(batch.users.begin * top(), lists.size()));
     if (all.empty()) return all.swap(lists);

@@ -3,6 +3,7 @@
 #include "comm/router.hpp"
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "inference/lists/group_caps.hpp"
 #include "inference/renumbered.hpp"
 #include "rankfold/options/questions.hpp"
 #include "rankfold/options/training.hpp"
@@ -12,10 +13,10 @@ namespace {
 
 /// An item with one or two glowing ratings can get a higher prediction than any other, so it needs
 /// five ratings. Sparse data gets the highest minimum that keeps three quarters of its ratings.
-Count default_min_ratings(const Communicator& comm, const TrainedModel& model) {
+Count default_min_ratings(const Communicator& comm, const TrainedModel& model, Side side) {
   constexpr Count wanted = 5;
   std::array<Count, wanted + 1> ratings_by_count{};
-  for (const Count count : model.known.ids(comm, Side::items).own_counts())
+  for (const Count count : model.known.ids(comm, side).own_counts())
     ratings_by_count[std::min(count, wanted)] += count;
   comm.sum_in_place(ratings_by_count);
   Count minimum = 1;
@@ -26,33 +27,31 @@ Count default_min_ratings(const Communicator& comm, const TrainedModel& model) {
   return minimum;
 }
 
-/// Whether each of this rank's items is in a list of ids.
-std::vector<bool> listed_items(const Runtime& runtime, const Dictionary& items,
-                               const Input& listed) {
+}  // namespace
+
+void refuse_unknown(Side side, const Input& input) {
+  refuse("none of the {} in {} are known to the model; check how the ids are written",
+         name_of(side), name_of(input));
+}
+
+std::vector<bool> listed_rows(const Runtime& runtime, const Dictionary& ids, Side side,
+                              const std::optional<Input>& list) {
   const Communicator& comm = runtime.comm;
-  std::vector<bool> is_listed(items.own().size());
-  Count unknown = 0;
-  open_ids(comm, listed, Side::items)->for_each_batch([&](const RatingBatch& batch) {
-    const Buffer<RowNumber> found = items.find(comm, batch.ids.items);
-    std::vector<RowNumber> rows(found.begin(), found.end());
-    unknown += std::erase(rows, no_row);
-    const Router router(comm, rows.size(),
-                        [&](std::size_t i) { return items.rows().owner(rows[i]); });
-    for (const RowNumber row : router.send([&](std::size_t i) { return rows[i]; }))
-      is_listed[row - items.own().begin] = true;
-  });
-  if (!comm.any(std::ranges::count(is_listed, true) > 0)) {
-    refuse("none of the items in {} are known to the model; check how the ids are written",
-           name_of(listed));
-  }
-  if (unknown = comm.sum(unknown); unknown > 0) {
-    runtime.notify.warn("left out {} of {} that the model does not know", plural(unknown, "item"),
-                        name_of(listed));
+  std::vector<bool> is_listed(ids.own().size(), !list);
+  if (!list) return is_listed;
+  const Buffer<RowNumber> found = ids.find(comm, read_id_list(comm, *list, side));
+  std::vector<RowNumber> rows(found.begin(), found.end());
+  const Count unknown = comm.sum(std::erase(rows, no_row));
+  for (const RowNumber row :
+       tell_owners(comm, rows, [&](RowNumber one) { return ids.rows().owner(one); }))
+    is_listed[row - ids.own().begin] = true;
+  if (!paths_of(*list).empty() && !comm.any(!rows.empty())) refuse_unknown(side, *list);
+  if (unknown > 0) {
+    runtime.notify.warn("left out {} of {} that the model does not know",
+                        plural(unknown, one_of(side)), name_of(*list));
   }
   return is_listed;
 }
-
-}  // namespace
 
 RankBy choose_order(const Runtime& runtime, const TrainedModel& model, const ListOptions& options) {
   if (model.takes_counts()) {
@@ -84,19 +83,24 @@ Shelf::Shelf(const Runtime& runtime, const TrainedModel& model, const ListOption
     : runtime_(runtime),
       model_(model),
       options_(options),
-      guarded_(guarded && !options.candidates) {}
+      guarded_(guarded && !options.candidates) {
+  if (options.groups.has_value() != options.max_per_group.has_value())
+    refuse("{} and {} go together", spell_option("groups"), option::max_per_group);
+  if (options.groups && options.max_per_group)
+    caps_ = read_group_caps(runtime, model, *options.groups, *options.max_per_group);
+}
 
 std::shared_ptr<const ItemPool> Shelf::choose() const {
   const Communicator& comm = runtime_.comm;
-  const Dictionary& items = model_.known.ids(comm, Side::items);
+  const Side side = options_.side;
+  const Dictionary& items = model_.known.ids(comm, side);
   // Features stand in for the ratings that an item lacks.
-  const bool has_features = model_.record.trained_on.features.items.count > 0;
-  const Count minimum = options_.min_ratings.value_or(has_features ? 0
-                                                      : guarded_ ? default_min_ratings(comm, model_)
-                                                                 : 1);
-  const std::vector<bool> is_listed = options_.items
-                                          ? listed_items(runtime_, items, *options_.items)
-                                          : std::vector<bool>(items.own().size(), true);
+  const bool has_features = model_.record.trained_on.features[side].count > 0;
+  const Count minimum =
+      options_.min_ratings.value_or(has_features ? 0
+                                    : guarded_   ? default_min_ratings(comm, model_, side)
+                                                 : 1);
+  const std::vector<bool> is_listed = listed_rows(runtime_, items, side, options_.items);
   std::vector<RowNumber> own;
   for (std::size_t i = 0; i < is_listed.size(); ++i) {
     const Count ratings = items.own_counts()[i];
@@ -105,11 +109,12 @@ std::shared_ptr<const ItemPool> Shelf::choose() const {
   }
   const auto pool = std::make_shared<ItemPool>(comm, std::move(own));
   const Count count = pool->places.total();
-  if (count == 0)
-    refuse("no item has {}; lower {}", plural(minimum, "rating"), option::min_ratings);
-  pool->description =
-      fmt::format("{} of {}, each with at least {} ({})", format_count(count),
-                  plural(items.size(), "item"), plural(minimum, "rating"), option::min_ratings);
+  // A program's own choice of items may well leave none.
+  if (count == 0 && (!options_.items || !paths_of(*options_.items).empty()))
+    refuse("no {} has {}; lower {}", one_of(side), plural(minimum, "rating"), option::min_ratings);
+  pool->description = fmt::format("{} of {}, each with at least {} ({})", format_count(count),
+                                  plural(items.size(), one_of(side)), plural(minimum, "rating"),
+                                  option::min_ratings);
   return pool;
 }
 
@@ -127,6 +132,12 @@ std::span<const RowNumber> Shelf::own_items(std::size_t user) const {
 }
 
 TopItems Shelf::search(std::string_view name, Scoring scoring) {
+  TopItems best = uncapped(name, std::move(scoring));
+  if (caps_) best.keep_to(*caps_);
+  return best;
+}
+
+TopItems Shelf::uncapped(std::string_view name, Scoring scoring) {
   const Communicator& comm = runtime_.comm;
   const Count budget = runtime_.budget();
   if (dealt_) {
@@ -139,8 +150,9 @@ TopItems Shelf::search(std::string_view name, Scoring scoring) {
                     : guarded_           ? "guarded"
                                          : "usual";
   if (options_.only_unrated) key = "unrated";
+  key += name_of(options_.side);
   if (!pool_) {
-    const Count bytes = model_.known.size(Side::items) * sizeof(RowNumber) / comm.size();
+    const Count bytes = model_.known.size(options_.side) * sizeof(RowNumber) / comm.size();
     if (!options_.items)
       pool_ = model_.cache.get<ItemPool>(comm, key, {budget, bytes}, [&] { return choose(); });
     if (!pool_) pool_ = choose();
@@ -151,11 +163,11 @@ TopItems Shelf::search(std::string_view name, Scoring scoring) {
   return best;
 }
 
-ItemNames::ItemNames(const Communicator& comm, const TrainedModel& model,
-                     std::span<const RowNumber> items)
-    : rows_(renumbered(items, model.known.size(Side::items))) {
+RowNames::RowNames(const Communicator& comm, const TrainedModel& model, Side side,
+                   std::span<const RowNumber> rows)
+    : rows_(renumbered(rows, model.known.size(side))) {
   if (!rows_.distinct.empty() && rows_.distinct.back() == no_row) rows_.distinct.pop_back();
-  ids_ = model.known.ids_of(comm, Side::items, rows_.distinct);
+  ids_ = model.known.ids_of(comm, side, rows_.distinct);
 }
 
 }  // namespace rankfold

@@ -5,7 +5,7 @@
 
 #include "inference/audience.hpp"
 #include "inference/lists/scorings.hpp"
-#include "inference/lists/top_items.hpp"
+#include "inference/lists/search/top_items.hpp"
 #include "rankfold/options/questions.hpp"
 
 namespace rankfold {
@@ -17,15 +17,19 @@ struct ListOptions {
   bool include_seen;
   bool timeless;
   bool only_unrated = false;
+  Side side = Side::items;  ///< What is listed. To the searches, users are items too.
   std::optional<RankBy> rank_by;
   std::optional<Input> items;       ///< None for all.
   std::optional<Input> candidates;  ///< Each user's own items.
+  std::optional<Input> groups;      ///< An item and its group.
+  std::optional<Count> max_per_group;
 
   ListOptions(OptionReader& reader, Count length)
       : top(length),
         min_ratings(reader.find(option::min_ratings)),
         include_seen(reader.get(option::include_seen)),
-        timeless(reader.get(option::timeless)) {
+        timeless(reader.get(option::timeless)),
+        max_per_group(reader.find(option::max_per_group)) {
     if (reader.is_given(option::rank_by))
       rank_by = static_cast<RankBy>(reader.choice(option::rank_by));
   }
@@ -36,6 +40,15 @@ RankBy choose_order(const Runtime& runtime, const TrainedModel& model, const Lis
 
 /// Refuses to leave out rated items if the model has not kept them.
 void check_seen_are_known(const TrainedModel& model, const ListOptions& options);
+
+constexpr const char* one_of(Side side) { return side == Side::users ? "user" : "item"; }
+
+/// For an input none of whose ids the model knows.
+[[noreturn]] void refuse_unknown(Side side, const Input& input);
+
+/// Whether each own row of `ids` is in a list of ids. Without a list, all are.
+std::vector<bool> listed_rows(const Runtime& runtime, const Dictionary& ids, Side side,
+                              const std::optional<Input>& list);
 
 /// The items that a call's lists are drawn from: a pool for all, or each user's own.
 class Shelf {
@@ -57,6 +70,7 @@ class Shelf {
 
  private:
   [[nodiscard]] std::shared_ptr<const ItemPool> choose() const;
+  TopItems uncapped(std::string_view name, Scoring scoring);
 
   const Runtime& runtime_;
   const TrainedModel& model_;
@@ -64,6 +78,7 @@ class Shelf {
   bool guarded_;
   std::shared_ptr<const ItemPool> pool_;
   std::optional<RatingMatrix> dealt_;
+  std::optional<GroupCaps> caps_;
 };
 
 /// The items of a row.
@@ -71,13 +86,14 @@ inline std::span<const RowNumber> items_in(const RatingMatrix& matrix, std::size
   return matrix.columns_at(matrix.positions(i));
 }
 
-/// The ids of the items in some lists.
-class ItemNames {
+/// The ids of the items, or users, in some lists.
+class RowNames {
  public:
   /// Collective.
-  ItemNames(const Communicator& comm, const TrainedModel& model, std::span<const RowNumber> items);
+  RowNames(const Communicator& comm, const TrainedModel& model, Side side,
+           std::span<const RowNumber> rows);
 
-  /// That of items[at], which is empty for no_row.
+  /// That of rows[at], which is empty for no_row.
   std::string_view operator[](std::size_t at) const {
     return rows_.index[at] < ids_.size() ? ids_[rows_.index[at]] : std::string_view();
   }

@@ -16,6 +16,7 @@ std::vector<Path> sources_of(const TrainedModel& model, const std::optional<Inpu
   add(users);
   add(request.lists.items);
   add(request.lists.candidates);
+  add(request.lists.groups);
   add(request.history);
   add(request.features);
   add(request.exclude);
@@ -40,7 +41,7 @@ void write_lists(const Communicator& comm, const TrainedModel& model, const List
   const Buffer<RowNumber> items = listed(places + lists.reasons.size(), [&](Count at) {
     return at < places ? lists.places[at].item : lists.reasons[at - places].item;
   });
-  const ItemNames names(comm, model, items);
+  const RowNames names(comm, model, Side::items, items);
   const bool predicts = !model.takes_counts();
   const std::size_t top = maker.top();
   const std::size_t reasons = lists.reasons.size() / std::max<std::size_t>(places, 1);

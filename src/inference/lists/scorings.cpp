@@ -198,7 +198,7 @@ float prediction_of(const TrainedModel& model, float remark) {
   return static_cast<float>(std::clamp(double{remark}, data.lowest, data.highest));
 }
 
-Scoring cosine_scoring(const Runtime& runtime, const TrainedModel& model, RankBy order) {
+Scoring cosine_scoring(const Runtime& runtime, const TrainedModel& model, RankBy order, Side side) {
   // The numbered parts together weigh as much as one.
   std::vector<std::pair<std::size_t, float>> weights;
   const float share =
@@ -210,14 +210,14 @@ Scoring cosine_scoring(const Runtime& runtime, const TrainedModel& model, RankBy
   }
   RowShape joined;
   for (const auto& weighted : weights)
-    joined.k += table_of(model.specs[weighted.first].tables, Side::items).shape.k;
+    joined.k += table_of(model.specs[weighted.first].tables, side).shape.k;
 
-  const auto unit_vectors = [&runtime, &model, weights, joined](std::size_t,
-                                                                std::span<const RowNumber> rows) {
+  const auto unit_vectors = [&runtime, &model, weights, joined, side](
+                                std::size_t, std::span<const RowNumber> rows) {
     FactorTable table(joined, rows.size());
     std::size_t at = 0;
     for (const auto& [part, weight] : weights) {
-      const FactorTable piece = model.parts->rows(runtime, {part, Side::items}, rows);
+      const FactorTable piece = model.parts->rows(runtime, {part, side}, rows);
       parallel_chunks(rows.size(), block_length, [&, factor = weight](Range some, int) {
         for (Count i = some.begin; i < some.end; ++i) {
           for (std::size_t f = 0; f < piece.shape().k; ++f)

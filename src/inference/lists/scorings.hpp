@@ -2,7 +2,7 @@
 
 // The ways in which items are put in order. A scoring serves one call.
 
-#include "inference/lists/scoring.hpp"
+#include "inference/lists/search/scoring.hpp"
 #include "inference/trained_model.hpp"
 
 namespace rankfold {
@@ -39,7 +39,8 @@ Scoring stranger_scoring(const Runtime& runtime, const TrainedModel& model,
 /// What `predict` gives for a pair with this remark.
 float prediction_of(const TrainedModel& model, float remark);
 
-/// Items score each other by the cosine of their vectors, joined over the parts that `order` uses.
-Scoring cosine_scoring(const Runtime& runtime, const TrainedModel& model, RankBy order);
+/// The rows of a side score each other by the cosine of their vectors, joined over the parts that
+/// `order` uses.
+Scoring cosine_scoring(const Runtime& runtime, const TrainedModel& model, RankBy order, Side side);
 
 }  // namespace rankfold

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "inference/lists/scoring.hpp"
+#include "inference/lists/search/scoring.hpp"
 #include "inference/trained_model.hpp"
 
 namespace rankfold {

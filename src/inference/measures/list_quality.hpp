@@ -1,7 +1,7 @@
 #pragma once
 
 #include "inference/known_ratings.hpp"
-#include "inference/lists/scoring.hpp"
+#include "inference/lists/search/scoring.hpp"
 #include "inference/measures/intervals.hpp"
 #include "inference/measures/segments.hpp"
 

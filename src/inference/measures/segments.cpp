@@ -6,23 +6,14 @@
 #include "core/error.hpp"
 #include "core/id_table.hpp"
 #include "core/units.hpp"
+#include "inference/labels.hpp"
 #include "ingest/batch_source.hpp"
-#include "ingest/decode/feature_cells.hpp"
 #include "ingest/sources/values.hpp"
 
 namespace rankfold {
 namespace {
 
 constexpr Count most_segments = 1000;
-
-/// The one column beside the users', or else the one that is named so.
-const ingest::CellColumn& segment_column(std::span<const ingest::CellColumn> columns) {
-  if (columns.size() == 1) return columns[0];
-  const auto named = std::ranges::find(columns, "segment", &ingest::CellColumn::name);
-  if (named == columns.end())
-    refuse("expected two columns, a user and a segment, or else one that is named \"segment\"");
-  return *named;
-}
 
 /// Those lines in this rank's share of a table of segments that are about test users.
 struct Memberships {
@@ -35,27 +26,10 @@ struct Memberships {
   std::vector<Line> lines;
 
   Memberships(const Communicator& comm, const Input& table, const Dictionary& users) {
-    ingest::TableReader reader = open_features(comm, table, Side::users);
-    std::vector<std::array<IdList, 2>> slots(comm.max(Count(thread_count())));
-    const auto decode = [&](std::size_t slot, const IdList& ids, auto columns) {
-      const FrameColumn& column = *segment_column(columns).source;
-      for (std::size_t i = 0; i < ids.size(); ++i) {
-        const std::string name(trimmed(ingest::text_at(column, i)));
-        if (ids[i].empty() || name.empty()) continue;
-        slots[slot][0].push_back(ids[i]);
-        slots[slot][1].push_back(name);
-      }
-    };
-    read_feature_cells(comm, reader, Side::users, decode, [&](std::size_t used) {
-      for (auto& slot : std::span(slots).first(used)) {
-        const auto [ids, segments] = std::exchange(slot, {});
-        const Buffer<RowNumber> rows = users.find(comm, ids);
-        for (std::size_t i = 0; i < rows.size(); ++i) {
-          if (rows[i] != no_row) lines.push_back({rows[i], names.intern(segments[i])});
-        }
-      }
-      check_count(comm.max(Count{names.ids().size()}), table);
-    });
+    read_labels(
+        comm, table, Side::users, users, "segment",
+        [&](RowNumber user, std::string_view name) { lines.push_back({user, names.intern(name)}); },
+        [&] { check_count(comm.max(Count{names.ids().size()}), table); });
   }
 
   static void check_count(Count segments, const Input& table) {

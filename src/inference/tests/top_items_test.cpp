@@ -1,6 +1,6 @@
 // Lists that skip most items, against scoring all of them, on every instruction set.
 
-#include "inference/lists/top_items.hpp"
+#include "inference/lists/search/top_items.hpp"
 
 #include <gtest/gtest.h>
 

@@ -6,7 +6,7 @@
 #include "comm/router.hpp"
 #include "core/hash.hpp"
 #include "inference/lists/scorings.hpp"
-#include "inference/lists/top_items.hpp"
+#include "inference/lists/search/top_items.hpp"
 #include "inference/measures/list_quality.hpp"
 #include "solvers/row_sums.hpp"
 

@@ -3,7 +3,7 @@
 // How high an item's key can be, given one product of the query with it. That is the last part's
 // product, unless the scoring has ceilings. Then it is the mean over all parts, with the biases.
 
-#include "inference/lists/item_scorer.hpp"
+#include "inference/lists/search/item_scorer.hpp"
 
 namespace rankfold {
 

@@ -1,9 +1,9 @@
-#include "inference/lists/top_items.hpp"
+#include "inference/lists/search/top_items.hpp"
 
 #include "comm/router.hpp"
 #include "core/parallel.hpp"
 #include "data/dictionary.hpp"
-#include "inference/lists/item_scorer.hpp"
+#include "inference/lists/search/item_scorer.hpp"
 
 namespace rankfold {
 namespace {
@@ -57,7 +57,7 @@ std::vector<Scored> TopItems::find(const PartRows& queries, std::span<const Barr
                                    std::span<const std::span<const RowNumber>> own_items,
                                    const Boosts& boosts) {
   std::vector<Scored> lists(barred.size() * top_);
-  const Search search{scoring_, queries, barred, lists, top_, boosts};
+  const Search search{scoring_, queries, barred, lists, top_, boosts, caps_};
   if (pool_) {
     offer_pool(search);
   } else {
@@ -82,6 +82,7 @@ std::unique_ptr<ItemBlock> TopItems::load(const Search& search, Range places) co
 
 void TopItems::offer_pool(const Search& search) {
   const Range all{0, pool_->places.total()};
+  if (all.empty()) return;
   const Count item_bytes = scoring_.row_bytes * 3 / 2;
   const Count fitting = budget_ / 2 / item_bytes;
   const Count passing =

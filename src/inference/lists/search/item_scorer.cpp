@@ -1,4 +1,4 @@
-#include "inference/lists/item_scorer.hpp"
+#include "inference/lists/search/item_scorer.hpp"
 #include "core/bins.hpp"
 
 namespace rankfold {
@@ -32,16 +32,66 @@ void ItemScorer::add_scores(std::size_t query, std::size_t part, std::size_t cou
                       scores_.data(), count});
 }
 
+template <class Visit>
+void ItemScorer::score(std::size_t query, std::span<const RowNumber> places, bool has_boosts,
+                       const float& least, Visit visit) {
+  constexpr std::size_t tile = kernels::right_tile;
+  const Scoring& scoring = search_.scoring;
+  for (; !places.empty(); places = places.subspan(std::min(tile, places.size()))) {
+    const std::size_t size = std::min(tile, places.size());
+    const std::size_t count = kernels::padded(size);
+    std::fill_n(std::copy_n(places.begin(), size, index_.begin()), count - size, places[0]);
+    for (std::size_t part = 0; part < scoring.parts(); ++part) {
+      const FactorTable& table = items_.rows[part];
+      kernels::dots({table.vector(0), table.stride(), {index_.data(), count}, index_slack},
+                    search_.queries[part].vector(query), products_.data());
+      for (std::size_t e = 0; e < table.shape().extras; ++e) {
+        for (std::size_t j = 0; j < count; ++j) extras_[e * tile + j] = table.extras(index_[j])[e];
+      }
+      if (scoring.goes_by_bias_too()) {
+        for (std::size_t j = 0; j < count; ++j) keys_[j] = products_[j] + extras_[j];
+      } else if (scoring.goes_by_product()) {
+        std::copy_n(products_.data(), count, keys_.data());
+      }
+      add_scores(query, part, count);
+    }
+    const float* keys = scoring.goes_by_product() ? keys_.data() : scores_.data();
+    for (std::size_t j = 0; j < size; ++j) {
+      const float boost =
+          has_boosts ? weighed(boosts_.of(items_.items[places[j]]).sum, places[j]) : -0.0F;
+      if (keys[j] + boost < least) continue;
+      visit(
+          Scored{items_.items[places[j]], scores_[j] + boost, scores_[tile + j], keys[j] + boost});
+    }
+  }
+}
+
+void ItemScorer::offer(std::size_t query, std::span<const RowNumber> places, bool has_boosts) {
+  const std::span<Scored> list = search_.list(query);
+  score(query, places, has_boosts, list.front().key, [&](const Scored& offered) {
+    if (is_better(offered, list.front())) search_.take(list, offered);
+  });
+}
+
+std::span<const Scored> ItemScorer::scores_of(std::size_t query,
+                                              std::span<const RowNumber> places) {
+  if (search_.boosts) search_.boosts(query, boosts_);
+  scored_.clear();
+  score(query, places, static_cast<bool>(search_.boosts), -INFINITY,
+        [&](const Scored& one) { scored_.push_back(one); });
+  return scored_;
+}
+
 void ItemScorer::offer_boosted(std::size_t query, std::span<const RowNumber> places) {
   if (search_.boosts) search_.boosts(query, boosts_);
-  score(query, places, static_cast<bool>(search_.boosts));
+  offer(query, places, static_cast<bool>(search_.boosts));
 }
 
 void ItemScorer::add_boosts(std::size_t query) {
   search_.boosts(query, boosts_);
   const std::span<Scored> list = search_.list(query);
-  // Without its boost, no item that is not in the list has a higher key.
-  const float highest = list.front().key;
+  // Without its boost, no item that is not in the list has a higher key, unless a cap kept it out.
+  const float highest = search_.caps != nullptr ? INFINITY : list.front().key;
   for (Scored& listed : list) {
     const RowNumber place = items_.place_of(listed.item);
     if (place == no_row) continue;
@@ -68,44 +118,10 @@ void ItemScorer::add_boosts(std::size_t query) {
       if (4 * one->boost < most) continue;
       if (!search_.barred[query].contains(items_.items[one->place])) chosen_.push_back(one->place);
     }
-    score(query, chosen_, true);
+    offer(query, chosen_, true);
     end = std::remove_if(first, end, [&, worst = list.front().key](const Hopeful& one) {
       return !(4 * one.boost < most) || highest + one.boost < worst;
     });
-  }
-}
-
-void ItemScorer::score(std::size_t query, std::span<const RowNumber> places, bool has_boosts) {
-  constexpr std::size_t tile = kernels::right_tile;
-  const Scoring& scoring = search_.scoring;
-  const std::span<Scored> list = search_.list(query);
-  for (; !places.empty(); places = places.subspan(std::min(tile, places.size()))) {
-    const std::size_t size = std::min(tile, places.size());
-    const std::size_t count = kernels::padded(size);
-    std::fill_n(std::copy_n(places.begin(), size, index_.begin()), count - size, places[0]);
-    for (std::size_t part = 0; part < scoring.parts(); ++part) {
-      const FactorTable& table = items_.rows[part];
-      kernels::dots({table.vector(0), table.stride(), {index_.data(), count}, index_slack},
-                    search_.queries[part].vector(query), products_.data());
-      for (std::size_t e = 0; e < table.shape().extras; ++e) {
-        for (std::size_t j = 0; j < count; ++j) extras_[e * tile + j] = table.extras(index_[j])[e];
-      }
-      if (scoring.goes_by_bias_too()) {
-        for (std::size_t j = 0; j < count; ++j) keys_[j] = products_[j] + extras_[j];
-      } else if (scoring.goes_by_product()) {
-        std::copy_n(products_.data(), count, keys_.data());
-      }
-      add_scores(query, part, count);
-    }
-    const float* keys = scoring.goes_by_product() ? keys_.data() : scores_.data();
-    for (std::size_t j = 0; j < size; ++j) {
-      const float boost =
-          has_boosts ? weighed(boosts_.of(items_.items[places[j]]).sum, places[j]) : -0.0F;
-      if (keys[j] + boost < list.front().key) continue;
-      const Scored offered{items_.items[places[j]], scores_[j] + boost, scores_[tile + j],
-                           keys[j] + boost};
-      if (is_better(offered, list.front())) replace_worst(list, offered);
-    }
   }
 }
 

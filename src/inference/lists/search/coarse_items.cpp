@@ -1,4 +1,4 @@
-#include "inference/lists/coarse_items.hpp"
+#include "inference/lists/search/coarse_items.hpp"
 
 #include <cmath>
 #include <ranges>

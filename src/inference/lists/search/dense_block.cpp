@@ -1,5 +1,5 @@
 #include "core/parallel.hpp"
-#include "inference/lists/item_block.hpp"
+#include "inference/lists/search/item_block.hpp"
 #include "kernels/matrix.hpp"
 
 namespace rankfold {
@@ -38,14 +38,15 @@ class ItemTiles {
   Buffer<float> values_;
 };
 
-void offer_tile(std::span<Scored> list, const float* scores, std::span<const RowNumber> items,
-                const Barred& barred) {
+void offer_tile(const Search& search, std::size_t query, const float* scores,
+                std::span<const RowNumber> items) {
+  const std::span<Scored> list = search.list(query);
   for (std::size_t j = 0;; ++j) {
     j = kernels::find_at_least(scores, j, list.front().key);
     if (j >= items.size()) return;
     const Scored offered{items[j], scores[j], scores[right_tile + j], scores[j]};
-    if (is_better(offered, list.front()) && !barred.contains(items[j]))
-      replace_worst(list, offered);
+    if (is_better(offered, list.front()) && !search.barred[query].contains(items[j]))
+      search.take(list, offered);
   }
 }
 
@@ -83,8 +84,7 @@ class DenseBlock final : public ItemBlock {
           float* scores = &all_scores[parts > 1 ? i * 2 * right_tile : 0];
           search.scoring.add_scores({part, parts, search.scoring.numbers[part], rows.extras(query),
                                      packed + k * right_tile, &products[i * right_tile], scores});
-          if (part + 1 == parts)
-            offer_tile(search.list(query), scores, items, search.barred[query]);
+          if (part + 1 == parts) offer_tile(search, query, scores, items);
         }
       }
     }

@@ -3,9 +3,9 @@
 // get it into the list. A query ends once the remaining items are too short for that.
 
 #include "core/parallel.hpp"
-#include "inference/lists/coarse_items.hpp"
-#include "inference/lists/item_block.hpp"
-#include "inference/lists/key_bounds.hpp"
+#include "inference/lists/search/coarse_items.hpp"
+#include "inference/lists/search/item_block.hpp"
+#include "inference/lists/search/key_bounds.hpp"
 #include "kernels/sort.hpp"
 
 namespace rankfold {

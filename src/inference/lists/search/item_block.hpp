@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "inference/lists/scoring.hpp"
+#include "inference/lists/search/scoring.hpp"
 
 namespace rankfold {
 

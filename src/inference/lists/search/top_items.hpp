@@ -1,6 +1,6 @@
 #pragma once
 
-#include "inference/lists/item_block.hpp"
+#include "inference/lists/search/item_block.hpp"
 #include "store/cache.hpp"
 
 namespace rankfold {
@@ -38,6 +38,9 @@ class TopItems {
     key_ = std::move(key);
   }
 
+  /// They have to outlive this.
+  void keep_to(const GroupCaps& caps) { caps_ = &caps; }
+
   [[nodiscard]] const Scoring& scoring() const { return scoring_; }
 
   /// The length of each list: `top`, or the size of the pool if that is less, and at least one.
@@ -62,6 +65,7 @@ class TopItems {
   std::shared_ptr<const ItemPool> pool_;
   std::size_t top_;
   Count budget_;
+  const GroupCaps* caps_ = nullptr;
   Cache* cache_ = nullptr;
   std::string key_;
   std::shared_ptr<const ItemBlock> all_items_;

@@ -1,6 +1,6 @@
-#include "inference/lists/key_bounds.hpp"
+#include "inference/lists/search/key_bounds.hpp"
 
-#include "inference/lists/coarse_items.hpp"
+#include "inference/lists/search/coarse_items.hpp"
 
 namespace rankfold {
 namespace {

@@ -80,10 +80,10 @@ inline constexpr auto is_better = [](const Scored& a, const Scored& b) {
   return a.key > b.key || (a.key == b.key && a.item < b.item);
 };
 
-/// A list in the making is a heap with its worst in front. This puts a better one in its place.
-inline void replace_worst(std::span<Scored> list, const Scored& better) {
-  std::size_t at = 0;
-  for (std::size_t child = 1; child < list.size(); at = child, child = 2 * at + 1) {
+/// A list in the making is a heap with its worst in front. This puts a better one in the place
+/// `at`.
+inline void replace(std::span<Scored> list, std::size_t at, const Scored& better) {
+  for (std::size_t child = 2 * at + 1; child < list.size(); at = child, child = 2 * at + 1) {
     child += child + 1 < list.size() && is_better(list[child], list[child + 1]) ? 1 : 0;
     if (!is_better(better, list[child])) break;
     list[at] = list[child];
@@ -95,18 +95,40 @@ inline void replace_worst(std::span<Scored> list, const Scored& better) {
 /// All threads call it.
 using Boosts = std::function<void(std::size_t query, SparseSums<float>& sums)>;
 
+/// How many items of one group a list may have.
+struct GroupCaps {
+  Count most = 0;
+  std::vector<Count> groups;  ///< A hash of each item's, or zero if it has none.
+};
+
 /// Some queries, with their lists in the making.
 struct Search {
   const Scoring& scoring;
   const PartRows& queries;
-  std::span<const Barred> barred;
-  std::span<Scored> lists;
-  std::size_t top;
+  std::span<const Barred> barred{};
+  std::span<Scored> lists{};
+  std::size_t top = 0;
   const Boosts& boosts;  ///< May be empty.
+  const GroupCaps* caps = nullptr;
 
   [[nodiscard]] std::size_t size() const { return barred.size(); }
   [[nodiscard]] std::span<Scored> list(std::size_t query) const {
     return lists.subspan(query * top, top);
+  }
+
+  /// Takes an item that is better than the worst of a list. Where its group is full, it has to beat
+  /// the worst of that group. In any order of items, that ends with the best list within the caps.
+  void take(std::span<Scored> list, const Scored& better) const {
+    const Count group = caps != nullptr ? caps->groups[better.item] : 0;
+    if (group == 0) return replace(list, 0, better);
+    Count members = 0;
+    std::size_t worst = 0;
+    for (std::size_t at = 0; at < list.size(); ++at) {
+      if (list[at].item == no_row || caps->groups[list[at].item] != group) continue;
+      if (members++ == 0 || is_better(list[worst], list[at])) worst = at;
+    }
+    if (members < caps->most) worst = 0;
+    if (is_better(better, list[worst])) replace(list, worst, better);
   }
 };
 

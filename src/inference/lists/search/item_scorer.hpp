@@ -1,6 +1,6 @@
 #pragma once
 
-#include "inference/lists/scoring.hpp"
+#include "inference/lists/search/scoring.hpp"
 
 namespace rankfold {
 
@@ -30,10 +30,13 @@ class ItemScorer {
   ItemScorer(const Search& search, const ItemRows& items);
 
   /// Offers the items at `places` to a query's list, barred or not, and without boosts.
-  void offer(std::size_t query, std::span<const RowNumber> places) { score(query, places, false); }
+  void offer(std::size_t query, std::span<const RowNumber> places) { offer(query, places, false); }
 
   /// The same with any boosts.
   void offer_boosted(std::size_t query, std::span<const RowNumber> places);
+
+  /// The scores of the items at `places` with any boosts, in their order, until the next call.
+  std::span<const Scored> scores_of(std::size_t query, std::span<const RowNumber> places);
 
   /// Once all items have been offered to a query without their boosts, makes its list what it would
   /// be with them. It scores only the items whose boost could get them in.
@@ -53,7 +56,11 @@ class ItemScorer {
     return search_.scoring.weighs_boosts ? boost * *items_.rows.back().extras(place) : boost;
   }
 
-  void score(std::size_t query, std::span<const RowNumber> places, bool has_boosts);
+  /// Calls visit(scored) for each of those items whose key is at least `least`, as that is then.
+  template <class Visit>
+  void score(std::size_t query, std::span<const RowNumber> places, bool has_boosts,
+             const float& least, Visit visit);
+  void offer(std::size_t query, std::span<const RowNumber> places, bool has_boosts);
   void add_scores(std::size_t query, std::size_t part, std::size_t count);
 
   const Search& search_;
@@ -62,6 +69,7 @@ class ItemScorer {
   SparseSums<float> boosts_;
   std::vector<Hopeful> hopefuls_;
   std::vector<RowNumber> chosen_;
+  std::vector<Scored> scored_;
   Buffer<float> extras_;
   Buffer<float> products_{kernels::right_tile};
   Buffer<float> keys_{kernels::right_tile};
