@@ -38,7 +38,7 @@ MODELS = {kind: f"--model {kind}" for kind in KINDS} | {
 }
 TABLES = "--user-features ../users.tsv --item-features ../items.tsv"
 RICH = {
-    "als-rich": f"--model als --time --half-life 300d {TABLES}",
+    "als-rich": f"--model als --links 7 --time --half-life 300d {TABLES}",
     "als-fixed-rich": f"--model als --weighting sqrt --time {TABLES}",
     "implicit-rich": f"--model implicit --half-life 300d {TABLES}",
     "bayes-rich": f"--model bayes --windows 3 --time {TABLES}",
@@ -180,11 +180,15 @@ def test_restart_on_other_rank_counts(data, name):
 def test_every_answer_is_the_same_on_any_rank_count(data, trained, name):
     model = trained(name)
     write_table("fresh.tsv", [("new", "1", 5), ("new", "2", 1), ("3", "novel", 4), ("4", "1", 2)])
+    write_table("groups.tsv", [(item, item % 4) for item in range(100)], ("item", "group"))
     for words in (
         ["predict", model, data.test],
         ["evaluate", model, data.test, "--top 5 --json"],
         ["recommend", model, "--top 3"],
+        ["recommend", model, "--top 3 --rank-by next --include-seen"],
+        ["recommend", model, "--top 3 --groups groups.tsv --max-per-group 1"],
         ["similar", model, "--top 3"],
+        ["audience", model, "--top 3"],
     ):
         assert run(words, "--memory 1K", ranks=3).stdout == run(words).stdout != ""
     run("fold-in", model, "fresh.tsv", "-o", "one.h5")
@@ -229,18 +233,21 @@ def test_lists_are_the_best_unseen_items(data, trained, name):
     users, items = ["5", "77", "300"], [str(item) for item in range(1, 121)]
     Path("users.txt").write_text("\n".join(users))
     asking = ["recommend", trained(name), "--users users.txt --min-ratings 1"]
-    asking += [] if "implicit" in name else ["--rank-by rating"]
+    asking += ["--timeless"] if "implicit" in name else ["--rank-by rating"]
     every = table(run(asking, "--top 1000 --include-seen"))
     score = {(line["user"], line["item"]): float(line["score"]) for line in every}
 
     # A score is the prediction before clamping, or rounds to it.
     pairs = [(user, item) for user in users for item in items]
     scores = np.array([score[pair] for pair in pairs])
-    scores = scores if "implicit" in name else np.clip(scores, 1, 5)
     predicted = predictions(trained(name), write_table("pairs.tsv", pairs, ("user", "item")))
-    assert predicted == pytest.approx(
-        np.round(scores) if name in ("hmf", "mmmf") else scores, abs=1e-4
-    )
+    if "implicit" in name:  # Links add a little.
+        assert (scores > predicted - 1e-4).all() and np.corrcoef(scores, predicted)[0, 1] > 0.99
+    else:
+        scores = np.clip(scores, 1, 5)
+        assert predicted == pytest.approx(
+            np.round(scores) if name in ("hmf", "mmmf") else scores, abs=1e-4
+        )
 
     seen = by_row(ratings_in(data.train), 0)
     lists = table(run(asking, "--top 7"))
@@ -252,6 +259,19 @@ def test_lists_are_the_best_unseen_items(data, trained, name):
         assert [score[user, line["item"]] for line in mine] == best[:7]
         assert [int(line["position"]) for line in mine] == list(range(1, len(mine) + 1))
         assert not {line["item"] for line in mine} & set(seen[user][0])
+
+
+@pytest.mark.parametrize("name", [*KINDS, *RICH])
+@pytest.mark.parametrize("order", ["--top", "--rank-by next --top"])
+def test_short_lists_audiences_and_caps_agree_with_the_whole_lists(trained, name, order):
+    whole = table(run("recommend", trained(name), order, 1000))
+    triples = lambda lines: sorted((x["user"], x["item"], x["score"]) for x in lines)  # noqa: E731
+    first = triples(line for line in whole if int(line["position"]) <= 4)
+    assert triples(table(run("recommend", trained(name), order, 4))) == first
+    write_table("one.tsv", [(item, "all") for item in [*range(121), "unrated"]], ("item", "group"))
+    capped = run("recommend", trained(name), order, 9, "--groups one.tsv --max-per-group 4")
+    assert triples(table(capped)) == first
+    assert triples(table(run("audience", trained(name), order, 1000))) == triples(whole)
 
 
 @pytest.mark.parametrize("name", [*KINDS, *RICH])

@@ -12,6 +12,7 @@ from support import (
     blocks,
     predictions,
     report,
+    run,
     table,
     train,
     unsanitized,
@@ -38,10 +39,27 @@ def test_features_and_time():
 @unsanitized
 def test_the_guide():
     follow("docs/guide.md")
-    errors = report("evaluate", "tuned.h5", "parts/test.tsv")
+    errors = report("evaluate", "tuned.h5", "parts/test.tsv", "--top 10")
+    for lists in (errors, report("evaluate", "clicks.h5", "click-parts/test.tsv")):
+        assert not lists["timeless"] and lists["leads"]["ndcg"]["verdict"] == "ahead"
     assert errors["rmse"] < 0.85 * errors["baseline_rmse"]
     assert {line["source"] for line in table(Path("for-zoe.tsv"))} == {"model"}
     assert report("info", "model.h5")["users"] == report("info", "ratings.csv")["users"] + 1
+
+
+@unsanitized
+def test_lists_and_the_recipe_for_faiss():
+    follow("docs/lists.md")
+    assert len(Path("campaign.csv").read_text().split()) == 501
+    pytest.importorskip("faiss")
+    names = {}
+    [recipe] = blocks("docs/lists.md", "python")
+    exec(recipe, names)
+    lines = [line.split(",") for line in Path("log.csv").read_text().split()]
+    lists = table(run("recommend", "vectors.h5"))
+    for user in ("1", "2", "300"):
+        seen = {line[1] for line in lines if line[0] == user}
+        assert names["best_items"](user, seen) == [x["item"] for x in lists if x["user"] == user]
 
 
 @unsanitized

@@ -167,7 +167,7 @@ def test_every_help_has_an_example():
     names = [
         line.split()[0] for line in overview.split("Commands:\n")[1].split("\n\n")[0].splitlines()
     ]
-    assert len(names) == 14
+    assert len(names) == 15
     for name in names:
         assert f"rankfold {name} " in run(name, "--help").stdout.split("Example:")[1]
     assert run("--version", ranks=2).stdout.count("rankfold") == 1
