@@ -61,6 +61,10 @@ class Counted:
             np.searchsorted(np.unique(time), time)
         ]
         self.recent = np.bincount(item, 2 ** (-age / 0.03), size)
+        length = np.array([len(own) for own in self.histories.values() for _ in own])
+        self.of_light_users = np.bincount(
+            item, 2 ** (-age / 0.03) * np.minimum(1, 16 / length), size
+        )
         share = self.recent.sum() / len(item)
         self.trend = ((self.recent / share + 5) / (self.picks + 5)) ** 0.75
         self.least = np.array([count[item == i].min() for i in range(size)])
@@ -70,12 +74,16 @@ class Counted:
 
     def links(self, is_in_order):
         """All of them, from each row to each column."""
-        sums = np.zeros((len(self.items),) * 2)
+        sums, greatest = np.zeros((2, len(self.items), len(self.items)))
         for history in self.histories.values():
             own = [item for item, _, _ in reversed(history)]
             steps = np.arange(len(own))[None, :] - np.arange(len(own))[:, None]
             fading = 0.7 ** (abs(steps) - 1.0) * np.where(steps > 0, 1, 0.3) * (abs(steps) <= 8)
-            sums[np.ix_(own, own)] += (steps != 0) * (fading if is_in_order else len(own) ** -0.75)
+            terms = (steps != 0) * (fading if is_in_order else len(own) ** -0.75)
+            places = np.ix_(own, own)
+            sums[places] += terms
+            greatest[places] = np.maximum(greatest[places], terms)
+        sums -= 0.8 * greatest * is_in_order
         return sums / (self.picks[:, None] + 5) ** 0.5 / (self.picks[None, :] + 5) ** 0.4
 
 
@@ -104,9 +112,8 @@ class Scores:
         back = np.arange(len(own))
         is_late = back < 32
         if is_next:
-            ridge = 0.3 * self.squares.mean()
-            vector = (is_late / (1 + back)) @ self.vectors[own] / (self.squares + ridge)
-            linked = 0.35 * unit(((is_late * 0.6**back) @ np.sqrt(self.links[own])) ** 2)
+            vector = (is_late / (1 + back)) @ self.vectors[own]
+            linked = 0.3 * unit(((is_late * 0.6**back) @ np.sqrt(self.links[own])) ** 2)
         else:
             vector = self.users[user]
             weights = is_late * 0.8**back if trend else np.ones(len(own))

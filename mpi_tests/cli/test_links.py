@@ -50,7 +50,7 @@ def test_picks_at_one_time_are_linked_alike_both_ways():
     lines = [(user, item, time) for user in "uvw" for item, time in [("a", 1e9), ("b", 1e9)]]
     lines += [(user, item, time) for user in "xyz" for item, time in [("c", 1e9), ("d", 2e9)]]
     model = train(write_log("log.tsv", lines), "model.h5", "--model implicit")
-    links = exported_links(model, {item: i for i, item in enumerate("abcd")}) * 8**0.9 / 3
+    links = exported_links(model, {item: i for i, item in enumerate("abcd")}) * 8**0.9 / 2.2
     expected = [[0, 0.65, 0, 0], [0.65, 0, 0, 0], [0, 0, 0, 1], [0, 0, 0.3, 0]]
     np.testing.assert_allclose(links, expected, rtol=1e-4)
 

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from python_support import rankfold, same
 
+pytestmark = pytest.mark.filterwarnings("ignore::rankfold.RankfoldWarning")
+
 LOG = rankfold.generate(users=300, items=80, ratings=6000, days=30)
 NEW = [f"new {n}" for n in range(30)]
 
@@ -15,7 +17,7 @@ def model(request):
 
 
 def ranked(lists):
-    return lists[["item", "score"]]
+    return lists[["item", "score"]].astype({"item": str})
 
 
 @pytest.mark.parametrize("kind", [list, tuple, np.array, pd.Series, iter])
@@ -34,7 +36,7 @@ def test_a_list_of_items_is_a_cart_in_order(model, kind):
 @pytest.mark.parametrize("history", [[], NEW, ["/etc/hostname"], pd.DataFrame(), LOG[:0]])
 def test_a_history_without_known_items_gets_the_list_of_an_unknown_user(model, history):
     expected = model.recommend("guest")
-    same(model.recommend("guest", history=history), expected)
+    same(ranked(model.recommend("guest", history=history)), ranked(expected))
     same(ranked(model.recommend(history=history, rank_by="next")), ranked(expected))
 
 

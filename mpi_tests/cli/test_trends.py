@@ -27,7 +27,9 @@ def strangers_list(model, *options):
 
 def recent_picks(lines):
     counted = Counted(lines, {item for _, item, _ in lines})
-    return pytest.approx(dict(zip(counted.items, counted.recent, strict=True)), rel=1e-4, abs=1e-4)
+    return pytest.approx(
+        dict(zip(counted.items, counted.of_light_users, strict=True)), rel=1e-4, abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("repeats", [False, True])

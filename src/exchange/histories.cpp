@@ -56,7 +56,7 @@ class Histories::Pass {
     const Communicator& comm = all_.comm_;
     const RatingMatrix& matrix = *all_.by_user_.matrix;
     // A pick may go to as many ranks as it has partners.
-    const Count length = bulk_length(comm) / std::min(comm.size(), 16);
+    const Count length = std::max(bulk_length(comm), Count{1} << 19U) / std::min(comm.size(), 16);
     std::vector<Range> rounds = cut_by_work(matrix, {0, matrix.rows.size()}, length, 1);
     rounds.resize(comm.max(Count{rounds.size()}));
     for (const Range users : rounds) {
@@ -96,7 +96,7 @@ class Histories::Pass {
     for_each_window([&](Count item, Count) { ++sizes[item]; });
     std::vector<Count> firsts;
     running_sums(own.size(), [&](Count item) { return sizes[item]; }, firsts);
-    Buffer<std::uint32_t> sorted(firsts.back());
+    auto sorted = Buffer<std::uint32_t>::spillable(firsts.back());
     for_each_window([&](Count item, Count place) {
       sorted[firsts[item] + --sizes[item]] = narrow<std::uint32_t>(place);
     });
@@ -203,7 +203,7 @@ class Histories::Pass {
     std::vector<Count> starts;
     running_sums(pieces.size(), [&](Count i) { return pieces[i].items.size(); }, starts);
     const auto joined = [&]<class T>(std::vector<T> Stretches::* field) {
-      Buffer<T> all(starts.back());
+      auto all = Buffer<T>::spillable(starts.back());
       parallel_for(pieces.size(), [&](std::size_t i, int) {
         std::ranges::copy(pieces[i].*field, all.data() + starts[i]);
       });
@@ -214,8 +214,13 @@ class Histories::Pass {
     if (all_.comm_.size() == 1) return;
     const Buffer<int> ranks = joined(&Stretches::ranks);
     const Router router(all_.comm_, ranks.size(), [&](std::size_t i) { return ranks[i]; });
-    arrival.items = router.send([&](std::size_t i) { return arrival.items[i]; });
-    arrival.marks = router.send([&](std::size_t i) { return arrival.marks[i]; });
+    const auto route = [&]<class T>(Buffer<T>& field) {
+      const Buffer<T> arrived = router.send([&](std::size_t i) { return field[i]; });
+      field = Buffer<T>::spillable(arrived.size());
+      parallel_steps(arrived.size(), [&](Count i) { field[i] = arrived[i]; });
+    };
+    route(arrival.items);
+    route(arrival.marks);
   }
 
   [[nodiscard]] Window window_at(const Arrival& arrival, std::size_t at) const {
@@ -265,8 +270,11 @@ void Histories::for_each_item(
     return sum;
   });
   const Count places = comm_.max(windows) * (rule.reach > 0 ? 2 * rule.reach + 1 : rule.basket);
+  // Each turn reads all histories, so beyond a few the stretches rather go to a scratch file.
+  constexpr Count most_turns = 16;
   const Count room =
-      std::clamp(comm_.min(budget_) / bytes_per_place, Count{1} << 16U, Count{1} << 31U);
+      std::clamp(std::max(comm_.min(budget_) / bytes_per_place, places / most_turns + 1),
+                 Count{1} << 16U, Count{1} << 31U);
   const Count turns = comm_.sum(by_user_.matrix->size()) <= room ? 1 : divide_up(places + 1, room);
   for (Count turn = 0; turn < turns; ++turn) {
     Pass pass(*this, rule, counts, turn, turns);

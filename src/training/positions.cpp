@@ -21,7 +21,10 @@ bool times_are_positions(const Communicator& comm, const Ratings& ratings) {
     }));
   };
   // A pair keeps only its last time, so a user's first may have gone.
-  const Count early = users_where([&](const auto& own) { return own[0] <= times.earliest + 1; });
+  const Count early = users_where([&](const auto& own) {
+    return own.front() <= times.earliest + 1 ||
+           own.back() - times.earliest < 1.5 * static_cast<double>(own.size());
+  });
   const Count tied =
       users_where([](const auto& own) { return std::ranges::adjacent_find(own) != own.end(); });
   return 2 * early > ratings.summary.rows.users && 10 * tied < early;

@@ -1,15 +1,10 @@
 #include "inference/lists/history_terms.hpp"
 
-#include <numeric>
-
 namespace rankfold {
 namespace {
 
 /// What the links weigh in the list of what comes next.
-constexpr double next_link_weight = 0.35;
-
-/// The ridge of the latest picks' vector, over the mean of the items' squares.
-constexpr float latest_ridge = 0.3F;
+constexpr double next_link_weight = 0.3;
 
 /// The weights of the latest picks of a history, by their steps back. Earlier ones have none.
 class Fading {
@@ -129,12 +124,6 @@ HistoryTerms::HistoryTerms(const ListScore& score, RatingSlice slice,
   const auto rows_in = [&](TableIndex table) {
     return score.model_.parts->rows(score.runtime_, table, slice_.items);
   };
-  // change(row) for each row of a table.
-  const auto change_rows = [](FactorTable& table, auto change) {
-    parallel_chunks(table.size(), 128, [&](Range rows, int) {
-      for (Count i = rows.begin; i < rows.end; ++i) change(table.vector(i));
-    });
-  };
   if (score.links_) {
     targets_ = rows_in({score.links_.part, Links::targets_table});
     strengths_ = rows_in({score.links_.part, Links::strengths_table});
@@ -142,15 +131,10 @@ HistoryTerms::HistoryTerms(const ListScore& score, RatingSlice slice,
   if (score.has_repeats_) weigh_repeats();
   if (!score.is_next()) return;
 
-  change_rows(strengths_, [&](float* row) {
-    std::transform(row, row + strengths_.shape().k, row, [](float x) { return std::sqrt(x); });
-  });
   vectors_ = rows_in({score.picks_part_, Side::items});
-  const std::span<const float> squares = score.item_squares_;
-  const float ridge = latest_ridge * std::accumulate(squares.begin(), squares.end(), 1e-30F) /
-                      static_cast<float>(vectors_.shape().k);
-  change_rows(vectors_, [&](float* row) {
-    for (std::size_t f = 0; f < squares.size(); ++f) row[f] /= squares[f] + ridge;
+  parallel_chunks(strengths_.size(), 128, [&](Range rows, int) {
+    std::transform(strengths_.vector(rows.begin), strengths_.vector(rows.end),
+                   strengths_.vector(rows.begin), [](float one) { return std::sqrt(one); });
   });
 }
 

@@ -144,7 +144,11 @@ Scoring part_scoring(const Communicator& comm, const Method& method, const Part&
           .shape = method.score_shape()};
 }
 
-Scoring popularity_scoring(const Runtime& runtime, const TrainedModel& model, bool with_trend) {
+namespace {
+
+/// By what `recent` says of an item's trend, or else by its number of ratings.
+Scoring counts_scoring(const Runtime& runtime, const TrainedModel& model,
+                       float (*recent)(const float*)) {
   const RowShape shape{1, 0};
   const auto counts = [&comm = runtime.comm, &model, shape](std::size_t,
                                                             std::span<const RowNumber> rows) {
@@ -158,12 +162,12 @@ Scoring popularity_scoring(const Runtime& runtime, const TrainedModel& model, bo
     for (std::size_t i = 0; i < rows.size(); ++i) table.vector(i)[0] = static_cast<float>(found[i]);
     return table;
   };
-  const auto recent = [&runtime, &model, shape](std::size_t, std::span<const RowNumber> rows) {
+  const auto lately = [&runtime, &model, shape, recent](std::size_t,
+                                                        std::span<const RowNumber> rows) {
     const std::size_t part = Counted<Trend>(model, trend_component).part;
     const FactorTable counted = model.parts->rows(runtime, {part, Side::items}, rows);
     FactorTable table(shape, rows.size());
-    parallel_steps(rows.size(),
-                   [&](Count i) { *table.vector(i) = Trend::recent(counted.extras(i)); });
+    parallel_steps(rows.size(), [&](Count i) { *table.vector(i) = recent(counted.extras(i)); });
     return table;
   };
   const auto ones = [shape](std::size_t, std::span<const RowNumber> rows) {
@@ -174,13 +178,21 @@ Scoring popularity_scoring(const Runtime& runtime, const TrainedModel& model, bo
   return {.numbers = {nullptr},
           .row_bytes = shape.bytes(),
           .queries = ones,
-          .items = with_trend ? Scoring::Rows(recent) : counts,
+          .items = recent != nullptr ? Scoring::Rows(lately) : counts,
           .add_scores = copy_products,
           .shape = {ScoreShape::Rises::with_product}};
 }
 
+}  // namespace
+
+Scoring popularity_scoring(const Runtime& runtime, const TrainedModel& model, bool with_trend) {
+  return counts_scoring(runtime, model, with_trend ? Trend::recent : nullptr);
+}
+
 Scoring stranger_scoring(const Runtime& runtime, const TrainedModel& model, bool with_trend) {
-  if (model.takes_counts()) return popularity_scoring(runtime, model, with_trend);
+  Scoring popular =
+      counts_scoring(runtime, model, with_trend ? Trend::recent_of_light_users : nullptr);
+  if (model.takes_counts()) return popular;
   Scoring ratings = parts_scoring(runtime, model, 0, model.record.parts);
   ratings.queries = [&model](std::size_t part, std::span<const RowNumber> rows) {
     const FactorTable& average = model.parts->fallbacks(part).users;
@@ -188,7 +200,7 @@ Scoring stranger_scoring(const Runtime& runtime, const TrainedModel& model, bool
     for (std::size_t i = 0; i < rows.size(); ++i) table.set_row(i, average.row(0));
     return table;
   };
-  return followed_by(ratings, popularity_scoring(runtime, model, with_trend), 0, 0);
+  return followed_by(ratings, popular, 0, 0);
 }
 
 float prediction_of(const TrainedModel& model, float remark) {

@@ -32,7 +32,8 @@ Scoring part_scoring(const Communicator& comm, const Method& method, const Part&
 Scoring popularity_scoring(const Runtime& runtime, const TrainedModel& model,
                            bool with_trend = false);
 
-/// The same, where a rating model's remark is what it predicts for an unknown user.
+/// The same for an unknown user, where light users set the trend. A rating model's remark is what
+/// it predicts for one.
 Scoring stranger_scoring(const Runtime& runtime, const TrainedModel& model,
                          bool with_trend = false);
 

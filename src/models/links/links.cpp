@@ -25,7 +25,23 @@ constexpr double unit = 1.0 / (1U << 17U);
 /// An item with few picks has its links divided as if it had so many more.
 constexpr float prior_picks = 5;
 
-using Sums = SparseSums<std::uint32_t>;
+/// A link in order loses this share of its greatest term, since one user alone proves little.
+constexpr float doubt = 0.8F;
+
+/// Some terms of one link.
+struct Evidence {
+  std::uint32_t sum;
+  std::uint32_t doubted;
+
+  Evidence operator+(Evidence that) const {
+    return {sum + that.sum, std::max(doubted, that.doubted)};
+  }
+  [[nodiscard]] float value() const {
+    return static_cast<float>(sum) - doubt * static_cast<float>(doubted);
+  }
+};
+
+using Sums = SparseSums<Evidence>;
 
 /// What the partners in a window add to their links.
 class Terms {
@@ -46,7 +62,9 @@ class Terms {
     sums.add(
         window.items.size(), [&](std::size_t at) { return window.items[at]; },
         [&, shift = by_order.reach - window.own](std::size_t at) {
-          return (window.tied.contains(at) ? tied_ : apart_)[at + shift] >> window.damping;
+          const std::uint32_t term =
+              (window.tied.contains(at) ? tied_ : apart_)[at + shift] >> window.damping;
+          return Evidence{term, term};
         });
   }
 
@@ -55,7 +73,7 @@ class Terms {
         in_basket_[std::min(window.items.size(), in_basket_.size() - 1)] >> window.damping;
     sums.add(
         window.items.size(), [&](std::size_t at) { return window.items[at]; },
-        [term](std::size_t) { return term; });
+        [term](std::size_t) { return Evidence{term, 0}; });
   }
 
  private:
@@ -79,8 +97,7 @@ void keep_strongest(Sums& sums, std::span<const float> discounts, std::size_t co
   };
   for (std::size_t i = 0; i < sums.size(); ++i) {
     const auto [item, sum] = sums[i];
-    kept[size] = kernels::pack(
-        std::bit_cast<std::uint32_t>(static_cast<float>(sum) * discounts[item]), ~item);
+    kept[size] = kernels::pack(std::bit_cast<std::uint32_t>(sum.value() * discounts[item]), ~item);
     size += kept[size] >= bar ? 1 : 0;
     if (size == 4 * count) cut();
   }
@@ -129,7 +146,7 @@ void Links::count(const Histories& histories, const TimeSummary& /*times*/, Part
     for (const Window& window : windows)
       is_in_order ? terms.add_in_order(window, sums) : terms.add_basket(window, sums);
     const auto item = static_cast<RowNumber>(targets.own().begin + i);
-    sums.of(item).sum = 0;
+    sums.of(item).sum = {};
 
     std::vector<std::uint64_t>& kept = all_kept[thread];
     keep_strongest(sums, discounts, targets.shape().k, kept);

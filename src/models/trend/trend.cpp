@@ -14,6 +14,9 @@ constexpr double half_life = 0.03;
 /// An item's own shares are drawn towards those of all items, as by so many more picks.
 constexpr double prior_picks = 5;
 
+/// Newcomers pick as light users do. For their list, no history weighs more than so many picks.
+constexpr double light_length = 16;
+
 /// The steps of time that ages tell apart.
 constexpr std::size_t bins = 16384;
 
@@ -21,8 +24,8 @@ constexpr std::size_t bins = 16384;
 constexpr int unit_bits = 24;
 
 /// An item's extras. A pair recurs if its value is above the item's least.
-enum Column : std::uint8_t { dated = 1, recent_picks, pairs, least, at_least };
-static_assert(at_least + 1 == Trend::columns);
+enum Column : std::uint8_t { dated = 1, recent_picks, pairs, least, at_least, light_picks };
+static_assert(light_picks + 1 == Trend::columns);
 
 // A part's numbers.
 constexpr std::string_view counted_until = "present";
@@ -46,6 +49,7 @@ struct Least {
 struct Tally {
   Count dated;
   Count recent;
+  Count light;
   Count pairs;
   Least least;
 };
@@ -101,7 +105,7 @@ class Ages {
 
 Trend::Trend(Weights given, Feedback feedback, const TimeSummary& times)
     : Counting(feedback, times), weights(given) {
-  for (const char* name : {"dated", "recent", "pairs", "least", "at_least"})
+  for (const char* name : {"dated", "recent", "pairs", "least", "at_least", "recent_light"})
     layout.add_column(Side::items, {name});
   for (const auto name :
        {counted_until, all_dated, all_recent, recent_squares, all_pairs, all_recurring})
@@ -125,6 +129,7 @@ void Trend::count(const Histories& histories, const TimeSummary& times, Part& pa
   struct Note {
     std::uint32_t dated;
     std::uint32_t recent;
+    std::uint32_t light;
     float value;
   };
   Factors& items = part[Side::items];
@@ -132,14 +137,19 @@ void Trend::count(const Histories& histories, const TimeSummary& times, Part& pa
   histories.tell_items(
       [&](const Pick& pick) {
         const std::uint32_t weight = ages.weight_of(pick);
+        const double share = ages.share_of(pick.time);
+        const double light = std::min(1.0, light_length / static_cast<double>(pick.length));
         // A rating is the same however often it is given.
-        return Note{weight, static_cast<std::uint32_t>(weight * ages.share_of(pick.time)),
-                    only_likes ? pick.value : 1};
+        return Note{
+            weight, static_cast<std::uint32_t>(weight * share),
+            static_cast<std::uint32_t>(std::min<double>(weight, light * (1U << unit_bits)) * share),
+            only_likes ? pick.value : 1};
       },
       [&](Count item, const Note& note) {
         Tally& tally = tallies[item];
         tally.dated += note.dated;
         tally.recent += note.recent;
+        tally.light += note.light;
         ++tally.pairs;
         tally.least.add({note.value, 1});
       });
@@ -150,8 +160,9 @@ void Trend::count(const Histories& histories, const TimeSummary& times, Part& pa
         Tally& tally = tallies[i];
         tally.least.add({item[least], item[at_least]});
         item[dated] += static_cast<float>(in_picks(tally.dated));
-        item[recent_picks] =
-            static_cast<float>(item[recent_picks] * ages.earlier_share + in_picks(tally.recent));
+        for (const auto& [column, sum] :
+             {std::pair(recent_picks, tally.recent), {light_picks, tally.light}})
+          item[column] = static_cast<float>(item[column] * ages.earlier_share + in_picks(sum));
         item[pairs] += static_cast<float>(tally.pairs);
         item[least] = tally.least.value;
         item[at_least] = static_cast<float>(tally.least.count);
@@ -174,6 +185,8 @@ Trend::Totals::Totals(const Numbers& numbers)
       recurring_share(numbers.at(all_recurring) / std::max(numbers.at(all_pairs), 1.0)) {}
 
 float Trend::recent(const float* item) { return item[recent_picks]; }
+
+float Trend::recent_of_light_users(const float* item) { return item[light_picks]; }
 
 float Trend::factor(const float* item, const Totals& totals) const {
   if (totals.recent_share == 0) return 1;

@@ -42,10 +42,13 @@ class Trend final : public Counting {
   };
 
   // Each of the following takes an item's extras, which are so many.
-  static constexpr std::size_t columns = 6;
+  static constexpr std::size_t columns = 7;
 
   /// Its picks, each counting less the older it is.
   static float recent(const float* item);
+
+  /// The same with less say for busy users, which suits one of whom nothing is known.
+  static float recent_of_light_users(const float* item);
 
   /// What multiplies its scores: above one if more of its picks are recent than of all picks.
   [[nodiscard]] float factor(const float* item, const Totals& totals) const;
