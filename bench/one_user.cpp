@@ -1,5 +1,6 @@
-// Prints the median microseconds of one user's top 10 from a loaded model: for a known user, and
-// for a new one with 50 ratings. Ids are whole numbers from 1 on, as `rankfold generate` has them.
+// Prints the median microseconds of one user's top 10 from a loaded model: for a known user,
+// for a new one with 50 ratings, and for what follows a session of 10 items. Ids are whole numbers
+// from 1 on, as `rankfold generate` has them.
 
 #include <chrono>
 #include <iostream>
@@ -36,16 +37,19 @@ void measure(const char* path) {
     const std::array user{any_of(users)};
     return model.recommend(Frame{{"user", user}});
   }) << ' ';
-  const std::vector<std::string> newcomer(50, "new");
-  std::vector<std::int64_t> rated(newcomer.size());
-  std::vector<float> ratings(newcomer.size());
-  std::cout << median_microseconds([&] {
-    std::ranges::generate(rated, [&] { return any_of(items); });
-    std::ranges::generate(ratings, [&] { return static_cast<float>(any_of(5)); });
-    RecommendOptions options;
-    options.history = Frame{{"user", newcomer}, {"item", rated}, {"rating", ratings}};
-    return model.recommend(std::nullopt, options);
-  }) << '\n';
+  for (const bool is_session : {false, true}) {
+    const std::vector<std::string> newcomer(is_session ? 10 : 50, "new");
+    std::vector<std::int64_t> rated(newcomer.size());
+    std::vector<float> ratings(newcomer.size());
+    std::cout << median_microseconds([&] {
+      std::ranges::generate(rated, [&] { return any_of(items); });
+      std::ranges::generate(ratings, [&] { return static_cast<float>(any_of(5)); });
+      RecommendOptions options;
+      if (is_session) options.set(option::rank_by("next"));
+      options.history = Frame{{"user", newcomer}, {"item", rated}, {"rating", ratings}};
+      return model.recommend(std::nullopt, options);
+    }) << (is_session ? '\n' : ' ');
+  }
 }
 
 }  // namespace

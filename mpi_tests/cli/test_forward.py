@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from list_oracle import Counted
 from support import REPOSITORY, bits, exported, refusal, report, run, table, train, write_table
 from test_measures import NAMES, measures_of
 
@@ -95,10 +96,10 @@ def test_baselines_segments_and_strangers(shop, seen):
     counts = Counter(item for items in earlier.values() for item in items)
     write_table("users.tsv", [(user,) for user in wanted], ("user",))
     rows = list(exported(shop.model)[1])  # Ties go by row.
-    write_table("nobody.tsv", [("nobody",)], ("user",))
+    recent = dict(zip(rows, Counted(shop.before, rows).recent, strict=True))
     orders = {
         "most_popular": sorted(rows, key=lambda item: -counts[item]),
-        "trending": lists_of(shop.model, "--users nobody.tsv --top 150")["nobody"],
+        "trending": sorted(rows, key=lambda item: -recent[item]),
     }
     assert not found["timeless"] and found["later_pairs"] == found["count"]
     listers = {None: lists_of(shop.model, "--users users.tsv", options)}

@@ -204,6 +204,6 @@ def test_a_forgotten_user_leaves_no_links(models):
 def test_links_are_off_for_rating_models_and_need_the_interest(data):
     run("export", train(data.train, "model.h5", "--sweeps 1"), "-o", "tables")
     assert sorted(path.name for path in Path("tables").glob("*.tsv")) == ["items.tsv", "users.tsv"]
-    assert "--links does not apply" in refusal(
+    assert "leave out --no-interest" in refusal(
         "train", data.train, "-o", "x.h5", "--links 5 --no-interest"
     )

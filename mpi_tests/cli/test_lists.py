@@ -10,11 +10,15 @@ from support import by_row, exported, ratings_in, refusal, report, run, table, t
 
 @pytest.fixture(scope="module")
 def wide(tmp_path_factory):
-    """More items and users than a tile holds, and an implicit model of them."""
+    """More items and users than a tile holds, and an implicit model of them without links."""
     folder = tmp_path_factory.mktemp("wide")
     run("generate", "--users 250 --items 700 --ratings 9000", "-o", folder / "all.tsv")
     run("split", folder / "all.tsv", "-o", folder, "--protocol weak")
-    train(folder / "train.tsv", folder / "model.h5", "--model implicit --factors 19 --sweeps 4")
+    train(
+        folder / "train.tsv",
+        folder / "model.h5",
+        "--model implicit --factors 19 --sweeps 4 --links 0",
+    )
     return folder
 
 

@@ -90,7 +90,7 @@ def test_parts_merge_to_what_reading_them_at_once_gives(seed, ranks):
     draw = random.Random(seed)
     adds = seed % 2 == 1
     value = "quantity" if adds else "rating"
-    options = [FAST, "--model implicit" if adds else "--lambda 1"]
+    options = [FAST, "--model implicit --links 0" if adds else "--lambda 1"]
 
     def line(users, items, dated):
         pair = f"u{draw.randrange(users)}", f"i{draw.randrange(items)}"
@@ -129,7 +129,7 @@ def test_parts_merge_to_what_reading_them_at_once_gives(seed, ranks):
     write("history/a.csv", history if seed >= 2 else [x[:3] for x in history], value)
     Path("users.txt").write_text("user\n" + "".join(f"{x[0]}\n" for x in history))
     Path("items.txt").write_text("item\n" + "".join(f"i{i}\n" for i in range(12)))
-    among = "--users users.txt --items items.txt --include-seen"
+    among = "--users users.txt --items items.txt --include-seen --timeless"
     run("fold-in", "m.h5", "history", "-o", "folded.h5", ranks=ranks)
     expected = lists("folded.h5", among)
     assert lists("m.h5", "--history history", among, ranks=ranks) == expected
@@ -286,12 +286,13 @@ def test_an_undated_correction_stands(options):
 def test_a_history_gives_the_lists_of_a_fold_in(model, options):
     Path("items.csv").write_text("item,kind\n" + "".join(f"i{i},k{i % 3}\n" for i in range(22)))
     lines = [line for number in range(4) for line in day_of(number, lines=60)]
-    train(write("all.csv", lines), "m.h5", f"--model {model} --factors 3", options)
+    train(write("all.csv", lines), "m.h5", f"--model {model} --factors 3 --links 0", options)
     user, item, *_ = lines[0]
     write("history.csv", [(user, item, 2), (user, "i21", 5), (user, "i3", 1)])
     Path("users.txt").write_text(f"{user}\n")
     run("fold-in", "m.h5", "history.csv", "-o", "folded.h5")
-    assert lists("m.h5", "--history history.csv") == lists("folded.h5", "--users users.txt")
+    served = lists("m.h5", "--history history.csv --timeless")
+    assert served == lists("folded.h5", "--users users.txt --timeless")
 
 
 @pytest.mark.parametrize("model", ["als", "implicit", "hmf", "bayes"])

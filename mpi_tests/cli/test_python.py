@@ -158,7 +158,7 @@ def test_tuning(data, kind):
 
 def test_rules_match_brute_force(data):
     ratings = read(data.train)
-    model = rankfold.train(ratings, model="implicit", factors=8, sweeps=3, quiet=True)
+    model = rankfold.train(ratings, model="implicit", factors=8, sweeps=3, links=0, quiet=True)
     scores = pd.DataFrame(
         model.user_factors.astype(float) @ model.item_factors.T, model.user_ids, model.item_ids
     )

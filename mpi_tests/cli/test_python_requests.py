@@ -1,5 +1,7 @@
 """What a web shop asks of a model in Python."""
 
+import uuid
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,7 +35,17 @@ def test_a_list_of_items_is_a_cart_in_order(model, kind):
     assert not set(model.recommend(history=kind([7, 3, 12])).item.astype(str)) & set(cart)
 
 
-@pytest.mark.parametrize("history", [[], NEW, ["/etc/hostname"], pd.DataFrame(), LOG[:0]])
+@pytest.mark.parametrize(
+    "history",
+    [
+        [],
+        NEW,
+        ["log.csv"],
+        [uuid.UUID(int=1), None, "", "x" * 2000, "\ud800"],
+        pd.DataFrame(),
+        LOG[:0],
+    ],
+)
 def test_a_history_without_known_items_gets_the_list_of_an_unknown_user(model, history):
     expected = model.recommend("guest")
     same(ranked(model.recommend("guest", history=history)), ranked(expected))
@@ -42,7 +54,7 @@ def test_a_history_without_known_items_gets_the_list_of_an_unknown_user(model, h
 
 def test_unknown_items_in_a_request_do_no_harm(model):
     same(model.recommend(5, exclude=NEW), model.recommend(5))
-    same(model.recommend(5, exclude=[]), model.recommend(5))
+    same(model.recommend(5, exclude=["", None]), model.recommend(5))
     same(model.recommend(5, exclude=[(5, item) for item in NEW]), model.recommend(5))
     for ids in (NEW, []):
         assert model.recommend(5, items=ids).empty and model.similar(7, among=ids).empty
@@ -52,6 +64,12 @@ def test_unknown_items_in_a_request_do_no_harm(model):
         model.recommend(history=[(user, item, 4) for user, item in enumerate(NEW)])
     with pytest.raises(rankfold.BadInput, match="one user's"):
         model.recommend([1, 2], history=[7])
+
+
+def test_a_cart_may_have_a_value_for_each_item(model):
+    expected = model.recommend(history=[("guest", "7", 2), ("guest", "31", 5)])
+    for kind in (dict, pd.Series):
+        same(model.recommend("guest", history=kind({"7": 2, "31": 5})), expected)
 
 
 def test_audiences_look_alikes_and_groups(model):

@@ -128,7 +128,7 @@ def test_the_terms_are_those_of_the_users_own_system(data, kind, source):
     rows = [by_row(ratings, side) for side in (0, 1)]
     lengths = [len(ratings) / len(side) for side in rows]
     is_implicit = kind == "implicit"
-    options = "--model implicit --factors 6 --sweeps 40" if is_implicit else "--factors 3"
+    options = "--model implicit --factors 6 --sweeps 40 --links 0" if is_implicit else "--factors 3"
     model = train(data.train, "model.h5", options)
     unit, penalty, vectors = stored_picks(model, "parts/0" if is_implicit else "interest")
     sparsity = (len(rows[0]) * len(rows[1]) / len(ratings)) ** 0.5
@@ -170,7 +170,7 @@ def stored_picks(model, group):
 @pytest.mark.parametrize("folded", [False, True])
 def test_the_terms_of_implicit_are_the_published_ones(data, folded):
     options = "--model implicit --factors 20 --sweeps 3 --alpha 2 --lambda 3 --weighting none"
-    model = train(data.train, "model.h5", options)
+    model = train(data.train, "model.h5", options, "--links 0")
     if folded:  # New items leave a Gram matrix that is not diagonal.
         write_table("more.tsv", [(user, "novel", 9) for user in range(1, 90)])
         run("fold-in", model, "more.tsv", "-o", model, "--overwrite")

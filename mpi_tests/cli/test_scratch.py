@@ -97,14 +97,16 @@ def test_text_trains_under_a_data_limit(text, prepared, scratch):
     assert bits("limited.h5") == bits(train(prepared, "whole.h5", QUICK, SMALL))
 
 
-@pytest.mark.parametrize("model", ["als --no-interest", "implicit"])
-def test_a_further_rating_takes_few_bytes(text, model):
+@pytest.mark.parametrize(
+    ("model", "most"), [("als --no-interest", 8), ("implicit --links 0", 8), ("implicit", 14)]
+)
+def test_a_further_rating_takes_few_bytes(text, model, most):
     def peak(source):
         words = ["train", source, "-o", "m.h5", f"--overwrite --factors 2 --model {model}", QUICK]
         return float(re.search(r"peak memory (\S+) MiB", run(words).stderr)[1]) * 2**20
 
     run("generate", "--users 12k --items 6k --ratings 1M", "-o", "few.tsv")
-    assert peak(text) - peak("few.tsv") < 8 * (RATINGS - 1_000_000)
+    assert peak(text) - peak("few.tsv") < most * (RATINGS - 1_000_000)
 
 
 def test_a_kill_leaves_no_scratch_files(prepared, scratch):

@@ -73,8 +73,8 @@ def test_new_users_get_their_days(moods, options):
     own = write_table("own.tsv", [row for row in moods.rows if row[0] < 40], COLUMNS)
     assert np.abs(predictions("folded.h5", fresh) - predictions(model, own)).mean() < 0.08
     write_table("users.tsv", [("twin7",)], ("user",))
-    served = table(run("recommend", model, "--users users.tsv --history", fresh))
-    folded = table(run("recommend", "folded.h5", "--users users.tsv"))
+    served = table(run("recommend", model, "--users users.tsv --timeless --history", fresh))
+    folded = table(run("recommend", "folded.h5", "--users users.tsv --timeless"))
     assert [line["score"] for line in served] == [line["score"] for line in folded]
 
 

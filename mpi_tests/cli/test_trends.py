@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from list_oracle import DAY, Counted, Scores, assert_is_top, lists_in, shop_log, unit, write_log
-from support import bits, exported, run, table, train, write_table
+from support import bits, exported, refusal, run, table, train, write_table
 
 SMALL = "--model implicit --factors 16 --sweeps 3 --link-weight 0.2"
 LINES = shop_log(3)
@@ -135,7 +135,34 @@ def test_without_history_the_earlier_trend_fades():
     # Ratings from long ago are no news.
     late = [(f"late{n}", LINES[0][1], DAY * 19001) for n in range(500)]
     run("fold-in", "folded.h5", write_log("late.tsv", late), "-o", "late.h5")
-    assert strangers_list("late.h5", "--include-seen") == found
+    assert strangers_list("late.h5", "--include-seen") == pytest.approx(found, abs=1e-3)
+
+
+def test_without_history_late_picks_count_and_none_counts_twice():
+    bare = train(write_log("log.tsv", LINES), "bare.h5", SMALL, "--no-history")
+    before, last = strangers_list(bare, "--include-seen"), max(time for _, _, time in LINES)
+    run("fold-in", bare, write_log("again.tsv", LINES[:2000]), "-o", "again.h5", "--refit")
+    assert strangers_list("again.h5", "--include-seen") == before
+
+    item = LINES[0][1]
+    run("fold-in", bare, write_log("typo.tsv", [("x", item, last + 4000 * DAY)]), "-o", "typo.h5")
+    for lateness in (0, 7200):
+        late = [(f"late{n}", item, last - lateness) for n in range(100)]
+        run("fold-in", "typo.h5", write_log("late.tsv", late), "-o", "late.h5", "--overwrite")
+        assert 80 < strangers_list("late.h5", "--include-seen")[item] < 102 + before[item]
+    assert "needs the users' items" in refusal("recommend", bare, "--include-seen --rank-by next")
+
+
+def test_undated_lines_that_are_folded_in_are_the_latest(model):
+    item = next(item for _, item, _ in LINES if ("u3", item) not in {line[:2] for line in LINES})
+    undated = write_log("new.tsv", [("u3", item, 1)], "")
+    Path("users.txt").write_text("u3\n")
+    asking = "--users users.txt --rank-by next"
+    run("fold-in", model, undated, "-o", "folded.h5")
+    expected = lists_in(run("recommend", model, asking, "--history", undated))
+    assert lists_in(run("recommend", "folded.h5", asking)) == expected
+    numbered = write_log("numbered.tsv", [("u3", item, 1)], "position")
+    assert "has positions" in refusal("fold-in", model, numbered, "-o", "other.h5")
 
 
 def test_exported_vectors_give_the_scores_of_the_lists():

@@ -1,7 +1,6 @@
 """Whatever a caller passes as a table, as the columns among which the library chooses."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -106,40 +105,63 @@ class SparseHistory:
         return replace(lines, cells=columns.__getitem__)
 
 
+def is_id(value: object) -> bool:
+    return not pd.api.types.is_list_like(value) and not isinstance(value, os.PathLike)
+
+
+def can_be_known(value: Any) -> bool:
+    """What a visitor sends may be no id at all, and is then as good as an unknown one."""
+    if not isinstance(value, str):
+        return not pd.isna(value)
+    text = value.encode(errors="ignore")
+    return bool(text.strip()) and len(text) <= 1024 and text.decode() == value
+
+
+def usable_ids(data: Any) -> Any:
+    is_plain = isinstance(data, list | tuple | Set) and all(map(is_id, data))
+    return list(filter(can_be_known, data)) if is_plain else data
+
+
 @dataclass
 class Cart:
-    """One user's items in order, perhaps all with one rating."""
+    """One user's items in order, perhaps each with a value."""
 
-    items: Any
+    items: Sequence[Any]
+    values: Sequence[Any] | None
     user: Any
-    rating: float | None
 
     def table(self) -> Table:
-        users = table_of("(anonymous)" if self.user is None else self.user, "ids")
-        items = table_of(self.items, "ids")
-        if items.lines == 0:
+        is_named = not is_id(self.user) or can_be_known(self.user)
+        users = table_of(self.user if is_named else "(anonymous)", "ids")
+        kept = [i for i, item in enumerate(self.items) if can_be_known(item)]
+        if not kept:
             return Table()
         if users.lines != 1:
             raise BadInput("a list of items is one user's `history`; for several, give pairs")
-        columns = [column_of(users.cells(0)).taken(np.zeros(items.lines, np.int32)), items.cells(0)]
-        if self.rating is not None:
-            columns.append(np.full(items.lines, self.rating))
+        columns: list[Any] = [column_of(users.cells(0)).taken(np.zeros(len(kept), np.int32))]
+        columns += [[x[i] for i in kept] for x in (self.items, self.values) if x is not None]
         names = ["user", "item", "rating"][: len(columns)]
-        return Table(items.lines, len(columns), columns.__getitem__, names)
+        return Table(len(kept), len(columns), columns.__getitem__, names)
 
 
 def history_of(data: Any, users: Any, rating: float | None) -> Any:
     """Single ids are a cart, even strings: nothing that a visitor sends may become a path."""
     if hasattr(data, "tocsr"):
         return SparseHistory(data, users)
+    if isinstance(data, pd.Series) and data.index.nlevels == 1 and data.index.dtype.kind != "i":
+        data = data.to_dict()
+    if isinstance(data, Mapping) and all(map(is_id, data.values())):
+        return Cart(list(data), list(data.values()), users)
     data = list(data) if isinstance(data, Iterator) else data
-    if isinstance(data, list | tuple | Set | deque):
-        is_cart = all(map(np.isscalar, data))
+    if isinstance(data, Sequence | Set):
+        is_cart = not isinstance(data, str | bytes) and all(map(is_id, data))
     elif isinstance(data, pd.Series | pd.Index):
         is_cart = (data if isinstance(data, pd.Index) else data.index).nlevels == 1
     else:
         is_cart = isinstance(data, np.ndarray) and data.ndim == 1 and not data.dtype.names
-    return Cart(data, users, rating) if is_cart else data
+    if not is_cart:
+        return data
+    return Cart(list(data), None if rating is None else [rating] * len(data), users)
 
 
 def labels_of(data: Any, owner: str, label: str) -> Any:

@@ -15,7 +15,7 @@ from . import _core
 from ._calls import Call, Communicator, Data, FileName
 from ._columns import Array
 from ._errors import BadInput
-from ._frames import history_of, labels_of
+from ._frames import history_of, labels_of, usable_ids
 from ._ids import choose_types, frame_of, id_array
 from ._options import takes_options
 
@@ -90,6 +90,8 @@ class Model:
         """
         call = Call(options, "recommend", "files", quiet=quiet)
         users = list(users) if isinstance(users, Iterator) else users
+        if history is not None and isinstance(users, str) and not users:
+            users = None
         call.add("users", users, "ids", is_main=history is None and candidates is None)
         call.add("candidates", candidates, is_main=history is None)
         # A cart has no ratings, so a model of ratings takes its items as average ones.
@@ -97,7 +99,7 @@ class Model:
         call.add("history", history_of(history, users, rating), is_main=True)
         call.add_features(user_features)
         call.add("items", items, "list")
-        call.add("exclude", exclude, "list")
+        call.add("exclude", usable_ids(exclude), "list")
         call.add("groups", labels_of(groups, "item", "group"), "features")
         call.run(self._core.recommend)
         return self._frame(call)
@@ -122,7 +124,7 @@ class Model:
         call.add("items", items, "ids", is_main=True)
         call.add("users", users, "ids", is_main=True)
         call.add("among", among, "list")
-        call.add("exclude", exclude, "list")
+        call.add("exclude", usable_ids(exclude), "list")
         call.run(self._core.similar)
         types = choose_types(self._id_types, call.id_types())
         return frame_of(call.table, types if users is None else types | {"items": types["users"]})
@@ -144,7 +146,7 @@ class Model:
         call = Call(options, "audience", "files", quiet=quiet)
         call.add("items", items, "ids", is_main=True)
         call.add("among", among, "list")
-        call.add("exclude", exclude, "list")
+        call.add("exclude", usable_ids(exclude), "list")
         call.run(self._core.audience)
         return self._frame(call)
 

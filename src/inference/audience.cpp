@@ -46,6 +46,7 @@ UserPairs::UserPairs(const Runtime& runtime, const TrainedModel& model, const In
   IdTable named;
   const auto reader = open_batches(comm, input, std::move(options));
   has_times = reader->facts().has_times;
+  has_positions = reader->facts().has_positions;
   const std::vector<Path> paths = paths_of(input);
   std::optional<LedgerKeeper> ledger;
   if (known != nullptr)
@@ -113,7 +114,8 @@ UserPairs UserPairs::in_order(const Communicator& comm, const TrainedModel& mode
   ordered.times.resize(entries.size(), NAN);
   const TimeSummary& known = model.known.summary().times;
   const TimeGrid own = grid_of(times.size(), [&](Count i) { return times[i]; }).joined(comm);
-  const bool are_dates = model.record.trained_on.times.is_clock() && own.latest >= known.start / 2;
+  const bool are_dates =
+      model.record.trained_on.times.is_clock() && !has_positions && own.latest >= known.start / 2;
   const double shift = are_dates || !own ? 0 : std::floor(known.latest + 1 - own.earliest) + 1;
   auto next = std::floor(std::max(known.latest, own.latest + shift)) +
               static_cast<double>(comm.partition_of(entries.size()).range(comm.rank()).begin);

@@ -22,8 +22,9 @@ struct UserPairs {
   std::vector<Entry> entries;  ///< A position in `users` and an item of the model, in order.
   std::vector<double> times;   ///< One for each entry, if the input has times.
   bool has_times = false;
-  Count total = 0;    ///< On all ranks, with those of unknown items.
-  Count unknown = 0;  ///< Those of unknown items, which are left out.
+  bool has_positions = false;  ///< Those times are named so.
+  Count total = 0;             ///< On all ranks, with those of unknown items.
+  Count unknown = 0;           ///< Those of unknown items, which are left out.
   Newcomers items;
   std::string description;
 

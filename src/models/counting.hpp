@@ -21,6 +21,9 @@ class Counting : public Method {
   /// Whether a fold-in with this change has to count.
   [[nodiscard]] virtual bool is_outdated_by(const RatingsChange& change) const = 0;
 
+  /// The time up to which a part with these numbers has counted, if it must not count a pick twice.
+  [[nodiscard]] virtual double present(const Numbers& /*numbers*/) const { return NAN; }
+
   [[nodiscard]] const Counting* counting() const final { return this; }
 
   void initialise(Engine& /*engine*/, Part& /*part*/, std::uint32_t /*stage*/) const final {}

@@ -4,7 +4,9 @@ namespace rankfold {
 
 bool times_are_positions(const Communicator& comm, const Ratings& ratings) {
   const TimeSummary& times = ratings.summary.times;
-  if (!times.are_ordered() || ratings.provenance.has_positions) return times.are_ordered();
+  constexpr double longest_history = 1e8;
+  if (!times.are_ordered() || times.present > longest_history) return false;
+  if (ratings.provenance.has_positions) return true;
   if (times.earliest < 0 || times.earliest > 2 || times.per_second != 1) return false;
 
   const RatingMatrix& matrix = ratings.by_user;

@@ -30,6 +30,10 @@ std::shared_ptr<const LoadedRatings> read_lines(const Runtime& runtime, const Tr
   note_input(runtime.notify, *lines);
   note_unlisted(runtime.notify, ledger);
   if (lines->summary.ratings == 0) return lines;
+  if (lines->provenance.has_positions && model.record.trained_on.times.is_clock()) {
+    refuse("{} has positions where {} has dates; give the dates, or leave that column out",
+           ratings->name(), model.name);
+  }
   check_scale(model, lines->summary.lowest, lines->summary.highest, ratings->name());
   if (model.takes_counts() && model.has_history() &&
       may_repeat_events(model.known.summary(), lines->summary))

@@ -170,6 +170,26 @@ void Folding::fit_part(Engine& engine, std::size_t index, Part& part) const {
   part[Side::users] = fitted;
 }
 
+Part Folding::counted(std::size_t index, const Counting& method) const {
+  if (!method.is_outdated_by(change_)) return widen(index, false);
+  Part part = widen(index, model_.has_history());
+  RatingView picks{&all_.by_user};
+  RatingMask again;
+  // Without history, fresh ratings are added to what has been counted. Known users bring all
+  // theirs.
+  if (const double until = method.present(part.numbers);
+      !model_.has_history() && !std::isnan(until)) {
+    again = all_.by_user.where([&](const Entry& entry, Count at) {
+      return !is_new_.users[entry.row - all_.by_user.rows.begin] &&
+             !(all_.by_user.times.or_none(at) > until);
+    });
+    picks.left_out = &again;
+  }
+  method.count({comm_, picks, all_.ids.items.rows(), method.only_likes, runtime_.budget()}, times_,
+               part);
+  return part;
+}
+
 ModelSource Folding::fit(ModelRecord record, const std::optional<Destination>& output) && {
   std::vector<RowNumber> folded;
   for (std::size_t i = 0; i < footings_.size() && record.run.history; ++i) {
@@ -182,15 +202,8 @@ ModelSource Folding::fit(ModelRecord record, const std::optional<Destination>& o
                 {runtime_.budget()});
   const auto fitted = [&](std::size_t index) -> KeptPart {
     const Counting* counting = model_.specs[index].method.counting();
-    const bool counts = counting != nullptr && counting->is_outdated_by(change_);
-    // Without history, the fresh ratings are added to what has been counted.
-    Part part = widen(index, counts && model_.has_history());
+    Part part = counting != nullptr ? counted(index, *counting) : widen(index, false);
     if (counting == nullptr) fit_part(engine, index, part);
-    if (counts) {
-      counting->count(
-          {comm_, {&all_.by_user}, all_.ids.items.rows(), counting->only_likes, runtime_.budget()},
-          times_, part);
-    }
     return {std::make_shared<Part>(std::move(part)), model_.parts->fallbacks(index)};
   };
   if (output) return save_model(comm_, *output, record, model_.components, all_, fitted);

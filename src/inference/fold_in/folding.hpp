@@ -47,6 +47,7 @@ class Folding {
   void count_earlier_ratings();
   void renumber_items(Factors& table) const;
   [[nodiscard]] Part widen(std::size_t index, bool is_empty) const;
+  [[nodiscard]] Part counted(std::size_t index, const Counting& method) const;
   void fit_part(Engine& engine, std::size_t index, Part& part) const;
 
   const Runtime& runtime_;

@@ -42,6 +42,9 @@ std::size_t used_places(const float* strengths, std::size_t places) {
 void HistoryTerms::weigh(const ListScore& score, const RatingMatrix& ratings, Range positions,
                          std::vector<std::pair<double, Count>>& order, Weights* out) {
   order.clear();
+  // Where all ratings had times in training, one without has come since.
+  const RatingSummary& trained_on = score.model_.record.trained_on;
+  const double undated = trained_on.times.known >= trained_on.ratings ? HUGE_VAL : -HUGE_VAL;
   for (Count at = positions.begin; at < positions.end; ++at) {
     if (score.model_.takes_counts() && ratings.values[at] <= 0) continue;
     if (!score.reads_order()) {
@@ -49,7 +52,7 @@ void HistoryTerms::weigh(const ListScore& score, const RatingMatrix& ratings, Ra
       continue;
     }
     const double time = ratings.times.or_none(at);
-    order.emplace_back(std::isnan(time) ? HUGE_VAL : -time, at);
+    order.emplace_back(std::isnan(time) ? -undated : -time, at);
   }
   const auto earlier = [](const auto& a, const auto& b) { return a.first < b.first; };
   const auto length = static_cast<float>(order.size());

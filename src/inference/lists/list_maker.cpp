@@ -186,7 +186,8 @@ void ListMaker::make(ListSource source, const Group& group, UserLists& out) {
   const std::size_t reasons = request_.explain;
   const bool include_seen = request_.lists.include_seen;
   if (source == ListSource::model) {
-    check_seen_are_known(model_, request_.lists);
+    // A history is all that such a model is told, however little of it is left.
+    if (!request_.history) check_seen_are_known(model_, request_.lists);
     if (reasons > 0 && !model_.has_history()) {
       refuse("{} was trained with {}, so {} needs the users' ratings from {}", model_.name,
              option::no_history, option::explain, spell_option("history"));

@@ -43,12 +43,13 @@ std::string ListScore::name() const {
 std::string ListScore::describe() const {
   std::string text = has_trend_
                          ? "for the time after " +
-                               format_time(Trend::present(model_.parts->numbers(trend_.part))) +
+                               format_time(trend_->present(model_.parts->numbers(trend_.part))) +
                                ", with the trend"
                          : "timeless";
   if (is_next()) text += "; what follows the latest items";
   if (links_) text += "; with links";
   if (has_repeats_) text += "; with repeats";
+  if (reads_ratings() && !model_.has_history()) text += ", for users who bring a history";
   return text;
 }
 

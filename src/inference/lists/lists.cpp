@@ -73,7 +73,12 @@ RankBy choose_order(const Runtime& runtime, const TrainedModel& model, const Lis
 }
 
 void check_seen_are_known(const TrainedModel& model, const ListOptions& options) {
-  if (options.include_seen || model.has_history()) return;
+  if (model.has_history()) return;
+  if (options.rank_by == RankBy::next) {
+    refuse("{} was trained with {}, so {} needs the users' items from {}", model.name,
+           option::no_history, option::rank_by("next"), spell_option("history"));
+  }
+  if (options.include_seen) return;
   refuse("{} was trained with {}, so what users have rated cannot be left out; add {}", model.name,
          option::no_history, option::include_seen);
 }

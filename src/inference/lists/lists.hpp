@@ -38,7 +38,7 @@ struct ListOptions {
 /// What `options` ask for, as far as the model has it. A model of counts ranks by its one score.
 RankBy choose_order(const Runtime& runtime, const TrainedModel& model, const ListOptions& options);
 
-/// Refuses to leave out rated items if the model has not kept them.
+/// Refuses to leave out rated items, or to follow them, if the model has not kept them.
 void check_seen_are_known(const TrainedModel& model, const ListOptions& options);
 
 constexpr const char* one_of(Side side) { return side == Side::users ? "user" : "item"; }

@@ -95,7 +95,8 @@ std::optional<Count> settle_period(const Runtime& runtime, const TrainedModel& m
                                    const TestPairs& test, ListOptions& lists) {
   if (!has_trend(model)) return std::nullopt;
   const double end =
-      Trend::present(model.parts->numbers(Counted<Trend>(model, trend_component).part));
+      Counted<Trend>(model, trend_component)
+          ->present(model.parts->numbers(Counted<Trend>(model, trend_component).part));
   const Count later = test.since(runtime.comm, end);
   if (lists.timeless || 10 * later >= 9 * test.size()) return later;
   lists.timeless = true;

@@ -1,5 +1,6 @@
 #include "models/links/links.hpp"
 
+#include "core/error.hpp"
 #include "core/sparse_sums.hpp"
 #include "core/spelling.hpp"
 #include "core/units.hpp"
@@ -161,9 +162,11 @@ void Links::count(const Histories& histories, const TimeSummary& /*times*/, Part
 }
 
 ComponentFactory read_links(OptionReader& reader, const ModelKind& main, std::uint64_t /*seed*/) {
-  if (!lists_go_by_interest(reader, main)) return {};
+  if (!lists_go_by_interest(reader, main) && !reader.is_given(option::links)) return {};
   const Count per_item = reader.get(option::links);
   if (per_item == 0) return {};
+  if (!lists_go_by_interest(reader, main))
+    refuse("{} add to the interest; leave out {}", option::links, option::no_interest);
   const std::optional<double> weight = reader.find(option::link_weight);
   return [=, feedback = main.feedback](const RatingSummary& data) {
     return Component{.method = std::make_unique<Links>(per_item, weight, feedback, data),

@@ -19,10 +19,10 @@ class Links final : public Counting {
   Links(std::size_t per_item, std::optional<double> given_weight, Feedback feedback,
         const RatingSummary& data);
 
-  /// An item that has links keeps them.
+  /// Only for the items that have no links in `part`.
   void count(const Histories& histories, const TimeSummary& times, Part& part) const override;
 
-  /// Like its factors, a trained item's links do not follow every new rating.
+  /// Like the items' factors, links do not follow new ratings of trained items.
   [[nodiscard]] bool is_outdated_by(const RatingsChange& change) const override {
     return change.fits_items || change.is_cut;
   }

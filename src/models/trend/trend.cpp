@@ -29,6 +29,7 @@ static_assert(light_picks + 1 == Trend::columns);
 
 // A part's numbers.
 constexpr std::string_view counted_until = "present";
+constexpr std::string_view half_life_in_time = "half_life";  ///< Of late, in seconds.
 constexpr std::string_view all_dated = "dated";
 constexpr std::string_view all_recent = "recent";
 constexpr std::string_view recent_squares = "recent_squares";
@@ -59,22 +60,37 @@ double in_picks(Count sum) { return std::ldexp(static_cast<double>(sum), -unit_b
 /// How much the picks of each time count, as of the latest.
 class Ages {
  public:
-  /// Earlier picks of this `weight` have been counted `until` a time. No pick before it is recent.
-  Ages(const Histories& histories, const TimeSummary& span, double weight, double until)
+  /// It goes on from what these `numbers` have counted, and brings their times up to date.
+  Ages(const Histories& histories, const TimeSummary& span, const TimeSummary& trained_on,
+       Numbers& numbers)
       : span_(span),
-        most_say_(std::clamp((weight + static_cast<double>(span.known)) / 500, 64.0, 2048.0)) {
+        most_say_(std::clamp((numbers.at(all_dated) + static_cast<double>(span.known)) / 500, 64.0,
+                             2048.0)) {
     const std::vector<Count> sums = histories.histogram(
         bins, [&](const Pick& pick) { return std::pair(bin_of(pick.time), weight_of(pick)); });
-    const double all = weight + in_picks(std::reduce(sums.begin(), sums.end()));
+    const double earlier = numbers.at(all_dated);
+    const double fresh = in_picks(std::reduce(sums.begin(), sums.end()));
+    const double half = half_life * (earlier + fresh);
+    double& until = numbers.at(counted_until);
+    double& half_time = numbers.at(half_life_in_time);
     double later = 0;
-    for (std::size_t bin = bins; bin-- > (weight > 0 ? bin_of(until) : 0);) {
+    for (std::size_t bin = bins; bin-- > 0;) {
+      const double time = span.start + static_cast<double>(bin) / scale_;
       // The latest count fully, however many they are.
-      shares_[bin] = later > 0 ? std::exp2(-later / (half_life * all)) : 1;
+      shares_[bin] = later > 0 ? std::exp2(-later / half) : 1;
+      if (earlier > 0 && (bin < bin_of(until) || span.present < until)) {
+        // A pick that comes late is as old as those of its time.
+        shares_[bin] *= std::exp2((time - until) / half_time);
+        continue;
+      }
+      if (earlier == 0 && later <= half) half_time = span.present - time + 1 / scale_;
       later += in_picks(sums[bin]);
     }
-    const bool is_later = weight == 0 || span_.present >= until;
-    if (!is_later) std::ranges::fill(shares_, 0);
-    earlier_share = is_later && later > 0 ? std::exp2(-later / (half_life * all)) : 1;
+    earlier_share = later > 0 ? std::exp2(-later / half) : 1;
+    // A few picks far beyond all others have a mistyped year.
+    const bool is_astray =
+        fresh < earlier / 100 && span.present - until > trained_on.present - trained_on.start;
+    if (earlier == 0 || (span.present > until && !is_astray)) until = span.present;
   }
 
   /// In units. However long a history is, it has the say of a small share of all picks.
@@ -107,8 +123,8 @@ Trend::Trend(Weights given, Feedback feedback, const TimeSummary& times)
     : Counting(feedback, times), weights(given) {
   for (const char* name : {"dated", "recent", "pairs", "least", "at_least", "recent_light"})
     layout.add_column(Side::items, {name});
-  for (const auto name :
-       {counted_until, all_dated, all_recent, recent_squares, all_pairs, all_recurring})
+  for (const auto name : {counted_until, half_life_in_time, all_dated, all_recent, recent_squares,
+                          all_pairs, all_recurring})
     layout.numbers.declare(name, {0});
   if (has_clock()) {
     regimen.hyperparameters = {Hyperparameter::of_lists(option::trend_weight, weights.trend),
@@ -122,9 +138,7 @@ Trend::Trend(Weights given, Feedback feedback, const TimeSummary& times)
 
 void Trend::count(const Histories& histories, const TimeSummary& times, Part& part) const {
   Numbers& numbers = part.numbers;
-  const Ages ages(histories, times, numbers.at(all_dated), numbers.at(counted_until));
-  if (numbers.at(all_dated) == 0 || times.present > numbers.at(counted_until))
-    numbers.at(counted_until) = times.present;
+  const Ages ages(histories, times, trained_on, numbers);
 
   struct Note {
     std::uint32_t dated;
@@ -177,7 +191,7 @@ void Trend::count(const Histories& histories, const TimeSummary& times, Part& pa
     numbers.at(name) = totals[next++];
 }
 
-double Trend::present(const Numbers& numbers) { return numbers.at(counted_until); }
+double Trend::present(const Numbers& numbers) const { return numbers.at(counted_until); }
 
 Trend::Totals::Totals(const Numbers& numbers)
     : recent_share(numbers.at(all_dated) > 0 ? numbers.at(all_recent) / numbers.at(all_dated) : 0),

@@ -28,10 +28,9 @@ class Trend final : public Counting {
   /// Otherwise it knows only what recurs.
   [[nodiscard]] bool has_clock() const { return trained_on.is_clock(); }
 
-  /// The time up to which a part with these numbers has counted.
-  static double present(const Numbers& numbers);
+  [[nodiscard]] double present(const Numbers& numbers) const override;
 
-  /// What the lists read of those numbers.
+  /// What the lists read of a part's numbers.
   struct Totals {
     Totals() = default;
     explicit Totals(const Numbers& numbers);
