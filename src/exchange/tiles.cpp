@@ -18,6 +18,7 @@ Wire rewriting(Wire::Bytes& bytes, Count position = 0) {
 /// A row between two tiles.
 struct Tiles::Waiting {
   Count local;
+  Range positions;
   Count added = 0;   ///< Its ratings so far in this pass.
   Count length = 0;  ///< Those that this pass reads.
   bool is_done = false;
@@ -43,24 +44,37 @@ struct Tiles::Waiting {
   }
 };
 
+Range Tiles::rest_of(const Waiting& row) {
+  const Count first = row.positions.begin;
+  return {first + row.added, first + std::min(row.length, round_up(row.added + 1, strand_length))};
+}
+
+// Rows are numbered by hash, so each tile has about its share of a row's columns.
+Count Tiles::likely_length(const Waiting& row) const {
+  const Count share = row.positions.size() * tile_rows_ / table_.size();
+  return share + share / 16 + 48;
+}
+
 std::span<const RowNumber> Tiles::next_columns(const Waiting& row, Count tile,
                                                RatingColumns::Reader& reader) const {
-  const Range all = ratings_.positions(row.local);
-  const Count end = std::min(row.length, round_up(row.added + 1, strand_length));
-  const Range rest{all.begin + row.added, all.begin + end};
+  const Range rest = rest_of(row);
   const Count bound = (tile + 1) * tile_rows_;
-  // Rows are numbered by hash, so each tile has about its share of the columns.
-  const Count share = all.size() * tile_rows_ / table_.size();
-  for (Count length = share + share / 16 + 48;; length *= 2) {
+  for (Count length = likely_length(row);; length *= 2) {
     const std::span columns = reader(rest.chunk(0, length));
     if (length >= rest.size() || columns.back() >= bound)
       return {columns.begin(), std::ranges::lower_bound(columns, bound)};
   }
 }
 
+void Tiles::prefetch(std::span<const Waiting> later) const {
+  if (later.size() > 1) ratings_.columns.prefetch_start(rest_of(later[1]).begin);
+  if (!later.empty())
+    ratings_.columns.prefetch(rest_of(later[0]).chunk(0, likely_length(later[0])));
+}
+
 void Tiles::add_tile(Waiting& row, Count tile, RowSolver& solver,
                      RatingColumns::Reader& reader) const {
-  const Range all = ratings_.positions(row.local).chunk(0, row.length);
+  const Range all = row.positions.chunk(0, row.length);
   while (row.added < all.size()) {
     const std::span columns = next_columns(row, tile, reader);
     if (columns.empty()) return;
@@ -98,12 +112,16 @@ void Tiles::update(std::span<const Count> rows, RowUpdater& updater,
 
   PerThread<RatingColumns::Reader> readers(ratings_.columns);
   std::vector<Waiting> waiting;
-  const auto for_each = [&](const std::function<void(Waiting&, RowSolver&, int)>& visit) {
+  const auto for_each = [&](const std::function<void(Waiting&, RowSolver&, int)>& visit,
+                            bool reads_ratings = false) {
     const Count rows_per_task = std::clamp<Count>(waiting.size() / 16 / thread_count(), 1, 16);
     updater.compute(divide_up(waiting.size(), rows_per_task), [&](std::size_t task, int thread) {
       if (!solvers[thread]) solvers[thread] = updater.solvers()();
       const Range some = Range{0, waiting.size()}.chunk(task, rows_per_task);
-      for (Count i = some.begin; i < some.end; ++i) visit(waiting[i], *solvers[thread], thread);
+      for (Count i = some.begin; i < some.end; ++i) {
+        if (reads_ratings) prefetch(std::span(waiting).first(some.end).subspan(i + 1));
+        visit(waiting[i], *solvers[thread], thread);
+      }
       if (thread == 0 && between_tasks) between_tasks();
     });
   };
@@ -114,7 +132,8 @@ void Tiles::update(std::span<const Count> rows, RowUpdater& updater,
     solvers[0]->list_sums(Wire::writing(sample));
     const Count taken =
         std::min<Count>(rows.size(), 1 + waiting_bytes() / (4 * sample.size() + 200));
-    for (const Count local : rows.first(taken)) waiting.push_back({local});
+    for (const Count local : rows.first(taken))
+      waiting.push_back({local, ratings_.positions(local)});
     rows = rows.subspan(taken);
 
     for_each([&](Waiting& row, RowSolver& solver, int) {
@@ -124,16 +143,16 @@ void Tiles::update(std::span<const Count> rows, RowUpdater& updater,
     });
     while (!waiting.empty()) {
       for (Count tile = 0; tile < count_; ++tile)
-        for_each([&](Waiting& row, RowSolver& solver, int thread) {
-          add_tile(row, tile, solver, readers[thread]);
-        });
+        for_each([&](Waiting& row, RowSolver& solver,
+                     int thread) { add_tile(row, tile, solver, readers[thread]); },
+                 true);
       for_each([&](Waiting& row, RowSolver& solver, int thread) {
         row.take_up(solver);
         const Row own = updater.row(row.local);
         const std::optional<RowLoss> loss = solver.advance(own);
         if (!loss) return row.keep_probe(solver, own.ratings);
         updater.add_loss(thread, *loss);
-        row = {.local = row.local, .is_done = true};
+        row = {.local = row.local, .positions = {}, .is_done = true};
       });
       std::erase_if(waiting, [](const Waiting& row) { return row.is_done; });
     }

@@ -31,6 +31,11 @@ class Tiles {
  private:
   struct Waiting;
 
+  /// The positions that a row has yet to add in this pass and this strand.
+  static Range rest_of(const Waiting& row);
+  [[nodiscard]] Count likely_length(const Waiting& row) const;
+  void prefetch(std::span<const Waiting> later) const;
+
   /// The columns of a row that come next, as far as they lie in a tile and in one strand.
   std::span<const RowNumber> next_columns(const Waiting& row, Count tile,
                                           RatingColumns::Reader& reader) const;

@@ -2,6 +2,7 @@
 
 // Whole numbers of `width` bits each, back to back, with the lowest bit first.
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -36,6 +37,14 @@ void unpack_bits(Bits bits, std::span<std::uint32_t> out);
 /// out[j] = levels[codes[j]]. It is aligned, and has room for padded(count) floats.
 void decode(Bits codes, std::size_t count, std::span<const float> levels, float* out);
 
+/// The least and the greatest of some numbers, and the bits in which any two differ.
+struct Spread {
+  std::uint32_t least = ~std::uint32_t{0};
+  std::uint32_t most = 0;
+  std::uint32_t varying = 0;
+};
+Spread spread_of(std::span<const std::uint32_t> numbers);
+
 /// Numbers that mostly ascend are kept in blocks of this many, as the gaps between them. Where the
 /// numbers start again, the gap goes round by way of a modulus. With a modulus of 100:
 ///
@@ -49,6 +58,11 @@ struct GapBlock {
 
   [[nodiscard]] Count first_byte() const { return Count{bits_before} * (gap_block_length / 8); }
 };
+
+using Gaps = std::array<std::uint32_t, gap_block_length>;
+
+/// The gaps of one block, which may be short. Returns their width.
+unsigned find_gaps(std::span<const std::uint32_t> numbers, std::uint32_t modulus, Gaps& gaps);
 
 /// The numbers of `count` blocks. One more follows them, and so tells the width of the last. The
 /// `modulus` is at most 2^31, or zero for 2^32.

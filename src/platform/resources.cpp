@@ -71,6 +71,18 @@ Count own_status(std::string_view key) {
   return parse_count(word).value_or(0) * 1024;
 }
 
+constexpr Count thread_stack = Count{8} << 20U;
+constexpr Count thread_heap = Count{64} << 20U;
+
+/// A ulimit also counts what is `mapped` but not `used`, as most of a library or a stack is.
+template <class Resource>
+Count room_under(Resource resource, const char* mapped, const char* used, Count to_come) {
+  rlimit limit{};
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return ~Count{0};
+  const Count taken = own_status(mapped) + to_come;
+  return std::max(limit.rlim_cur + own_status(used), taken) - taken;
+}
+
 }  // namespace
 
 int usable_threads(const Communicator& comm) {
@@ -103,18 +115,13 @@ Count node_memory() {
   return static_cast<Count>(std::min({installed, cgroup, slurm * mebibyte}));
 }
 
+Count address_space(int new_threads) {
+  return room_under(RLIMIT_AS, "VmSize:", "VmRSS:", (thread_stack + thread_heap) * new_threads);
+}
+
 Count process_memory(int new_threads) {
-  // These limits also count what is mapped but not in use, as most of a library or a stack is.
-  const auto room = [&](auto resource, const char* mapped, const char* used, Count per_thread) {
-    rlimit limit{};
-    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return ~Count{0};
-    const Count taken = own_status(mapped) + per_thread * new_threads;
-    return std::max(limit.rlim_cur + own_status(used), taken) - taken;
-  };
-  constexpr Count stack = Count{8} << 20U;
-  constexpr Count heap = Count{64} << 20U;
-  return std::min(room(RLIMIT_AS, "VmSize:", "VmRSS:", stack + heap),
-                  room(RLIMIT_DATA, "VmData:", "RssAnon:", stack));
+  return std::min(address_space(new_threads),
+                  room_under(RLIMIT_DATA, "VmData:", "RssAnon:", thread_stack * new_threads));
 }
 
 Count memory_per_rank(const Communicator& comm, int new_threads) {

@@ -17,6 +17,9 @@ Count node_memory();
 /// more threads.
 Count process_memory(int new_threads = 0);
 
+/// The same for `ulimit -v` alone, which also counts the files that it maps.
+Count address_space(int new_threads = 0);
+
 /// The least that any rank has: its share of node_memory(), within process_memory(). Collective.
 Count memory_per_rank(const Communicator& comm, int new_threads = 0);
 

@@ -18,10 +18,10 @@ PackingAssembler::PackingAssembler(Range rows, std::span<const Count> counts,
 }
 
 Count PackingAssembler::window_length(Count ratings, Count threads, Count memory) {
-  // A twelfth holds one of the builder's shelves. With more than some hundred windows, too few
+  // A twelfth holds one of the builder's shelves. With many more than 64 windows, too few
   // ratings would come to each at a time.
   return std::max(
-      {std::min(ratings / 12, memory / 128), ratings / 256, 4 * round_length(1, threads)});
+      {std::min(ratings / 12, memory / 128), ratings / 64, 4 * round_length(1, threads)});
 }
 
 void PackingAssembler::cut_windows(std::span<const Count> breaks) {
@@ -36,8 +36,9 @@ void PackingAssembler::cut_windows(std::span<const Count> breaks) {
     end = std::max(end, begin + 1);
     windows_.push_back({{rows.begin + begin, rows.begin + end}, matrix_.positions({begin, end})});
   }
+  RANKFOLD_ASSERT(windows_.size() <= 256);
   if (windows_.size() < 2) return;
-  window_of_ = Buffer<std::uint16_t>(rows.size());
+  window_of_ = Buffer<std::uint8_t>(rows.size());
   parallel_for(windows_.size(), [&](std::size_t w, int) {
     std::fill_n(&window_of_[windows_[w].rows.begin - rows.begin], windows_[w].rows.size(), w);
   });

@@ -38,7 +38,7 @@ class PackingAssembler final : public Assembler {
   RatingMatrix matrix_;  ///< Its offsets are final up to the open window.
   MergeRule rule_;
   std::vector<Window> windows_;
-  Buffer<std::uint16_t> window_of_;  ///< For each row, if there are several.
+  Buffer<std::uint8_t> window_of_;  ///< For each row, if there are several.
   WaitingRatings waiting_{0};
   std::size_t open_ = 0;
   std::optional<MatrixAssembler> assembler_;  ///< Of the open window,

@@ -10,8 +10,7 @@ namespace {
 
 using kernels::gap_block_length;
 using kernels::GapBlock;
-
-using Gaps = std::array<std::uint32_t, gap_block_length>;
+using kernels::Gaps;
 
 struct Largest {
   RowNumber column = 0;
@@ -20,24 +19,20 @@ struct Largest {
 
 RowNumber modulus_for(std::span<const RowNumber> columns) {
   const Largest largest = parallel_sum(columns.size(), 8 * task_length, [&](Range chunk) {
-    Largest own;
-    for (Count at = chunk.begin; at < chunk.end; ++at) own += {columns[at]};
-    return own;
+    return Largest{kernels::spread_of(columns.subspan(chunk.begin, chunk.size())).most};
   });
   return largest.column < RowNumber{1} << 31U ? largest.column + 1 : 0;
 }
 
-/// Calls visit(block, gaps) for each block of `columns`, on all threads.
+/// Calls visit(block, gaps, width) for each block of `columns`, on all threads.
 template <class Visit>
 void for_each_block(std::span<const RowNumber> columns, RowNumber modulus, Visit visit) {
   parallel_chunks(columns.size(), task_length, [&](Range chunk, int) {
+    Gaps gaps;
     for (Count first = chunk.begin; first < chunk.end; first += gap_block_length) {
-      const RowNumber* own = &columns[first];
-      const Count size = std::min<Count>(gap_block_length, chunk.end - first);
-      Gaps gaps{};
-      for (Count j = 1; j < size; ++j)
-        gaps[j] = own[j] - own[j - 1] + (own[j] < own[j - 1] ? modulus : 0);
-      visit(first / gap_block_length, gaps);
+      const auto own = columns.subspan(first, std::min<Count>(gap_block_length, chunk.end - first));
+      const unsigned width = kernels::find_gaps(own, modulus, gaps);
+      visit(first / gap_block_length, gaps, width);
     }
   });
 }
@@ -50,9 +45,8 @@ void RatingColumns::append(std::span<const RowNumber> columns) {
   Piece piece{{size(), size() + columns.size()}, modulus_for(columns), {}};
   const Count count = piece.block_count();
   Buffer<std::uint8_t> widths(count);
-  for_each_block(columns, piece.modulus, [&](Count block, const Gaps& gaps) {
-    widths[block] = std::bit_width(std::reduce(gaps.begin(), gaps.end(), 0U, std::bit_or()));
-  });
+  for_each_block(columns, piece.modulus,
+                 [&](Count block, const Gaps&, unsigned width) { widths[block] = width; });
   std::vector<Count> before;
   running_sums(count, [&](Count block) { return widths[block]; }, before);
 
@@ -61,9 +55,9 @@ void RatingColumns::append(std::span<const RowNumber> columns) {
       count + 1 + divide_up(end.first_byte() + kernels::packing_slack, sizeof end));
   piece.blocks[count] = end;
   auto* bytes = reinterpret_cast<std::uint8_t*>(&piece.blocks[count + 1]);
-  for_each_block(columns, piece.modulus, [&](Count block, const Gaps& gaps) {
+  for_each_block(columns, piece.modulus, [&](Count block, const Gaps& gaps, unsigned width) {
     piece.blocks[block] = {columns[block * gap_block_length], narrow<std::uint32_t>(before[block])};
-    kernels::pack_bits(gaps, widths[block], bytes + piece.blocks[block].first_byte());
+    kernels::pack_bits(gaps, width, bytes + piece.blocks[block].first_byte());
   });
   pieces_.push_back(std::move(piece));
   is_plain_ = false;
@@ -94,17 +88,35 @@ void RatingColumns::spill() const {
   for (const Piece& piece : pieces_) piece.blocks.spill();
 }
 
+const RatingColumns::Piece* RatingColumns::piece_at(Count at) const {
+  return &*std::ranges::upper_bound(pieces_, at, {},
+                                    [](const Piece& one) { return one.places.end; });
+}
+
+void RatingColumns::prefetch_start(Count at) const {
+  if (!is_plain() && at < size()) __builtin_prefetch(piece_at(at)->block_at(at));
+}
+
+void RatingColumns::prefetch(Range places) const {
+  if (is_plain() || places.empty()) return;
+  const Piece* piece = piece_at(places.begin);
+  const GapBlock* first = piece->block_at(places.begin);
+  const Count blocks = places.size() / gap_block_length + 2;
+  const Count bytes = blocks * (first[1].first_byte() - first->first_byte());
+  const std::uint8_t* gaps = piece->gaps() + first->first_byte();
+  // The processor takes over from there.
+  for (Count at = 0; at < std::min<Count>(bytes, 1024); at += 64)
+    __builtin_prefetch(gaps + at, 0, 2);
+}
+
 const RowNumber* RatingColumns::unpack(Range places, RowNumber* room) const {
   if (places.empty()) return room;
-  auto piece = std::ranges::upper_bound(pieces_, places.begin, {},
-                                        [](const Piece& one) { return one.places.end; });
+  const Piece* piece = piece_at(places.begin);
   const Count skipped = (places.begin - piece->places.begin) % gap_block_length;
   for (Count at = places.begin - skipped; at < places.end; at = piece++->places.end) {
-    const GapBlock* blocks = piece->blocks.data();
-    kernels::add_up_gaps(blocks + (at - piece->places.begin) / gap_block_length,
+    kernels::add_up_gaps(piece->block_at(at),
                          divide_up(std::min(places.end, piece->places.end) - at, gap_block_length),
-                         reinterpret_cast<const std::uint8_t*>(blocks + piece->block_count() + 1),
-                         piece->modulus, room + (at + skipped - places.begin));
+                         piece->gaps(), piece->modulus, room + (at + skipped - places.begin));
   }
   return room + skipped;
 }
@@ -113,7 +125,9 @@ void RatingColumns::unpack_all() const {
   static WorkMutex mutex;
   const std::scoped_lock lock(mutex);
   if (is_plain()) return;
-  plain_ = read({0, size()});
+  plain_ = Buffer<RowNumber>::spillable(size());
+  parallel_chunks(size(), 2 * task_length,
+                  [&](Range some, int) { read(some, &plain_[some.begin]); });
   std::atomic_ref(is_plain_).store(true);
 }
 

@@ -69,6 +69,11 @@ class RatingColumns {
   /// The same on all threads.
   [[nodiscard]] Buffer<RowNumber> read(Range places) const;
 
+  /// Two steps that bring packed columns into the cache, some time apart: first what says where
+  /// they are, and then they themselves.
+  void prefetch_start(Count at) const;
+  void prefetch(Range places) const;
+
   // As an array.
   [[nodiscard]] const RowNumber* data() const { return array().data(); }
   [[nodiscard]] RowNumber* data() { return array().data(); }
@@ -90,10 +95,18 @@ class RatingColumns {
     [[nodiscard]] Count block_count() const {
       return divide_up(places.size(), kernels::gap_block_length);
     }
+    [[nodiscard]] const kernels::GapBlock* block_at(Count at) const {
+      return blocks.data() + (at - places.begin) / kernels::gap_block_length;
+    }
+    [[nodiscard]] const std::uint8_t* gaps() const {
+      return reinterpret_cast<const std::uint8_t*>(blocks.data() + block_count() + 1);
+    }
   };
 
   /// The room that unpack() needs beyond the columns that it is asked for.
   static constexpr Count spare_room = 2 * kernels::gap_block_length;
+
+  [[nodiscard]] const Piece* piece_at(Count at) const;
 
   /// Returns where in `room` the first column is.
   const RowNumber* unpack(Range places, RowNumber* room) const;

@@ -26,14 +26,7 @@ Count WaitingRatings::Block::pack(std::span<const Entry> entries, std::span<cons
   Count used = 0;
   for (std::size_t f = 0; f < (times.empty() ? 3 : 5); ++f) {
     const std::span own(numbers[f].data(), size);
-    std::uint32_t least = own[0];
-    std::uint32_t most = own[0];
-    std::uint32_t varying = 0;
-    for (const std::uint32_t first = own[0]; const std::uint32_t number : own) {
-      least = std::min(least, number);
-      most = std::max(most, number);
-      varying |= number ^ first;
-    }
+    const auto [least, most, varying] = kernels::spread_of(own);
     const std::uint8_t shift = std::countr_zero(varying) % 32;
     fields[f] = {least, shift, narrow<std::uint8_t>(std::bit_width((most - least) >> shift))};
     for (std::uint32_t& number : own) number = (number - least) >> shift;

@@ -69,7 +69,8 @@ Report dry_run(const Runtime& runtime, const TrainRequest& request) {
   const Count in_reach =
       given_memory ? memory : std::min(memory, comm.min(process_memory(thread_count() - 1)));
   const MemoryLimits limits{std::min(memory / ranks_per_node, in_reach), in_reach,
-                            runtime.given_budget};
+                            runtime.given_budget,
+                            given_memory ? ~Count{0} : comm.min(address_space(thread_count() - 1))};
   RatingSummary data = request.ratings != nullptr ? RatingSummary() : stated_summary(reader);
   RunOptions run(reader, request, Purpose::dry_run);
   const Settings inherited = request.init != nullptr

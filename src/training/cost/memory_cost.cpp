@@ -31,6 +31,8 @@ constexpr double reader_bytes = 25 * mebibyte;
 constexpr double parser_bytes = 12 * mebibyte;
 constexpr double bytes_per_id = 32;
 constexpr double numbering_bytes = 100;
+// What notes the order of the ratings that one rank sends to all shelves of another in a round.
+constexpr double run_bytes = 512;
 // What a rank keeps about each other rank, in partitions and inside MPI; what a rating takes in the
 // round that places it; and the letters that a thread has under way in the ring.
 constexpr double peer_bytes = 512;
@@ -88,7 +90,7 @@ double factor_bytes(const MemoryUse& job) {
 
 MemoryLimits limits_of(const Runtime& runtime) {
   return {runtime.memory, runtime.comm.min(std::min(node_memory(), process_memory())),
-          runtime.given_budget};
+          runtime.given_budget, runtime.comm.min(address_space())};
 }
 
 RatingShape shape_of(const MemoryUse& job) {
@@ -255,10 +257,14 @@ MemoryCost cost_with(const MemoryUse& job, const Cluster& cluster, const MemoryL
   if (spills) {
     cost.spilled = both_ways + (cost.plans.users.is_plain() ? 0 : by_user);
     cost.scratch = cost.spilled + turning;
+    if (cost.peak + cost.scratch > static_cast<double>(memory.address_space))
+      cost.peak += cost.scratch;
   }
   if (!job.reads_text) return cost;
 
-  const double reading = program + reader_bytes + parser_bytes * cluster.threads +
+  const double runs = ratings * run_bytes * cluster.ranks() /
+                      static_cast<double>(round_length(cluster.ranks(), cluster.threads));
+  const double reading = runs + program + reader_bytes + parser_bytes * cluster.threads +
                          std::max(rows * numbering_bytes, cost.ids + window);
   const double read = ratings * each.read;
   const double held = std::clamp(ScratchFiles::usual_share * (available - reading), 0.0, read);

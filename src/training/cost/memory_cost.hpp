@@ -55,6 +55,7 @@ struct MemoryLimits {
   Count per_rank;
   Count in_reach;  ///< What a rank can map: its own memory, and all of a pool that it shares.
   std::optional<Count> budget;  ///< Or else a quarter of a rank's, or what the rest leaves over.
+  Count address_space = ~Count{0};  ///< For its memory and its scratch files together.
 };
 
 /// The ratings spill if the job needs that to fit.

@@ -1,5 +1,7 @@
 #include "training/loop/placed_ratings.hpp"
 
+#include <malloc.h>
+
 #include "core/error.hpp"
 #include "core/spelling.hpp"
 #include "rankfold/options/training.hpp"
@@ -48,6 +50,7 @@ PlacedRatings::PlacedRatings(const Runtime& runtime, const Ratings& ratings, Fee
     if (ratings.features[side])
       engine_->add_features(side, *ratings.features[side], components.feature_factors());
   }
+  malloc_trim(0);  // What placing has freed would otherwise lie beside the factors.
   if (!validation) return;
   if (!by_user.shows_times) validation->times = {};
   validation_ = std::make_unique<Validation>(comm, *engine_, components.main(),
