@@ -62,6 +62,8 @@ OverflowScope::~OverflowScope() { overflow = previous_; }
 
 Count memory_at_hand() { return overflow != nullptr ? overflow->memory() : ~Count{0}; }
 
+Count cache_at_hand() { return overflow != nullptr ? overflow->cache_bytes() : 0; }
+
 Count scratch_at_hand() { return overflow != nullptr ? overflow->free_bytes() : 0; }
 
 SpillableBytes spillable_bytes() { return {bytes_in_memory, bytes_on_disk}; }

@@ -18,6 +18,9 @@ class Overflow {
   /// Whether so many more bytes of spillable Buffers may lie in memory.
   [[nodiscard]] virtual bool has_room(Count bytes) const = 0;
 
+  /// How much of its files the kernel can keep in memory. A ulimit does not bound that.
+  [[nodiscard]] virtual Count cache_bytes() const = 0;
+
   /// What the disk has room for.
   [[nodiscard]] virtual Count free_bytes() const = 0;
 
@@ -39,6 +42,9 @@ class OverflowScope {
 
 /// Overflow::memory(), or without one all there is.
 Count memory_at_hand();
+
+/// Overflow::cache_bytes(), or without one zero.
+Count cache_at_hand();
 
 /// Overflow::free_bytes(), or without one zero.
 Count scratch_at_hand();

@@ -4,6 +4,8 @@
 
 #include "exchange/histories.hpp"
 
+#include <atomic>
+#include "core/overflow.hpp"
 #include "exchange/row_updater.hpp"
 #include "kernels/sort.hpp"
 
@@ -14,8 +16,48 @@ namespace {
 enum Mark : std::uint8_t { starts_stretch = 1, starts_moment = 2, has_window = 4 };
 constexpr unsigned damping_shift = 3;
 
-/// An item, its marks, and for the owner a place among those with a window.
-constexpr Count bytes_per_place = 2 * sizeof(RowNumber) + 1;
+/// About what an item and its marks take once they have arrived.
+constexpr Count bytes_per_place = 3;
+
+/// The stretches of one round, packed and spillable.
+class Arrival {
+ public:
+  Arrival(std::span<const RowNumber> items, std::span<const std::uint8_t> marks, Count all_items)
+      : size_(items.size()), item_bits_(bits_for(all_items)) {
+    std::atomic<unsigned> used = has_window;
+    parallel_chunks(size_, scan_length, [&](Range some, int) {
+      used |= std::reduce(&marks[some.begin], marks.data() + some.end, 0U, std::bit_or());
+    });
+    mark_bits_ = std::bit_width(used.load());
+    bytes_ = Buffer<std::uint8_t>::spillable(round_up(size_, 8) * (item_bits_ + mark_bits_) / 8 +
+                                             kernels::packing_slack);
+    parallel_chunks(size_, task_length, [&](Range some, int) {
+      const std::vector<std::uint32_t> wide(&marks[some.begin], marks.data() + some.end);
+      kernels::pack_bits(items.subspan(some.begin, some.size()), item_bits_, bytes_.data(),
+                         this->items(some.begin).first_bit);
+      kernels::pack_bits(wide, mark_bits_, bytes_.data(), this->marks(some.begin).first_bit);
+    });
+  }
+
+  [[nodiscard]] Count size() const { return size_; }
+  [[nodiscard]] kernels::Bits items(Count from) const {
+    return {bytes_.data(), from * item_bits_, item_bits_};
+  }
+  [[nodiscard]] kernels::Bits marks(Count from) const {
+    return {bytes_.data(), round_up(size_, 8) * item_bits_ + from * mark_bits_, mark_bits_};
+  }
+
+  void prefetch(Count at) const {
+    for (const kernels::Bits bits : {items(at), marks(at)})
+      __builtin_prefetch(bits.bytes + bits.first_bit / 8);
+  }
+
+ private:
+  Count size_;
+  unsigned item_bits_;
+  unsigned mark_bits_ = 0;
+  Buffer<std::uint8_t> bytes_;
+};
 
 /// Stretches, and the rank that each place is for.
 struct Stretches {
@@ -56,7 +98,8 @@ class Histories::Pass {
     const Communicator& comm = all_.comm_;
     const RatingMatrix& matrix = *all_.by_user_.matrix;
     // A pick may go to as many ranks as it has partners.
-    const Count length = std::max(bulk_length(comm), Count{1} << 19U) / std::min(comm.size(), 16);
+    const Count length = std::max({bulk_length(comm), Count{1} << 19U, matrix.size() / 1024}) /
+                         std::min(comm.size(), 16);
     std::vector<Range> rounds = cut_by_work(matrix, {0, matrix.rows.size()}, length, 1);
     rounds.resize(comm.max(Count{rounds.size()}));
     for (const Range users : rounds) {
@@ -74,57 +117,43 @@ class Histories::Pass {
   }
 
   void visit(const std::function<void(std::size_t, std::span<const Window>, int)>& visit_item) {
+    written_ = std::vector<Stretches>();
     const Range own = all_.own_items();
-    std::vector<Count> starts{0};
-    for (const Arrival& arrival : arrivals_) starts.push_back(starts.back() + arrival.items.size());
-    const Partition places(starts);
-    // A counting sort of the places with windows, by item.
-    const auto for_each_window = [&](auto use) {
-      for (std::size_t round = 0; round < arrivals_.size(); ++round) {
-        const Arrival& arrival = arrivals_[round];
-        parallel_by_key(
-            arrival.items.size(), [&](std::size_t at) { return arrival.items[at]; },
-            [&](auto index, std::size_t count) {
-              for (std::size_t j = 0; j < count; ++j) {
-                if (const std::size_t at = index(j); (arrival.marks[at] & has_window) != 0)
-                  use(arrival.items[at] - own.begin, starts[round] + at);
-              }
-            });
-      }
-    };
     Buffer<RowNumber> sizes(own.size());
-    for_each_window([&](Count item, Count) { ++sizes[item]; });
+    for_each_window({0, own.size()}, [&](Count item, Count) { ++std::atomic_ref(sizes[item]); });
     std::vector<Count> firsts;
     running_sums(own.size(), [&](Count item) { return sizes[item]; }, firsts);
-    auto sorted = Buffer<std::uint32_t>::spillable(firsts.back());
-    for_each_window([&](Count item, Count place) {
-      sorted[firsts[item] + --sizes[item]] = narrow<std::uint32_t>(place);
-    });
 
-    PerThread<std::vector<Window>> each;
-    parallel_chunks(own.size(), 8, [&](Range items, int thread) {
-      for (Count i = items.begin; i < items.end; ++i) {
-        if (!is_in_turn(own.begin + i)) continue;
-        std::vector<Window>& windows = each[thread];
-        windows.clear();
-        for (Count j = firsts[i]; j < firsts[i + 1]; ++j) {
-          const int round = places.owner(sorted[j]);
-          windows.push_back(window_at(arrivals_[round], sorted[j] - starts[round]));
+    // A counting sort of the places with windows, for a range of items at a time.
+    Count at_a_time = 0;
+    for (const Arrival& arrival : arrivals_) at_a_time += arrival.size() / 32;
+    at_a_time = std::max(at_a_time, 8 * bulk_length(all_.comm_));
+    Buffer<Count> sorted(std::min(at_a_time, firsts.back()));
+    for (Range some; some.end < own.size();) {
+      const Count first = firsts[some.begin = some.end];
+      some.end = std::max<Count>(
+          some.begin + 1, std::ranges::upper_bound(firsts, first + at_a_time) - firsts.begin() - 1);
+      sorted.resize_for_overwrite(firsts[some.end] - first);
+      for_each_window(some, [&](Count item, Count place) {
+        sorted[firsts[item] - first + --std::atomic_ref(sizes[item])] = place;
+      });
+      parallel_chunks(some.size(), 8, [&](Range items, int thread) {
+        for (Count i = some.begin + items.begin; i < some.begin + items.end; ++i) {
+          if (!is_in_turn(own.begin + i)) continue;
+          const std::span places(sorted.data() + (firsts[i] - first), firsts[i + 1] - firsts[i]);
+          visit_item(i, windows_at(places, scratch_[thread]), thread);
         }
-        visit_item(i, windows, thread);
-      }
-    });
+      });
+    }
   }
 
  private:
   struct Scratch {
     std::vector<Step> steps;
     std::vector<std::uint64_t> chosen;  ///< A rank, and a place in the history.
-  };
-
-  struct Arrival {
+    std::vector<Window> windows;
+    std::vector<Range> extents;  ///< Of each window in its arrival.
     Buffer<RowNumber> items;
-    Buffer<std::uint8_t> marks;
   };
 
   [[nodiscard]] bool is_in_turn(Count item) const { return turns_ == 1 || item % turns_ == turn_; }
@@ -203,44 +232,85 @@ class Histories::Pass {
     std::vector<Count> starts;
     running_sums(pieces.size(), [&](Count i) { return pieces[i].items.size(); }, starts);
     const auto joined = [&]<class T>(std::vector<T> Stretches::* field) {
-      auto all = Buffer<T>::spillable(starts.back());
+      Buffer<T> all(starts.back());
       parallel_for(pieces.size(), [&](std::size_t i, int) {
         std::ranges::copy(pieces[i].*field, all.data() + starts[i]);
       });
       return all;
     };
-    Arrival& arrival =
-        arrivals_.emplace_back(Arrival{joined(&Stretches::items), joined(&Stretches::marks)});
-    if (all_.comm_.size() == 1) return;
-    const Buffer<int> ranks = joined(&Stretches::ranks);
-    const Router router(all_.comm_, ranks.size(), [&](std::size_t i) { return ranks[i]; });
-    const auto route = [&]<class T>(Buffer<T>& field) {
-      const Buffer<T> arrived = router.send([&](std::size_t i) { return field[i]; });
-      field = Buffer<T>::spillable(arrived.size());
-      parallel_steps(arrived.size(), [&](Count i) { field[i] = arrived[i]; });
-    };
-    route(arrival.items);
-    route(arrival.marks);
+    Buffer<RowNumber> items = joined(&Stretches::items);
+    Buffer<std::uint8_t> marks = joined(&Stretches::marks);
+    if (all_.comm_.size() > 1) {
+      const Buffer<int> ranks = joined(&Stretches::ranks);
+      const Router router(all_.comm_, ranks.size(), [&](std::size_t i) { return ranks[i]; });
+      items = router.send([&](std::size_t i) { return items[i]; });
+      marks = router.send([&](std::size_t i) { return marks[i]; });
+    }
+    arrivals_.emplace_back(items, marks, all_.items());
   }
 
-  [[nodiscard]] Window window_at(const Arrival& arrival, std::size_t at) const {
-    const std::uint8_t* marks = arrival.marks.data();
-    const auto extent = [&](Mark bound, Range limits) {
-      Range found{at, at + 1};
-      while (found.begin > limits.begin && (marks[found.begin] & bound) == 0) --found.begin;
-      while (found.end < limits.end && (marks[found.end] & bound) == 0) ++found.end;
-      return found;
-    };
-    const std::size_t size = arrival.marks.size();
-    const std::size_t reach = rule_.reach > 0 ? rule_.reach : size;
-    const Range all =
-        extent(starts_stretch, {at - std::min(at, reach), std::min(at + reach + 1, size)});
-    const Range tied = rule_.reach > 0 ? extent(starts_moment, all) : all;
-    __builtin_prefetch(&arrival.items[at]);
-    return {{&arrival.items[all.begin], all.size()},
-            at - all.begin,
-            {tied.begin - all.begin, tied.end - all.begin},
-            marks[at] >> damping_shift};
+  /// Calls use(i, place) for each window of some own items i, on all threads. A place is the number
+  /// of an arrival, and a position in it.
+  template <class Use>
+  void for_each_window(Range some, Use use) const {
+    const Count first = all_.own_items().begin;
+    for (std::size_t round = 0; round < arrivals_.size(); ++round) {
+      const Arrival& arrival = arrivals_[round];
+      parallel_chunks(arrival.size(), task_length, [&](Range chunk, int) {
+        std::array<RowNumber, task_length> items;
+        kernels::unpack_bits(arrival.items(chunk.begin), {items.data(), chunk.size()});
+        const kernels::Bits marks = arrival.marks(chunk.begin);
+        std::array<std::uint16_t, task_length> found;
+        Count count = 0;
+        for (Count j = 0; j < chunk.size(); ++j) {
+          found[count] = j;
+          count += items[j] - (first + some.begin) < some.size() ? 1 : 0;
+        }
+        for (const Count j : std::span(found).first(count)) {
+          if ((marks[j] & has_window) != 0)
+            use(items[j] - first, kernels::pack(round, chunk.begin + j));
+        }
+      });
+    }
+  }
+
+  /// They last until the next call with this `scratch`.
+  std::span<const Window> windows_at(std::span<const Count> places, Scratch& scratch) const {
+    const auto arrival_of = [&](std::size_t n) { return &arrivals_[kernels::major_of(places[n])]; };
+    scratch.windows.clear();
+    scratch.extents.clear();
+    Count total = 0;
+    for (std::size_t n = 0; n < places.size(); ++n) {
+      if (n + 4 < places.size()) arrival_of(n + 4)->prefetch(kernels::minor_of(places[n + 4]));
+      const Count at = kernels::minor_of(places[n]);
+      const kernels::Bits marks = arrival_of(n)->marks(0);
+      const auto extent = [&](Mark bound, Range limits) {
+        Range found{at, at + 1};
+        while (found.begin > limits.begin && (marks[found.begin] & bound) == 0) --found.begin;
+        while (found.end < limits.end && (marks[found.end] & bound) == 0) ++found.end;
+        return found;
+      };
+      const Count size = arrival_of(n)->size();
+      const Count reach = rule_.reach > 0 ? rule_.reach : size;
+      const Range all =
+          extent(starts_stretch, {at - std::min(at, reach), std::min(at + reach + 1, size)});
+      const Range tied = rule_.reach > 0 ? extent(starts_moment, all) : all;
+      scratch.windows.push_back({{},
+                                 at - all.begin,
+                                 {tied.begin - all.begin, tied.end - all.begin},
+                                 static_cast<int>(marks[at] >> damping_shift)});
+      total += scratch.extents.emplace_back(all).size();
+      for (const Count end : {all.begin, all.end}) arrival_of(n)->prefetch(end);
+    }
+    scratch.items.resize_for_overwrite(total);
+    RowNumber* next = scratch.items.data();
+    for (std::size_t n = 0; n < places.size(); ++n) {
+      const Range all = scratch.extents[n];
+      const std::span items(std::exchange(next, next + all.size()), all.size());
+      kernels::unpack_bits(arrival_of(n)->items(all.begin), items);
+      scratch.windows[n].items = items;
+    }
+    return scratch.windows;
   }
 
   const Histories& all_;
@@ -270,11 +340,13 @@ void Histories::for_each_item(
     return sum;
   });
   const Count places = comm_.max(windows) * (rule.reach > 0 ? 2 * rule.reach + 1 : rule.basket);
-  // Each turn reads all histories, so beyond a few the stretches rather go to a scratch file.
+  // Each turn reads all histories, so beyond a few the stretches rather go to scratch files. They
+  // are read in no order, so only as many as the kernel can cache.
   constexpr Count most_turns = 16;
-  const Count room =
-      std::clamp(std::max(comm_.min(budget_) / bytes_per_place, places / most_turns + 1),
-                 Count{1} << 16U, Count{1} << 31U);
+  const Count wanted = std::max(comm_.max(by_user_.matrix->size()), places / most_turns + 1);
+  const Count bytes =
+      comm_.min(std::max(budget_, std::min(wanted * bytes_per_place, cache_at_hand())));
+  const Count room = std::max(bytes / bytes_per_place, Count{1} << 16U);
   const Count turns = comm_.sum(by_user_.matrix->size()) <= room ? 1 : divide_up(places + 1, room);
   for (Count turn = 0; turn < turns; ++turn) {
     Pass pass(*this, rule, counts, turn, turns);

@@ -36,7 +36,8 @@ struct PartnerRule {
 /// Engine does. Every member is collective.
 class Histories {
  public:
-  /// With `only_likes`, a value of zero or less is no pick. It holds about `budget` bytes at most.
+  /// With `only_likes`, a value of zero or less is no pick. It holds about `budget` bytes, or
+  /// more in spillable Buffers.
   Histories(const Communicator& comm, RatingView by_user, Partition items, bool only_likes,
             Count budget)
       : comm_(comm),

@@ -70,6 +70,11 @@ bool ScratchFiles::has_room(Count bytes) const {
   return held + static_cast<double>(bytes) <= share_ * (all - rest);
 }
 
+Count ScratchFiles::cache_bytes() const {
+  const Count all = node_memory() / runtime_.comm.node().size();
+  return (all - std::min(all, private_memory())) / 4 * 3;
+}
+
 Count ScratchFiles::free_bytes() const {
   std::error_code error;
   const std::filesystem::space_info space = std::filesystem::space(folder(), error);

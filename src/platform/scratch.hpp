@@ -23,6 +23,7 @@ class ScratchFiles final : public Overflow {
 
   [[nodiscard]] Count memory() const override { return runtime_.memory; }
   [[nodiscard]] bool has_room(Count bytes) const override;
+  [[nodiscard]] Count cache_bytes() const override;
   [[nodiscard]] Count free_bytes() const override;
   void* map(void* place, std::size_t bytes) const override;
 
