@@ -123,6 +123,19 @@ def test_a_full_disk(small_disk):
     model.save("model.h5")
 
 
+def test_ratings_that_do_not_fit_go_to_the_scratch_folder(monkeypatch, tmp_path):
+    ratings = rankfold.generate(users=5000, items=3000, ratings=3_000_000)
+    options = {"factors": 2, "sweeps": 1, "no_interest": True, "threads": 1, "quiet": True}
+    whole = rankfold.train(ratings, **options).recommend(["7", "9"], rank_by="rating")
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "42")
+    spilled = rankfold.train(ratings, scratch_dir=tmp_path, **options)
+    with open("/proc/self/maps") as maps:
+        assert f"{tmp_path}/" in maps.read()
+    assert spilled.recommend(["7", "9"], rank_by="rating").equals(whole)
+    with pytest.raises(ValueError, match="`scratch_dir`.*absent"):
+        rankfold.train(ratings, scratch_dir="absent", **options)
+
+
 def test_one_process_needs_no_mpi_and_may_fork(data):
     script = """
 import ctypes, multiprocessing, rankfold

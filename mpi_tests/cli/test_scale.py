@@ -127,6 +127,7 @@ def test_a_job_that_takes_half_of_the_memory_fits():
         per_rank = max(math.ceil(2 * per_rating * ratings / ranks), 2**29, 2**33 // per_node)
         found = plan(ratings, memory=per_rank * per_node)
         assert found["memory_per_rank"] <= per_rank, (options, layout, found)
+        assert found["memory_for"]["ratings"] >= ratings / ranks, (options, layout, found)
         assert found["bytes_between_nodes_per_sweep"] <= found["bytes_exchanged_per_sweep"]
 
 

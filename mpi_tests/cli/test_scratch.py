@@ -109,6 +109,20 @@ def test_a_further_rating_takes_few_bytes(text, model, most):
     assert peak(text) - peak("few.tsv") < most * (RATINGS - 1_000_000)
 
 
+def test_other_commands_give_the_same_from_scratch_files(prepared, scratch):
+    train(prepared, "m.h5", QUICK, SMALL)
+    Path("day.csv").write_text("user,item,rating\n7,new,4\nnew,9,2\n")
+    Path("gone.txt").write_text("11\n")
+    results = []
+    for env in ({}, short_of_memory(20)):
+        words = ["fold-in", "m.h5", "day.csv", "-o", "f.h5", "--overwrite --forget gone.txt"]
+        assert ("Scratch" in run(words, scratch, env=env).stderr) == bool(env)
+        lists = run("recommend", "f.h5", "--top 2", scratch, env=env).stdout
+        results.append((bits("f.h5"), stored_arrays("f.h5"), lists))
+        Path("f.h5").unlink()
+    assert results[0] == results[1]
+
+
 def test_a_kill_leaves_no_scratch_files(prepared, scratch):
     words = command("train", prepared, "-o", "m.h5", "--sweeps 9999 --tolerance 0 --threads 1")
     with subprocess.Popen(
