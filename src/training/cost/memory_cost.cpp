@@ -13,6 +13,7 @@
 #include "data/packing/packing_assembler.hpp"
 #include "data/statistics.hpp"
 #include "models/common/basis.hpp"
+#include "models/links/links.hpp"
 #include "platform/resources.hpp"
 #include "platform/scratch.hpp"
 #include "rankfold/options/training.hpp"
@@ -98,6 +99,14 @@ RatingShape shape_of(const MemoryUse& job) {
   return {data.rows,
           job.lengths.value_or(PerSide<RowLengths>{even_lengths(data.rows.users, data.ratings),
                                                    even_lengths(data.rows.items, data.ratings)})};
+}
+
+/// The histories that links are counted from: each pick's item and marks, and a share of an index.
+double history_bytes(const MemoryUse& job) {
+  if (std::ranges::count(job.components.names(), links_component) == 0) return 0;
+  constexpr Count most_places_per_item = Count{1} << 18U;
+  const Count places = std::min(job.data.ratings, job.data.rows.items * most_places_per_item);
+  return static_cast<double>(places * (bits_for(job.data.rows.items) + 5)) / 8;
 }
 
 /// What one rating takes, in bytes.
@@ -253,10 +262,11 @@ MemoryCost cost_with(const MemoryUse& job, const Cluster& cluster, const MemoryL
   // The ratings by item grow as those that wait for them go.
   const double turning = ratings * std::max(0.0, each.turned - each.packed.items);
   const double placing = resident() - cost.factors + window + round + (spills ? 0 : turning);
-  cost.peak = std::max(resident() + cost.exchange, placing);
+  const double histories = share * history_bytes(job);
+  cost.peak = std::max(resident() + cost.exchange + (spills ? 0 : histories), placing);
   if (spills) {
     cost.spilled = both_ways + (cost.plans.users.is_plain() ? 0 : by_user);
-    cost.scratch = cost.spilled + turning;
+    cost.scratch = cost.spilled + std::max(turning, histories);
     if (cost.peak + cost.scratch > static_cast<double>(memory.address_space))
       cost.peak += cost.scratch;
   }
