@@ -65,6 +65,10 @@ RowLoss Engine::half_sweep(const Placement& ratings, const Factors& fixed, Facto
   return loss;
 }
 
+void Engine::end_half_sweeps() {
+  for (const Side side : both_sides) placed_[side]->release();
+}
+
 Count Engine::rated_rows(Side side) const {
   Count rated = 0;
   for (const LengthClass& rows : lengths(side)) rated += static_cast<Count>(rows.rows);

@@ -39,6 +39,9 @@ class Engine {
     return half_sweep(*placed_[side], fixed, own, solvers);
   }
 
+  /// Frees what only half-sweeps need. None may follow. Not collective.
+  void end_half_sweeps();
+
   /// Places other ratings, such as those for validation, for half-sweeps like `cost`.
   [[nodiscard]] Placement place(const RatingMatrix& by_row, HalfSweepCost cost) const;
 

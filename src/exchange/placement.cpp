@@ -173,6 +173,14 @@ Placement::Placement(const Communicator& comm, ExchangePlan chosen, const Rating
     batches = plan_batches(comm, matrix_, own.size(), fixed_rows, plan.batch_ratings);
 }
 
+void Placement::release() {
+  if (borrowed_) return;
+  matrix_.columns = {};
+  matrix_.values = {};
+  matrix_.times = {};
+  batches = std::vector<Batch>();
+}
+
 void Placement::place(const Communicator& comm, const RatingView& ratings, const Partition& rows,
                       const Partition& fixed_rows) {
   const Dispatcher dispatcher(comm, *this, rows, fixed_rows);

@@ -33,6 +33,9 @@ class Placement {
   /// What this rank does in a half-sweep, in ratings.
   [[nodiscard]] Count work() const { return held().matrix->size() + row_overhead * own.size(); }
 
+  /// Frees the ratings that it has placed, and keeps their counts.
+  void release();
+
   ExchangePlan plan;
   Range own;
   std::vector<Count> counts;  ///< Empty if they are the sizes of the rows in held().

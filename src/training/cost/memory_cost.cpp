@@ -262,7 +262,8 @@ MemoryCost cost_with(const MemoryUse& job, const Cluster& cluster, const MemoryL
   // The ratings by item grow as those that wait for them go.
   const double turning = ratings * std::max(0.0, each.turned - each.packed.items);
   const double placing = resident() - cost.factors + window + round + (spills ? 0 : turning);
-  const double histories = share * history_bytes(job);
+  // They take the place of the ratings by item.
+  const double histories = std::max(0.0, share * history_bytes(job) - (both_ways - by_user));
   cost.peak = std::max(resident() + cost.exchange + (spills ? 0 : histories), placing);
   if (spills) {
     cost.spilled = both_ways + (cost.plans.users.is_plain() ? 0 : by_user);

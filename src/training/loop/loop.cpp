@@ -22,6 +22,11 @@ class Loop : LoopSetup {
     while (progress_.stage < stages.size()) {
       const PartSpec& spec = stages[progress_.stage];
       const bool is_main = progress_.stage < main_.count();
+      const auto only_counts = [](const PartSpec& one) {
+        return one.method.footprint.half_sweeps.empty();
+      };
+      if (!is_main && std::ranges::all_of(std::span(stages).subspan(progress_.stage), only_counts))
+        engine_.end_half_sweeps();
       if (progress_.sweep == 0) start(spec);
       const Stopwatch clock;
       sweep(spec, is_main);
