@@ -84,7 +84,10 @@ class Counted:
             sums[places] += terms
             greatest[places] = np.maximum(greatest[places], terms)
         sums -= 0.8 * greatest * is_in_order
-        return sums / (self.picks[:, None] + 5) ** 0.5 / (self.picks[None, :] + 5) ** 0.4
+        source, target = self.picks[:, None] + 5, self.picks[None, :]
+        return sums / (
+            source**0.5 * (target + 5) ** 0.4 if is_in_order else source**0.65 * target**0.35
+        )
 
 
 def exported_links(model, place):
@@ -117,7 +120,8 @@ class Scores:
         else:
             vector = self.users[user]
             weights = is_late * 0.8**back if trend else np.ones(len(own))
-            linked = 0.2 * unit(weights @ self.links[own])
+            count = np.count_nonzero(weights)
+            linked = 0.2 * count / (count + 10) * unit(weights @ self.links[own])
         again = np.zeros(len(counted.items))
         if repeats:
             lately = is_late / (1 + back) if is_next else 2.0 ** (-2 * back / len(own))

@@ -180,9 +180,11 @@ bool HistoryTerms::add_latest(std::size_t user, float* vector) const {
 
 void HistoryTerms::add_links(std::size_t user, SparseSums<float>& sums) const {
   const Range own = slice_.ratings.positions(user);
+  double picks = 0;
   for (Count at = own.begin; at < own.end; ++at) {
     const float weight = weights_[at].links;
     if (weight == 0) continue;
+    ++picks;
     const RowNumber row = slice_.ratings.columns[at];
     const float* targets = targets_.vector(row);
     const float* strengths = strengths_.vector(row);
@@ -199,8 +201,9 @@ void HistoryTerms::add_links(std::size_t user, SparseSums<float>& sums) const {
     sum *= is_next ? sum : 1;
     squares += double{sum} * sum;
   }
-  const auto scale = static_cast<float>((is_next ? next_link_weight : score_.links_->weight) *
-                                        sizes[user] / std::sqrt(squares + 1e-60));
+  // The links of a few picks are mostly chance.
+  const double weight = is_next ? next_link_weight : score_.links_->weight * picks / (picks + 10);
+  const auto scale = static_cast<float>(weight * sizes[user] / std::sqrt(squares + 1e-60));
   for (std::size_t i = 0; i < sums.size(); ++i) sums[i].sum *= scale;
 }
 

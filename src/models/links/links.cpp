@@ -112,7 +112,8 @@ void keep_strongest(Sums& sums, std::span<const float> discounts, std::size_t co
 double weight_for(const RatingSummary& data) {
   const double fewer = std::min(data.rated(Side::users), data.rated(Side::items));
   const double length = std::sqrt(data.mean_length(Side::users) * data.mean_length(Side::items));
-  return to_three_digits(std::clamp(fewer / std::sqrt(length) / 25000, 0.05, 0.3));
+  return to_three_digits(std::clamp(fewer / std::pow(length, 0.75) / 4500, 0.05,
+                                    data.times.are_ordered() ? 0.3 : 0.8));
 }
 
 }  // namespace
@@ -128,13 +129,14 @@ Links::Links(std::size_t per_item, std::optional<double> given_weight, Feedback 
 
 void Links::count(const Histories& histories, const TimeSummary& /*times*/, Part& part) const {
   const std::vector<RowNumber> counts = histories.all_counts();
-  const auto eased = [&](Count item) { return static_cast<float>(counts[item]) + prior_picks; };
-  const Buffer<float> discounts =
-      listed(counts.size(), [&](Count item) { return std::pow(eased(item), -0.4F); });
+  const bool is_in_order = trained_on.are_ordered();
+  const Buffer<float> discounts = listed(counts.size(), [&](Count item) {
+    const auto picks = static_cast<float>(counts[item]);
+    return is_in_order ? std::pow(picks + prior_picks, -0.4F) : std::pow(picks, -0.35F);
+  });
 
   Factors& targets = part.tables[targets_table];
   Factors& strengths = part.tables[strengths_table];
-  const bool is_in_order = trained_on.are_ordered();
   const Terms terms;
   PerThread<Sums> all_sums;
   PerThread<std::vector<std::uint64_t>> all_kept;
@@ -152,7 +154,8 @@ void Links::count(const Histories& histories, const TimeSummary& /*times*/, Part
     std::vector<std::uint64_t>& kept = all_kept[thread];
     keep_strongest(sums, discounts, targets.shape().k, kept);
     const double thinning = std::max(1.0, static_cast<double>(counts[item]) / most_picks);
-    const auto scale = static_cast<float>(unit * thinning / std::sqrt(eased(item)));
+    const auto scale = static_cast<float>(
+        unit * thinning / std::pow(counts[item] + double{prior_picks}, is_in_order ? 0.5 : 0.65));
     for (std::size_t n = 0; n < kept.size(); ++n) {
       targets.vector(i)[n] = std::bit_cast<float>(~kernels::minor_of(kept[n]));
       strengths.vector(i)[n] = scale * std::bit_cast<float>(kernels::major_of(kept[n]));
