@@ -84,10 +84,8 @@ class Counted:
             sums[places] += terms
             greatest[places] = np.maximum(greatest[places], terms)
         sums -= 0.8 * greatest * is_in_order
-        source, target = self.picks[:, None] + 5, self.picks[None, :]
-        return sums / (
-            source**0.5 * (target + 5) ** 0.4 if is_in_order else source**0.65 * target**0.35
-        )
+        source, target = self.picks[:, None] + 5, self.picks[None, :] + 5
+        return sums / (source**0.5 * target**0.4 if is_in_order else source**0.65 * target**0.35)
 
 
 def exported_links(model, place):

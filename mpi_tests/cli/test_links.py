@@ -72,7 +72,7 @@ def test_busy_users_and_items_give_the_same_bits_on_any_ranks_and_in_any_memory(
         )
     # The picks that are left stand for all.
     links = exported_links("one.h5", {str(item): item for item in range(5000)})
-    each = 0.65 / 9005**0.5 / 4505**0.4 if time else 6**-0.75 / 9005**0.65 / 4500**0.35
+    each = 0.65 / 9005**0.5 / 4505**0.4 if time else 6**-0.75 / 9005**0.65 / 4505**0.35
     assert links[0, 1:3] == pytest.approx(4500 * each, rel=0.1)
 
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <functional>
 #include <vector>
 
 #include "core/types.hpp"
@@ -22,7 +23,8 @@ class SparseSums {
     for (std::size_t i = 0; i < size_; ++i) slots_[used_[i]] = {};
     size_ = 0;
     // Row numbers come from a hash, so their last bits are one too.
-    mask_ = std::bit_ceil(std::min(4 * terms, bound) + 1) - 1;
+    mask_ = std::bit_ceil(std::min(8 * terms, bound) + 1) - 1;
+    has_all_ = mask_ >= bound;
     slots_.resize(std::max(slots_.size(), mask_ + 1));
     used_.resize(std::max<std::size_t>(used_.size(), std::min(terms, bound) + 1));
   }
@@ -31,15 +33,17 @@ class SparseSums {
   template <class Row, class Term>
   void add(std::size_t count, Row row, Term term) {
     std::size_t size = size_;
-    for (std::size_t i = 0; i < count; ++i) {
-      const RowNumber wanted = row(i);
-      const std::size_t at = place_of(wanted);
-      Slot& slot = slots_[at];
-      // Without a branch, which would be a coin toss.
-      used_[size] = static_cast<RowNumber>(at);
-      size += slot.row == no_row ? 1 : 0;
-      slot = {wanted, slot.sum + term(i)};
-    }
+    const auto add_all = [&, slots = slots_.data(), used = used_.data()](auto place) {
+      for (std::size_t i = 0; i < count; ++i) {
+        const RowNumber wanted = row(i);
+        const std::size_t at = place(wanted);
+        // Without a branch, which would be a coin toss.
+        used[size] = static_cast<RowNumber>(at);
+        size += slots[at].row == no_row ? 1 : 0;
+        slots[at] = {wanted, slots[at].sum + term(i)};
+      }
+    };
+    has_all_ ? add_all(std::identity()) : add_all([this](RowNumber one) { return place_of(one); });
     size_ = size;
   }
 
@@ -60,6 +64,7 @@ class SparseSums {
   std::vector<RowNumber> used_;
   std::size_t mask_ = 0;
   std::size_t size_ = 0;
+  bool has_all_ = false;  ///< There is a slot for every row.
 };
 
 }  // namespace rankfold

@@ -47,7 +47,8 @@ class Arrival {
     return {bytes_.data(), round_up(size_, 8) * item_bits_ + from * mark_bits_, mark_bits_};
   }
 
-  void prefetch(Count at) const {
+  /// GCC drops a call that does nothing but prefetch, unless it has been inlined first.
+  [[gnu::always_inline]] void prefetch(Count at) const {
     for (const kernels::Bits bits : {items(at), marks(at)})
       __builtin_prefetch(bits.bytes + bits.first_bit / 8);
   }
@@ -277,11 +278,13 @@ class Histories::Pass {
   /// They last until the next call with this `scratch`.
   std::span<const Window> windows_at(std::span<const Count> places, Scratch& scratch) const {
     const auto arrival_of = [&](std::size_t n) { return &arrivals_[kernels::major_of(places[n])]; };
+    constexpr std::size_t ahead = 8;
     scratch.windows.clear();
     scratch.extents.clear();
     Count total = 0;
     for (std::size_t n = 0; n < places.size(); ++n) {
-      if (n + 4 < places.size()) arrival_of(n + 4)->prefetch(kernels::minor_of(places[n + 4]));
+      if (n + ahead < places.size())
+        arrival_of(n + ahead)->prefetch(kernels::minor_of(places[n + ahead]));
       const Count at = kernels::minor_of(places[n]);
       const kernels::Bits marks = arrival_of(n)->marks(0);
       const auto extent = [&](Mark bound, Range limits) {
@@ -300,15 +303,19 @@ class Histories::Pass {
                                  {tied.begin - all.begin, tied.end - all.begin},
                                  static_cast<int>(marks[at] >> damping_shift)});
       total += scratch.extents.emplace_back(all).size();
-      for (const Count end : {all.begin, all.end}) arrival_of(n)->prefetch(end);
     }
-    scratch.items.resize_for_overwrite(total);
+    scratch.items.resize_for_overwrite(total + 16);
     RowNumber* next = scratch.items.data();
     for (std::size_t n = 0; n < places.size(); ++n) {
       const Range all = scratch.extents[n];
-      const std::span items(std::exchange(next, next + all.size()), all.size());
-      kernels::unpack_bits(arrival_of(n)->items(all.begin), items);
-      scratch.windows[n].items = items;
+      if (const std::size_t later = n + ahead; later < places.size()) {
+        for (const Count end : {scratch.extents[later].begin, scratch.extents[later].end})
+          arrival_of(later)->prefetch(end);
+      }
+      // Whole vectors are the quickest to unpack.
+      const Count length = std::min(round_up(all.size(), 16), arrival_of(n)->size() - all.begin);
+      kernels::unpack_bits(arrival_of(n)->items(all.begin), {next, length});
+      scratch.windows[n].items = {std::exchange(next, next + all.size()), all.size()};
     }
     return scratch.windows;
   }

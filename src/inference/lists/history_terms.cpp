@@ -33,6 +33,7 @@ const Fading slow([](double back) { return std::pow(0.8, back); });
 
 /// The number of links in a row of strengths.
 std::size_t used_places(const float* strengths, std::size_t places) {
+  if (strengths[places - 1] > 0) return places;
   return std::partition_point(strengths, strengths + places, [](float one) { return one > 0; }) -
          strengths;
 }
@@ -182,6 +183,13 @@ void HistoryTerms::add_links(std::size_t user, SparseSums<float>& sums) const {
   const Range own = slice_.ratings.positions(user);
   double picks = 0;
   for (Count at = own.begin; at < own.end; ++at) {
+    if (at + 2 < slice_.ratings.size()) {
+      const RowNumber later = slice_.ratings.columns[at + 2];
+      for (std::size_t n = 0; n < targets_.stride(); n += 16) {
+        __builtin_prefetch(targets_.vector(later) + n);
+        __builtin_prefetch(strengths_.vector(later) + n);
+      }
+    }
     const float weight = weights_[at].links;
     if (weight == 0) continue;
     ++picks;
@@ -195,12 +203,13 @@ void HistoryTerms::add_links(std::size_t user, SparseSums<float>& sums) const {
   }
   // What comes next is above all what several of the latest picks agree on.
   const bool is_next = score_.is_next();
-  double squares = 0;
+  std::array<double, 4> lanes{};  // One sum would wait for each of its terms.
   for (std::size_t i = 0; i < sums.size(); ++i) {
     float& sum = sums[i].sum;
-    sum *= is_next ? sum : 1;
-    squares += double{sum} * sum;
+    if (is_next) sum *= sum;
+    lanes[i % lanes.size()] += double{sum} * sum;
   }
+  const double squares = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
   // The links of a few picks are mostly chance.
   const double weight = is_next ? next_link_weight : score_.links_->weight * picks / (picks + 10);
   const auto scale = static_cast<float>(weight * sizes[user] / std::sqrt(squares + 1e-60));

@@ -130,9 +130,9 @@ Links::Links(std::size_t per_item, std::optional<double> given_weight, Feedback 
 void Links::count(const Histories& histories, const TimeSummary& /*times*/, Part& part) const {
   const std::vector<RowNumber> counts = histories.all_counts();
   const bool is_in_order = trained_on.are_ordered();
+  const auto eased = [&](Count item) { return static_cast<float>(counts[item]) + prior_picks; };
   const Buffer<float> discounts = listed(counts.size(), [&](Count item) {
-    const auto picks = static_cast<float>(counts[item]);
-    return is_in_order ? std::pow(picks + prior_picks, -0.4F) : std::pow(picks, -0.35F);
+    return std::pow(eased(item), is_in_order ? -0.4F : -0.35F);
   });
 
   Factors& targets = part.tables[targets_table];
@@ -154,8 +154,8 @@ void Links::count(const Histories& histories, const TimeSummary& /*times*/, Part
     std::vector<std::uint64_t>& kept = all_kept[thread];
     keep_strongest(sums, discounts, targets.shape().k, kept);
     const double thinning = std::max(1.0, static_cast<double>(counts[item]) / most_picks);
-    const auto scale = static_cast<float>(
-        unit * thinning / std::pow(counts[item] + double{prior_picks}, is_in_order ? 0.5 : 0.65));
+    const auto scale =
+        static_cast<float>(unit * thinning / std::pow(eased(item), is_in_order ? 0.5 : 0.65));
     for (std::size_t n = 0; n < kept.size(); ++n) {
       targets.vector(i)[n] = std::bit_cast<float>(~kernels::minor_of(kept[n]));
       strengths.vector(i)[n] = scale * std::bit_cast<float>(kernels::major_of(kept[n]));
