@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from list_oracle import (
+    DAY,
     Counted,
     Scores,
     assert_is_top,
@@ -23,9 +24,10 @@ LINES = shop_log(1)
 def models(tmp_path_factory):
     """By the name of the column that gives the order, if any."""
     folder = tmp_path_factory.mktemp("links")
+    numbered = [(user, item, time // DAY) for user, item, time in LINES]
     return {
-        time: train(write_log(folder / f"{time}.tsv", LINES, time), folder / f"{time}.h5", SMALL)
-        for time in ("timestamp", "position", "")
+        time: train(write_log(folder / f"{time}.tsv", lines, time), folder / f"{time}.h5", SMALL)
+        for time, lines in [("timestamp", LINES), ("position", numbered), ("", LINES)]
     }
 
 
