@@ -166,7 +166,8 @@ TEST(Packing, WindowsInScratchFilesGiveThePlainMatrix) {
       const Count row = one.is_in_order ? i / 140 : i % 2 * random.below(8000);
       entries[i] = {RowNumber(rows.begin + row), RowNumber(random.below(1U << (i % 19))),
                     static_cast<float>(random.below(3)) - 0.5F};
-      if (one.has_times) times[i] = i % 50 == 0 ? NAN : 1.7e9 + random.below(99) * 0.25;
+      if (one.has_times)
+        times[i] = i % 50 == 0 ? NAN : 1.7e9 + static_cast<double>(random.below(99)) / 4;
       ++counts[row];
     }
     const std::vector<float> levels =

@@ -52,7 +52,8 @@ void PackingAssembler::open_window() {
     return ends[i] - (i == 0 ? window.positions.begin : ends[i - 1]);
   });
   const OverflowScope in_memory(nullptr);  // It is written all over.
-  assembler_.emplace(window.rows, counts, matrix_.values.levels, matrix_.times.grid());
+  assembler_ = std::make_unique<MatrixAssembler>(window.rows, counts, matrix_.values.levels,
+                                                 matrix_.times.grid());
   placed_ = 0;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "data/matrix_assembler.hpp"
 #include "data/packing/waiting_ratings.hpp"
@@ -41,8 +41,8 @@ class PackingAssembler final : public Assembler {
   Buffer<std::uint8_t> window_of_;  ///< For each row, if there are several.
   WaitingRatings waiting_{0};
   std::size_t open_ = 0;
-  std::optional<MatrixAssembler> assembler_;  ///< Of the open window,
-  Count placed_ = 0;                          ///< and how many ratings it has.
+  std::unique_ptr<MatrixAssembler> assembler_;  ///< Of the open window,
+  Count placed_ = 0;                            ///< and how many ratings it has.
 };
 
 }  // namespace rankfold
