@@ -9,6 +9,7 @@ option(RANKFOLD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanit
 option(RANKFOLD_QUICK "Compile quickly: optimise the kernels a little, and nothing else" OFF)
 option(RANKFOLD_ASSERTIONS "Check assertions, as RANKFOLD_SANITIZE always does" OFF)
 
+set(RANKFOLD_MPI REQUIRED CACHE STRING "Build with MPI: OFF, ON if it is found, or REQUIRED")
 set(RANKFOLD_PYTHON ON CACHE STRING "Build the Python package: OFF, ON if it can be, or REQUIRED")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -32,7 +33,7 @@ endforeach()
 if(pybind11_FOUND)
   add_subdirectory(python)
 endif()
-if(RANKFOLD_TESTS)
+if(RANKFOLD_TESTS AND MPI_FOUND)
   add_subdirectory(mpi_tests)
 endif()
 if(RANKFOLD_BENCHMARKS)

@@ -1,6 +1,8 @@
 #pragma once
 
+#ifndef RANKFOLD_WITHOUT_MPI
 #include <mpi.h>
+#endif
 
 #include <filesystem>
 #include <memory>
@@ -42,10 +44,13 @@ struct ContextOptions : Options {
 /// A process may have any number of contexts. They may outlive MPI_Finalize, but not be used then.
 class RANKFOLD_API Context {
  public:
+#ifndef RANKFOLD_WITHOUT_MPI
   /// Works on its own duplicate of `comm`. MPI must run, with MPI_THREAD_FUNNELED or more.
   explicit Context(MPI_Comm comm, const ContextOptions& options = {});
+#endif
 
-  /// This process alone. It needs no launcher, and neither starts nor calls MPI.
+  /// This process alone. It needs no launcher, and neither starts nor calls MPI. A build without
+  /// MPI refuses it under a launcher with several ranks.
   explicit Context(const ContextOptions& options = {});
 
   [[nodiscard]] int rank() const;

@@ -64,10 +64,9 @@ print(model.recommend("ada", top=1).item[0], rankfold.__file__, open("/proc/self
 """
     said = shell(python, "-I", "-B", "-c", script).stdout
     assert said.startswith(f"Paper Moons {root}/")
-    libraries = set(re.findall(r"\S+/(?:librankfold|rankfold/_core)\S+", said))
-    assert len(libraries) == 2 and all(Path(x).is_relative_to(root) for x in libraries)
-    for library in libraries:
-        assert str(BUILD) not in shell("readelf", "-d", library).stdout
+    [module] = set(re.findall(r"\S+/(?:librankfold|rankfold/_core)\S+", said))
+    assert Path(module).is_relative_to(root)
+    assert str(BUILD) not in shell("readelf", "-d", module).stdout
 
 
 def test_the_installed_program(prefix):
@@ -96,6 +95,25 @@ def test_the_wheel():
     reuse = f"--config-settings=build-dir={BUILD}"
     shell(sys.executable, "-m", "pip", "wheel", "--no-index", "--no-deps", reuse, REPOSITORY)
     check_with_pip(*Path().glob("rankfold-*.whl"))
+
+
+@pytest.mark.skipif(IN_CONDA, reason="its HDF5 needs MPI")
+def test_only_pip_does_without_mpi_unasked():
+    hidden = "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON"
+    configure = ["cmake", "-S", REPOSITORY, "-B", "cmake", hidden]
+    assert "RANKFOLD_MPI=OFF" in subprocess.run(configure, capture_output=True, text=True).stderr
+    # The stand-in lets CMake configure, and stops pip there.
+    Path("bin").mkdir()
+    Path("bin/cmake").write_text(
+        f'#!/bin/sh\n{shutil.which("cmake")} "$@" >{Path.cwd()}/said\nfalse'
+    )
+    Path("bin/cmake").chmod(0o755)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "wheel", "--no-index", "--no-deps", REPOSITORY],
+        env={**os.environ, "PATH": f"{Path.cwd()}/bin:{os.environ['PATH']}", "CMAKE_ARGS": hidden},
+        capture_output=True,
+    )
+    assert re.search("MPI: left out.*Generating done", Path("said").read_text(), re.DOTALL)
 
 
 @compiles_everything

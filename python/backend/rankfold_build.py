@@ -16,6 +16,7 @@ import tomllib
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 Settings = Mapping[str, str] | None
 
@@ -26,8 +27,12 @@ def version() -> str:
     )
 
 
+def declared() -> Any:
+    return tomllib.loads(Path("pyproject.toml").read_text())["project"]
+
+
 def metadata() -> str:
-    project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
+    project = declared()
     fields = [
         "Metadata-Version: 2.1",
         f"Name: {project['name']}",
@@ -51,7 +56,11 @@ def get_requires_for_build_wheel(config_settings: Settings = None) -> list[str]:
 
 def install(build: Path, prefix: Path) -> None:
     if not (build / "CMakeCache.txt").exists():
-        options = [f"-DPython_EXECUTABLE={sys.executable}", "-DRANKFOLD_PYTHON=REQUIRED"]
+        options = [
+            f"-DPython_EXECUTABLE={sys.executable}",
+            "-DRANKFOLD_PYTHON=REQUIRED",
+            "-DRANKFOLD_MPI=ON",
+        ]
         for folder in sys.path:
             if (shipped := Path(folder, "pybind11/share/cmake/pybind11")).is_dir():
                 options.append(f"-Dpybind11_DIR={shipped}")
@@ -59,29 +68,29 @@ def install(build: Path, prefix: Path) -> None:
         options += shlex.split(os.environ.get("CMAKE_ARGS", ""))
         subprocess.run(["cmake", "-S", ".", "-B", str(build), *options], check=True)
     jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(min(len(os.sched_getaffinity(0)), 16)))
-    targets = ["rankfold", "rankfold_python", "reference"]
-    subprocess.run(["cmake", "--build", str(build), "-j", jobs, "--target", *targets], check=True)
-    subprocess.run(
-        ["cmake", "--install", str(build), "--strip", "--prefix", str(prefix)], check=True
-    )
+    subprocess.run(["cmake", "--build", str(build), "-j", jobs, "-t", "wheel_contents"], check=True)
+    where = ["--component", "wheel", "--prefix", str(prefix)]
+    subprocess.run(["cmake", "--install", str(build), "--strip", *where], check=True)
 
 
 def build_wheel(
     wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
 ) -> str:
-    """The wheel has the package, the library and the command. It uses the system's MPI and HDF5."""
+    """The wheel has the package and the command. It uses the system's libraries, and any MPI."""
     python = "cp" + sysconfig.get_config_var("py_version_nodot")
     tag = f"{python}-{python}{sys.abiflags}-{sysconfig.get_platform().replace('-', '_')}"
     stem = f"rankfold-{version()}"
     with tempfile.TemporaryDirectory() as scratch:
         prefix = Path(scratch, "installed")
         install(Path((config_settings or {}).get("build-dir", f"{scratch}/build")), prefix)
-        [package] = prefix.glob("lib/python*/site-packages/rankfold")
-        library = min(prefix.glob("lib*/librankfold.so.*"))
         files = {
-            f"rankfold/{x.name}": x.read_bytes() for x in [*sorted(package.iterdir()), library]
+            re.sub("^scripts/", f"{stem}.data/scripts/", str(x.relative_to(prefix))): x.read_bytes()
+            for x in sorted(prefix.rglob("*"))
+            if x.is_file()
         }
-        files[f"{stem}.data/scripts/rankfold"] = (prefix / "bin/rankfold").read_bytes()
+    if f"{stem}.data/scripts/rankfold" not in files:
+        command = f"[console_scripts]\nrankfold = {declared()['scripts']['rankfold']}\n"
+        files[f"{stem}.dist-info/entry_points.txt"] = command.encode()
     about = f"Wheel-Version: 1.0\nGenerator: rankfold\nRoot-Is-Purelib: false\nTag: {tag}\n"
     files[f"{stem}.dist-info/METADATA"] = metadata().encode()
     files[f"{stem}.dist-info/WHEEL"] = about.encode()

@@ -1,9 +1,12 @@
-// rankfold._core: the calls of the installed library, for the package around it.
+// rankfold._core: the calls of the library, for the package around it, and the command of a wheel.
 
 #include <omp.h>
 #include <pthread.h>
 
+#include "api/own_context.hpp"
 #include "arrow_column.hpp"
+#include "cli/program.hpp"
+#include "comm/session.hpp"
 #include "request.hpp"
 
 namespace rankfold::python {
@@ -33,13 +36,9 @@ py::dict all_options() {
 /// `comm` is None, or a communicator's handle as Fortran has it.
 Context make_context(Request& request, const py::object& comm) {
   if (comm.is_none()) return request.run([&] { return Context(request.context_options()); });
-  const auto handle = comm.cast<MPI_Fint>();
-  int has_started = 0;
-  if (MPI_Initialized(&has_started) != MPI_SUCCESS || has_started == 0) {
-    throw Error(ExitCode::failure,
-                "rankfold's MPI library is not running; mpi4py must be built with that same one");
-  }
-  return request.run([&] { return Context(MPI_Comm_f2c(handle), request.context_options()); });
+  const int handle = comm.cast<int>();
+  return request.run(
+      [&] { return context_on(duplicate_fortran(handle), request.context_options()); });
 }
 
 Dataset ratings_of(const Request& request, const Context& context, const Options& options = {}) {
@@ -194,6 +193,12 @@ void define_module(py::module_& module) {
   py::register_local_exception_translator(raise_in_python);
   module.attr("version") = RANKFOLD_VERSION;
   module.attr("options") = all_options();
+  module.def("run_program", [](const py::list& given) {
+    std::vector<std::string> words;
+    for (const py::handle word : given) words.push_back(word.cast<std::string>());
+    const py::gil_scoped_release unlocked;
+    return cli::run_program(words);
+  });
   define_texts(module);
   define_arrow(module);
   py::class_<Request>(module, "Request")

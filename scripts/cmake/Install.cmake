@@ -22,7 +22,8 @@ install(DIRECTORY slurm TYPE DOC FILES_MATCHING PATTERN "*.sbatch")
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rankfold)
 write_basic_package_version_file(rankfold-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT rankfold NAMESPACE rankfold:: FILE rankfold-targets.cmake DESTINATION ${package_dir})
-install(FILES scripts/cmake/rankfold-config.cmake ${PROJECT_BINARY_DIR}/rankfold-config-version.cmake
+configure_file(scripts/cmake/rankfold-config.cmake rankfold-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/rankfold-config.cmake ${PROJECT_BINARY_DIR}/rankfold-config-version.cmake
         DESTINATION ${package_dir})
 
 set(CPACK_GENERATOR DEB)
@@ -31,12 +32,15 @@ set(CPACK_PACKAGE_CONTACT "The rankfold maintainers")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
+if(MPI_FOUND)
+  set(debian_needs openmpi-bin)
+endif()
 if(TARGET rankfold_python)
   math(EXPR next_python "${Python_VERSION_MINOR} + 1")
-  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", python3 (>= 3.${Python_VERSION_MINOR})"
-         ", python3 (<< 3.${next_python}), python3-numpy, python3-pandas")
+  list(APPEND debian_needs "python3 (>= 3.${Python_VERSION_MINOR})" "python3 (<< 3.${next_python})"
+       python3-numpy python3-pandas)
 endif()
+list(JOIN debian_needs ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3-h5py, python3-matplotlib")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopenmpi-dev, python3-mpi4py")
 include(CPack)

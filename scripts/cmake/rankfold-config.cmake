@@ -1,5 +1,7 @@
 # Provides rankfold::rankfold to find_package(rankfold).
 
 include(CMakeFindDependencyMacro)
-find_dependency(MPI COMPONENTS CXX)
+if("@MPI_FOUND@" STREQUAL TRUE)
+  find_dependency(MPI COMPONENTS CXX)
+endif()
 include(${CMAKE_CURRENT_LIST_DIR}/rankfold-targets.cmake)

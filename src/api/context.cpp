@@ -1,8 +1,9 @@
 #include "api/own_context.hpp"
 #include "api/states.hpp"
-#include "comm/native.hpp"
+#include "comm/session.hpp"
 #include "output/table_files.hpp"
 #include "platform/console.hpp"
+#include "platform/launch.hpp"
 #include "platform/resources.hpp"
 
 namespace rankfold {
@@ -23,6 +24,7 @@ std::unique_ptr<Sink> writing_sink(const Context& context, const Path& path, con
 Context context_on(const Communicator& comm, const ContextOptions& options) {
   return comm.guarded([&] {
     const SpellingScope spelling(options.speller);
+    if (!has_mpi()) refuse_unconnected_tasks(comm);
     check_options(comm, Call::context, options);
     start_hdf5();
     OptionReader reader(options);
@@ -52,9 +54,6 @@ Context context_on(const Communicator& comm, const ContextOptions& options) {
   });
 }
 
-Context::Context(MPI_Comm comm, const ContextOptions& options)
-    : Context(context_on(duplicate(comm), options)) {}
-
 Context::Context(const ContextOptions& options)
     : Context(context_on(Communicator::alone(), options)) {}
 
@@ -68,11 +67,7 @@ bool Context::any(bool value) const {
 }
 
 void check_same_ranks(const Context& context, const Context& other) {
-  if (context.ranks() == 1 && other.ranks() == 1) return;
-  int likeness = MPI_UNEQUAL;
-  MPI_Comm_compare(native_handle(context.state().runtime.comm),
-                   native_handle(other.state().runtime.comm), &likeness);
-  if (likeness != MPI_IDENT && likeness != MPI_CONGRUENT)
+  if (!have_same_ranks(context.state().runtime.comm, other.state().runtime.comm))
     refuse("a dataset or model is spread over the ranks of another context; save it and load it");
 }
 

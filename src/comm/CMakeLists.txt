@@ -1,1 +1,6 @@
-rankfold_module(comm PUBLIC rankfold_core PRIVATE MPI::MPI_CXX)
+if(MPI_FOUND)
+  rankfold_module(comm PUBLIC rankfold_core PRIVATE MPI::MPI_CXX EXCEPT without_mpi/session.cpp)
+else()
+  rankfold_module(comm PUBLIC rankfold_core EXCEPT session.cpp)
+  target_include_directories(rankfold_comm PRIVATE without_mpi)
+endif()

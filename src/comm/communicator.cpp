@@ -5,6 +5,7 @@
 
 #include "comm/channel.hpp"
 #include "comm/native.hpp"
+#include "comm/session.hpp"
 #include "core/parallel.hpp"
 
 namespace rankfold {
@@ -69,6 +70,13 @@ bool Transfer::progress() { return requests_->test(); }
 void Transfer::wait() { requests_->wait(); }
 
 MPI_Comm native_handle(const Communicator& comm) { return comm.channel()->handle; }
+
+bool have_same_ranks(const Communicator& one, const Communicator& other) {
+  if (one.size() == 1 || other.size() == 1) return one.size() == other.size();
+  int likeness = MPI_UNEQUAL;
+  check_mpi(MPI_Comm_compare(native_handle(one), native_handle(other), &likeness));
+  return likeness == MPI_IDENT || likeness == MPI_CONGRUENT;
+}
 
 Communicator duplicate(MPI_Comm comm) {
   try {

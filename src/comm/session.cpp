@@ -40,6 +40,15 @@ void abort_if_late(const Error& error, double seconds_waited) {
 
 }  // namespace
 
+bool has_mpi() { return true; }
+
+Communicator duplicate_fortran(int handle) {
+  int has_started = 0;
+  if (MPI_Initialized(&has_started) != MPI_SUCCESS || has_started == 0)
+    fail("rankfold's MPI library is not running; mpi4py must be built with that same one");
+  return duplicate(MPI_Comm_f2c(handle));
+}
+
 int run_mpi_program(const std::function<ExitCode(const Communicator&)>& program) {
   configure_open_mpi();
   int provided = 0;

@@ -14,7 +14,7 @@
 
 #include "comm/router.hpp"
 #include "core/error.hpp"
-#include "ingest/sources/values.hpp"
+#include "ingest/sources/parquet/parquet.hpp"
 #include "output/joined_file.hpp"
 #include "output/table_writer.hpp"
 
@@ -55,13 +55,8 @@ Lines to_arrow(const TableBatch& batch, const Path& path) {
   for (const TableBatch::Column& column : batch.columns) {
     if (const auto* texts = std::get_if<TableBatch::Texts>(&column.values)) {
       arrow::StringBuilder builder(pool());
-      for (const std::string_view text : *texts) {
-        if (!is_utf8(text)) {
-          refuse("{}: id {} is not UTF-8, which Parquet requires; write a .tsv file instead",
-                 path.string(), shown(text));
-        }
-        written(builder.Append(text));
-      }
+      require_utf8(*texts, path);
+      for (const std::string_view text : *texts) written(builder.Append(text));
       arrays.push_back(written(builder.Finish()));
     } else if (const auto* numbers = std::get_if<TableBatch::Numbers>(&column.values)) {
       arrow::FloatBuilder builder(pool());

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "comm/session.hpp"
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "core/units.hpp"
@@ -32,12 +33,35 @@ bool is_in_batch_script() {
   return false;
 }
 
+Count count_in(const char* name) { return parse_count(variable(name)).value_or(1); }
+
+/// Whether Slurm's variables count other processes than this one's siblings.
+bool has_inherited_a_step() {
+  return count_in("SLURM_STEP_NUM_TASKS") > 1 &&
+         (was_started_by_mpirun() || is_interactive() || is_in_batch_script());
+}
+
+void refuse_any_launcher() {
+  const bool is_task = !has_inherited_a_step();
+  std::vector<const char*> sizes{"OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE"};
+  if (is_task || was_started_by_mpirun())
+    sizes.insert(sizes.end(), {"PMI_SIZE", "MPI_LOCALNRANKS"});
+  if (is_task) sizes.push_back("SLURM_STEP_NUM_TASKS");
+  std::erase_if(sizes, [](const char* name) { return count_in(name) <= 1; });
+  if (sizes.empty()) return;
+  refuse(
+      "this build of rankfold has no MPI, so each of the launcher's {} ranks would do the whole "
+      "job. Start one process, which uses all its cores, or install rankfold from source where MPI "
+      "is (see docs/install.md). For tasks that are meant to be separate, unset {}",
+      count_in(sizes.front()), fmt::join(sizes, " and "));
+}
+
 }  // namespace
 
 void refuse_unconnected_tasks(const Communicator& world) {
-  const Count tasks = parse_count(variable("SLURM_STEP_NUM_TASKS")).value_or(1);
-  if (world.size() > 1 || tasks <= 1) return;
-  if (was_started_by_mpirun() || is_interactive() || is_in_batch_script()) return;
+  if (!has_mpi()) return refuse_any_launcher();
+  const Count tasks = count_in("SLURM_STEP_NUM_TASKS");
+  if (world.size() > 1 || tasks <= 1 || has_inherited_a_step()) return;
   refuse(
       "srun started {} tasks that MPI did not connect, so each would do the whole job. Give srun "
       "the --mpi type of your MPI library (see srun --mpi=list), or use mpirun. For tasks that are "

@@ -5,7 +5,8 @@
 namespace rankfold {
 
 /// Refuses an `srun` whose tasks MPI did not connect: each would do the whole job by itself, and
-/// write the same files. `world` is all ranks that MPI knows of.
+/// write the same files. `world` is all ranks that MPI knows of. A build without MPI refuses any
+/// launcher that has started several ranks.
 void refuse_unconnected_tasks(const Communicator& world);
 
 /// Under OMP_PROC_BIND or OMP_PLACES, ranks that share cores would all bind their threads to the

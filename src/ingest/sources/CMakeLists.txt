@@ -1,13 +1,11 @@
 find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 
-# Debian has no Arrow. Without it, the program refuses Parquet and says how to get it.
-find_package(Parquet CONFIG QUIET)
-if(Parquet_FOUND AND Parquet_VERSION VERSION_GREATER_EQUAL 20)
-  message(STATUS "Parquet: Arrow ${Parquet_VERSION}")
+if(has_arrow)
   set(parquet Parquet::parquet_shared EXCEPT parquet/absent.cpp)
 else()
-  message(STATUS "Parquet: left out, because Arrow 20 or later was not found")
+  # In an object of its own, which the linker leaves out where python/binding/pyarrow.cpp stands in.
+  set_source_files_properties(parquet/absent.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   set(parquet EXCEPT parquet/parquet.cpp)
 endif()
 

@@ -51,7 +51,7 @@ class ParquetSource final : public Source {
   /// Text that is stored with a dictionary comes with it, so that each distinct id is looked at
   /// once.
   explicit ParquetSource(std::string path) : path_(std::move(path)) {
-    if (file_starts_with(path_, encrypted_parquet)) refuse_encrypted();
+    if (file_starts_with(path_, encrypted_parquet)) refuse_encrypted(path_);
     // Arrow's own allocator keeps what is freed, and that would count towards the peak.
     parquet::ReaderProperties pages(arrow::system_memory_pool());
     pages.enable_buffered_stream();
@@ -64,7 +64,7 @@ class ParquetSource final : public Source {
     arrays.set_pre_buffer(false);
     arrays.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     const auto metadata = builder.raw_reader()->metadata();
-    if (metadata->is_encryption_algorithm_set()) refuse_encrypted();
+    if (metadata->is_encryption_algorithm_set()) refuse_encrypted(path_);
     for (int leaf = 0; leaf < metadata->num_columns(); ++leaf) {
       const parquet::ColumnDescriptor& column = *metadata->schema()->Column(leaf);
       arrays.set_read_dictionary(leaf, column.max_repetition_level() == 0 &&
@@ -121,10 +121,6 @@ class ParquetSource final : public Source {
 
  private:
   using Batch = std::shared_ptr<arrow::RecordBatch>;
-
-  [[noreturn]] void refuse_encrypted() const {
-    refuse("{} is an encrypted Parquet file; read it with its keys, and write a plain copy", path_);
-  }
 
   void check(const arrow::Status& status) const {
     if (status.IsOutOfMemory()) throw std::bad_alloc();
