@@ -61,6 +61,7 @@ struct Footprint {
   RowShape working_rows{};          ///< The shape of the factors that a sweep makes for itself,
   PerSide<Count> working_tables{};  ///< and how many it has at a time.
   std::size_t axes = 0;             ///< The size of the Gram matrices whose axes it finds.
+  Count places_per_item = 0;        ///< Of users' histories that it gathers, at most.
 };
 
 /// How a model fits its rows to ratings. Every member runs on all ranks at once.

@@ -124,6 +124,7 @@ Links::Links(std::size_t per_item, std::optional<double> given_weight, Feedback 
   for (const char* name : {"targets", "strengths"})
     layout.tables.push_back({name, Side::items, {per_item, 0}});
   layout.tables[targets_table].names_items = true;
+  footprint.places_per_item = most_picks * by_basket.basket;
   regimen.hyperparameters = {Hyperparameter::of_lists(option::link_weight, weight)};
 }
 

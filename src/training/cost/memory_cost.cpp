@@ -13,7 +13,6 @@
 #include "data/packing/packing_assembler.hpp"
 #include "data/statistics.hpp"
 #include "models/common/basis.hpp"
-#include "models/links/links.hpp"
 #include "platform/resources.hpp"
 #include "platform/scratch.hpp"
 #include "rankfold/options/training.hpp"
@@ -101,11 +100,12 @@ RatingShape shape_of(const MemoryUse& job) {
                                                    even_lengths(data.rows.items, data.ratings)})};
 }
 
-/// The histories that links are counted from: each pick's item and marks, and a share of an index.
+/// The histories that a component gathers: each pick's item and marks, and a share of an index.
 double history_bytes(const MemoryUse& job) {
-  if (std::ranges::count(job.components.names(), links_component) == 0) return 0;
-  constexpr Count most_places_per_item = Count{1} << 18U;
-  const Count places = std::min(job.data.ratings, job.data.rows.items * most_places_per_item);
+  Count places_per_item = 0;
+  for (const Component& component : job.components.all)
+    places_per_item = std::max(places_per_item, component.method->footprint.places_per_item);
+  const Count places = std::min(job.data.ratings, job.data.rows.items * places_per_item);
   return static_cast<double>(places * (bits_for(job.data.rows.items) + 5)) / 8;
 }
 

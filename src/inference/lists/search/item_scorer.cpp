@@ -9,6 +9,8 @@ constexpr std::size_t index_slack = 64;
 
 }  // namespace
 
+thread_local SparseSums<float> ItemScorer::boosts_;
+
 ItemRows::ItemRows(const Scoring& scoring, std::vector<RowNumber> ascending)
     : items(std::move(ascending)) {
   for (std::size_t part = 0; part < scoring.parts(); ++part)
@@ -88,23 +90,24 @@ void ItemScorer::offer_boosted(std::size_t query, std::span<const RowNumber> pla
 }
 
 void ItemScorer::add_boosts(std::size_t query) {
-  search_.boosts(query, boosts_);
+  SparseSums<float>& boosts = boosts_;
+  search_.boosts(query, boosts);
   const std::span<Scored> list = search_.list(query);
   // Without its boost, no item that is not in the list has a higher key, unless a cap kept it out.
   const float highest = search_.caps != nullptr ? INFINITY : list.front().key;
   for (Scored& listed : list) {
     const RowNumber place = items_.place_of(listed.item);
     if (place == no_row) continue;
-    const float boost = weighed(std::exchange(boosts_.of(listed.item).sum, 0), place);
+    const float boost = weighed(std::exchange(boosts.of(listed.item).sum, 0), place);
     listed.score += boost;
     listed.key += boost;
   }
   std::ranges::make_heap(list, is_better);
 
-  hopefuls_.resize(std::max(hopefuls_.size(), boosts_.size()));
+  hopefuls_.resize(std::max(hopefuls_.size(), boosts.size()));
   auto end = hopefuls_.begin();
-  for (std::size_t i = 0; i < boosts_.size(); ++i) {
-    const auto [item, sum] = boosts_[i];
+  for (std::size_t i = 0; i < boosts.size(); ++i) {
+    const auto [item, sum] = boosts[i];
     const RowNumber place = items_.place_of(item);
     if (place == no_row) continue;
     *end = {weighed(sum, place), place};

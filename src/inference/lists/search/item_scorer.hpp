@@ -66,7 +66,8 @@ class ItemScorer {
   const Search& search_;
   const ItemRows& items_;
   std::vector<RowNumber> index_;
-  SparseSums<float> boosts_;
+  /// A call for one user would take longer to clear a new table than to fill it.
+  static thread_local SparseSums<float> boosts_;
   std::vector<Hopeful> hopefuls_;
   std::vector<RowNumber> chosen_;
   std::vector<Scored> scored_;
