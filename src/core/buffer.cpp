@@ -9,6 +9,7 @@
 
 #include "core/overflow.hpp"
 #include "core/parallel.hpp"
+#include "core/recycling.hpp"
 
 namespace rankfold {
 namespace {
@@ -52,6 +53,7 @@ void* allocate_pages(std::size_t bytes) {
 constexpr std::size_t least_spillable = std::size_t{256} << 10U;
 
 thread_local const Overflow* overflow = nullptr;
+thread_local Recycling* recycling = nullptr;
 std::atomic<Count> bytes_in_memory = 0;
 std::atomic<Count> bytes_on_disk = 0;
 
@@ -59,6 +61,26 @@ std::atomic<Count> bytes_on_disk = 0;
 
 OverflowScope::OverflowScope(const Overflow* own) : previous_(std::exchange(overflow, own)) {}
 OverflowScope::~OverflowScope() { overflow = previous_; }
+
+Recycling::Recycling() : previous_(std::exchange(recycling, this)) {}
+
+Recycling::~Recycling() {
+  recycling = previous_;
+  while (!kept_.empty()) free_smallest();
+}
+
+void* Recycling::take(std::size_t bytes) {
+  if (const auto same = kept_.extract(bytes)) return same.mapped();
+  while (room_ < bytes && !kept_.empty()) free_smallest();
+  room_ -= std::min(room_, bytes);
+  return nullptr;
+}
+
+void Recycling::free_smallest() {
+  const auto smallest = kept_.extract(kept_.begin());
+  munmap(smallest.mapped(), smallest.key());
+  room_ += smallest.key();
+}
 
 Count memory_at_hand() { return overflow != nullptr ? overflow->memory() : ~Count{0}; }
 
@@ -72,13 +94,14 @@ namespace detail {
 
 void* allocate_zeroed(std::size_t bytes) {
   if (bytes <= zeroed_at_once) return std::memset(allocate_on_heap(bytes), 0, bytes);
-  if (bytes < huge_page) {
-    auto* start = static_cast<char*>(allocate_on_heap(bytes));
-    parallel_chunks(bytes, zeroed_at_once / 4,
-                    [start](Range some, int) { std::memset(start + some.begin, 0, some.size()); });
-    return start;
-  }
-  return allocate_pages(bytes);
+  void* used = bytes < huge_page      ? allocate_on_heap(bytes)
+               : recycling != nullptr ? recycling->take(round_up(bytes, largest_base_page))
+                                      : nullptr;
+  if (used == nullptr) return allocate_pages(bytes);
+  parallel_chunks(bytes, std::max(zeroed_at_once / 4, bytes / 256), [used](Range some, int) {
+    std::memset(static_cast<char*>(used) + some.begin, 0, some.size());
+  });
+  return used;
 }
 
 void* allocate_spillable(std::size_t bytes, Home& home) {
@@ -104,6 +127,7 @@ void release(void* memory, std::size_t bytes, Home home) {
   if (home == Home::lender) return;
   if (home != Home::process || bytes >= huge_page) {
     bytes = round_up(bytes, largest_base_page);
+    if (home == Home::process && recycling != nullptr) return recycling->keep(memory, bytes);
     munmap(memory, bytes);
     if (home != Home::process) (home == Home::file ? bytes_on_disk : bytes_in_memory) -= bytes;
   } else if (bytes < self_aligned) {

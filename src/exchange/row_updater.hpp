@@ -36,6 +36,7 @@ class RowUpdater {
               const std::function<void()>& between_tasks = {});
 
   void add_loss(int thread, RowLoss loss) {
+    if (loss.data == 0 && loss.penalty == 0) return;
     threads_[thread].data += loss.data;
     threads_[thread].penalty += loss.penalty;
   }

@@ -1,5 +1,7 @@
 #include "kernels/row_diagonal.hpp"
 
+#include <cmath>
+
 #include "kernels/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -54,19 +56,24 @@ Direction next_direction(const RowDiagonal& row, const float* r, float previous_
     return load(r + at) /
            (weight_at(row, at) + spread_at(row, row.curvature, at) + splat(least_divisor));
   };
-  Vec sum = zero();
-  for (std::size_t at = 0; at < row.size; at += lanes)
-    sum = hn::MulAdd(load(r + at), scaled(at), sum);
-  const float size = sum_of(sum);
-
-  const Vec kept = splat(size / previous_size);
-  sum = zero();
-  for (std::size_t at = 0; at < row.size; at += lanes) {
-    const Vec direction = hn::MulAdd(kept, load(p + at), scaled(at));
-    store(direction, p + at);
-    sum = hn::MulAdd(diagonal_at(row, at) * direction, direction, sum);
+  // The first direction keeps nothing, and so need not wait for its own size.
+  float kept = 0;
+  if (previous_size < INFINITY) {
+    Vec sum = zero();
+    for (std::size_t at = 0; at < row.size; at += lanes)
+      sum = hn::MulAdd(load(r + at), scaled(at), sum);
+    kept = sum_of(sum) / previous_size;
   }
-  return {size, sum_of(sum)};
+  Vec size = zero();
+  Vec curvature = zero();
+  for (std::size_t at = 0; at < row.size; at += lanes) {
+    const Vec z = scaled(at);
+    const Vec direction = hn::MulAdd(splat(kept), load(p + at), z);
+    size = hn::MulAdd(load(r + at), z, size);
+    curvature = hn::MulAdd(diagonal_at(row, at) * direction, direction, curvature);
+    store(direction, p + at);
+  }
+  return {sum_of(size), sum_of(curvature)};
 }
 
 void move_residual(const RowDiagonal& row, float step, const float* sum, const float* p,

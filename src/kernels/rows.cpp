@@ -22,12 +22,21 @@ static_assert(chunk % lanes == 0);
 /// first-level cache before they are used.
 constexpr std::size_t prefetch_distance = 24;
 
+/// The same for rows of one cache line, which pass twice as fast.
+constexpr std::size_t longest_distance = 48;
+
 /// The share of a later row that a loop prefetches with each row. Prefetches that come in a burst
 /// stall the core, so where two loops take turns, each asks for half.
 enum class Fetch { all, first_half, second_half };
 
-/// A pass over gathered rows of `width` floats.
-template <class Width>
+/// In the place of coefficients. A sum waits half as long for its last term as a multiply-add does.
+struct One {};
+
+using WordTag = hn::RebindToUnsigned<Tag>;
+constexpr std::uint32_t upper_half = 0xFFFF0000;
+
+/// A pass over gathered rows of `width` numbers.
+template <class Width, bool is_halved = false>
 struct RowPass {
   const float* table;
   const RowNumber* index;
@@ -35,19 +44,30 @@ struct RowPass {
   std::size_t size;
   bool prefetches;
 
+  [[nodiscard]] HWY_INLINE std::size_t stride() const { return is_halved ? halved(width) : width; }
   [[nodiscard]] HWY_INLINE const float* row(std::size_t j) const {
-    return table + index[j] * std::size_t{width};
+    return table + index[j] * stride();
+  }
+
+  /// A row's numbers from `group` + `at` on, where `group` is a multiple of 32.
+  static HWY_INLINE Vec numbers(const float* row, std::size_t group, std::size_t at) {
+    if constexpr (!is_halved) return load(row + group + at);
+    const auto words = hn::BitCast(WordTag(), load(row + group / 2 + at / 32 * 16 + at % 16));
+    return hn::BitCast(
+        Tag(), at % 32 < 16 ? hn::ShiftLeft<16>(words) : words & hn::Set(WordTag(), upper_half));
   }
 
   template <Fetch fetch>
   HWY_INLINE void prefetch_after(std::size_t j) const {
     if (!prefetches) return;
     // A chunk of wide rows alone fills the first-level cache, so they go to the second.
-    const bool is_wide = width > 128;
-    const std::size_t distance = width <= 64 ? prefetch_distance : chunk;
+    const bool is_wide = stride() > 128;
+    const std::size_t distance = stride() <= 16   ? longest_distance
+                                 : stride() <= 64 ? prefetch_distance
+                                                  : chunk;
     const float* later = row(j + distance);
-    const std::size_t middle = padded(width / 2);
-    const std::size_t end = fetch == Fetch::first_half ? middle : width;
+    const std::size_t middle = padded(stride() / 2);
+    const std::size_t end = fetch == Fetch::first_half ? middle : stride();
     for (std::size_t at = fetch == Fetch::second_half ? middle : 0; at < end; at += 16) {
       is_wide ? __builtin_prefetch(later + at, 0, 2) : __builtin_prefetch(later + at, 0, 3);
     }
@@ -69,23 +89,29 @@ struct RowPass {
       for (std::size_t i = 0; i < chains; ++i) {
         prefetch_after<fetch>(first + i);
         v[i] = row(first + i);
-        sum[i] = load(x) * load(v[i]);
+        sum[i] = zero();
       }
-      for (std::size_t at = lanes; at < width; at += lanes) {
-        const Vec part = load(x + at);
+#pragma GCC unroll 4
+      for (std::size_t group = 0; group < width; group += 32) {
         RANKFOLD_UNROLL
-        for (std::size_t i = 0; i < chains; ++i) sum[i] = hn::MulAdd(part, load(v[i] + at), sum[i]);
+        for (std::size_t at = 0; at < 32; at += lanes) {
+          if (group + at >= width) break;
+          const Vec part = load(x + group + at);
+          RANKFOLD_UNROLL
+          for (std::size_t i = 0; i < chains; ++i)
+            sum[i] = hn::MulAdd(part, numbers(v[i], group, at), sum[i]);
+        }
       }
     }
     return sums_of(sums);
   }
 
-  /// sum += Σ coefficient(j) v_j, in panels of columns that stay in registers. Each lane of `total`
-  /// gets Σ coefficient(j).
-  template <Fetch fetch, class Coefficient>
+  /// sum += Σ coefficient(j) v_j, in panels of columns that stay in registers. It calls also(j) once
+  /// for each row.
+  template <Fetch fetch, class Coefficient, class Also>
   HWY_INLINE void combine(Range range, Coefficient coefficient, float* HWY_RESTRICT sum,
-                          Vec& total) const {
-    constexpr std::size_t panel = 8;
+                          Also also) const {
+    constexpr std::size_t panel = HWY_MAX(8, 32 / lanes);
 #pragma GCC unroll 2
     for (std::size_t column = 0; column < width; column += panel * lanes) {
       const std::size_t vectors = (width - column) / lanes;
@@ -96,12 +122,17 @@ struct RowPass {
       }
       for (std::size_t j = range.begin; j < range.end; ++j) {
         if (column == 0) prefetch_after<fetch>(j);
-        const Vec c = splat(coefficient(j));
-        if (column == 0) total = total + c;
-        const float* v = row(j) + column;
+        if (column == 0) also(j);
+        const float* v = row(j);
         RANKFOLD_UNROLL
         for (std::size_t i = 0; i < panel; ++i) {
-          if (i < vectors) totals[i] = hn::MulAdd(c, load(v + i * lanes), totals[i]);
+          if (i >= vectors) break;
+          const Vec term = numbers(v, column, i * lanes);
+          if constexpr (std::is_same_v<Coefficient, One>) {
+            totals[i] = totals[i] + term;
+          } else {
+            totals[i] = hn::MulAdd(splat(coefficient(j)), term, totals[i]);
+          }
         }
       }
       RANKFOLD_UNROLL
@@ -114,18 +145,24 @@ struct RowPass {
 
 /// Calls body(pass). A row width of up to 128 is a compile-time constant there, so that the loops
 /// over a row unroll.
-template <std::size_t fixed = 16, class Body>
+template <bool may_be_halved = false, std::size_t fixed = 16, class Body>
 HWY_INLINE void with_pass(const Gathered& rows, Body body) {
+  const std::size_t numbers = may_be_halved ? HWY_MAX(rows.width, rows.stride) : rows.stride;
   const auto run = [&]<class Width>(Width width) HWY_ATTR {
-    const PaddedIndex<prefetch_distance + lanes> index(rows);
-    body(RowPass<Width>{rows.table, index.data(), width, rows.index.size(), !rows.are_cached});
+    const PaddedIndex<longest_distance + lanes> index(rows);
+    const std::size_t size = rows.index.size();
+    if constexpr (may_be_halved) {
+      if (width > 16 && width > rows.stride)
+        return body(RowPass<Width, true>{rows.table, index.data(), width, size, !rows.are_cached});
+    }
+    body(RowPass<Width>{rows.table, index.data(), width, size, !rows.are_cached});
   };
   if constexpr (lanes < 8 || fixed > 128) {
-    run(rows.stride);
-  } else if (rows.stride == fixed) {
+    run(numbers);
+  } else if (numbers == fixed) {
     run(std::integral_constant<std::size_t, fixed>());
   } else {
-    with_pass<fixed + 16>(rows, body);
+    with_pass<may_be_halved, fixed + 16>(rows, body);
   }
 }
 
@@ -172,11 +209,26 @@ void add_column_products(RowPairs rows, std::size_t count, std::size_t stride,
 }
 
 void copy_rows(const Gathered& rows, float* out) {
-  const PaddedIndex<prefetch_distance> index(rows);
+  const PaddedIndex<longest_distance> index(rows);
   const RowPass<std::size_t> pass{rows.table, index.data(), rows.stride, rows.index.size(), true};
   for (std::size_t j = 0; j < pass.size; ++j, out += rows.stride) {
     pass.prefetch_after<Fetch::all>(j);
     for (std::size_t at = 0; at < rows.stride; at += lanes) store(load(pass.row(j) + at), out + at);
+  }
+}
+
+void halve(const float* rows, std::size_t count, std::size_t stride, float* out) {
+  const auto rounded = [](const float* from) HWY_ATTR {
+    return hn::BitCast(WordTag(), load(from)) + hn::Set(WordTag(), 0x8000);
+  };
+  for (const float* row = rows; row < rows + count * stride; row += stride) {
+    for (std::size_t group = 0; group < stride; group += 32) {
+      for (std::size_t at = group; at < group + 16; at += lanes, out += lanes) {
+        auto words = hn::ShiftRight<16>(rounded(row + at));
+        if (at + 16 < stride) words |= rounded(row + at + 16) & hn::Set(WordTag(), upper_half);
+        store(hn::BitCast(Tag(), words), out);
+      }
+    }
   }
 }
 
@@ -191,23 +243,42 @@ void dots(const Gathered& rows, const float* x, float* out) {
 
 void add_combination(const Gathered& rows, const float* coefficients, float* sum) {
   const std::size_t size = rows.index.size();
-  const auto coefficient = [=](std::size_t j)
-                               HWY_ATTR { return coefficients != nullptr ? coefficients[j] : 1; };
   with_pass(rows, [=](auto pass) HWY_ATTR {
-    Vec unused = zero();
     for (std::size_t first = 0; first < size; first += chunk) {
-      pass.template combine<Fetch::all>({first, HWY_MIN(first + chunk, size)}, coefficient, sum,
-                                        unused);
+      pass.template combine<Fetch::all>(
+          {first, HWY_MIN(first + chunk, size)}, [=](std::size_t j) { return coefficients[j]; }, sum,
+          [](std::size_t) {});
     }
   });
 }
 
-template <bool adds, class Width>
-HWY_NOINLINE void residuals_of(RowPass<Width> pass, std::size_t size, Terms terms, const float* x,
+void add_rows(const Gathered& rows, float* sum, const ExtraSums& extras) {
+  with_pass<true>(rows, [&, extras](auto pass) HWY_ATTR {
+    float first_extra = extras.sums.front();
+    float last_extra = extras.sums.back();
+    const std::size_t step = pass.width <= 8 * lanes ? max_gathered : chunk;
+    for (std::size_t first = 0; first < pass.size; first += step) {
+      pass.template combine<Fetch::all>(
+          {first, HWY_MIN(first + step, pass.size)}, One(), sum, [&](std::size_t j) {
+            const float* own = extras.table + pass.index[j] * extras.stride;
+            first_extra += own[0];
+            last_extra += own[extras.sums.size() - 1];
+          });
+    }
+    extras.sums.front() = first_extra;
+    extras.sums.back() = last_extra;
+  });
+}
+
+template <bool adds, class Pass>
+HWY_NOINLINE void residuals_of(const Pass& given, const Terms& its_terms, const float* x,
                                float offset, const ResidualSums& sums) {
+  const Pass pass = given;
+  const Terms terms = its_terms;
+  const std::size_t size = pass.size;
   constexpr Fetch fetch = adds ? Fetch::first_half : Fetch::all;
   float* sum = sums.vector;
-  Vec total = splat(*sums.total);
+  float total = *sums.total;
   Vec objective = load(sums.objective->lanes.data());
   for (std::size_t first = 0; first < size; first += chunk) {
     const std::size_t end = HWY_MIN(first + chunk, size);
@@ -225,18 +296,18 @@ HWY_NOINLINE void residuals_of(RowPass<Width> pass, std::size_t size, Terms term
       store(residual, residuals + (at - first));
     }
     const auto coefficient = [&](std::size_t j) HWY_ATTR { return residuals[j - first]; };
-    if (adds) pass.template combine<Fetch::second_half>({first, end}, coefficient, sum, total);
+    const auto add_up = [&](std::size_t j) HWY_ATTR { total += coefficient(j); };
+    if (adds) pass.template combine<Fetch::second_half>({first, end}, coefficient, sum, add_up);
   }
-  *sums.total = hn::GetLane(total);
+  *sums.total = total;
   store(objective, sums.objective->lanes.data());
 }
 
-void add_residuals(const Gathered& rows, Terms terms, const float* x, float offset,
+void add_residuals(const Gathered& rows, const Terms& terms, const float* x, float offset,
                    const ResidualSums& sums) {
-  with_pass(rows, [&](auto pass) HWY_ATTR {
-    if (sums.vector == nullptr)
-      return residuals_of<false>(pass, rows.index.size(), terms, x, offset, sums);
-    residuals_of<true>(pass, rows.index.size(), terms, x, offset, sums);
+  with_pass<true>(rows, [&](const auto& pass) HWY_ATTR {
+    if (sums.vector == nullptr) return residuals_of<false>(pass, terms, x, offset, sums);
+    residuals_of<true>(pass, terms, x, offset, sums);
   });
 }
 
@@ -254,7 +325,9 @@ HWY_EXPORT(scale);
 HWY_EXPORT(mix);
 HWY_EXPORT(add_column_products);
 HWY_EXPORT(copy_rows);
+HWY_EXPORT(halve);
 HWY_EXPORT(dots);
+HWY_EXPORT(add_rows);
 HWY_EXPORT(add_combination);
 HWY_EXPORT(add_residuals);
 
@@ -301,6 +374,17 @@ void copy_rows(const Gathered& rows, float* out) {
   HWY_DYNAMIC_DISPATCH(copy_rows)(rows, out);
 }
 
+void halve(const float* rows, std::size_t count, std::size_t stride, float* out) {
+  RANKFOLD_ASSERT(is_aligned(rows) && is_aligned(out) && stride == padded(stride));
+  HWY_DYNAMIC_DISPATCH(halve)(rows, count, stride, out);
+}
+
+void add_rows(const Gathered& rows, float* sum, const ExtraSums& extras) {
+  RANKFOLD_ASSERT(is_whole(rows) && is_aligned(sum));
+  RANKFOLD_ASSERT(extras.sums.size() == 1 || extras.sums.size() == 2);
+  HWY_DYNAMIC_DISPATCH(add_rows)(rows, sum, extras);
+}
+
 void dots(const Gathered& rows, const float* x, float* out) {
   RANKFOLD_ASSERT(is_whole(rows) && is_aligned(x) && is_aligned(out));
   HWY_DYNAMIC_DISPATCH(dots)(rows, x, out);
@@ -311,7 +395,7 @@ void add_combination(const Gathered& rows, const float* coefficients, float* sum
   HWY_DYNAMIC_DISPATCH(add_combination)(rows, coefficients, sum);
 }
 
-void add_residuals(const Gathered& rows, Terms terms, const float* x, float offset,
+void add_residuals(const Gathered& rows, const Terms& terms, const float* x, float offset,
                    const ResidualSums& sums) {
   RANKFOLD_ASSERT(is_whole(rows) && is_aligned(x) && is_aligned(sums.vector));
   RANKFOLD_ASSERT(is_aligned(terms.weights) && is_aligned(terms.targets));

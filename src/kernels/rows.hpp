@@ -21,6 +21,10 @@ constexpr std::size_t padded(std::size_t floats) { return round_up(floats, 16); 
 
 inline constexpr std::size_t max_gathered = 1024;
 
+/// A halved row keeps the upper 16 bits of each float, rounded (bfloat16). Of each 32 numbers, the
+/// first 16 are the lower halves of 16 words, and the others their upper halves.
+constexpr std::size_t halved(std::size_t stride) { return padded(stride / 2); }
+
 /// The rows v_j = table[index[j]] of a table of factor rows: at most max_gathered of them.
 struct Gathered {
   const float* table = nullptr;
@@ -28,6 +32,10 @@ struct Gathered {
   std::span<const RowNumber> index;
   std::size_t lookahead = 0;  ///< Entries past the end of `index` that are worth prefetching.
   bool are_cached = false;    ///< They have just been read, so nothing is.
+
+  /// For the kernels that say so: the rows may be halved ones of so many numbers. They are if that
+  /// is more than the stride.
+  std::size_t width = 0;
 
   [[nodiscard]] const float* row(std::size_t j) const { return table + index.data()[j] * stride; }
 };
@@ -66,11 +74,24 @@ void add_column_products(RowPairs rows, std::size_t count, std::size_t stride, f
 /// Copies the rows to consecutive places.
 void copy_rows(const Gathered& rows, float* out);
 
+/// Halves `count` consecutive rows.
+void halve(const float* rows, std::size_t count, std::size_t stride, float* out);
+
 /// out[j] = x · v_j
 void dots(const Gathered& rows, const float* x, float* out);
 
-/// sum += Σ coefficients[j] v_j, with ones if `coefficients` is null.
+/// sum += Σ coefficients[j] v_j
 void add_combination(const Gathered& rows, const float* coefficients, float* sum);
+
+/// The first one or two of the numbers that each row of a table has elsewhere, and their sums.
+struct ExtraSums {
+  const float* table;
+  std::size_t stride;
+  std::span<float> sums;
+};
+
+/// sum += Σ v_j, and the same for their extras. The rows may be halved.
+void add_rows(const Gathered& rows, float* sum, const ExtraSums& extras);
 
 /// The per-rating terms of a least-squares objective Σ (w_j s_j² − 2 t_j s_j + q_j) in the scores
 /// s_j.
@@ -87,8 +108,8 @@ struct ResidualSums {
   LaneSum* objective;
 };
 
-/// One pass of conjugate gradients, at the scores s_j = x · v_j + offset.
-void add_residuals(const Gathered& rows, Terms terms, const float* x, float offset,
+/// One pass of conjugate gradients, at the scores s_j = x · v_j + offset. The rows may be halved.
+void add_residuals(const Gathered& rows, const Terms& terms, const float* x, float offset,
                    const ResidualSums& sums);
 
 }  // namespace rankfold::kernels

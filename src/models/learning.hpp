@@ -60,6 +60,7 @@ struct Footprint {
   std::optional<std::vector<HalfSweepCost>> fold_in_half_sweeps{};  ///< If they are others.
   RowShape working_rows{};          ///< The shape of the factors that a sweep makes for itself,
   PerSide<Count> working_tables{};  ///< and how many it has at a time.
+  Count copied_bytes = 0;           ///< What it copies besides, over all ranks.
   std::size_t axes = 0;             ///< The size of the Gram matrices whose axes it finds.
   Count places_per_item = 0;        ///< Of users' histories that it gathers, at most.
 };

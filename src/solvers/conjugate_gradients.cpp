@@ -37,6 +37,7 @@ void ConjugateGradients::add(const RatingRun& run) {
       run.positions.begin + std::min(run.size(), std::max(run.first, reach()) - run.first);
   used.for_each_block([&](Block block) {
     block.vectors.are_cached = are_cached;
+    block.vectors.width = stride_;
     kernels::add_residuals(
         block.vectors, is_first ? terms_.all(run, block) : terms_.weights(run, block),
         probe_.vector(), probe_.bias(),
@@ -73,9 +74,10 @@ bool ConjugateGradients::take_step(const Row& row) {
   const float curvature = direction_.curvature + of_ratings;
   if (curvature <= 0) return false;
   const float alpha = direction_.size / curvature;
-  kernels::mix(alpha, probe_.vector(), 1, row.vector, stride_);
-  row.bias() += alpha * probe_.bias();
-  objective_ -= alpha * direction_.size;
+  const float length = problem_.overshoot * alpha;
+  kernels::mix(length, probe_.vector(), 1, row.vector, stride_);
+  row.bias() += length * probe_.bias();
+  objective_ -= (2 - problem_.overshoot) * length * direction_.size;
   if (is_last) return false;
   kernels::move_residual(charges_.of(row), alpha, sum_.vector(), probe_.vector(),
                          residual_.vector());
@@ -86,7 +88,7 @@ std::optional<RowLoss> ConjugateGradients::advance(const Row& row) {
   const bool is_first = pass_ == Pass::residual;
   if (is_first) take_residual(row);
   if ((is_first || take_step(row)) && choose_direction(row)) return std::nullopt;
-  return charges_.loss(row, objective_);
+  return has_loss() ? charges_.loss(row, objective_) : RowLoss();
 }
 
 void ConjugateGradients::list(const Wire& wire, Point& point) const {

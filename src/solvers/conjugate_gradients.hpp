@@ -6,10 +6,10 @@ namespace rankfold {
 
 /// A few conjugate-gradient steps on a row's system A x = b, from the row's previous value, and
 /// preconditioned by the diagonal that the problem's Charges estimate. The matrix is never formed:
-/// one pass gives the residual, and each step takes another.
+/// one pass gives the residual, and each step takes another. The neighbours may be halved.
 class ConjugateGradients final : public RowSolver {
  public:
-  /// Where ratings weigh the same, the length of the last step is judged from so many of them. A
+  /// Where ratings weigh about the same, the length of the last step is judged from so many of them. A
   /// row's neighbours are in the order of their ids' hashes, so its first are a random sample. It
   /// costs about 2% of that step's gain, and saves a long row a whole pass.
   static constexpr Count curvature_sample = 128;
@@ -19,9 +19,11 @@ class ConjugateGradients final : public RowSolver {
   /// The bytes that a row's passes send from one rank to the next.
   static double hop_bytes(std::size_t k, int steps);
 
+  [[nodiscard]] bool has_loss() const override { return problem_.has_loss; }
   void begin(const Row& row) override;
   [[nodiscard]] Count reach() const override {
-    return pass_ == Pass::curvature && !problem_.weights ? curvature_sample : ~Count{0};
+    const bool may_sample = !problem_.weights || problem_.has_even_weights;
+    return pass_ == Pass::curvature && may_sample ? curvature_sample : ~Count{0};
   }
   void clear() override;
   void add(const RatingRun& run) override;

@@ -17,7 +17,7 @@ kernels::Terms BlockTerms::all(const RatingRun& run, const Block& block) {
   if (weight == nullptr) return {nullptr, targets};
 
   if (problem_.form == LeastSquaresProblem::Form::picks) {
-    for (std::size_t j = 0; j < block.size(); ++j) targets[j] *= 1 + weight[j];
+    for (std::size_t j = 0; j < kernels::padded(block.size()); ++j) targets[j] *= 1 + weight[j];
     return {weight, targets, targets};
   }
   float* constants = constants_.data();

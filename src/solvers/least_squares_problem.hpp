@@ -54,6 +54,12 @@ struct LeastSquaresProblem {
   /// G as a whole kernels::Square, or null for zero. Only ExactLeastSquares takes one.
   const float* gram = nullptr;
   bool has_bias = false;
+  bool has_even_weights = false;  ///< No few of a row's outweigh the rest.
+  bool has_loss = true;  ///< Otherwise conjugate gradients save the time, and report zero.
+
+  /// Conjugate gradients move a row this many times as far as they should, which is below two. The
+  /// other side is about to move too, so that saves sweeps (successive over-relaxation).
+  float overshoot = 1;
 };
 
 /// Room for the terms of one block, and what they need of the row, which is part of the probe.

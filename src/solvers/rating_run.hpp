@@ -23,6 +23,10 @@ struct Block {
   [[nodiscard]] const float* extras(std::size_t j) const {
     return extras_table + vectors.index[j] * extras_per_row;
   }
+  /// An array with a number for each rating, and its padding. A loop over that has no odd end.
+  [[nodiscard]] std::span<float> padded(float* numbers) const {
+    return {numbers, kernels::padded(size())};
+  }
   [[nodiscard]] float bias(std::size_t j) const { return extras(j)[bias_column]; }
   [[nodiscard]] RowView neighbour(std::size_t j) const { return {vectors.row(j), extras(j)}; }
 };

@@ -1,19 +1,6 @@
 #include "solvers/row_sums.hpp"
 
 namespace rankfold {
-namespace {
-
-template <std::size_t count>
-void add_extras(const Block& block, std::size_t first, float* totals) {
-  std::array<float, count> sums{};
-  std::copy_n(totals + first, count, sums.begin());
-  for (std::size_t j = 0; j < block.size(); ++j) {
-    for (std::size_t e = 0; e < count; ++e) sums[e] += block.extras(j)[first + e];
-  }
-  std::ranges::copy(sums, totals + first);
-}
-
-}  // namespace
 
 void NeighbourSum::clear() {
   std::fill(sum_.vector(0), sum_.vector(1), 0);
@@ -33,13 +20,11 @@ void NeighbourSum::add_by_values(const RatingRun& run, const Block& block) {
 }
 
 void NeighbourSum::add(const RatingRun& run) {
-  run.for_each_block([&](const Block& block) {
+  run.for_each_block([&](Block block) {
     if (!values_.empty()) return add_by_values(run, block);
-    kernels::add_combination(block.vectors, nullptr, sum_.vector(0));
-    // Each sum waits for its previous term, so two at a time cost no more than one.
-    std::size_t e = 0;
-    for (; e + 2 <= sum_.shape().extras; e += 2) add_extras<2>(block, e, sum_.extras(0));
-    if (e < sum_.shape().extras) add_extras<1>(block, e, sum_.extras(0));
+    block.vectors.width = sum_.stride();
+    kernels::add_rows(block.vectors, sum_.vector(0),
+                      {block.extras_table, block.extras_per_row, {sum_.extras(0), sum_.extras(1)}});
   });
 }
 

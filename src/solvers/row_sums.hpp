@@ -6,8 +6,9 @@
 
 namespace rankfold {
 
-/// Sets a row to the sum of its neighbours, over the vector and the first `summed.extras` extras.
-/// `by_values` multiplies each neighbour by its rating, and any second extra by that again.
+/// Sets a row to the sum of its neighbours, over the vector and the first one or two extras.
+/// `by_values` multiplies each neighbour by its rating, and any second extra by that again. Without
+/// it, the neighbours may be halved.
 class NeighbourSum final : public RowSolver {
  public:
   explicit NeighbourSum(RowShape summed, bool by_values = false)

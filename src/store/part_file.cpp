@@ -4,6 +4,7 @@
 #include "core/parallel.hpp"
 #include "models/common/rows.hpp"
 #include "store/version_2.hpp"
+#include "exchange/moments.hpp"
 
 namespace rankfold {
 namespace {
@@ -74,20 +75,21 @@ Fallbacks fallbacks_of(const Communicator& comm, const Method& method, const Par
   Fallbacks means;
   for (const Side side : both_sides) {
     const Factors& factors = part[side];
-    const std::size_t k = factors.shape().k;
-    const std::size_t extras = factors.shape().extras;
-    const std::vector<double> totals =
-        comm.sum(sums_over(factors.size(), k + extras + 1, [&](Count i, std::span<ExactSum> sums) {
-          const auto weight = static_cast<double>(weights[side][i]);
-          const RowView row = factors.row(i);
-          for (std::size_t f = 0; f < k; ++f) sums[f] += weight * row.vector[f];
-          for (std::size_t e = 0; e < extras; ++e) sums[k + e] += weight * row.extras[e];
+    const auto [k, extras] = factors.shape();
+    Factors counts({.extras = 1}, factors.partition(), comm.rank());
+    const std::vector<double> of_extras =
+        comm.sum(sums_over(factors.size(), extras + 1, [&](Count i, std::span<ExactSum> sums) {
+          const double weight = counts.weight(i) = static_cast<float>(weights[side][i]);
+          for (std::size_t e = 0; e < extras; ++e) sums[e] += weight * factors.extras(i)[e];
           sums.back() += weight;
         }));
-    const auto mean = [&](double total) { return static_cast<float>(total / totals.back()); };
+    const auto mean = [&](double total) { return static_cast<float>(total / of_extras.back()); };
     means[side] = FactorTable(factors.shape(), 1);
-    std::transform(&totals[0], &totals[k], means[side].vector(0), mean);
-    std::transform(&totals[k], &totals[k + extras], means[side].extras(0), mean);
+    std::ranges::transform(std::span(of_extras).first(extras), means[side].extras(0), mean);
+    if (k > 0) {
+      const std::vector<double> of_vectors = column_products_of(comm, {{{&factors, nullptr, &counts}}});
+      std::ranges::transform(std::span(of_vectors).first(k), means[side].vector(0), mean);
+    }
     method.make_stranger(side, part.numbers, means[side].extras(0));
   }
   return means;

@@ -106,6 +106,49 @@ TEST_P(Kernels, PassesOverRows) {
   }
 }
 
+TEST_P(Kernels, HalvedRowsCountAsTheRoundedOnes) {
+  for (const std::size_t k : factor_counts) {
+    SCOPED_TRACE(testing::Message() << "k " << k);
+    const std::size_t stride = padded(k);
+    if (halved(stride) == stride) continue;
+    Rows rows = draw_rows(75, k);
+    Buffer<float> halves(200 * halved(stride));
+    halve(rows.table.data(), 200, stride, halves.data());
+    for (float& value : rows.table) {
+      int exponent = 0;
+      const float fraction = std::frexp(value, &exponent);
+      value = std::ldexp(std::round(fraction * 256), exponent - 8);
+    }
+    const auto x = draw(k);
+    const auto targets = draw(75);
+    const auto extras = draw(400);
+    const auto sums_over = [&](const Gathered& gathered) {
+      Buffer<float> sums(2 * stride + 4);
+      float* others = &sums[2 * stride];
+      LaneSum objective;
+      add_rows(gathered, sums.data(), {extras.data(), 2, {others, 2}});
+      add_residuals(gathered, {.targets = targets.data()}, x.data(), 1,
+                    {&sums[stride], others + 2, &objective});
+      others[3] = total_of(objective);
+      return std::vector(sums.begin(), sums.end());
+    };
+    const std::vector<float> whole = sums_over(rows.gathered);
+    EXPECT_EQ(sums_over({.table = halves.data(),
+                         .stride = halved(stride),
+                         .index = rows.gathered.index,
+                         .width = stride}),
+              whole);
+    VectorXd total = VectorXd::Zero(Index(k));
+    VectorXd extra_totals = VectorXd::Zero(2);
+    for (const std::size_t row : rows.gathered.index) {
+      total += wide(&rows.table[row * stride], k);
+      extra_totals += wide(&extras[2 * row], 2);
+    }
+    expect_close(whole.data(), total);
+    expect_close(&whole[2 * stride], extra_totals);
+  }
+}
+
 TEST_P(Kernels, LinearMap) {
   for (const std::size_t k : factor_counts) {
     SCOPED_TRACE(testing::Message() << "k " << k);

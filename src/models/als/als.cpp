@@ -102,7 +102,7 @@ class Als final : public AlsMethod {
 
 /// Where learning the regularisation has other defaults than a fixed penalty.
 Options learning_defaults() {
-  return {option::factors(32), option::cg_steps(2), option::tolerance(automatic)};
+  return {option::factors(32), option::cg_steps(1), option::tolerance(automatic)};
 }
 
 Options fixed_defaults() {

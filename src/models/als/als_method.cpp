@@ -15,6 +15,7 @@ AlsMethod::AlsMethod(const AlsOptions& given, const RatingSummary& data)
       options(given),
       features(data, layout),
       decay_(given.half_life, data) {
+  options.rows.suit(data);
   for (const Side side : both_sides) {
     if (decay_) count_column_ = layout.add_column(side, {"weight_sum"});
     if (decay_ || options.time)
@@ -35,6 +36,7 @@ AlsMethod::AlsMethod(const AlsOptions& given, const RatingSummary& data)
   };
   footprint.half_sweeps = costs_of(options.rows);
   footprint.fold_in_half_sweeps = costs_of(options.rows.exact());
+  footprint.copied_bytes = options.rows.halving.bytes(layout.shape(Side::users).extras + 1);
   regimen.opening_sweeps = features.opening_sweeps();
   outcomes.depend_on_time = options.time;
 }
@@ -55,7 +57,7 @@ LeastSquaresProblem AlsMethod::problem_of(Side side, const std::optional<Factors
   const auto targets = [this, side](const RowBlock& ratings, float* out) {
     const Block& block = ratings.block;
     ratings.read_ratings(out);
-    scale.standardise(out, block.size());
+    scale.standardise(out, kernels::padded(block.size()));
     if (!has_bias[other(side)] && !times_) return;
     for (std::size_t j = 0; j < block.size(); ++j) out[j] -= block.bias(j);
     for (std::size_t j = 0; times_ && j < block.size(); ++j) {

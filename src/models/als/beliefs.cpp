@@ -7,6 +7,30 @@
 
 namespace rankfold::als {
 
+Numbers Beliefs::narrowed(Numbers all, std::size_t factors) {
+  for (Numbers::Array& array : all.arrays) {
+    if (array.values.size() <= factors) continue;
+    array.values[factors] = array.values.back();
+    array.values.resize(factors + 1);
+  }
+  return all;
+}
+
+void Beliefs::widen(const Numbers& few, double rest, Numbers& all) {
+  const Beliefs beliefs(all);
+  for (const Side side : both_sides) {
+    for (double& mean : beliefs.mean(side)) mean *= rest;
+    for (double& precision : beliefs.precision(side)) precision /= rest * rest;
+    for (double& variance : beliefs.variance(side)) variance *= rest * rest;
+    for (double& square : beliefs.square(side)) square *= rest * rest;
+  }
+  for (const Numbers::Array& array : few.arrays) {
+    std::vector<double>& values = all[array.name];
+    std::copy(array.values.begin(), array.values.end() - 1, values.begin());
+    values.back() = array.values.back();
+  }
+}
+
 Scatter take_stock(const Beliefs& beliefs, Side side, const Moments& deviations,
                    const RowLengths& lengths, std::span<const double> curvature) {
   const std::size_t size = curvature.size();

@@ -21,14 +21,14 @@ LeastSquaresOptions::LeastSquaresOptions(OptionReader& reader, std::size_t facto
 std::vector<HalfSweepCost> LeastSquaresOptions::half_sweeps(const PartLayout& layout) const {
   const double hop_bytes = solver == Solver::cg ? ConjugateGradients::hop_bytes(k, cg_steps)
                                                 : ExactLeastSquares::hop_bytes(k);
-  return {{Side::users, layout.shape(Side::items), hop_bytes},
-          {Side::items, layout.shape(Side::users), hop_bytes}};
+  return {{Side::users, halving.read_by(Side::users, layout.shape(Side::items)), hop_bytes},
+          {Side::items, halving.read_by(Side::items, layout.shape(Side::users)), hop_bytes}};
 }
 
 RowLoss solve_least_squares(Engine& engine, Side side, Part& part,
                             const LeastSquaresOptions& options,
                             const LeastSquaresProblem& problem) {
-  return engine.half_sweep(side, part[other(side)], part[side],
+  return options.halving.half_sweep(engine, side, part[other(side)], part[side],
                            options.solver == LeastSquaresOptions::Solver::cg
                                ? solvers_of<ConjugateGradients>(problem, options.cg_steps)
                                : solvers_of<ExactLeastSquares>(problem, options.nonnegative));

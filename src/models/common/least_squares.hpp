@@ -3,6 +3,7 @@
 #include "models/common/regularisation.hpp"
 #include "models/common/rows.hpp"
 #include "solvers/least_squares_problem.hpp"
+#include "models/common/halving.hpp"
 
 namespace rankfold {
 
@@ -13,8 +14,14 @@ struct LeastSquaresOptions {
   Solver solver;
   int cg_steps = 0;
   bool nonnegative;
+  Halving halving;
 
   LeastSquaresOptions(OptionReader& reader, std::size_t factors);
+
+  /// Decides on the halving, once k is known.
+  void suit(const RatingSummary& data) {
+    halving = solver == Solver::cg ? Halving(k, data) : Halving();
+  }
 
   [[nodiscard]] std::vector<HalfSweepCost> half_sweeps(const PartLayout& layout) const;
 
@@ -22,6 +29,7 @@ struct LeastSquaresOptions {
   [[nodiscard]] LeastSquaresOptions exact() const {
     LeastSquaresOptions options = *this;
     options.solver = Solver::cholesky;
+    options.halving = {};
     return options;
   }
 };

@@ -37,7 +37,7 @@ Regression::Regression(Design design, Factors& its_weights)
       design_(std::move(design)) {}
 
 void Regression::multiply(const Factors& x, Factors& out, bool is_scaled) {
-  engine_.half_sweep(design_.side, x, out,
+  design_.halving.half_sweep(engine_, design_.side, x, out,
                      solvers_of<NeighbourSum>(RowShape{k_, 1}, design_.has_values));
   engine_.for_each_row(design_.side, [&](const OwnRow& row) {
     if (row.ratings == 0) {
@@ -55,7 +55,7 @@ Factors Regression::correlate() {
     by_row.extras(row.local)[spare] = scale * scale;
   });
   Factors out = engine_.make_factors(features_, working_shape(k_));
-  engine_.half_sweep(features_, by_row, out,
+  design_.halving.half_sweep(engine_, features_, by_row, out,
                      solvers_of<NeighbourSum>(out.shape(), design_.has_values));
   return out;
 }
@@ -111,7 +111,7 @@ void Regression::solve(Factors correlations, const Ridges& ridges, Effort effort
     // B += α d, with α = rᵀz / (|F d|² + dᵀΛ d)
     multiply(direction, by_row);
     const std::vector<double> curvatures = curvatures_along(direction, ridges);
-    const Point alphas = ratios(1, sizes, curvatures);
+    const Point alphas = ratios(effort.overshoot, sizes, curvatures);
     engine_.for_each_row(
         features_, [&](const OwnRow& row) { add_scaled(alphas, direction, weights, row.local); });
     engine_.for_each_row(design_.side,

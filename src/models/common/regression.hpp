@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exchange/engine.hpp"
+#include "models/common/halving.hpp"
 
 namespace rankfold {
 
@@ -15,6 +15,7 @@ class Regression {
     Side side;
     bool has_values;
     std::function<float(const Engine::OwnRow&)> scale;
+    Halving halving{};  ///< Only without values.
   };
 
   /// The penalty on a feature's weights: `common`, or else its one extra in these tables.
@@ -28,6 +29,7 @@ class Regression {
   struct Effort {
     int steps;
     double share = 0;
+    double overshoot = 1;  ///< As in LeastSquaresProblem.
   };
 
   /// The shape of the working tables: a vector, a bias and one spare.

@@ -89,6 +89,7 @@ Implicit::Implicit(const ImplicitOptions& options, const RatingSummary& data)
       .opening_sweeps = features_.opening_sweeps()};
   footprint = {.half_sweeps = options_.rows.half_sweeps(layout),
                .fold_in_half_sweeps = options_.rows.exact().half_sweeps(layout),
+               .copied_bytes = options_.rows.halving.bytes(layout.shape(Side::users).extras),
                .axes = k_};
   for (const Side side : both_sides) footprint.half_sweeps.push_back({side, structure_shape, 0, 0});
 }
@@ -225,8 +226,11 @@ double Implicit::mean_confidence(Engine& engine, Part& part) const {
         return has_weights() ? value * user.extras[weight_column_] * item.extras[weight_column_]
                              : value;
       }};
-  const RowLoss sum = engine.half_sweep(Side::users, part[Side::items], part[Side::users],
-                                        solvers_of<PairSum>(terms));
+  const Factors& items = part[Side::items];
+  Factors extras = engine.make_factors(Side::items, {0, items.shape().extras});
+  std::copy(items.extras(0), items.extras(items.size()), extras.extras(0));
+  const RowLoss sum =
+      engine.half_sweep(Side::users, extras, part[Side::users], solvers_of<PairSum>(terms));
   return sum.data > 0 ? sum.data / static_cast<double>(engine.ratings()) : mean_value_;
 }
 
@@ -259,17 +263,17 @@ Implicit::Gram Implicit::gram_of(const Engine& engine, Side side, Part& part, bo
 LeastSquaresProblem Implicit::problem_of(Side side, const Numbers& numbers) const {
   const auto read_values = [this](const RowBlock& ratings, float* out) {
     if (!options_.ignores_values) return ratings.read_ratings(out);
-    std::fill_n(out, ratings.block.size(), 1);
+    std::ranges::fill(ratings.block.padded(out), 1);
   };
   const auto targets = [=](const RowBlock& ratings, float* out) {
     read_values(ratings, out);
-    for (float& value : std::span(out, ratings.block.size())) value = value > 0 ? 1 : 0;
+    for (float& value : ratings.block.padded(out)) value = value > 0 ? 1 : 0;
   };
   const auto alpha = static_cast<float>(alpha_ * numbers.at(confidence_unit));
   const auto weights = [=, this](const RowBlock& ratings, float* out) {
     const Block& block = ratings.block;
     read_values(ratings, out);
-    raise({out, block.size()}, options_.value_exponent);
+    if (!options_.ignores_values) raise({out, block.size()}, options_.value_exponent);
     for (std::size_t j = 0; decay_ && j < block.size(); ++j) out[j] *= decay_.of(ratings.time(j));
     if (!has_weights()) return kernels::scale(alpha, out, out, kernels::padded(block.size()));
     const float own = alpha * ratings.own[weight_column_];
@@ -280,6 +284,7 @@ LeastSquaresProblem Implicit::problem_of(Side side, const Numbers& numbers) cons
                               .weights = weights,
                               .form = LeastSquaresProblem::Form::picks,
                               .own_extras = has_weights() ? layout.shape(Side::users).extras : 0};
+  problem.has_even_weights = options_.ignores_values && !decay_;
   const double lambda = numbers.at(used_lambda);
   const double exponent = options_.penalty_exponent;
   problem.charges.ridge =
@@ -294,6 +299,8 @@ RowLoss Implicit::solve(Engine& engine, Side side, Part& part, const Gram& gram,
   if (const Factors* shifts = features_.shifts(part, side, sweep))
     problem.charges.shifts = {shifts};
   std::ranges::copy(gram.diagonal, problem.charges.spread.vector());
+  if (sweep > 0) problem.overshoot = options_.overshoot;
+  problem.has_loss = side == Side::items || !sweep || options_.has_objective;
   const FactorTable square = gram.as_table(k_);
   if (square.size() > 0) problem.gram = square.vector(0);
   return solve_least_squares(engine, side, part, sweep ? options_.rows : options_.rows.exact(),

@@ -62,6 +62,7 @@ ImplicitOptions ImplicitOptions::suited_to(const RatingSummary& data) const {
     suited.rows.k = std::min({nearest, Count{256}, data.rows.users - data.unrated.users,
                               data.rows.items - data.unrated.items});
   }
+  suited.rows.suit(data);
   // The sparser the data, the more an observed pair has to weigh against all the others.
   suited.alpha = alpha.value_or(to_three_digits(0.6 * sparsity / mean));
   return suited;

@@ -44,6 +44,8 @@ struct ImplicitOptions {
   std::optional<double> half_life;
   std::uint64_t seed;
   bool ignores_values = false;  ///< Every rating counts one.
+  bool has_objective = true;    ///< Otherwise a sweep reports only the items' part of it.
+  float overshoot = 1;          ///< See LeastSquaresProblem.
 
   ImplicitOptions(OptionReader& reader, std::uint64_t its_seed);
 

@@ -15,6 +15,8 @@ ComponentFactory read_interest(OptionReader& reader, const ModelKind& main, std:
   OptionReader of_main(reader.resolved());
   ImplicitOptions options(fixed, seed);
   options.ignores_values = true;
+  options.has_objective = false;
+  options.overshoot = 1.3F;
   options.half_life = read_half_life(of_main);
   return [options](const RatingSummary& data) {
     auto method = std::make_unique<Implicit>(options, data);
@@ -22,7 +24,7 @@ ComponentFactory read_interest(OptionReader& reader, const ModelKind& main, std:
     method->regimen.hyperparameters.clear();  // The options of those names are the main method's.
     return Component{.method = std::move(method),
                      .name = "interest",
-                     .sweeps = 6,
+                     .sweeps = 5,
                      .heading = "Interest",
                      .note = fmt::format("fitting who rated what, for lists ({} leaves it out)",
                                          option::no_interest)};

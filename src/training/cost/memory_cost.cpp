@@ -80,7 +80,7 @@ double factor_bytes(const MemoryUse& job) {
     for (const TableSpec& table : part.tables)
       held += &part.method == &main ? 0 : table.rows(job.data) * table.shape.bytes();
     const Footprint& own = part.method.footprint;
-    Count working = feature_fit_bytes(job, part.tables);
+    Count working = feature_fit_bytes(job, part.tables) + own.copied_bytes;
     for (const Side side : both_sides)
       working += job.data.rows[side] * own.working_tables[side] * own.working_rows.bytes();
     most = std::max(most, held + working);

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "core/recycling.hpp"
 
 namespace rankfold {
 namespace {
@@ -28,6 +29,7 @@ class Loop : LoopSetup {
       if (!is_main && std::ranges::all_of(std::span(stages).subspan(progress_.stage), only_counts))
         engine_.end_half_sweeps();
       if (progress_.sweep == 0) start(spec);
+      if (!recycling_ && !only_counts(spec)) recycling_.emplace();
       const Stopwatch clock;
       sweep(spec, is_main);
 
@@ -126,6 +128,7 @@ class Loop : LoopSetup {
   }
 
   void end_stage(bool is_main) {
+    recycling_.reset();
     if (is_main)
       progress_.kept.push_back(
           progress_.record_of(tracks_best_ ? progress_.best_sweep : progress_.sweep));
@@ -148,6 +151,7 @@ class Loop : LoopSetup {
 
   Snapshot& state_;
   Progress& progress_;
+  std::optional<Recycling> recycling_;  ///< Of the working tables of a stage's sweeps.
   Engine& engine_ = ratings.engine();
   const Validation* validation_ = ratings.validation();
   const Stages& main_ = stages.front().method.regimen.stages;
