@@ -1,6 +1,7 @@
 #include "data/dictionary.hpp"
 
 #include <numeric>
+#include <array>
 
 #include "comm/router.hpp"
 #include "core/hash.hpp"
@@ -64,8 +65,8 @@ Dictionary::Dictionary(const Communicator& comm, IdList ids, std::span<const Cou
   own_ = rows_.range(comm.rank());
 }
 
-RowNumber Dictionary::find_own(std::string_view id) const {
-  Range candidates = rows_of_bucket_.range(static_cast<int>(bucket_of(id) - own_buckets_.begin));
+/// Among the `candidates` of its bucket.
+RowNumber Dictionary::find_own(std::string_view id, Range candidates) const {
   while (!candidates.empty()) {
     const Count middle = std::midpoint(candidates.begin, candidates.end);
     const int order = id.compare(ids_[middle]);
@@ -75,12 +76,29 @@ RowNumber Dictionary::find_own(std::string_view id) const {
   return no_row;
 }
 
+/// Each step of a look-up waits for memory, so several ids take it together.
+void Dictionary::find_own(const IdList& ids, Range positions, RowNumber* rows) const {
+  std::array<Range, 32> candidates;
+  for (Count at = 0; at * candidates.size() < positions.size(); ++at) {
+    const Range some = positions.chunk(at, candidates.size());
+    for (Count i = 0; i < some.size(); ++i) {
+      const Range own = candidates[i] =
+          rows_of_bucket_.range(static_cast<int>(bucket_of(ids[some.begin + i]) - own_buckets_.begin));
+      __builtin_prefetch(&ids_.offsets[own.begin]);
+      __builtin_prefetch(&ids_.offsets[own.end]);
+    }
+    for (const Range own : std::span(candidates).first(some.size()))
+      __builtin_prefetch(ids_.bytes.data() + ids_.offsets[std::midpoint(own.begin, own.end)]);
+    for (Count i = 0; i < some.size(); ++i)
+      rows[some.begin + i] = find_own(ids[some.begin + i], candidates[i]);
+  }
+}
+
 Buffer<RowNumber> Dictionary::find(const Communicator& comm, const IdList& ids) const {
   const auto find_each = [&](const IdList& asked) {
     Buffer<RowNumber> rows(asked.size());
-    parallel_chunks(rows.size(), task_length / 8, [&](Range chunk, int) {
-      for (Count i = chunk.begin; i < chunk.end; ++i) rows[i] = find_own(asked[i]);
-    });
+    parallel_chunks(rows.size(), task_length / 8,
+                    [&](Range chunk, int) { find_own(asked, chunk, rows.data()); });
     return rows;
   };
   if (comm.size() == 1) return find_each(ids);

@@ -42,7 +42,8 @@ class Dictionary {
   [[nodiscard]] IdList ids_of(const Communicator& comm, std::span<const RowNumber> rows) const;
 
  private:
-  [[nodiscard]] RowNumber find_own(std::string_view id) const;
+  [[nodiscard]] RowNumber find_own(std::string_view id, Range candidates) const;
+  void find_own(const IdList& ids, Range positions, RowNumber* rows) const;
 
   Partition buckets_;
   Partition rows_;

@@ -16,6 +16,8 @@ Count megabytes_per_thread(Count count) { return (count << 20U) * std::max(2, th
 /// Scores of counts aim at 0 and 1. The average item is a popular one, and would beat most others.
 constexpr float unknown_item_score = -1;
 
+RowNumber Entry::* field_of(Side side) { return side == Side::users ? &Entry::row : &Entry::column; }
+
 /// Some pairs, and the distinct rows that they need.
 struct Chunk {
   Range places;
@@ -23,7 +25,7 @@ struct Chunk {
 
   Chunk(std::span<const Entry> pairs, Range range, const KnownRatings& known) : places(range) {
     for (const Side side : both_sides) {
-      const auto field = side == Side::users ? &Entry::row : &Entry::column;
+      const auto field = field_of(side);
       needs[side] =
           renumbered(listed(range.size(), [&](Count i) { return pairs[range.begin + i].*field; }),
                      known.size(side));
@@ -40,17 +42,33 @@ class RowSource {
         parts_(parts),
         index_(part, side),
         fallback_(parts.fallbacks(part)[side].row(0)),
-        table_(parts.table_for(runtime, index_, demand, is_needed_again)) {}
+        table_(parts.table_for(runtime, index_, demand, is_needed_again)),
+        field_(field_of(side)) {}
 
-  /// Gets distinct ascending rows. Collective.
-  void fetch(std::span<const RowNumber> rows) {
-    rows = rows.first(std::ranges::lower_bound(rows, no_row) - rows.begin());
+  /// Makes the rows of a chunk of `pairs` ready. Collective.
+  void fetch(std::span<const Entry> pairs, const Renumbering& needs) {
+    pairs_ = pairs;
+    if (table_ && runtime_.comm.size() == 1) return;
+    places_ = needs.index;
+    const std::span<const RowNumber> rows(needs.distinct.begin(),
+                                          std::ranges::lower_bound(needs.distinct, no_row));
     fetched_ =
         table_ ? fetch_rows(runtime_.comm, *table_, rows) : parts_.rows(runtime_, index_, rows);
+    at_hand_ = &fetched_;
   }
 
+  /// That of pair i.
   [[nodiscard]] RowView row(std::size_t i) const {
-    return i < fetched_.size() ? fetched_.row(i) : fallback_;
+    const RowNumber place = at_hand_ == &fetched_ ? places_[i] : pairs_[i].*field_;
+    return place < at_hand_->size() ? at_hand_->row(place) : fallback_;
+  }
+
+  [[gnu::always_inline]] void prefetch(std::size_t i) const {
+    if (i >= pairs_.size()) return;
+    const RowView later = row(i);
+    __builtin_prefetch(later.extras);
+    for (std::size_t at = 0; at < std::min<std::size_t>(at_hand_->stride(), 64); at += 16)
+      __builtin_prefetch(later.vector + at);
   }
 
  private:
@@ -59,7 +77,11 @@ class RowSource {
   TableIndex index_;
   RowView fallback_;
   std::shared_ptr<const Factors> table_;
+  RowNumber Entry::* field_;
   FactorTable fetched_;
+  const FactorTable* at_hand_ = table_.get();  ///< A rank that is alone reads the table itself.
+  std::span<const Entry> pairs_;
+  std::span<const RowNumber> places_;
 };
 
 }  // namespace
@@ -115,13 +137,16 @@ std::span<const Prediction> Predictor::predict(std::span<const Entry> pairs,
     RowSource items(runtime_, parts, index, Side::items, demand.items, more_will_follow);
     PerThread<ExactSum> losses;
     for (const Chunk& chunk : chunks) {
-      users.fetch(chunk.needs.users.distinct);
-      items.fetch(chunk.needs.items.distinct);
+      const auto own = pairs.subspan(chunk.places.begin, chunk.places.size());
+      users.fetch(own, chunk.needs.users);
+      items.fetch(own, chunk.needs.items);
       parallel_chunks(chunk.places.size(), block_length, [&](Range range, int thread) {
         for (Count i = range.begin; i < range.end; ++i) {
           const Count place = chunk.places.begin + i;
-          const Pair pair{index, numbers, users.row(chunk.needs.users.index[i]),
-                          items.row(chunk.needs.items.index[i]),
+          constexpr Count ahead = 12;
+          users.prefetch(i + ahead);
+          items.prefetch(i + ahead);
+          const Pair pair{index, numbers, users.row(i), items.row(i),
                           times.empty() ? NAN : times[place]};
           if (index == 0) std::ranges::fill(evidence_of(place), 0);
           method.add_evidence(pair, evidence_of(place));

@@ -26,9 +26,9 @@ class Levels {
   /// cuts()[q] lies halfway from level q to the next: a rating above it is above level q.
   [[nodiscard]] const std::vector<float>& cuts() const { return cuts_; }
 
-  /// A continuous score whose nearest level is `level`, and that rises with `margin`.
-  [[nodiscard]] float score(std::size_t level, float margin) const {
-    return values_[level] + reach_ * margin / (2 + std::abs(margin));
+  /// A continuous score whose nearest level is `value`, and that rises with `margin`.
+  [[nodiscard]] float score(float value, float margin) const {
+    return value + reach_ * margin / (2 + std::abs(margin));
   }
 
  private:

@@ -109,19 +109,21 @@ class Hmf final : public MarginMethod {
     float* level = run.scores;
     float* total = run.scores + kernels::right_tile;
     if (run.part == 0) {
-      std::fill_n(level, run.count, 0);
+      std::fill_n(level, run.count, levels[0]);
       std::fill_n(total, run.count, 0);
     }
     const float base =
         run.user_extras[bias_column] + static_cast<float>(run.numbers->at(layer_offset));
-    const auto layer = static_cast<float>(run.part);
+    const float below = levels[run.part];
+    const float above = levels[run.part + 1];
     for (std::size_t j = 0; j < run.count; ++j) {
       const float score = run.products[j] + run.item_extras[j] + base;
       total[j] += score;
-      level[j] += static_cast<float>(level[j] == layer) * static_cast<float>(score >= 0);
+      const float next = score >= 0 ? above : below;
+      level[j] = level[j] == below ? next : level[j];
     }
     for (std::size_t j = 0; run.part + 1 == run.parts && j < run.count; ++j) {
-      run.scores[j] = levels.score(static_cast<int>(level[j]), total[j] / (layer + 1));
+      run.scores[j] = levels.score(level[j], total[j] / static_cast<float>(run.parts));
     }
   }
 

@@ -66,7 +66,7 @@ class Mmmf final : public MarginMethod {
   void add_scores(const ScoreRun& run) const override {
     for (std::size_t j = 0; j < run.count; ++j) {
       const float score = run.products[j] + run.item_extras[j];
-      run.scores[j] = levels.score(level_of(score, run.user_extras), score);
+      run.scores[j] = levels.score(levels[level_of(score, run.user_extras)], score);
     }
   }
 

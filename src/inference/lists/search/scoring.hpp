@@ -65,19 +65,22 @@ struct Barred {
   std::array<std::span<const RowNumber>, 3> lists{};
 
   [[nodiscard]] bool contains(RowNumber item) const {
-    return std::ranges::any_of(lists, [item](std::span<const RowNumber> list) {
-      // Without branches, which would be coin tosses.
+    // Without branches, which would be coin tosses.
+    int found = 0;
+    for (const std::span<const RowNumber> list : lists) {
+      if (list.empty()) continue;
       const RowNumber* first = list.data();
       for (std::size_t length = list.size(); length > 1; length -= length / 2)
         first += first[length / 2] <= item ? length / 2 : 0;
-      return !list.empty() && *first == item;
-    });
+      found += *first == item ? 1 : 0;
+    }
+    return found > 0;
   }
 };
 
 /// Equal keys go to the lower row number.
 inline constexpr auto is_better = [](const Scored& a, const Scored& b) {
-  return a.key > b.key || (a.key == b.key && a.item < b.item);
+  return a.key == b.key ? a.item < b.item : a.key > b.key;  // Only the rare case is a branch.
 };
 
 /// A list in the making is a heap with its worst in front. This puts a better one in the place

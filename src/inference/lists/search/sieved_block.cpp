@@ -146,12 +146,12 @@ class SievedBlock final : public ItemBlock {
         const std::uint32_t worst = ordered_bits(search_.list(walk.query).front().key);
         first = std::lower_bound(first, end, kernels::pack(worst, 0));
         if (std::cmp_less(end - first, least)) break;
-        for (chosen_.clear(); end != first && chosen_.size() < round_;) {
-          const RowNumber place = kernels::minor_of(*--end);
-          if (!search_.barred[walk.query].contains(block_.items_.items[place]))
-            chosen_.push_back(place);
+        std::size_t count = 0;
+        while (end != first && count < round_) {
+          const RowNumber place = chosen_[count] = kernels::minor_of(*--end);
+          count += search_.barred[walk.query].contains(block_.items_.items[place]) ? 0 : 1;
         }
-        scorer_.offer(walk.query, chosen_);
+        scorer_.offer(walk.query, std::span(chosen_).first(count));
       }
       waiting.erase(end, waiting.end());
       waiting.erase(waiting.begin(), waiting.begin() + (first - waiting.begin()));
@@ -165,7 +165,7 @@ class SievedBlock final : public ItemBlock {
     std::vector<Walk> walks_;
     std::vector<Walk*> active_;
     std::vector<kernels::Sieve> sieves_;
-    std::vector<RowNumber> chosen_;
+    std::vector<RowNumber> chosen_ = std::vector<RowNumber>(round_);
     Buffer<float> joined_;
     Buffer<std::int16_t> rounded_;
     Buffer<std::int32_t> places_;

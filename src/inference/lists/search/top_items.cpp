@@ -4,6 +4,8 @@
 #include "core/parallel.hpp"
 #include "data/dictionary.hpp"
 #include "inference/lists/search/item_scorer.hpp"
+#include "inference/lists/search/coarse_items.hpp"
+#include "kernels/sort.hpp"
 
 namespace rankfold {
 namespace {
@@ -11,6 +13,21 @@ namespace {
 constexpr Count largest_batch_bytes = Count{128} << 20U;
 constexpr Count largest_passing_block = Count{128} << 20U;
 constexpr Count queries_per_thread = 4096;
+
+/// Whole numbers sort without branches. Only a list with equal keys may need more.
+void sort_lists(const Search& search, Range queries) {
+  std::vector<std::uint64_t> order(search.top);
+  std::vector<Scored> heap;
+  for (Count query = queries.begin; query < queries.end; ++query) {
+    const std::span<Scored> list = search.list(query);
+    heap.assign(list.begin(), list.end());
+    for (std::size_t at = 0; at < heap.size(); ++at)
+      order[at] = kernels::pack(~ordered_bits(heap[at].key), at);
+    kernels::sort_distinct(order);
+    for (std::size_t at = 0; at < heap.size(); ++at) list[at] = heap[kernels::minor_of(order[at])];
+    if (!std::ranges::is_sorted(list, is_better)) std::ranges::sort(list, is_better);
+  }
+}
 
 }  // namespace
 
@@ -64,8 +81,7 @@ std::vector<Scored> TopItems::find(const PartRows& queries, std::span<const Barr
     offer_own(search, own_items);
   }
   parallel_chunks(search.size(), divide_up(2048, top_), [&](Range chunk, int) {
-    for (Count query = chunk.begin; query < chunk.end; ++query)
-      std::ranges::sort(search.list(query), is_better);
+    sort_lists(search, chunk);
   });
   return lists;
 }
