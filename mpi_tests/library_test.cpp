@@ -85,6 +85,12 @@ struct Meddler : Listener {
   std::string stop_reason() override {
     return act && world().rank() + 1 == world().size() ? act() : "";
   }
+
+  int questions_left = -1;
+
+  bool is_interrupted() override {
+    return world().rank() + 1 == world().size() && questions_left-- == 0;
+  }
 };
 
 std::pair<Context, std::shared_ptr<Meddler>> meddled_context() {
@@ -123,6 +129,34 @@ TEST(Library, AListenerOnOneRankStopsAllAndTrainingResumes) {
   EXPECT_EQ(code_of([&] { some_predictions(straight); }), ExitCode::stopped);
   meddler->act = nullptr;
   EXPECT_EQ(some_predictions(train(context, ratings, to_file)), some_predictions(straight));
+}
+
+TEST(Library, AnInterruptionAnywhereEndsTheCallAndLeavesNothing) {
+  const Scratch scratch;
+  const auto [context, meddler] = meddled_context();
+  const Dataset ratings = Dataset::generate(
+      context, {option::users("20k"), option::items("300"), option::ratings("200k")});
+  const Model model = train(context, ratings, brief);
+  const std::vector<std::function<void()>> calls{
+      [&] { train(context, ratings, brief); }, [&] { std::ignore = model.fold_in(ratings); },
+      [&] { std::ignore = model.evaluate(ratings); }, [&] { model.save(scratch / "m.h5"); }};
+  const std::vector<float> expected = some_predictions(model);
+  for (const auto& call : calls) {
+    int stops = 0;
+    for (int questions = 0;; questions = 2 * questions + 1, ++stops) {
+      meddler->questions_left = questions;
+      try {
+        call();
+        break;
+      } catch (const Error& error) {
+        EXPECT_EQ(error.code(), ExitCode::stopped) << error.what();
+        EXPECT_FALSE(std::filesystem::exists(scratch / "m.h5"));
+      }
+    }
+    EXPECT_GT(stops, 0);
+  }
+  meddler->questions_left = -1;
+  EXPECT_EQ(some_predictions(model), expected);
 }
 
 TEST(Library, ATimeLimitCountsFromTheCall) {

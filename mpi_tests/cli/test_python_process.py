@@ -3,6 +3,7 @@
 import concurrent.futures
 import inspect
 import io
+import json
 import os
 import re
 import signal
@@ -93,6 +94,40 @@ def test_progress(ratings, capsys, monkeypatch):
     monkeypatch.setattr("sys.stderr", terminal)
     rankfold.train(ratings, **SMALL)
     assert "\r[#####     ] " in terminal.getvalue()
+
+
+def test_reading_shows_progress_and_ctrl_c_ends_it(monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+        def write(self, text):
+            super().write(text)
+            if "reading: " in text:
+                raise KeyboardInterrupt
+
+    Path("long.csv").write_text("user,item,rating\n" + "1,2,3\n" * 4_000_000)
+    monkeypatch.setattr("sys.stderr", terminal := Terminal())
+    with pytest.raises(KeyboardInterrupt):
+        rankfold.train("long.csv", output="model.h5", threads=1)
+    assert re.search(r"\r\[#* +\] reading: \d+%", terminal.getvalue())
+    assert [path.name for path in Path().iterdir()] == ["long.csv"]
+
+
+@pytest.mark.parametrize("kind", ["als", "implicit", "hmf", "bayes"])
+def test_a_notebook_shows_tables(data, ratings, kind):
+    model = rankfold.train(ratings, model=kind, sweeps=10, quiet=True)
+    assert f"<td>{len(ratings):,}</td>" in model._repr_html_()
+    by = {user: "<b>odd" if user % 2 else "even" for user in ratings.user}
+    found = model.evaluate(data.test, top=5, by=by)
+    tables = found.tables()
+    lists = tables[f"Top 5 for {found['ranked_users']:,} users"]
+    assert lists.loc["ndcg", "model"] == found["ndcg"]
+    assert lists.loc["ndcg", "most popular"] == found["most_popular"]["ndcg"]
+    assert len(tables) == (2 if kind == "implicit" else 4)
+    shown = found._repr_html_()
+    assert f"{found['ndcg']:.4f}" in shown and "&lt;b&gt;odd" in shown and "<b>odd" not in shown
+    assert json.loads(json.dumps(found)) == found
 
 
 def test_errors(data, ratings):

@@ -115,6 +115,13 @@ class Request::Relay final : public Listener {
     tell([&](const py::object& to) { to.attr("progress")(fraction, decoded(text)); });
   }
 
+  void reading(double fraction, std::string_view text) override {
+    if (running->is_quiet_) return;
+    tell([&](const py::object& to) { to.attr("reading")(fraction, decoded(text)); });
+  }
+
+  bool is_interrupted() override { return !stop_reason().empty(); }
+
   /// A short call never waits for the GIL.
   std::string stop_reason() override {
     constexpr std::chrono::milliseconds interval(100);

@@ -8,6 +8,7 @@ Keywords are the options of the command `rankfold`, with underscores, and files 
 
 from . import _core
 from ._data import generate, split
+from ._display import Evaluation
 from ._errors import BadInput, Error, Failure, RankfoldWarning, Stopped
 from ._model import Model, load
 from ._training import compare, dry_run, train, tune
@@ -17,6 +18,7 @@ __version__: str = _core.version
 __all__ = [
     "BadInput",
     "Error",
+    "Evaluation",
     "Failure",
     "Model",
     "RankfoldWarning",

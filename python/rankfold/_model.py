@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._calls import Call, Communicator, Data, FileName
 from ._columns import Array
+from ._display import Evaluation, html_of, model_tables
 from ._errors import BadInput
 from ._frames import history_of, labels_of, usable_ids
 from ._ids import choose_types, frame_of, id_array
@@ -39,6 +40,9 @@ class Model:
     def __repr__(self) -> str:
         info = self._info
         return f"<rankfold.Model {info['model']}: {info['users']:,} users, {info['items']:,} items>"
+
+    def _repr_html_(self) -> str:
+        return html_of(model_tables(self._info))
 
     def info(self) -> dict[str, Any]:
         """Its ratings' summary, its options, and how training went."""
@@ -161,7 +165,7 @@ class Model:
         per_user: bool = False,
         quiet: bool = True,
         **options: Any,
-    ) -> dict[str, Any]:
+    ) -> Evaluation:
         """The errors of predictions and, with `top`, the quality of lists.
 
         candidates: pairs; each user's list is drawn from that user's own items.
@@ -178,7 +182,7 @@ class Model:
         call.add("history", history)
         call.add("by", labels_of(by, "user", "segment"), "features")
         measures = call.run(lambda request: self._core.evaluate(request, self._context, per_user))
-        return measures | {"per_user": self._frame(call)} if per_user else measures
+        return Evaluation(measures | {"per_user": self._frame(call)} if per_user else measures)
 
     @takes_options("files", "selection")
     def check(self, ratings: Data | None, *, quiet: bool = True, **options: Any) -> dict[str, Any]:

@@ -42,12 +42,19 @@ class Listener:
         elif self.is_quiet:
             return
         elif can_overwrite():
-            bar = f"[{'#' * int(10 * min(fraction, 1)):<10}] {text}"
-            bar = bar[: shutil.get_terminal_size((120, 24)).columns - 1].ljust(self._bar_width)
-            self._bar_width = len(bar)
-            print(f"\r{bar}", end="", file=sys.stderr, flush=True)
+            self._show_bar(fraction, text)
         else:
             self.note("", text)
+
+    def reading(self, fraction: float, text: str) -> None:
+        if can_overwrite():
+            self._show_bar(fraction, text)
+
+    def _show_bar(self, fraction: float, text: str) -> None:
+        bar = f"[{'#' * int(10 * min(fraction, 1)):<10}] {text}"
+        bar = bar[: shutil.get_terminal_size((120, 24)).columns - 1].ljust(self._bar_width)
+        self._bar_width = len(bar)
+        print(f"\r{bar}", end="", file=sys.stderr, flush=True)
 
     def clear(self) -> None:
         if self._bar_width:

@@ -10,6 +10,7 @@
 #include "platform/scratch.hpp"
 #include "rankfold/model.hpp"
 #include "rankfold/options.hpp"
+#include "core/attention.hpp"
 
 namespace rankfold {
 
@@ -82,7 +83,7 @@ PerSide<std::optional<Input>> features_of(OptionReader& reader, const std::optio
                                           const std::optional<Input>& items);
 
 /// Runs one call of the library: guarded, and with the context's threads, instruction set,
-/// spelling and scratch files for as long as it lasts.
+/// spelling, listener and scratch files for as long as it lasts.
 template <std::invocable<const Runtime&> Work>
 auto run_call(const Context& context, Work work) {
   const Context::State& state = context.state();
@@ -92,6 +93,7 @@ auto run_call(const Context& context, Work work) {
     const kernels::InstructionSetScope instructions(state.instruction_set);
     const ScratchFiles scratch(state.runtime);
     const OverflowScope overflow(&scratch);
+    const Attention attention(state.listener.get());
     return work(state.runtime);
   });
 }

@@ -8,6 +8,7 @@
 
 #include "core/parallel.hpp"
 #include "core/units.hpp"
+#include "core/attention.hpp"
 
 namespace rankfold {
 namespace {
@@ -29,6 +30,9 @@ ExitCode describe(const std::exception_ptr& thrown, int rank, std::span<char> sp
   } catch (const Error& error) {
     write("{}", error.what());
     return error.code();
+  } catch (const Interrupted& stop) {
+    write("{}", stop.what());
+    return ExitCode::stopped;
   } catch (const std::bad_alloc&) {
     write("rank {} is out of memory; use more nodes, or a smaller memory budget", rank);
   } catch (const std::exception& error) {

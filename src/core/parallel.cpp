@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "core/spelling.hpp"
+#include "core/attention.hpp"
 
 namespace rankfold {
 namespace {
@@ -49,6 +50,8 @@ void set_thread_count(int threads) {
 }
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t, int)>& task) {
+  if (count > 1) Attention::heed();
+  const Attention of_tasks(nullptr);
   if (threads_in_use == 1 || count < 2 || omp_in_parallel() != 0) {
     for (std::size_t index = 0; index < count; ++index) task(index, 0);
     return;

@@ -1,3 +1,4 @@
+#include <absl/strings/ascii.h>
 #include <fmt/compile.h>
 
 #include <cmath>
@@ -111,7 +112,19 @@ class alignas(128) Formatter {
     });
   }
 
+  /// Copies a cell, and keeps it if it has only letters and digits, as most ids do.
+  bool append_if_plain(std::string_view cell) {
+    bytes_.reserve(bytes_.size() + cell.size());
+    char* out = bytes_.end();
+    for (const char byte : cell) {
+      if (!absl::ascii_isalnum(*out++ = byte)) return false;
+    }
+    bytes_.resize(out - bytes_.begin());
+    return true;
+  }
+
   void append_separated(std::string_view cell, bool is_first) {
+    if (append_if_plain(cell)) return;
     const bool quoted = needs_quotes(cell, is_first);
     if (quoted) bytes_.push_back('"');
     if (is_csv_ && is_formula(cell)) {

@@ -9,6 +9,7 @@
 
 #include "comm/communicator.hpp"
 #include "core/process_lock.hpp"
+#include "core/attention.hpp"
 
 namespace rankfold {
 
@@ -24,6 +25,7 @@ class Once {
     if (is_done(comm)) return;
     const std::scoped_lock lock(mutex_);
     if (is_done(comm)) return;
+    const Attention none(nullptr);  // A listener must not be heard under the lock.
     is_done_ = false;
     work();
     is_done_ = true;

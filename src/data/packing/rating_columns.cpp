@@ -4,6 +4,7 @@
 
 #include "core/bins.hpp"
 #include "core/process_lock.hpp"
+#include "core/attention.hpp"
 
 namespace rankfold {
 namespace {
@@ -125,6 +126,7 @@ void RatingColumns::unpack_all() const {
   static WorkMutex mutex;
   const std::scoped_lock lock(mutex);
   if (is_plain()) return;
+  const Attention none(nullptr);
   plain_ = Buffer<RowNumber>::spillable(size());
   parallel_chunks(size(), 2 * task_length,
                   [&](Range some, int) { read(some, &plain_[some.begin]); });

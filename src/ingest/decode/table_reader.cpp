@@ -12,6 +12,7 @@
 #include "ingest/plan/guess.hpp"
 #include "ingest/plan/separator.hpp"
 #include "ingest/sources/frame/frame.hpp"
+#include "core/attention.hpp"
 
 namespace rankfold::ingest {
 
@@ -227,6 +228,7 @@ void TableReader::read(const std::function<void(Task&)>& decode,
   std::deque<Receiver> receivers;
   std::vector<Count> records(plans_.size());
   Count bad = 0;
+  Count told = 0;
   size_read_ = 0;
   while (true) {
     std::vector<Tally> tallies;
@@ -251,6 +253,9 @@ void TableReader::read(const std::function<void(Task&)>& decode,
     });
     if (!comm_.any(!tallies.empty())) break;
     if (!deliver(tallies)) return;
+    const Count percent = 100 * size_read_ / std::max<Count>(share.size(), 1);
+    if (comm_.is_root() && percent < 100 && std::exchange(told, percent) != percent)
+      Attention::note_reading(static_cast<double>(percent) / 100, fmt::format("reading: {}%", percent));
   }
   if (frame_) return;
   comm_.agree([&] { watch_.check(); });

@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/units.hpp"
 #include "core/recycling.hpp"
+#include "core/attention.hpp"
 
 namespace rankfold {
 namespace {
@@ -160,6 +161,9 @@ class Loop : LoopSetup {
 
 }  // namespace
 
-void run_loop(const LoopSetup& setup, Snapshot& state) { Loop(setup, state).run(); }
+void run_loop(const LoopSetup& setup, Snapshot& state) {
+  const Attention none(nullptr);  // Only the timekeeper stops it.
+  Loop(setup, state).run();
+}
 
 }  // namespace rankfold

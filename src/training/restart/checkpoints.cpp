@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "store/model_file.hpp"
+#include "core/attention.hpp"
 
 namespace rankfold {
 namespace {
@@ -118,6 +119,7 @@ void Checkpoints::save(Snapshot& state) {
 }
 
 ModelSource Checkpoints::finish(ModelRecord record, Part last) {
+  const Attention none(nullptr);  // The last sweeps are in no checkpoint.
   const std::size_t earlier = record.progress.parts.size();
   const std::size_t stored = earlier - waiting_.size();
   waiting_.push_back(std::move(last));
