@@ -70,7 +70,7 @@ def preconditioned_steps(matrix, right, x, diagonal, steps, sampled=None):
     return x
 
 
-def half_sweep(own, fixed, tau, ratings, steps):
+def half_sweep(own, fixed, tau, ratings, steps, has_turn):
     """Returns the scatter of the rows around their prior means."""
     rated = ~np.isnan(ratings)
     counts = rated.sum(1)
@@ -84,17 +84,18 @@ def half_sweep(own, fixed, tau, ratings, steps):
         matrix = z.T @ z + np.diag(weight + n * doubt)
         right = z.T @ (ratings[i, mask] - fixed.x[mask, -1]) + weight * centres[i]
         sampled = z[:128].T @ z[:128] * n / len(z[:128]) + np.diag(weight + n * doubt)
-        own.x[i] = (
-            preconditioned_steps(matrix, right, own.x[i], weight + n * curvature, steps, sampled)
-            if steps
-            else np.linalg.solve(matrix, right)
-        )
+        if steps:
+            goal = preconditioned_steps(
+                matrix, right, own.x[i], weight + n * curvature, steps, sampled
+            )
+            own.x[i] += 1.35 * (goal - own.x[i])
+        else:
+            own.x[i] = np.linalg.solve(matrix, right)
 
-    system = features.T @ features + 2 * np.eye(len(fixed.x))
-    for d, right in enumerate((own.x - own.mean).T @ features):
-        own.weights[:, d] = preconditioned_steps(
-            system, right, own.weights[:, d], np.diag(system), 1
-        )
+    system = features.T @ features + 1.5 * np.eye(len(fixed.x))
+    for d, right in enumerate((own.x - own.mean).T @ features if has_turn else ()):
+        goal = preconditioned_steps(system, right, own.weights[:, d], np.diag(system), 1)
+        own.weights[:, d] += 1.5 * (goal - own.weights[:, d])
     deviations = own.x - features @ own.weights
     own.mean = deviations.sum(0) / (len(own.x) + 1)
     variances = 1 / (own.precision + tau * classed(counts)[:, None] * curvature)
@@ -109,17 +110,18 @@ def scores(users, items, which="x"):
 
 
 @pytest.mark.parametrize(
-    ("solver", "steps"), [("", 2), ("--cg-steps 1", 1), ("--solver cholesky", 0)]
+    ("solver", "steps", "done"),
+    [("", 1, 2), ("", 1, 4), ("", 1, 5), ("--cg-steps 2", 2, 4), ("--solver cholesky", 0, 4)],
 )
-def test_a_sweep_matches_the_equations(data, solver, steps):
+def test_a_sweep_matches_the_equations(data, solver, steps, done):
     options = f"--factors 6 --tolerance 0 --no-interest {solver}"
-    (users, items), tau, ratings = load(train(data.train, "before.h5", options, "--sweeps 4"))
+    (users, items), tau, ratings = load(train(data.train, "before.h5", options, f"--sweeps {done}"))
     (new_users, new_items), new_tau, _ = load(
-        train(data.train, "after.h5", options, "--sweeps 5", ranks=2)
+        train(data.train, "after.h5", options, f"--sweeps {done + 1}", ranks=2)
     )
     scatters = [
-        half_sweep(users, items, tau, ratings, steps),
-        half_sweep(items, users, tau, ratings.T, steps),
+        half_sweep(users, items, tau, ratings, steps, done < 3 or done % 2 == 0),
+        half_sweep(items, users, tau, ratings.T, steps, done < 3 or done % 2 == 1),
     ]
 
     # The sweep ends with a change of basis, which none of these depend on.
@@ -159,9 +161,50 @@ def test_it_finds_how_many_factors_there_are_and_stops():
     assert errors[0] < 0.33 and errors[1] < 1.03 * errors[0]
 
 
+def planted_table(name, users, items, rank, share, seed=1):
+    """Writes noisy ratings, and as rest.tsv the truth about some other pairs."""
+    random = np.random.default_rng(seed)
+    truth = random.normal(size=(users, rank)) @ random.normal(size=(rank, items)) / rank**0.5
+    lots = random.random(truth.shape)
+    noisy = truth + 0.3 * random.normal(size=truth.shape)
+    write_table("rest.tsv", [(u, i, truth[u, i]) for u, i in np.argwhere(lots > 0.99)])
+    return write_table(name, [(u, i, round(noisy[u, i], 2)) for u, i in np.argwhere(lots < share)])
+
+
+def test_sweeps_over_few_factors_resume_and_let_the_others_come_back():
+    options = "--sweeps 12 --tolerance 0 --no-interest"
+    simple = planted_table("simple.tsv", 400, 200, 3, 0.5)
+    whole = train(simple, "whole.h5", options)
+    vectors = load(whole)[0][1].x[:, :-1]
+    assert 0 < np.abs(vectors[:, 16:]).max() < 0.02 * np.abs(vectors[:, :3]).max()
+    exact = train(simple, "exact.h5", options, "--solver cholesky")
+    errors = [report("evaluate", model, "rest.tsv")["rmse"] for model in (whole, exact)]
+    assert errors[0] < 1.03 * errors[1] < 0.1
+
+    run("train", simple, "-o", "parts.h5", options, "--stop-after 9", code=75)
+    assert bits(train(simple, "parts.h5", options, ranks=3)) == bits(whole)
+
+    rich = planted_table("rich.tsv", 400, 200, 20, 0.7)
+    summary = run("train", rich, "-o", "warm.h5", "--init", whole, "--sweeps 60").stderr
+    assert re.search(r"\b2[01] of 32 factors are in use", summary)
+
+
+@pytest.mark.parametrize("options", ["--factors 40", "--factors 40 --lambda 0.3", "--model implicit"])
+def test_halved_rows_cost_no_accuracy_and_give_the_same_bits_on_any_ranks(options):
+    ratings = planted_table("tall.tsv", 6000, 150, 4, 0.2)
+    options += " --sweeps 12 --tolerance 0"
+    if "implicit" in options:
+        options += " --factors 48 --columns 1,2"
+    halved = train(ratings, "halved.h5", options)
+    assert bits(train(ratings, "spread.h5", options, "--memory 256k", ranks=3)) == bits(halved)
+    exact = train(ratings, "exact.h5", options, "--solver cholesky")
+    ours, best = (report("info", model)["objective"] for model in (halved, exact))
+    assert ours == pytest.approx(best, rel=0.02)
+
+
 def test_the_warm_up_is_not_taken_for_settling(data):
     """Its objective is another, and may equal the next sweep's by chance."""
-    cases = {"--lambda auto": 4, "--holdout 0.2 --patience 1": 4, "--lambda 1": 2}
+    cases = {"--lambda auto": 3, "--holdout 0.2 --patience 1": 3, "--lambda 1": 2}
     for options, least in cases.items():
         train(data.train, "model.h5", "--tolerance 0.9 --log log.jsonl", options)
         Path("model.h5").unlink()
