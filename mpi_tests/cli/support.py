@@ -15,6 +15,7 @@ import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("RANKFOLD", REPOSITORY / "build/rankfold"))
+# Empty for a build without MPI, where one process stands in for any number of ranks.
 MPIEXEC = os.environ.get("MPIEXEC", "mpirun")
 SANITIZED = os.environ.get("RANKFOLD_SANITIZED") == "ON"
 # Whether the program was built in the environment of environment.yml.
@@ -25,11 +26,12 @@ for _line in (REPOSITORY / "mpi_tests/support/environment").read_text().split():
 
 # For what takes long, or measures memory, and so tells little under a sanitizer.
 unsanitized = pytest.mark.skipif(SANITIZED, reason="runs in the plain build only")
+needs_mpi = pytest.mark.skipif(not MPIEXEC, reason="this build has no MPI")
 
 
 def command(*arguments, ranks=1):
     """Arguments may be nested in lists; a string that starts with -- may hold several words."""
-    words = [MPIEXEC, "-n", str(ranks), str(PROGRAM)] if ranks > 1 else [str(PROGRAM)]
+    words = [MPIEXEC, "-n", str(ranks), str(PROGRAM)] if ranks > 1 and MPIEXEC else [str(PROGRAM)]
     for argument in arguments:
         if isinstance(argument, list):
             words += command(*argument)[1:]

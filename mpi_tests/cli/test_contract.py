@@ -14,6 +14,7 @@ from support import (
     has_factors,
     log_of,
     model_kinds,
+    needs_mpi,
     predictions,
     ratings_in,
     refusal,
@@ -137,6 +138,7 @@ def skewed(tmp_path_factory):
     return timed(path, ratings_in(path))
 
 
+@needs_mpi
 @pytest.mark.parametrize("name", [*KINDS, "als-rich", "bayes-rich"])
 @pytest.mark.parametrize(("long", "columns"), [("items", "1,2,3,4"), ("users", "2,1,3,4")])
 def test_same_bits_when_sums_travel(data, skewed, name, long, columns):
@@ -148,6 +150,7 @@ def test_same_bits_when_sums_travel(data, skewed, name, long, columns):
         assert bits(f"{ranks}.h5") == expected
 
 
+@needs_mpi
 @pytest.mark.parametrize("name", KINDS)
 def test_same_bits_with_a_tiny_message_cap(data, name):
     expected = bits(train(data.train, "one.h5", short(name, 2)))

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from python_support import python, rankfold, read, same
-from support import bits, model_kinds, nameless, report, run, train, write_table
+from support import bits, model_kinds, nameless, needs_mpi, report, run, train, write_table
 
 KINDS = {
     kind: {"model": kind, "sweeps": 3} | ({} if kind == "biases" else {"factors": 4})
@@ -103,6 +103,7 @@ if comm.rank == 0:
 """
 
 
+@needs_mpi
 def test_three_ranks_have_the_commands_bits_and_fail_together(data, by_command):
     python(ON_RANKS, data.train, data.test, by_command["als"].fresh, json.dumps(KINDS), ranks=3)
     ranks = pickle.loads(Path("found.pickle").read_bytes())

@@ -1,4 +1,7 @@
-"""What one build writes, another opens. RANKFOLD_OTHER names the program of the other toolchain."""
+"""What one build writes, another opens.
+
+RANKFOLD_OTHER names the program of another toolchain or architecture.
+"""
 
 import os
 from contextlib import contextmanager
@@ -37,7 +40,7 @@ def test_models_and_checkpoints(data, writer, kind):
         expected = predictions("whole.h5", data.test)
     assert report("info", "whole.h5") == described
     # The same bits are promised for one build only.
-    assert predictions("whole.h5", data.test) == pytest.approx(expected, abs=1e-4)
+    assert predictions("whole.h5", data.test) == pytest.approx(expected, abs=1e-5)
     assert "Resuming after" in run("train", data.train, "-o", "resumed.h5", options).stderr
     assert abs(predictions("resumed.h5", data.test) - expected).mean() < 0.01
 
