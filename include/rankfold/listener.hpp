@@ -30,8 +30,8 @@ class Listener {
   /// a checkpoint if it trains into a file.
   virtual std::string stop_reason() { return {}; }
 
-  /// Whether to give up at once, with ExitCode::stopped. Every rank is asked very often, but not from
-  /// the first sweep until the model is written, since that work should end in a checkpoint.
+  /// Whether to give up at once, with ExitCode::stopped. Every rank is asked very often, but not
+  /// from the first sweep until the model is written, since that work should end in a checkpoint.
   virtual bool is_interrupted() { return false; }
 };
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 from python_support import python, python_command, rankfold, read, same
-from support import REPOSITORY, bits, blocks, refusal, train
+from support import REPOSITORY, bits, blocks, refusal, report, train
 
 SMALL = {"factors": 4, "sweeps": 4, "tolerance": 0}
 ENDLESS = {"factors": 4, "sweeps": 10**6, "tolerance": 0, "lambda_": 0.1, "quiet": True}
@@ -257,3 +257,26 @@ def test_the_manual():
     assert "Paper Moons" in python(example + "\n".join(alone)).stdout
     subprocess.run(python_command(on_ranks, ranks=2), check=True, timeout=240)
     assert rankfold.load("shared.h5").info()["ratings"] > 0
+
+
+def test_the_page_for_shops():
+    page = {}
+    exec("\n".join(blocks("docs/shop.md", "python")), page)
+    events, last_day, sold_out = page["events"], page["last_day"], set(page["sold_out"])
+    assert page["report"]["leads"]["ndcg"]["verdict"] == "ahead"
+
+    own = set(events.product_id[events.customer_id == "C42"])
+    for_you = page["for_you"].item
+    assert len(for_you) == 12 and not set(for_you) & (own | sold_out)
+    assert for_you.map(page["brand"]).value_counts().max() <= 2
+    assert set(page["because"].because1) <= own and len(page["for_a_stranger"]) == 12
+    assert len(set(page["goes_with_the_cart"].item) - set(page["cart"]) - sold_out) == 4
+
+    lists = Path("lists.csv").read_text()
+    assert lists.count("\n") == 1 + 12 * len({*events.customer_id, *last_day.customer_id})
+    pairs = {*zip(events.customer_id, events.product_id, strict=True)}
+    pairs |= {*zip(last_day.customer_id, last_day.product_id, strict=True)}
+    assert rankfold.load("shop.h5").info()["ratings"] == len(pairs)
+    before = report("info", "shop.h5")["mean"]
+    page["nightly"](last_day)
+    assert report("info", "shop.h5")["mean"] == before

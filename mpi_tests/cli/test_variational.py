@@ -189,7 +189,9 @@ def test_sweeps_over_few_factors_resume_and_let_the_others_come_back():
     assert re.search(r"\b2[01] of 32 factors are in use", summary)
 
 
-@pytest.mark.parametrize("options", ["--factors 40", "--factors 40 --lambda 0.3", "--model implicit"])
+@pytest.mark.parametrize(
+    "options", ["--factors 40", "--factors 40 --lambda 0.3", "--model implicit"]
+)
 def test_halved_rows_cost_no_accuracy_and_give_the_same_bits_on_any_ranks(options):
     ratings = planted_table("tall.tsv", 6000, 150, 4, 0.2)
     options += " --sweeps 12 --tolerance 0"

@@ -39,7 +39,9 @@ def line_of(measures: Mapping[str, Any], name: str) -> dict[str, Any]:
     line = {"model": measures[name], "95% interval": span(measures.get("intervals", {}).get(name))}
     if f"baseline_{name}" in measures:
         line["baseline"] = measures[f"baseline_{name}"]
-    line |= {x: measures[key][name] for key, x in BASELINES.items() if name in measures.get(key, {})}
+    line |= {
+        x: measures[key][name] for key, x in BASELINES.items() if name in measures.get(key, {})
+    }
     if lead := measures.get("leads", {}).get(name):
         line |= {"lead": lead["lead"], "verdict": lead["verdict"]}
     return line

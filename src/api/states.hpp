@@ -2,6 +2,7 @@
 
 // What stands behind the installed classes.
 
+#include "core/attention.hpp"
 #include "core/parallel.hpp"
 #include "inference/trained_model.hpp"
 #include "ingest/ratings_source.hpp"
@@ -10,7 +11,6 @@
 #include "platform/scratch.hpp"
 #include "rankfold/model.hpp"
 #include "rankfold/options.hpp"
-#include "core/attention.hpp"
 
 namespace rankfold {
 

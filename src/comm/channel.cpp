@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "core/attention.hpp"
 #include "core/parallel.hpp"
 #include "core/units.hpp"
-#include "core/attention.hpp"
 
 namespace rankfold {
 namespace {

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <exception>
 
-#include "core/spelling.hpp"
 #include "core/attention.hpp"
+#include "core/spelling.hpp"
 
 namespace rankfold {
 namespace {

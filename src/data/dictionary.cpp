@@ -1,7 +1,7 @@
 #include "data/dictionary.hpp"
 
-#include <numeric>
 #include <array>
+#include <numeric>
 
 #include "comm/router.hpp"
 #include "core/hash.hpp"
@@ -82,8 +82,8 @@ void Dictionary::find_own(const IdList& ids, Range positions, RowNumber* rows) c
   for (Count at = 0; at * candidates.size() < positions.size(); ++at) {
     const Range some = positions.chunk(at, candidates.size());
     for (Count i = 0; i < some.size(); ++i) {
-      const Range own = candidates[i] =
-          rows_of_bucket_.range(static_cast<int>(bucket_of(ids[some.begin + i]) - own_buckets_.begin));
+      const Range own = candidates[i] = rows_of_bucket_.range(
+          static_cast<int>(bucket_of(ids[some.begin + i]) - own_buckets_.begin));
       __builtin_prefetch(&ids_.offsets[own.begin]);
       __builtin_prefetch(&ids_.offsets[own.end]);
     }

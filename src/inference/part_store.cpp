@@ -21,7 +21,8 @@ class MemoryParts final : public PartStore {
   }
 
   [[nodiscard]] std::shared_ptr<const Factors> table_for(const Runtime& /*runtime*/,
-                                                         TableIndex index, Count /*demand*/,
+                                                         TableIndex index,
+                                                         const std::function<Count()>& /*demand*/,
                                                          bool /*is_needed_again*/) const override {
     const std::shared_ptr<const Part>& part = parts_[index.part].part;
     return {part, &part->tables[index.table]};
@@ -86,10 +87,11 @@ class FileParts final : public PartStore {
   }
 
   [[nodiscard]] std::shared_ptr<const Factors> table_for(const Runtime& runtime, TableIndex index,
-                                                         Count demand,
+                                                         const std::function<Count()>& demand,
                                                          bool is_needed_again) const override {
+    if (auto kept = kept_table(runtime, index, 0)) return kept;
     const Count size = size_of(index);
-    const bool is_dense = runtime.comm.sum(demand) * rows_per_read > size;
+    const bool is_dense = runtime.comm.sum(demand()) * rows_per_read > size;
     const Count share = divide_up(size, runtime.comm.size());
     auto kept = kept_table(runtime, index, !is_dense ? 0 : is_needed_again ? 2 * share : share);
     return kept || !is_dense ? kept : read_share(runtime.comm, index);

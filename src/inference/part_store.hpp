@@ -39,11 +39,11 @@ class PartStore {
   [[nodiscard]] virtual FactorTable rows(const Runtime& runtime, TableIndex index,
                                          std::span<const RowNumber> wanted) const = 0;
 
-  /// A table to fetch about `demand` rows from, or none if rows() is cheaper for so few.
+  /// A table to fetch about demand() rows from, or none if rows() is cheaper for so few.
   /// `is_needed_again` asks for it to stay in memory, within the budget.
-  [[nodiscard]] virtual std::shared_ptr<const Factors> table_for(const Runtime& runtime,
-                                                                 TableIndex index, Count demand,
-                                                                 bool is_needed_again) const = 0;
+  [[nodiscard]] virtual std::shared_ptr<const Factors> table_for(
+      const Runtime& runtime, TableIndex index, const std::function<Count()>& demand,
+      bool is_needed_again) const = 0;
 
   [[nodiscard]] virtual const Numbers& numbers(std::size_t index) const = 0;
   [[nodiscard]] virtual const Fallbacks& fallbacks(std::size_t index) const = 0;

@@ -16,39 +16,50 @@ Count megabytes_per_thread(Count count) { return (count << 20U) * std::max(2, th
 /// Scores of counts aim at 0 and 1. The average item is a popular one, and would beat most others.
 constexpr float unknown_item_score = -1;
 
-RowNumber Entry::* field_of(Side side) { return side == Side::users ? &Entry::row : &Entry::column; }
+RowNumber Entry::* field_of(Side side) {
+  return side == Side::users ? &Entry::row : &Entry::column;
+}
 
-/// Some pairs, and the distinct rows that they need.
+/// Some pairs, and the distinct rows that they need, which are found only if someone asks.
 struct Chunk {
   Range places;
-  PerSide<Renumbering> needs;
+  std::span<const Entry> pairs;
+  const KnownRatings& known;
+  PerSide<std::optional<Renumbering>> found{};
 
-  Chunk(std::span<const Entry> pairs, Range range, const KnownRatings& known) : places(range) {
-    for (const Side side : both_sides) {
-      const auto field = field_of(side);
-      needs[side] =
-          renumbered(listed(range.size(), [&](Count i) { return pairs[range.begin + i].*field; }),
-                     known.size(side));
-    }
+  const Renumbering& needs(Side side) {
+    std::optional<Renumbering>& rows = found[side];
+    const auto row_of = [this, field = field_of(side)](Count i) { return pairs[i].*field; };
+    if (!rows) rows = renumbered(listed(pairs.size(), row_of), known.size(side));
+    return *rows;
   }
 };
+
+Count demand_of(std::span<Chunk> chunks, Side side) {
+  Count rows = 0;
+  for (Chunk& chunk : chunks) rows += chunk.needs(side).distinct.size();
+  return rows;
+}
 
 /// The rows of one side of one part, with the fallback for no_row.
 class RowSource {
  public:
   RowSource(const Runtime& runtime, const PartStore& parts, std::size_t part, Side side,
-            Count demand, bool is_needed_again)
+            std::span<Chunk> chunks, bool is_needed_again)
       : runtime_(runtime),
         parts_(parts),
         index_(part, side),
         fallback_(parts.fallbacks(part)[side].row(0)),
-        table_(parts.table_for(runtime, index_, demand, is_needed_again)),
+        table_(parts.table_for(
+            runtime, index_, [&] { return demand_of(chunks, side); }, is_needed_again)),
+        side_(side),
         field_(field_of(side)) {}
 
-  /// Makes the rows of a chunk of `pairs` ready. Collective.
-  void fetch(std::span<const Entry> pairs, const Renumbering& needs) {
-    pairs_ = pairs;
+  /// Makes the rows of a chunk ready. Collective.
+  void fetch(Chunk& chunk) {
+    pairs_ = chunk.pairs;
     if (table_ && runtime_.comm.size() == 1) return;
+    const Renumbering& needs = chunk.needs(side_);
     places_ = needs.index;
     const std::span<const RowNumber> rows(needs.distinct.begin(),
                                           std::ranges::lower_bound(needs.distinct, no_row));
@@ -77,6 +88,7 @@ class RowSource {
   TableIndex index_;
   RowView fallback_;
   std::shared_ptr<const Factors> table_;
+  Side side_;
   RowNumber Entry::* field_;
   FactorTable fetched_;
   const FactorTable* at_hand_ = table_.get();  ///< A rank that is alone reads the table itself.
@@ -123,23 +135,19 @@ std::span<const Prediction> Predictor::predict(std::span<const Entry> pairs,
   const Count row_bytes = table_of(method.tables(0), Side::users).shape.bytes();
   const Count length = std::max(
       Count{block_length}, std::min(runtime_.budget(), megabytes_per_thread(16)) / (3 * row_bytes));
-  in_rounds(comm, pairs.size(), length,
-            [&](Range range) { chunks.emplace_back(pairs, range, model_.known); });
-  PerSide<Count> demand;
-  for (const Chunk& chunk : chunks) {
-    for (const Side side : both_sides) demand[side] += chunk.needs[side].distinct.size();
-  }
+  in_rounds(comm, pairs.size(), length, [&](Range range) {
+    chunks.push_back({range, pairs.subspan(range.begin, range.size()), model_.known});
+  });
 
   for (std::size_t index = 0; index < model_.record.parts; ++index) {
     const PartStore& parts = *model_.parts;
     const Numbers& numbers = parts.numbers(index);
-    RowSource users(runtime_, parts, index, Side::users, demand.users, more_will_follow);
-    RowSource items(runtime_, parts, index, Side::items, demand.items, more_will_follow);
+    RowSource users(runtime_, parts, index, Side::users, chunks, more_will_follow);
+    RowSource items(runtime_, parts, index, Side::items, chunks, more_will_follow);
     PerThread<ExactSum> losses;
-    for (const Chunk& chunk : chunks) {
-      const auto own = pairs.subspan(chunk.places.begin, chunk.places.size());
-      users.fetch(own, chunk.needs.users);
-      items.fetch(own, chunk.needs.items);
+    for (Chunk& chunk : chunks) {
+      users.fetch(chunk);
+      items.fetch(chunk);
       parallel_chunks(chunk.places.size(), block_length, [&](Range range, int thread) {
         for (Count i = range.begin; i < range.end; ++i) {
           const Count place = chunk.places.begin + i;

@@ -106,8 +106,8 @@ struct RowPass {
     return sums_of(sums);
   }
 
-  /// sum += Σ coefficient(j) v_j, in panels of columns that stay in registers. It calls also(j) once
-  /// for each row.
+  /// sum += Σ coefficient(j) v_j, in panels of columns that stay in registers. It calls also(j)
+  /// once for each row.
   template <Fetch fetch, class Coefficient, class Also>
   HWY_INLINE void combine(Range range, Coefficient coefficient, float* HWY_RESTRICT sum,
                           Also also) const {
@@ -246,8 +246,8 @@ void add_combination(const Gathered& rows, const float* coefficients, float* sum
   with_pass(rows, [=](auto pass) HWY_ATTR {
     for (std::size_t first = 0; first < size; first += chunk) {
       pass.template combine<Fetch::all>(
-          {first, HWY_MIN(first + chunk, size)}, [=](std::size_t j) { return coefficients[j]; }, sum,
-          [](std::size_t) {});
+          {first, HWY_MIN(first + chunk, size)}, [=](std::size_t j) { return coefficients[j]; },
+          sum, [](std::size_t) {});
     }
   });
 }

@@ -9,9 +9,9 @@ namespace rankfold {
 /// one pass gives the residual, and each step takes another. The neighbours may be halved.
 class ConjugateGradients final : public RowSolver {
  public:
-  /// Where ratings weigh about the same, the length of the last step is judged from so many of them. A
-  /// row's neighbours are in the order of their ids' hashes, so its first are a random sample. It
-  /// costs about 2% of that step's gain, and saves a long row a whole pass.
+  /// Where ratings weigh about the same, the length of the last step is judged from so many of
+  /// them. A row's neighbours are in the order of their ids' hashes, so its first are a random
+  /// sample. It costs about 2% of that step's gain, and saves a long row a whole pass.
   static constexpr Count curvature_sample = 128;
 
   ConjugateGradients(const LeastSquaresProblem& problem, int steps);

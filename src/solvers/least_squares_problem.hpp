@@ -55,7 +55,7 @@ struct LeastSquaresProblem {
   const float* gram = nullptr;
   bool has_bias = false;
   bool has_even_weights = false;  ///< No few of a row's outweigh the rest.
-  bool has_loss = true;  ///< Otherwise conjugate gradients save the time, and report zero.
+  bool has_loss = true;           ///< Otherwise conjugate gradients save the time, and report zero.
 
   /// Conjugate gradients move a row this many times as far as they should, which is below two. The
   /// other side is about to move too, so that saves sweeps (successive over-relaxation).

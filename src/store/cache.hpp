@@ -8,8 +8,8 @@
 #include <mutex>
 
 #include "comm/communicator.hpp"
-#include "core/process_lock.hpp"
 #include "core/attention.hpp"
+#include "core/process_lock.hpp"
 
 namespace rankfold {
 

@@ -2,9 +2,9 @@
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
+#include "exchange/moments.hpp"
 #include "models/common/rows.hpp"
 #include "store/version_2.hpp"
-#include "exchange/moments.hpp"
 
 namespace rankfold {
 namespace {
@@ -87,7 +87,8 @@ Fallbacks fallbacks_of(const Communicator& comm, const Method& method, const Par
     means[side] = FactorTable(factors.shape(), 1);
     std::ranges::transform(std::span(of_extras).first(extras), means[side].extras(0), mean);
     if (k > 0) {
-      const std::vector<double> of_vectors = column_products_of(comm, {{{&factors, nullptr, &counts}}});
+      const std::vector<double> of_vectors =
+          column_products_of(comm, {{{&factors, nullptr, &counts}}});
       std::ranges::transform(std::span(of_vectors).first(k), means[side].vector(0), mean);
     }
     method.make_stranger(side, part.numbers, means[side].extras(0));

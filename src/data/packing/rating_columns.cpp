@@ -2,9 +2,9 @@
 
 #include <array>
 
+#include "core/attention.hpp"
 #include "core/bins.hpp"
 #include "core/process_lock.hpp"
-#include "core/attention.hpp"
 
 namespace rankfold {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "core/attention.hpp"
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "core/record.hpp"
@@ -12,7 +13,6 @@
 #include "ingest/plan/guess.hpp"
 #include "ingest/plan/separator.hpp"
 #include "ingest/sources/frame/frame.hpp"
-#include "core/attention.hpp"
 
 namespace rankfold::ingest {
 
@@ -255,7 +255,8 @@ void TableReader::read(const std::function<void(Task&)>& decode,
     if (!deliver(tallies)) return;
     const Count percent = 100 * size_read_ / std::max<Count>(share.size(), 1);
     if (comm_.is_root() && percent < 100 && std::exchange(told, percent) != percent)
-      Attention::note_reading(static_cast<double>(percent) / 100, fmt::format("reading: {}%", percent));
+      Attention::note_reading(static_cast<double>(percent) / 100,
+                              fmt::format("reading: {}%", percent));
   }
   if (frame_) return;
   comm_.agree([&] { watch_.check(); });

@@ -31,7 +31,8 @@ class Beliefs {
   /// Those of the first factors alone.
   static Numbers narrowed(Numbers all, std::size_t factors);
 
-  /// Puts such numbers back among `all`, whose other factors are multiplied by `rest` on both sides.
+  /// Puts such numbers back among `all`, whose other factors are multiplied by `rest` on both
+  /// sides.
   static void widen(const Numbers& few, double rest, Numbers& all);
 
   explicit Beliefs(Numbers& numbers) : numbers_(numbers) {}

@@ -4,12 +4,12 @@
 #include <numbers>
 #include <numeric>
 
+#include "core/bins.hpp"
 #include "models/als/als.hpp"
 #include "models/als/beliefs.hpp"
 #include "models/common/basis.hpp"
 #include "models/common/rated_prior.hpp"
 #include "rankfold/options/training.hpp"
-#include "core/bins.hpp"
 
 namespace rankfold {
 namespace als {
@@ -193,7 +193,8 @@ class VariationalAls final : public AlsMethod {
       features.update(engine, part, side, sweep);
       const Factors* shifts = features.shifts(part, side, sweep + 1);
       // The rows of the very first sweep are mostly noise.
-      const bool has_turn = sweep < first_sweep_in_turns || sweep % 2 == (side == Side::users ? 0 : 1);
+      const bool has_turn =
+          sweep < first_sweep_in_turns || sweep % 2 == (side == Side::users ? 0 : 1);
       if (!can_learn_ || (beliefs.sweeps_done() > 0 && has_turn)) {
         rated.deviations(part[side], beliefs.mean(side), shifts);
         rated.regress(weight_penalty, {.steps = 1, .overshoot = weight_overshoot});

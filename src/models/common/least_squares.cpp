@@ -28,10 +28,11 @@ std::vector<HalfSweepCost> LeastSquaresOptions::half_sweeps(const PartLayout& la
 RowLoss solve_least_squares(Engine& engine, Side side, Part& part,
                             const LeastSquaresOptions& options,
                             const LeastSquaresProblem& problem) {
-  return options.halving.half_sweep(engine, side, part[other(side)], part[side],
-                           options.solver == LeastSquaresOptions::Solver::cg
-                               ? solvers_of<ConjugateGradients>(problem, options.cg_steps)
-                               : solvers_of<ExactLeastSquares>(problem, options.nonnegative));
+  return options.halving.half_sweep(
+      engine, side, part[other(side)], part[side],
+      options.solver == LeastSquaresOptions::Solver::cg
+          ? solvers_of<ConjugateGradients>(problem, options.cg_steps)
+          : solvers_of<ExactLeastSquares>(problem, options.nonnegative));
 }
 
 void initialise_items(const Engine& engine, Part& part, const LeastSquaresOptions& options,

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "models/common/halving.hpp"
 #include "models/common/regularisation.hpp"
 #include "models/common/rows.hpp"
 #include "solvers/least_squares_problem.hpp"
-#include "models/common/halving.hpp"
 
 namespace rankfold {
 

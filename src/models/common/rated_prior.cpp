@@ -29,11 +29,14 @@ void subtract_means(const Engine& engine, Side side, const Factors& rows,
 }
 
 HalfSweepCost RatedPrior::products(std::size_t k, Side side, double times, const Halving& halving) {
-  return {side, halving.read_by(side, working_shape(k)), NeighbourSum::hop_bytes(working_shape(k)), times};
+  return {side, halving.read_by(side, working_shape(k)), NeighbourSum::hop_bytes(working_shape(k)),
+          times};
 }
 
 RatedPrior::RatedPrior(Engine& engine, Side side, Factors& weights, const Halving& halving)
-    : engine_(engine), side_(side), regression_({engine, side, false, inverse_root, halving}, weights) {
+    : engine_(engine),
+      side_(side),
+      regression_({engine, side, false, inverse_root, halving}, weights) {
   const std::vector<double> squares = engine.column_products(weights, weights);
   if (std::ranges::any_of(squares, [](double square) { return square != 0; }))
     regression_.multiply(weights, regression_.fitted);

@@ -25,7 +25,8 @@ class RatedPrior {
   static RowShape working_shape(std::size_t k) { return Regression::working_shape(k); }
 
   /// So many products with F or Fᵀ that end in the rows of `side`.
-  static HalfSweepCost products(std::size_t k, Side side, double times, const Halving& halving = {});
+  static HalfSweepCost products(std::size_t k, Side side, double times,
+                                const Halving& halving = {});
 
   /// `weights` is B for the rows of `side`, and has a row for each of the other side.
   RatedPrior(Engine& engine, Side side, Factors& weights, const Halving& halving = {});

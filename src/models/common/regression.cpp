@@ -38,7 +38,7 @@ Regression::Regression(Design design, Factors& its_weights)
 
 void Regression::multiply(const Factors& x, Factors& out, bool is_scaled) {
   design_.halving.half_sweep(engine_, design_.side, x, out,
-                     solvers_of<NeighbourSum>(RowShape{k_, 1}, design_.has_values));
+                             solvers_of<NeighbourSum>(RowShape{k_, 1}, design_.has_values));
   engine_.for_each_row(design_.side, [&](const OwnRow& row) {
     if (row.ratings == 0) {
       scale_row(0, out, out, row.local);
@@ -56,7 +56,7 @@ Factors Regression::correlate() {
   });
   Factors out = engine_.make_factors(features_, working_shape(k_));
   design_.halving.half_sweep(engine_, features_, by_row, out,
-                     solvers_of<NeighbourSum>(out.shape(), design_.has_values));
+                             solvers_of<NeighbourSum>(out.shape(), design_.has_values));
   return out;
 }
 

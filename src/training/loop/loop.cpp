@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "core/error.hpp"
-#include "core/units.hpp"
-#include "core/recycling.hpp"
 #include "core/attention.hpp"
+#include "core/error.hpp"
+#include "core/recycling.hpp"
+#include "core/units.hpp"
 
 namespace rankfold {
 namespace {

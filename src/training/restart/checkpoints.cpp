@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/attention.hpp"
 #include "core/error.hpp"
 #include "core/hash.hpp"
 #include "store/model_file.hpp"
-#include "core/attention.hpp"
 
 namespace rankfold {
 namespace {

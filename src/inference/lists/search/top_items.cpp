@@ -3,8 +3,8 @@
 #include "comm/router.hpp"
 #include "core/parallel.hpp"
 #include "data/dictionary.hpp"
-#include "inference/lists/search/item_scorer.hpp"
 #include "inference/lists/search/coarse_items.hpp"
+#include "inference/lists/search/item_scorer.hpp"
 #include "kernels/sort.hpp"
 
 namespace rankfold {
@@ -80,9 +80,8 @@ std::vector<Scored> TopItems::find(const PartRows& queries, std::span<const Barr
   } else {
     offer_own(search, own_items);
   }
-  parallel_chunks(search.size(), divide_up(2048, top_), [&](Range chunk, int) {
-    sort_lists(search, chunk);
-  });
+  parallel_chunks(search.size(), divide_up(2048, top_),
+                  [&](Range chunk, int) { sort_lists(search, chunk); });
   return lists;
 }
 
