@@ -139,7 +139,8 @@ TEST(Library, AnInterruptionAnywhereEndsTheCallAndLeavesNothing) {
   const Model model = train(context, ratings, brief);
   const std::vector<std::function<void()>> calls{
       [&] { train(context, ratings, brief); }, [&] { std::ignore = model.fold_in(ratings); },
-      [&] { std::ignore = model.evaluate(ratings); }, [&] { model.save(scratch / "m.h5"); }};
+      [&] { std::ignore = model.evaluate(ratings, {option::include_seen()}); },
+      [&] { model.save(scratch / "m.h5"); }};
   const std::vector<float> expected = some_predictions(model);
   for (const auto& call : calls) {
     int stops = 0;
@@ -149,7 +150,7 @@ TEST(Library, AnInterruptionAnywhereEndsTheCallAndLeavesNothing) {
         call();
         break;
       } catch (const Error& error) {
-        EXPECT_EQ(error.code(), ExitCode::stopped) << error.what();
+        ASSERT_EQ(error.code(), ExitCode::stopped) << error.what();
         EXPECT_FALSE(std::filesystem::exists(scratch / "m.h5"));
       }
     }

@@ -79,8 +79,10 @@ def trained(shop):
 @pytest.mark.parametrize("name", ["als", "als-fixed", "bayes"])
 def test_features_predict_new_users_and_items_and_noise_does_no_harm(shop, trained, name):
     found = report("evaluate", trained(name), shop.test)
-    plain = report("evaluate", train(shop.train, "plain.h5", MODELS[name]), shop.test)
-    noisy = train(shop.train, "noisy.h5", MODELS[name], "--item-features", shop.noise)
+    # With fewer factors than clubs, chance decides how many of them `als` keeps.
+    options = "--factors 12" if name == "als" else MODELS[name]
+    plain = report("evaluate", train(shop.train, "plain.h5", options), shop.test)
+    noisy = train(shop.train, "noisy.h5", options, "--item-features", shop.noise)
     noisy = report("evaluate", noisy, shop.test)
     for kind in ("new_users", "new_items"):
         assert found[kind]["rmse"] < 0.8 * plain[kind]["rmse"]

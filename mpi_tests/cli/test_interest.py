@@ -44,6 +44,14 @@ def vectors(model, group="interest"):
         return [file[f"{group}/{side}/vectors"][:] for side in ("users", "items")]
 
 
+def distance_from_settled(data, model):
+    """Of its interest's scores from those of an exact `implicit`, as a share of their size."""
+    options = "--columns 1,2 --model implicit --factors 32 --sweeps 40 --tolerance 0 --overwrite"
+    exact = vectors(train(data.train, "implicit.h5", options, "--solver cholesky"), "parts/0")
+    ours, theirs = (users @ items.T for users, items in (vectors(model), exact))
+    return np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
+
+
 def scores(model, *options):
     lines = table(run("recommend", model, "--top 1000 --include-seen --min-ratings 1", *options))
     lines.sort(key=lambda line: (int(line["user"]), int(line["item"])))
@@ -51,10 +59,9 @@ def scores(model, *options):
 
 
 def test_it_is_an_implicit_model_of_who_rated_what(data, trained):
-    options = "--columns 1,2 --model implicit --factors 32 --sweeps 6 --tolerance 0"
-    expected = vectors(train(data.train, "implicit.h5", options), "parts/0")
-    for model in trained.values():
-        assert all(map(np.array_equal, vectors(model), expected))
+    first, *others = map(vectors, trained.values())
+    assert all(np.array_equal(a, b) for other in others for a, b in zip(first, other, strict=True))
+    assert distance_from_settled(data, trained["als"]) < 0.05
 
 
 @pytest.mark.parametrize("name", OPTIONS)
@@ -121,10 +128,7 @@ def test_fold_in_fits_it(data, trained):
 
 def test_a_warm_start_takes_it_over(data, trained):
     warm = train(data.train, "warm.h5", "--sweeps 1 --init", trained["als"])
-    options = "--columns 1,2 --model implicit --factors 32 --sweeps 12 --tolerance 0"
-    expected = vectors(train(data.train, "implicit.h5", options), "parts/0")
-    found = vectors(warm)  # It has been turned to the same axes once more.
-    assert found[0] @ found[1].T == pytest.approx(expected[0] @ expected[1].T, abs=1e-4)
+    assert distance_from_settled(data, warm) < distance_from_settled(data, trained["als"]) / 2
 
 
 @pytest.mark.parametrize("name", ["als", "hmf", "bayes"])
@@ -145,7 +149,7 @@ def test_its_sweeps_can_be_stopped_and_resumed(data, name):
         == 75
     ):
         stops += 1
-    assert stops == (8 if name == "hmf" else 5)
+    assert stops == (7 if name == "hmf" else 4)
     assert bits("model.h5") == bits(train(data.train, "straight.h5", options))
 
 

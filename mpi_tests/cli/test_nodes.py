@@ -44,7 +44,7 @@ def exchange_in(summary):
 @as_root
 @pytest.mark.parametrize(
     ("options", "plan"),
-    [("--exchange allgather", "users by allgather"), ("--memory 1M", "users stay in groups")],
+    [("--exchange allgather", "users by allgather"), ("--memory 512k", "users stay in groups")],
 )
 def test_unequal_nodes_give_the_bits_of_one_rank_as_planned(hosts, tall, options, plan):
     ratings, expected = tall
@@ -80,7 +80,8 @@ def test_ranks_keep_their_own_pools_where_shared_memory_is_short(tall):
     sizes = []
     for prefix, model in [([], "shared.h5"), (short, "private.h5")]:
         summary = output_of(*prefix, *command("train", ratings, "-o", model, SHORT, ranks=3))
-        sizes.append(float(re.search(r"users by allgather \((\S+) MiB", summary)[1]))
+        size, unit = re.search(r"users by allgather \((\S+) (.)iB", summary).groups()
+        sizes.append(float(size) * {"K": 1, "M": 1024}[unit])
         assert bits(model) == expected
     assert sizes[1] == pytest.approx(3 * sizes[0], rel=0.05)
 

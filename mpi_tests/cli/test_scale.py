@@ -28,7 +28,7 @@ def million(tmp_path_factory):
     "options",
     [
         "--memory 1G",
-        "--memory 2M",
+        "--memory 2M --factors 16",
         "--memory 2M --weighting sqrt",
         "--memory 2M --solver cholesky",
         "--memory 2M --model mmmf",
@@ -37,10 +37,9 @@ def million(tmp_path_factory):
 )
 def test_the_dry_run_foretells_the_traffic(million, options):
     plan = report("train", million, "--dry-run --ranks 3 --ranks-per-node 3", options)
-    train(million, "model.h5", "--sweeps 3 --log log.jsonl", options, ranks=3)
-    assert plan["bytes_exchanged_per_sweep"] == pytest.approx(
-        log_of("log.jsonl")[-1]["bytes_exchanged"], rel=0.1
-    )
+    train(million, "model.h5", "--sweeps 5 --tolerance 0 --log log.jsonl", options, ranks=3)
+    moved = np.mean([line["bytes_exchanged"] for line in log_of("log.jsonl")[-2:]])
+    assert plan["bytes_exchanged_per_sweep"] == pytest.approx(moved, rel=0.1)
 
 
 @unsanitized
@@ -76,7 +75,7 @@ def test_a_sweep_makes_no_all_to_all_and_few_collectives(data, options):
 
 def test_the_projection_for_a_hundred_billion_ratings():
     plan = report("train", HUNDRED_BILLION, "--ranks 256 --ranks-per-node 2 --node-memory 256G")
-    assert "users stay in groups of 4 ranks" in plan["exchange"]
+    assert "users stay in groups of 6 ranks" in plan["exchange"]
     assert plan["bytes_exchanged_per_sweep"] <= 2.5 * 2**40
 
 
@@ -142,7 +141,7 @@ def test_the_dry_run_counts_past_four_billion():
 
     found = plan(1000)
     assert found["memory_for"]["ratings"] == pytest.approx(100e9 * 5.9 / 1000, rel=0.03)
-    assert found["memory_for"]["factors"] == pytest.approx(1.01e9 * 260 / 1000)
+    assert found["memory_for"]["factors"] == pytest.approx((1.01e9 * 260 + 1e9 * 136) / 1000)
     fewest = found["fewest_nodes"]
     enough, too_few = plan(16 * fewest), plan(16 * (fewest - 1))
     assert enough["memory_per_rank"] <= 2**34 and enough["memory_for"]["ratings"] > 2**30

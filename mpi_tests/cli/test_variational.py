@@ -171,7 +171,7 @@ def planted_table(name, users, items, rank, share, seed=1):
     return write_table(name, [(u, i, round(noisy[u, i], 2)) for u, i in np.argwhere(lots < share)])
 
 
-def test_sweeps_over_few_factors_resume_and_let_the_others_come_back():
+def test_sweeps_over_few_factors_resume_and_are_not_made_where_more_are_needed():
     options = "--sweeps 12 --tolerance 0 --no-interest"
     simple = planted_table("simple.tsv", 400, 200, 3, 0.5)
     whole = train(simple, "whole.h5", options)
@@ -185,7 +185,7 @@ def test_sweeps_over_few_factors_resume_and_let_the_others_come_back():
     assert bits(train(simple, "parts.h5", options, ranks=3)) == bits(whole)
 
     rich = planted_table("rich.tsv", 400, 200, 20, 0.7)
-    summary = run("train", rich, "-o", "warm.h5", "--init", whole, "--sweeps 60").stderr
+    summary = run("train", rich, "-o", "rich.h5", options).stderr
     assert re.search(r"\b2[01] of 32 factors are in use", summary)
 
 
@@ -194,7 +194,7 @@ def test_sweeps_over_few_factors_resume_and_let_the_others_come_back():
 )
 def test_halved_rows_cost_no_accuracy_and_give_the_same_bits_on_any_ranks(options):
     ratings = planted_table("tall.tsv", 6000, 150, 4, 0.2)
-    options += " --sweeps 12 --tolerance 0"
+    options += " --sweeps 30 --tolerance 0"
     if "implicit" in options:
         options += " --factors 48 --columns 1,2"
     halved = train(ratings, "halved.h5", options)

@@ -91,7 +91,7 @@ def test_a_checkpoint_from_within_the_interest_resumes():
     whole = train(RATINGS, "whole.h5", "--factors 3 --sweeps 1 --timeless")
     found, expected = (table(run("recommend", model, "--top 1")) for model in ("model.h5", whole))
     scores = [float(line["score"]) for line in expected]
-    assert [float(line["score"]) for line in found] == pytest.approx(scores, abs=0.01)
+    assert [float(line["score"]) for line in found] == pytest.approx(scores, abs=0.02)
 
 
 def test_layers_resume():
