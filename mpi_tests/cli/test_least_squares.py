@@ -12,6 +12,7 @@ from support import (
     real_data,
     refusal,
     report,
+    run,
     train,
     write_table,
 )
@@ -202,3 +203,14 @@ def test_constant_and_continuous_ratings(data):
     assert bits(fine) == bits(train("fine.tsv", "alone.h5", "--factors 4"))
     coarse = train(data.train, "coarse.h5", "--factors 4")
     assert predictions(fine, data.test) == pytest.approx(predictions(coarse, data.test), abs=0.1)
+
+
+def test_without_biases_the_default_steps_suit_short_rows():
+    run("generate", "--users 10k --items 500 --ratings 140k", "-o", "short.tsv")
+    run("split", "short.tsv", "-o", "parts", "--test 0.05")
+    options = "--bias none --weighting count --lambda 0.06 --sweeps 12 --no-interest"
+    usual, exact = (
+        report("evaluate", train("parts/train.tsv", name, options, more), "parts/test.tsv")["rmse"]
+        for name, more in [("cg.h5", "--solver cg"), ("exact.h5", "--solver cholesky")]
+    )
+    assert usual < 1.05 * exact

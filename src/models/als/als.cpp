@@ -116,9 +116,12 @@ MethodFactory read_als(OptionReader& reader, std::uint64_t seed) {
   if (!asks_for_penalty) reader.use_defaults({option::lambda(automatic)});
   const bool learns = reader.is_word(option::lambda, automatic);
   if (!learns) reader.use_defaults(fixed_defaults());
+  // Without a bias, the factors carry the mean, and one step is too few for short rows.
+  const PerSide<bool> bias = read_bias(reader);
+  if (!learns && !bias.users) reader.use_defaults({option::cg_steps(2)});
 
   const AlsOptions options{.rows = LeastSquaresOptions(reader, reader.get(option::factors)),
-                           .bias = read_bias(reader),
+                           .bias = bias,
                            .time = reader.get(option::time),
                            .half_life = read_half_life(reader),
                            .seed = seed};
