@@ -104,7 +104,8 @@ def test_python_reads_parquet(data):
 
 def test_the_command_loads_no_pandas_and_keeps_its_signals(data):
     assert "pandas" not in run("--version", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    lines = f"{PROGRAM} generate --users 999 --items 999 --ratings 99k -o /dev/stdout | head -1"
+    shape = "--users 999 --items 999 --ratings 99k"
+    lines = f"{PROGRAM} generate {shape} --quiet -o /dev/stdout | head -1"
     assert outcome("sh", "-c", lines).stderr == ""
     endless = "--log log.jsonl --sweeps 10000000 --tolerance 0 --time-limit 100s"
     training = subprocess.Popen(command("train", data.train, "-o", "model.h5", endless))
@@ -156,7 +157,7 @@ assert os.waitpid(child, 0)[1] == 0
 
 
 @pytest.mark.skipif("RANKFOLD_TWIN" not in os.environ, reason="RANKFOLD_TWIN is not set")
-@pytest.mark.skipif(os.geteuid() != 0, reason="chroot needs root")
+@pytest.mark.skipif(os.geteuid() != 0, reason="a root of its own needs root")
 def test_in_a_bare_root_it_has_the_bits_of_its_twin_with_mpi(data, monkeypatch):
     """RANKFOLD_TWIN is the program with MPI from the wheel's compiler. It needs Python 3.11."""
     root = Path("root").absolute()
@@ -166,7 +167,8 @@ def test_in_a_bare_root_it_has_the_bits_of_its_twin_with_mpi(data, monkeypatch):
     assert not [x for name in ("mpi", "hdf5", "gomp") for x in root.glob(f"usr/lib/*/lib{name}*")]
     for path in WHEEL, data.train:
         shutil.copy(path, root)
-    inside = ["chroot", root, "/usr/bin/env", "-i", "PATH=/usr/local/bin:/usr/bin"]
+    inside = ["unshare", "--pid", "--fork", "--mount-proc", f"--root={root}"]
+    inside += ["/usr/bin/env", "-i", "PATH=/usr/local/bin:/usr/bin"]
     succeeds(*inside, "pip", "install", "--no-index", "--break-system-packages", WHEEL.name)
     script = """
 import sys, pandas, rankfold

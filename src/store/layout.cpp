@@ -77,7 +77,7 @@ class Visit {
     if (status >= 0) return status;
     const auto fault = system_fault();
     if (purpose_ == Purpose::write)
-      fail("{}: cannot write: {}", file_.name(), fault.value_or("HDF5 cannot lay it out in /proc"));
+      fail("{}: cannot write: {}", file_.name(), fault.value_or("HDF5 failed; is /proc mounted?"));
     if (fault) fail("{}: cannot read: {}", file_.name(), *fault);
     damaged(detail);
   }
