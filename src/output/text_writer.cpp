@@ -117,7 +117,8 @@ class alignas(128) Formatter {
     bytes_.reserve(bytes_.size() + cell.size());
     char* out = bytes_.end();
     for (const char byte : cell) {
-      if (!absl::ascii_isalnum(*out++ = byte)) return false;
+      if (!absl::ascii_isalnum(byte)) return false;
+      *out++ = byte;
     }
     bytes_.resize(out - bytes_.begin());
     return true;

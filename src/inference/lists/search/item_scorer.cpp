@@ -9,7 +9,7 @@ constexpr std::size_t index_slack = 64;
 
 }  // namespace
 
-thread_local SparseSums<float> ItemScorer::boosts_;
+thread_local SparseSums<float> ItemScorer::thread_boosts;
 
 ItemRows::ItemRows(const Scoring& scoring, std::vector<RowNumber> ascending)
     : items(std::move(ascending)) {
@@ -60,7 +60,7 @@ void ItemScorer::score(std::size_t query, std::span<const RowNumber> places, boo
     const float* keys = scoring.goes_by_product() ? keys_.data() : scores_.data();
     for (std::size_t j = 0; j < size; ++j) {
       const float boost =
-          has_boosts ? weighed(boosts_.of(items_.items[places[j]]).sum, places[j]) : -0.0F;
+          has_boosts ? weighed(thread_boosts.of(items_.items[places[j]]).sum, places[j]) : -0.0F;
       if (keys[j] + boost < least) continue;
       visit(
           Scored{items_.items[places[j]], scores_[j] + boost, scores_[tile + j], keys[j] + boost});
@@ -77,7 +77,7 @@ void ItemScorer::offer(std::size_t query, std::span<const RowNumber> places, boo
 
 std::span<const Scored> ItemScorer::scores_of(std::size_t query,
                                               std::span<const RowNumber> places) {
-  if (search_.boosts) search_.boosts(query, boosts_);
+  if (search_.boosts) search_.boosts(query, thread_boosts);
   scored_.clear();
   score(query, places, static_cast<bool>(search_.boosts), -INFINITY,
         [&](const Scored& one) { scored_.push_back(one); });
@@ -85,12 +85,12 @@ std::span<const Scored> ItemScorer::scores_of(std::size_t query,
 }
 
 void ItemScorer::offer_boosted(std::size_t query, std::span<const RowNumber> places) {
-  if (search_.boosts) search_.boosts(query, boosts_);
+  if (search_.boosts) search_.boosts(query, thread_boosts);
   offer(query, places, static_cast<bool>(search_.boosts));
 }
 
 void ItemScorer::add_boosts(std::size_t query) {
-  SparseSums<float>& boosts = boosts_;
+  SparseSums<float>& boosts = thread_boosts;
   search_.boosts(query, boosts);
   const std::span<Scored> list = search_.list(query);
   // Without its boost, no item that is not in the list has a higher key, unless a cap kept it out.

@@ -67,7 +67,7 @@ class ItemScorer {
   const ItemRows& items_;
   std::vector<RowNumber> index_;
   /// A call for one user would take longer to clear a new table than to fill it.
-  static thread_local SparseSums<float> boosts_;
+  static thread_local SparseSums<float> thread_boosts;
   std::vector<Hopeful> hopefuls_;
   std::vector<RowNumber> chosen_;
   std::vector<Scored> scored_;
