@@ -114,7 +114,7 @@ class ItemRig {
             digest(solvers_of<HingeSolver>(planes, HingeSteps{.length = 1e-5F})),
             digest(solvers_of<bayes::RowSampler>(given(Side::users))),
             digest(solvers_of<bayes::RowSampler>(given(Side::items))),
-            digest(solvers_of<NeighbourSum>(shape)),
+            digest(solvers_of<NeighbourSum>(summed)),
             digest(solvers_of<PairSum>(products))};
   }
 
@@ -131,7 +131,7 @@ class ItemRig {
     std::iota(rows.begin(), rows.end(), 0);
     for (const SolverFactory& solvers :
          {solvers_of<ConjugateGradients>(problem, steps),
-          solvers_of<ExactLeastSquares>(problem, nonnegative), solvers_of<NeighbourSum>(shape)}) {
+          solvers_of<ExactLeastSquares>(problem, nonnegative), solvers_of<NeighbourSum>(summed)}) {
       Factors whole = noise(Side::items);
       Factors tiled = whole;
       const RowLoss expected = engine_.half_sweep(placement, users, whole, solvers);
@@ -145,6 +145,7 @@ class ItemRig {
 
  private:
   static constexpr RowShape shape{k, 6};
+  static constexpr RowShape summed{k, 2};
 
   [[nodiscard]] RatingView by_item() const { return RatingView{&ratings_.by_user}.transposed(); }
 
